@@ -1,0 +1,31 @@
+/**
+ * RFC 8785 canonical JSON, extended so that it never throws on data: a lone surrogate is escaped,
+ * a BigInt is written in digits, and a circular or very deep value is replaced by a marker.
+ */
+export function canonicalJson(value: unknown): string {
+  return write(value, []) ?? "null";
+}
+
+const maxDepth = 256;
+
+function write(value: unknown, ancestors: object[]): string | undefined {
+  if (typeof value === "bigint") return value.toString();
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  if (ancestors.includes(value)) return '"[circular]"';
+  if (ancestors.length >= maxDepth) return '"[too deep]"';
+  ancestors.push(value);
+  const text = writeObject(value, ancestors);
+  ancestors.pop();
+  return text;
+}
+
+function writeObject(value: object, ancestors: object[]): string | undefined {
+  if ("toJSON" in value && typeof value.toJSON === "function") return write(value.toJSON(), ancestors);
+  if (Array.isArray(value)) return `[${Array.from(value, (item) => write(item, ancestors) ?? "null").join(",")}]`;
+  const members: string[] = [];
+  for (const key of Object.keys(value).sort()) {
+    const member = write(Reflect.get(value, key), ancestors);
+    if (member !== undefined) members.push(`${JSON.stringify(key)}:${member}`);
+  }
+  return `{${members.join(",")}}`;
+}

@@ -1,0 +1,202 @@
+// A strict protobuf codec, declared as a table of fields. Generated decoders skip unknown fields and
+// let a later copy of a field win; either would let content into the log unseen.
+import type { Reader, Writer } from "protobufjs/minimal.js";
+
+/** One field's rules. Both directions check the value, and throw a FieldError. */
+export interface Field<T> {
+  readonly wireType: number;
+  /** Set for a repeated field. */
+  readonly maxItems?: number;
+  read(reader: Reader): T;
+  write(writer: Writer, value: unknown): void;
+}
+
+type Repeated<T> = Field<T> & { readonly maxItems: number };
+type ValueOf<F> = F extends Repeated<infer T> ? T[] : F extends Field<infer T> ? T : never;
+export type Values<Fields> = { [Name in keyof Fields]?: ValueOf<Fields[Name]> | undefined };
+
+export interface Message<T> extends Field<T> {
+  /** The field names in number order. */
+  readonly names: readonly string[];
+  readUntil(reader: Reader, end: number): T;
+  writeFields(writer: Writer, value: unknown): void;
+}
+
+export class FieldError extends Error {
+  readonly path: string[] = [];
+}
+
+const varint = 0;
+const fixed64 = 1;
+const delimited = 2;
+
+export function text(maxCharacters: number): Field<string> {
+  return string((value) => {
+    if (value.length > maxCharacters && [...value].length > maxCharacters) {
+      throw new FieldError(`is longer than ${maxCharacters} characters`);
+    }
+  });
+}
+
+export function matching(pattern: RegExp): Field<string> {
+  return string((value) => {
+    if (value !== "" && !pattern.test(value)) throw new FieldError(`must match ${pattern.source}`);
+  });
+}
+
+export function integer(min: number, max: number): Field<number> {
+  const checked = (value: unknown): number => {
+    if (typeof value === "number" && Number.isInteger(value) && value >= min && value <= max) return value;
+    throw new FieldError(`must be a whole number from ${min} to ${max}`);
+  };
+  return {
+    wireType: varint,
+    read: (reader) => checked(numberOf(reader.int64())),
+    write: (writer, value) => writer.int64(checked(value)),
+  };
+}
+
+export const decimal: Field<number> = {
+  wireType: fixed64,
+  read: (reader) => finite(reader.double()),
+  write: (writer, value) => writer.double(finite(value)),
+};
+
+export const flag: Field<boolean> = {
+  wireType: varint,
+  read: (reader) => reader.bool(),
+  write(writer, value) {
+    if (typeof value !== "boolean") throw new FieldError("must be true or false");
+    writer.bool(value);
+  },
+};
+
+/** An enum whose values are numbered from 1 in this order. Zero reads as absent. */
+export function oneOf<Name extends string>(names: readonly Name[]): Field<Name | undefined> {
+  const numbers = new Map<unknown, number>(names.map((name, place) => [name, place + 1]));
+  const refusal = (): FieldError => new FieldError(`must be one of ${names.join(", ")}`);
+  return {
+    wireType: varint,
+    read(reader) {
+      const number = reader.uint32();
+      if (number > names.length) throw refusal();
+      return names[number - 1];
+    },
+    write(writer, value) {
+      const number = numbers.get(value);
+      if (number === undefined) throw refusal();
+      writer.uint32(number);
+    },
+  };
+}
+
+export function list<T>(item: Field<T>, maxItems: number): Repeated<T> {
+  return { ...item, maxItems };
+}
+
+/** A message whose fields are numbered from 1 in this order. So a new field goes last. */
+export function message<Fields extends Record<string, Field<unknown>>>(fields: Fields): Message<Values<Fields>> {
+  const table = Object.entries(fields).map(([name, field], place) => ({
+    name,
+    field,
+    tag: (place + 1) * 8 + field.wireType,
+  }));
+
+  function readUntil(reader: Reader, end: number): Values<Fields> {
+    const values: Record<string, unknown> = {};
+    const seen: number[] = [];
+    while (reader.pos < end) {
+      const tag = reader.uint32();
+      const row = table[(tag >>> 3) - 1];
+      if (row === undefined) throw new FieldError(`has the unknown field number ${tag >>> 3}`);
+      try {
+        if (tag !== row.tag) throw new FieldError("has the wrong wire type");
+        const value = row.field.read(reader);
+        if (row.field.maxItems !== undefined) values[row.name] = appended(values[row.name], value, row.field.maxItems);
+        else if (seen.includes(tag)) throw new FieldError("appears twice");
+        else if (value !== "") values[row.name] = value;
+        seen.push(tag);
+      } catch (error) {
+        throw within(row.name, error);
+      }
+    }
+    if (reader.pos !== end) throw new FieldError("is cut short");
+    return values as Values<Fields>;
+  }
+
+  function writeFields(writer: Writer, values: unknown): void {
+    if (!isObject(values)) throw new FieldError("must be an object");
+    for (const name in values) {
+      if (!Object.hasOwn(fields, name))
+        throw new FieldError(`has the unknown field ${JSON.stringify(name.slice(0, 64))}`);
+    }
+    for (const { name, field, tag } of table) {
+      const value = values[name];
+      if (value === undefined || value === null || value === "") continue;
+      try {
+        if (field.maxItems === undefined) field.write(writer.uint32(tag), value);
+        else for (const item of items(value, field.maxItems)) field.write(writer.uint32(tag), item);
+      } catch (error) {
+        throw within(name, error);
+      }
+    }
+  }
+
+  return {
+    wireType: delimited,
+    names: Object.keys(fields),
+    readUntil,
+    writeFields,
+    read: (reader) => readUntil(reader, reader.uint32() + reader.pos),
+    write(writer, value) {
+      writeFields(writer.fork(), value);
+      writer.ldelim();
+    },
+  };
+}
+
+/** protobufjs gives 64-bit integers as Long objects where that package is installed. */
+export function numberOf(value: number | { low: number; high: number }): number {
+  return typeof value === "number" ? value : value.high * 2 ** 32 + (value.low >>> 0);
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function string(check: (value: string) => void): Field<string> {
+  return {
+    wireType: delimited,
+    read(reader) {
+      const value = reader.stringVerify();
+      check(value);
+      return value;
+    },
+    write(writer, value) {
+      if (typeof value !== "string") throw new FieldError("must be a string");
+      check(value);
+      // UTF-8 has no spelling for a lone surrogate, so one is stored as U+FFFD.
+      writer.string(value.toWellFormed());
+    },
+  };
+}
+
+function finite(value: unknown): number {
+  if (typeof value === "number" && Number.isFinite(value)) return value;
+  throw new FieldError("must be a finite number");
+}
+
+function items(value: unknown, maxItems: number): unknown[] {
+  if (Array.isArray(value) && value.length <= maxItems) return value;
+  throw new FieldError(`must be a list of at most ${maxItems} items`);
+}
+
+function appended(earlier: unknown, item: unknown, maxItems: number): unknown[] {
+  return items(Array.isArray(earlier) ? [...earlier, item] : [item], maxItems);
+}
+
+function within(name: string, error: unknown): FieldError {
+  const located = error instanceof FieldError ? error : new FieldError("is not valid protobuf");
+  located.path.unshift(name);
+  return located;
+}

@@ -1,0 +1,88 @@
+import { type Attestation, channels } from "./entry.js";
+import { LedgerError } from "./errors.js";
+import { evidence } from "./generated/wire.js";
+import { limits } from "./limits.js";
+
+/** An encoded event. One that was reduced from something else carries that source's digest. */
+export interface SourcedEvent {
+  readonly bytes: Uint8Array;
+  readonly sourceDigest?: Uint8Array | undefined;
+}
+
+/** One frame's events, with who they are from. */
+export interface Submission extends Attestation {
+  readonly events: readonly SourcedEvent[];
+}
+
+/** A scheme byte, then the hash. */
+export const sourceDigestBytes = 33;
+
+export function encodeFrame(events: readonly Uint8Array[]): Uint8Array {
+  return evidence.v1.Frame.encode({ events: [...events] }).finish();
+}
+
+/** Splits a producer's frame into its events, which are not yet checked. */
+export function decodeFrame(bytes: Uint8Array): Uint8Array[] {
+  if (bytes.length > limits.frameBytes) throw frameTooLarge(`${limits.frameBytes} bytes`);
+  let events: Uint8Array[];
+  try {
+    events = evidence.v1.Frame.decode(bytes).events;
+  } catch {
+    events = [];
+  }
+  if (events.length === 0) {
+    throw new LedgerError("frame_malformed", "this is not a frame with events. Send an evidence.v1.Frame.");
+  }
+  if (events.length > limits.frameEvents) throw frameTooLarge(`${limits.frameEvents} events`);
+  return events;
+}
+
+/** How many events, from `start`, fit in one frame. */
+export function frameLength(events: readonly SourcedEvent[], start: number): number {
+  let bytes = 0;
+  let length = 0;
+  for (let event = events[start]; event && length < limits.frameEvents; event = events[start + length]) {
+    bytes += event.bytes.length + 4;
+    if (bytes > limits.frameBytes && length > 0) break;
+    length += 1;
+  }
+  return length;
+}
+
+export function encodeSubmission({ agent, channel, leaseId, late, events }: Submission): Uint8Array {
+  const reduced = events.some((event) => event.sourceDigest !== undefined);
+  const sourceDigests = new Uint8Array(reduced ? events.length * sourceDigestBytes : 0);
+  events.forEach((event, place) => {
+    if (event.sourceDigest) sourceDigests.set(event.sourceDigest, place * sourceDigestBytes);
+  });
+  return evidence.v1.Submission.encode({
+    agent,
+    leaseId: leaseId ?? "",
+    channel: channels.indexOf(channel) + 1,
+    late: late ?? false,
+    events: events.map((event) => event.bytes),
+    sourceDigests,
+  }).finish();
+}
+
+export function decodeSubmission(bytes: Uint8Array): Submission {
+  const wire = evidence.v1.Submission.decode(bytes);
+  const channel = channels[wire.channel - 1];
+  const digests = wire.sourceDigests;
+  if (channel === undefined || (digests.length > 0 && digests.length !== wire.events.length * sourceDigestBytes)) {
+    throw new LedgerError("frame_malformed", "the submission is not from this version. Upgrade evidence-ledger.");
+  }
+  const events = wire.events.map((event, place) => {
+    const start = place * sourceDigestBytes;
+    // A zero scheme byte marks an event that is its own source.
+    return {
+      bytes: event,
+      sourceDigest: digests[start] ? digests.subarray(start, start + sourceDigestBytes) : undefined,
+    };
+  });
+  return { agent: wire.agent, channel, leaseId: wire.leaseId || undefined, late: wire.late, events };
+}
+
+export function frameTooLarge(limit: string): LedgerError {
+  return new LedgerError("too_large", `a frame holds at most ${limit}. Split it.`);
+}

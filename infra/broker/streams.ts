@@ -1,0 +1,57 @@
+import {
+  DiscardPolicy,
+  JetStreamApiCodes,
+  type JetStreamManager,
+  type StreamConfig,
+  type StreamInfo,
+} from "@nats-io/jetstream";
+import { hasCode } from "../../proto/errors.js";
+
+export type StreamSpec = Partial<StreamConfig> & { name: string };
+
+const mebibyte = 1024 * 1024;
+
+/** Names inside the CORE account, which only the ledger's own processes can reach. */
+export const internal = {
+  inbound: "ledger.inbound",
+  sequenced: "ledger.sequenced",
+  /** The newest signed checkpoint, after every commit and as a heartbeat. */
+  checkpoint: "ledger.checkpoint",
+  /** Asks for the ledger's own records, from an index on. */
+  records: "ledger.records",
+  headers: {
+    /** Where a submission's receipt goes. */
+    replyTo: "Ledger-Reply-To",
+    /** On a submission, asks for its first event's proof. On the receipt, holds it in base64. */
+    proof: "Ledger-Proof",
+    entry: "Ledger-Entry",
+    /** The index of the log's newest record, so that ingest notices a new lease or a revocation. */
+    newestRecord: "Ledger-Newest-Record",
+  },
+} as const;
+
+/** Submissions waiting for the sequencer. When it is full it refuses, and producers keep their events. */
+export const inboundStream: StreamSpec = {
+  name: "LEDGER_INBOUND",
+  subjects: [internal.inbound],
+  max_bytes: 128 * mebibyte,
+  discard: DiscardPolicy.New,
+};
+
+/** Recent sequenced frames. It fences a second writer and feeds the projectors; the log has the rest. */
+export const logStream: StreamSpec = {
+  name: "LEDGER_LOG",
+  subjects: [internal.sequenced],
+  max_bytes: 64 * mebibyte,
+  discard: DiscardPolicy.Old,
+};
+
+/** The stream's state, after creating it if it is missing. */
+export async function ensureStream(manager: JetStreamManager, spec: StreamSpec): Promise<StreamInfo> {
+  try {
+    return await manager.streams.info(spec.name);
+  } catch (error) {
+    if (!hasCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
+    return manager.streams.add(spec);
+  }
+}

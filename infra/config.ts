@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { LedgerError } from "../proto/errors.js";
+import { readIfPresent } from "./files.js";
+import { type Home, newerFormat } from "./home.js";
+import { parseYaml } from "./yaml.js";
+
+const port = z.int().min(0).max(65535);
+
+/** A section may be left out, or left empty when all its lines are commented out. */
+const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.preprocess((value) => value ?? {}, z.strictObject(shape));
+
+const schema = z.strictObject({
+  version: z.int().default(1),
+  /** The address that the gateway, the bridge and NATS listen on. */
+  host: z.string().default("127.0.0.1"),
+  ports: section({ gateway: port.default(3210), bridge: port.default(3212), nats: port.default(3222) }),
+  subjects: section({ keepDays: z.number().positive().default(7), keepMegabytes: z.int().positive().default(1024) }),
+  sql: section({
+    timeoutSeconds: z.number().positive().default(30),
+    memoryMegabytes: z.int().min(128).default(1024),
+  }),
+});
+
+export type Config = z.infer<typeof schema>;
+export type Ports = Config["ports"];
+
+/** Reads config.yaml. `LEDGER_GATEWAY_PORT`, `LEDGER_BRIDGE_PORT` and `LEDGER_NATS_PORT` override it. */
+export function loadConfig(home: Home, env: NodeJS.ProcessEnv = process.env): Config {
+  const text = readIfPresent(home.config)?.toString() ?? "";
+  const source = { path: home.config, code: "config_invalid" } as const;
+  const { version } = parseYaml(text, z.looseObject({ version: schema.shape.version }), source);
+  if (version > 1) throw newerFormat(home.config, version);
+  const config = parseYaml(text, schema, source);
+  for (const name of ["gateway", "bridge", "nats"] as const) {
+    const variable = `LEDGER_${name.toUpperCase()}_PORT`;
+    if (!env[variable]) continue;
+    const parsed = port.safeParse(Number(env[variable]));
+    if (!parsed.success) throw new LedgerError("usage", `${variable} is not a port. Give a number from 0 to 65535.`);
+    config.ports[name] = parsed.data;
+  }
+  return config;
+}

@@ -1,0 +1,68 @@
+// A lock that the kernel frees when its holder dies: a listening socket. Node has no flock.
+// Each holder links its socket to the next number, so taking over from a dead holder never
+// removes a file that a live one might have just made.
+import { once } from "node:events";
+import { linkSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { join } from "node:path";
+import { hasCode } from "../proto/errors.js";
+import { listIfPresent } from "./files.js";
+import { shortSocketPath } from "./socket.js";
+
+export interface Lock {
+  release(): void;
+}
+
+/** Takes the named lock in `folder`, or returns nothing if a live process holds it. */
+export async function tryLock(folder: string, name: string): Promise<Lock | undefined> {
+  const pathOf = (turn: number): string => join(folder, `${name}.lock.${turn}`);
+  const turns = (): number[] =>
+    listIfPresent(folder).flatMap((file) => (file.startsWith(`${name}.lock.`) ? [Number(file.split(".").at(-1))] : []));
+  const draft = join(folder, `${name}.${process.pid}.tmp`);
+  rmSync(draft, { force: true });
+  const server = createServer((connection) => connection.destroy()).unref();
+  await once(server.listen(shortSocketPath(draft)), "listening");
+
+  for (;;) {
+    const last = Math.max(0, ...turns());
+    if (await isListening(pathOf(last))) {
+      server.close();
+      return undefined;
+    }
+    const mine = last + 1;
+    if (!linked(draft, pathOf(mine)) || Math.max(...turns()) !== mine) continue;
+    rmSync(draft);
+    for (const turn of turns()) if (turn < mine) rmSync(pathOf(turn), { force: true });
+    return {
+      release() {
+        // The number must stay taken, but as a plain file, which any tool can copy.
+        writeFileSync(draft, "");
+        renameSync(draft, pathOf(mine));
+        server.close();
+      },
+    };
+  }
+}
+
+function linked(from: string, to: string): boolean {
+  try {
+    linkSync(from, to);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "EEXIST")) return false;
+    throw error;
+  }
+}
+
+async function isListening(path: string): Promise<boolean> {
+  const connection = connect(shortSocketPath(path));
+  try {
+    await once(connection, "connect");
+    return true;
+  } catch (error) {
+    // A full backlog means a holder that is alive, though busy or paused.
+    return hasCode(error, "EAGAIN");
+  } finally {
+    connection.destroy();
+  }
+}

@@ -1,0 +1,7 @@
+type Level = "info" | "warn" | "error";
+
+/** Writes one line of the services' own log, as JSON on stderr. Never pass it a token, a key or content. */
+export function report(level: Level, message: string, details: Record<string, string | number | boolean> = {}): void {
+  const line = { time: new Date().toISOString(), level, service: process.title, message, ...details };
+  process.stderr.write(`${JSON.stringify(line)}\n`);
+}

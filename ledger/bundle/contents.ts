@@ -1,0 +1,48 @@
+import type { Entry } from "../../proto/entry.js";
+import { type Step, stepOf } from "../lifecycle/history.js";
+import { judge } from "../lifecycle/judge.js";
+import { countVerdicts, finding, type Judgement, judgementOf, type Verdict } from "../lifecycle/verdict.js";
+import { type ActionAnswer, type ActionSummary, answerAction } from "../verify/report.js";
+import type { Question } from "./statement.js";
+
+/** A bundle of one action has that action's verdict and timeline. One of several lists each verdict. */
+export type BundleAnswer = Judgement &
+  Partial<ActionAnswer> & { readonly counts: Record<Verdict, number>; readonly actions: readonly ActionSummary[] };
+
+/** Gathers a bundle's proved entries, keeping only what judging needs. */
+export class BundleContents {
+  readonly #byId = new Map<string, { name: string | undefined; steps: Step[] }>();
+  /** Whole entries, for as long as they could all be one action's. */
+  #single: Entry[] | undefined = [];
+
+  add(entry: Entry): void {
+    const { actionId, name, phase } = entry.event;
+    if (actionId === undefined || (this.#single?.[0]?.event.actionId ?? actionId) !== actionId)
+      this.#single = undefined;
+    this.#single?.push(entry);
+    if (actionId === undefined || phase === "note") return;
+    const known = this.#byId.get(actionId);
+    if (known) known.steps.push(stepOf(entry));
+    else this.#byId.set(actionId, { name, steps: [stepOf(entry)] });
+  }
+
+  answer(question: Question): BundleAnswer {
+    const actions: ActionSummary[] = [];
+    for (const [actionId, { name = null, steps }] of this.#byId) {
+      for (const agent of new Set(steps.map((step) => step.agent))) {
+        const { state = null, verdict, reasons } = judge(steps, agent);
+        actions.push({ actionId, agent, name, state, verdict, reasons });
+      }
+    }
+    const listed = { counts: countVerdicts(actions), actions };
+    if (question.type === "action") {
+      const entries = (this.#single ?? []).filter((entry) => entry.event.actionId === question.actionId);
+      return { ...answerAction(question.actionId, entries, question.agent), ...listed };
+    }
+    const failing = new Set(actions.flatMap((action) => (action.verdict === "fail_closed" ? action.reasons : [])));
+    const findings = [...failing].map((reason) =>
+      finding(reason, "partial", "the bundle is intact, but holds an action that fails closed"),
+    );
+    return { ...judgementOf(findings), ...listed };
+  }
+}

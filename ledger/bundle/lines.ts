@@ -1,0 +1,90 @@
+// A bundle is JSON Lines: a header, one line for each entry, then the statement. docs/formats.md has the details.
+import { LedgerError } from "../../proto/errors.js";
+import { isObject } from "../../proto/fields.js";
+import type { Line } from "../../proto/lines.js";
+
+export const bundleFormat = "evidence-ledger-bundle";
+export const bundleVersion = 1;
+export const maxBundleLineBytes = 4 * 1024 * 1024;
+
+/** An entry that names keys, with its proof. */
+export interface KeyProof {
+  readonly index: number;
+  readonly record: string;
+  readonly proof: readonly string[];
+}
+
+export interface HeaderLine {
+  readonly type: "header";
+  readonly format: typeof bundleFormat;
+  readonly version: number;
+  readonly checkpoint: string;
+  /** The key that the sender claims. It proves nothing until the reader has confirmed it. */
+  readonly key: string;
+  readonly keys: readonly KeyProof[];
+}
+
+export interface EntryLine {
+  readonly type?: undefined;
+  readonly index: number;
+  readonly entry: string;
+  readonly proof: readonly string[];
+}
+
+export interface StatementLine {
+  readonly type: "statement";
+  readonly note: string;
+}
+
+export type BundleLine = HeaderLine | EntryLine | StatementLine;
+
+export function parseBundleLine({ number, text }: Line): BundleLine {
+  if (text === undefined) throw damagedLine(number, `is over ${maxBundleLineBytes} bytes`);
+  let line: unknown;
+  try {
+    line = JSON.parse(text);
+  } catch {
+    throw damagedLine(number, "is not JSON");
+  }
+  if (!isObject(line)) throw damagedLine(number, "is not part of a bundle");
+  const { type, format, version, checkpoint, key, keys, index, entry, proof, note } = line;
+  if (format === bundleFormat && typeof version === "number" && version > bundleVersion) {
+    throw new LedgerError(
+      "format_unsupported",
+      `the bundle has format ${version}, from a newer version. Upgrade evidence-ledger.`,
+    );
+  }
+  if (type === undefined && isIndex(index) && typeof entry === "string" && isTexts(proof))
+    return { index, entry, proof };
+  if (type === "statement" && typeof note === "string") return { type, note };
+  const isHeader = type === "header" && format === bundleFormat && version === bundleVersion;
+  if (
+    isHeader &&
+    typeof checkpoint === "string" &&
+    typeof key === "string" &&
+    Array.isArray(keys) &&
+    keys.every(isKeyProof)
+  ) {
+    return { type, format, version, checkpoint, key, keys };
+  }
+  throw damagedLine(number, "is not part of a bundle");
+}
+
+export function damagedLine(number: number, problem: string): LedgerError {
+  return new LedgerError(
+    "tampered",
+    `line ${number} ${problem}. The file was changed, or is not a bundle from "ledger export".`,
+  );
+}
+
+function isKeyProof(value: unknown): value is KeyProof {
+  return isObject(value) && isIndex(value.index) && typeof value.record === "string" && isTexts(value.proof);
+}
+
+function isIndex(value: unknown): value is number {
+  return Number.isSafeInteger(value);
+}
+
+function isTexts(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every((item) => typeof item === "string");
+}

@@ -1,0 +1,62 @@
+import type { Entry } from "../../proto/entry.js";
+import { parseTimeMicros } from "../../proto/time.js";
+import type { Evidence } from "../evidence.js";
+import { bearingOn } from "../verify/report.js";
+import type { Question } from "./statement.js";
+
+type Source = Pick<Evidence, "log" | "find">;
+
+/** The indexes of the entries that answer a question, among the log's first `size`, in order. No action is cut in half. */
+export function selectEntries(source: Source, question: Question, size: number): Iterable<number> {
+  switch (question.type) {
+    case "all":
+      return upTo(size);
+    case "action": {
+      const entries = source.find.action(question.actionId).filter((entry) => entry.index < size);
+      return (question.agent === undefined ? entries : bearingOn(entries, question.agent)).map((entry) => entry.index);
+    }
+    case "session":
+      return wholeActions(source, size, source.find.session(question.sessionId), () => true);
+    case "range": {
+      const since = parseTimeMicros(question.since ?? "") ?? Number.NEGATIVE_INFINITY;
+      const until = parseTimeMicros(question.until ?? "") ?? Number.POSITIVE_INFINITY;
+      const matches = ({ agent, recordedAtMicros }: Entry): boolean =>
+        (question.agent ?? agent) === agent && recordedAtMicros >= since && recordedAtMicros < until;
+      return wholeActions(source, size, source.log.entries(0, size), matches);
+    }
+  }
+}
+
+function* upTo(size: number): Generator<number> {
+  for (let index = 0; index < size; index += 1) yield index;
+}
+
+/** Each matching entry, with all that bears on its action. One bit an entry keeps the memory small. */
+function* wholeActions(
+  source: Source,
+  size: number,
+  candidates: Iterable<Entry>,
+  matches: (entry: Entry) => boolean,
+): Generator<number> {
+  const chosen = new Uint8Array(Math.ceil(size / 8));
+  const expanded = new Uint8Array(chosen.length);
+  for (const entry of candidates) {
+    if (entry.index >= size || has(expanded, entry.index) || !matches(entry)) continue;
+    const { actionId } = entry.event;
+    const sharingId =
+      actionId === undefined ? [entry] : source.find.action(actionId).filter(({ index }) => index < size);
+    for (const { index, agent } of bearingOn(sharingId, entry.agent)) {
+      add(chosen, index);
+      if (agent === entry.agent) add(expanded, index);
+    }
+  }
+  for (const index of upTo(size)) if (has(chosen, index)) yield index;
+}
+
+function has(bits: Uint8Array, index: number): boolean {
+  return ((bits[Math.floor(index / 8)] ?? 0) & (1 << (index % 8))) !== 0;
+}
+
+function add(bits: Uint8Array, index: number): void {
+  bits[Math.floor(index / 8)] = (bits[Math.floor(index / 8)] ?? 0) | (1 << (index % 8));
+}

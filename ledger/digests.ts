@@ -1,0 +1,52 @@
+// The digests that stand in the log for content. They are keyed, because a plain hash of `ls` can be guessed.
+import { createHmac, hash } from "node:crypto";
+import { canonicalJson } from "../proto/canonical-json.js";
+import { pseudonymPattern } from "../proto/ids.js";
+
+/** What ties an input to one call. */
+export interface CallScope {
+  readonly sessionId?: string | undefined;
+  readonly callId?: string | undefined;
+}
+
+/**
+ * Digests an input or an output. Each value gets a key of its own, so disclosing one call's key
+ * reveals nothing about any other.
+ */
+export function digestValue(agentKey: Uint8Array, scope: CallScope, value: unknown): { digest: string; bytes: number } {
+  const json = canonicalJson(value);
+  const context = `value-key v1\0${scope.sessionId ?? ""}\0${scope.callId ?? ""}\0`;
+  const key = createHmac("sha256", agentKey).update(context).update(json).digest();
+  return { digest: keyedDigest(key, json), bytes: Buffer.byteLength(json) };
+}
+
+export function keyedDigest(key: Uint8Array, data: string | Uint8Array): string {
+  return `hmac-sha256:${createHmac("sha256", key).update(data).digest("base64url")}`;
+}
+
+/** For what is no secret, such as a policy file. */
+export function plainDigest(data: string | Uint8Array): string {
+  return `sha256:${hash("sha256", bufferOf(data), "base64url")}`;
+}
+
+/** The source digest of an event that was reduced from `source`, which may hold content. */
+export function digestSource(agentKey: Uint8Array, source: string | Uint8Array): Uint8Array {
+  return Buffer.from(
+    `\x02${createHmac("sha256", agentKey).update("source v1\0").update(source).digest("binary")}`,
+    "latin1",
+  );
+}
+
+/** The pseudonym of a raw session id. A pseudonym is returned as it is. */
+export function sessionPseudonym(origin: string, id: string): string {
+  return pseudonymPattern.test(id) ? id : `ses_${hash("sha256", `${origin}\0${id}`).slice(0, 32)}`;
+}
+
+/** An id that is the same whenever its parts are, such as an action id from a session and a call id. */
+export function derivedId(prefix: string, ...parts: readonly (string | number)[]): string {
+  return `${prefix}_${hash("sha256", JSON.stringify(parts)).slice(0, 32)}`;
+}
+
+function bufferOf(data: string | Uint8Array): string | Buffer {
+  return typeof data === "string" ? data : Buffer.from(data.buffer, data.byteOffset, data.length);
+}

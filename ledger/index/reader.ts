@@ -1,0 +1,72 @@
+import type { Entry } from "../../proto/entry.js";
+import type { Log } from "../log/log.js";
+import { keyOf } from "./keys.js";
+import type { Manifest } from "./manifest.js";
+import { generationEntries, generationStart, offsetsOf, type Postings, scanPostings, sortInPlace } from "./postings.js";
+import { Segment, type Span } from "./segment.js";
+
+interface Part extends Span {
+  readonly segment?: Segment;
+  scanned?: Postings;
+}
+
+/** Finds every entry of an action, a session or a record type. What no sound segment covers is scanned. */
+export class IndexReader {
+  readonly #log: Log;
+  readonly #seed: number;
+  readonly #parts: Part[];
+  /** Whether damage, or a missing manifest, made a lookup scan more than the tail. */
+  bypassed: boolean;
+
+  /** Covers the log's first `size` entries. */
+  constructor(folder: string, manifest: Manifest | undefined, log: Log, size = log.size) {
+    this.#log = log;
+    this.#seed = manifest?.seed ?? 0;
+    this.bypassed = manifest === undefined;
+    this.#parts = (manifest?.segments ?? []).map((info) => ({ ...info, segment: new Segment(folder, info) }));
+    for (let start = manifest?.size ?? 0; start < size; start = generationStart(start) + generationEntries) {
+      this.#parts.push({ start, count: Math.min(size, generationStart(start) + generationEntries) - start });
+    }
+  }
+
+  /** The entries, of any agent, that have this action id. */
+  action(actionId: string): Entry[] {
+    return [...this.#entries(keyOf(this.#seed, "action", actionId))].filter(
+      (entry) => entry.event.actionId === actionId,
+    );
+  }
+
+  *session(sessionId: string): Generator<Entry> {
+    for (const entry of this.#entries(keyOf(this.#seed, "session", sessionId))) {
+      if (entry.event.sessionId === sessionId) yield entry;
+    }
+  }
+
+  /** The ledger's own records of these types, in log order. */
+  records(types: readonly string[]): Entry[] {
+    const ofType = (type: string): Entry[] =>
+      [...this.#entries(keyOf(this.#seed, "record", type))].filter((entry) => entry.event.record?.type === type);
+    return types.flatMap(ofType).sort((left, right) => left.index - right.index);
+  }
+
+  /** The indexes filed under a key, in log order, from the parts that start before `before`. */
+  candidates(key: number, before = Number.POSITIVE_INFINITY): number[] {
+    return this.#parts.flatMap((part) =>
+      part.start < before ? this.#offsets(part, key).map((offset) => generationStart(part.start) + offset) : [],
+    );
+  }
+
+  *#entries(key: number): Generator<Entry> {
+    for (const index of this.candidates(key)) yield this.#log.entry(index);
+  }
+
+  #offsets(part: Part, key: number): number[] {
+    try {
+      if (part.segment && !part.scanned) return part.segment.offsetsOf(key);
+    } catch {
+      this.bypassed = true;
+    }
+    part.scanned ??= sortInPlace(scanPostings(this.#log, this.#seed, part.start, part.start + part.count));
+    return offsetsOf(part.scanned, key);
+  }
+}

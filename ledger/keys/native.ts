@@ -1,0 +1,15 @@
+import { createPublicKey, hash, verify } from "node:crypto";
+import type { Primitives } from "../proofs/primitives.js";
+
+/** Node's own cryptography, ten times faster than the portable kind. For the home's own keys. */
+export const native: Primitives = {
+  // crypto.hash is three times faster when it returns a string.
+  sha256: (data) => Buffer.from(hash("sha256", data, "binary"), "latin1"),
+  verifyEd25519(signature, message, publicKey) {
+    const key = createPublicKey({
+      format: "jwk",
+      key: { kty: "OKP", crv: "Ed25519", x: Buffer.from(publicKey).toString("base64url") },
+    });
+    return verify(null, message, key, signature);
+  },
+};

@@ -1,0 +1,69 @@
+import { type Entry, type Trust, trusts } from "../../proto/entry.js";
+import type { Phase, Ruling } from "../../proto/event.js";
+import { sameBytes } from "../proofs/primitives.js";
+
+/** What judging needs of an entry. It is small, so that a large bundle can hold one for each. */
+export interface Step {
+  readonly index: number;
+  readonly agent: string;
+  readonly eventId: string;
+  readonly sourceDigest: Uint8Array;
+  readonly phase: Phase;
+  readonly trust: Trust;
+  readonly ruling: Ruling | undefined;
+  readonly inputDigest: string | undefined;
+  readonly ambiguous: boolean;
+}
+
+export function stepOf({ index, agent, trust, sourceDigest, event }: Entry): Step {
+  const { id: eventId, phase, inputDigest, ambiguous = false } = event;
+  // A copy, because a view would keep the whole entry alive.
+  return {
+    index,
+    agent,
+    eventId,
+    sourceDigest: Uint8Array.from(sourceDigest),
+    phase,
+    trust,
+    ruling: event.decision?.ruling,
+    inputDigest,
+    ambiguous,
+  };
+}
+
+/** One agent's steps for one action id, in log order, with no notes and no repeats. */
+export interface History {
+  readonly steps: readonly Step[];
+  readonly requests: readonly Step[];
+  readonly decisions: readonly Step[];
+  /** `unknown` included. */
+  readonly outcomes: readonly Step[];
+}
+
+export function historyOf(all: readonly Step[], agent: string): History {
+  const steps: Step[] = [];
+  for (const step of all) {
+    if (step.agent === agent && step.phase !== "note" && !steps.some((earlier) => isRepeat(earlier, step)))
+      steps.push(step);
+  }
+  return {
+    steps,
+    requests: steps.filter((step) => step.phase === "requested"),
+    decisions: steps.filter((step) => step.phase === "decided"),
+    outcomes: steps.filter((step) => step.phase !== "requested" && step.phase !== "decided"),
+  };
+}
+
+/** The step that gives an action its state: its first known outcome, else `unknown`, else its last step. */
+export function decidingStep({ steps, outcomes }: History): Step | undefined {
+  return outcomes.find((step) => step.phase !== "unknown") ?? outcomes.at(-1) ?? steps.at(-1);
+}
+
+export function weakestTrust({ steps }: History): Trust | undefined {
+  return trusts.findLast((trust) => steps.some((step) => step.trust === trust));
+}
+
+/** Past the repeat window, the same event can be logged twice. */
+function isRepeat(earlier: Step, step: Step): boolean {
+  return earlier.eventId === step.eventId && sameBytes(earlier.sourceDigest, step.sourceDigest);
+}

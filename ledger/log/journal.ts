@@ -1,0 +1,93 @@
+// The journal makes a commit durable with one write and one fsync. Each of its files is a heading,
+// then sealed frames, each after its length in four bytes.
+import fs from "node:fs";
+import { join } from "node:path";
+import { listIfPresent, readIfPresent, syncPath } from "../../infra/files.js";
+import { newerFormat } from "../../infra/home.js";
+
+const heading = Buffer.from("evidence-ledger journal 1\n");
+const fileBytes = 1024 * 1024;
+
+/** The sealed frames in a journal folder, in order. A torn tail is left out: no receipt was sent for it. */
+export function readJournal(folder: string): Buffer[] {
+  return journalFiles(folder).flatMap((name) => {
+    const file = readIfPresent(join(folder, name)) ?? Buffer.alloc(0);
+    const version = /^evidence-ledger journal (\d+)\n/.exec(file.toString("latin1", 0, 40))?.[1];
+    if (Number(version) > 1) throw newerFormat(`journal/${name}`, version);
+    return version === undefined ? [] : splitFrames(file.subarray(heading.length));
+  });
+}
+
+function splitFrames(bytes: Buffer): Buffer[] {
+  const frames = [];
+  for (let offset = 0; offset + 4 <= bytes.length; ) {
+    const end = offset + 4 + bytes.readUInt32BE(offset);
+    if (end > bytes.length || end === offset + 4) break;
+    frames.push(bytes.subarray(offset + 4, end));
+    offset = end;
+  }
+  return frames;
+}
+
+/** The writer's end of the journal. After any failure it must not be used again. */
+export class Journal {
+  readonly #folder: string;
+  #current: { name: string; file: fs.promises.FileHandle; bytes: number } | undefined;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  /** Returns once the frames, whose first entry is `firstIndex`, would survive a power loss. */
+  async append(firstIndex: number, frames: readonly Buffer[]): Promise<void> {
+    if (this.#current && this.#current.bytes >= fileBytes) await this.close();
+    const parts = frames.flatMap((frame) => [lengthOf(frame), frame]);
+    const isNew = !this.#current;
+    if (!this.#current) {
+      const name = `${String(firstIndex).padStart(16, "0")}.journal`;
+      this.#current = { name, file: await fs.promises.open(join(this.#folder, name), "ax", 0o600), bytes: 0 };
+      parts.unshift(heading);
+    }
+    const { file } = this.#current;
+    const bytes = parts.reduce((total, part) => total + part.length, 0);
+    // The write only fills the page cache, which is quicker than a trip to the thread pool.
+    if (fs.writevSync(file.fd, parts) !== bytes) throw new Error("the journal's disk is full");
+    this.#current.bytes += bytes;
+    // A new file's name is not durable until its folder is.
+    await Promise.all([file.datasync(), isNew && syncPath(this.#folder)]);
+  }
+
+  /** Makes durable whatever an earlier writer left. */
+  async sync(): Promise<void> {
+    for (const name of journalFiles(this.#folder)) await syncPath(join(this.#folder, name));
+    await syncPath(this.#folder);
+  }
+
+  /** Removes each file that a later one follows and whose entries all lie before `size`. */
+  async trim(size: number): Promise<void> {
+    const names = journalFiles(this.#folder);
+    const covered = names.filter((_, place) => Number.parseInt(names[place + 1] ?? "", 10) <= size);
+    for (const name of covered) await fs.promises.unlink(join(this.#folder, name));
+  }
+
+  /** Removes every file. The caller has put all their entries in tiles. */
+  async clear(): Promise<void> {
+    await this.close();
+    for (const name of journalFiles(this.#folder)) await fs.promises.unlink(join(this.#folder, name));
+  }
+
+  async close(): Promise<void> {
+    await this.#current?.file.close();
+    this.#current = undefined;
+  }
+}
+
+function journalFiles(folder: string): string[] {
+  return listIfPresent(folder).filter((name) => /^\d{16}\.journal$/.test(name));
+}
+
+function lengthOf(frame: Buffer): Buffer {
+  const length = Buffer.allocUnsafe(4);
+  length.writeUInt32BE(frame.length);
+  return length;
+}

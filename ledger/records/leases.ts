@@ -1,0 +1,125 @@
+// A lease's terms live in the log, and its token is opaque. So renewal leaves the token unchanged.
+import { hash, randomBytes } from "node:crypto";
+import { LedgerError } from "../../proto/errors.js";
+import type { Event } from "../../proto/event.js";
+import { describeSpan } from "../../proto/time.js";
+import { type RecordFold, recordEvent, recordIn } from "./record.js";
+
+export const scopes = ["hook:observe", "hook:control", "gateway:llm", "events:write", "evidence:read"] as const;
+export type Scope = (typeof scopes)[number];
+
+export interface LeaseTerms {
+  readonly agent: string;
+  readonly scopes: readonly Scope[];
+  /** Route prefixes such as `/hooks` or `/openai`. Absent means any. */
+  readonly routes?: readonly string[] | undefined;
+  /** Model names, in which `*` matches anything. Absent means any. */
+  readonly models?: readonly string[] | undefined;
+  /** Requests a minute. Absent means no limit. */
+  readonly rpm?: number | undefined;
+  /** Milliseconds since 1970, as are all of a lease's times. */
+  readonly expiresAt: number;
+}
+
+export interface Lease extends LeaseTerms {
+  readonly id: string;
+  /** The SHA-256 of the token, which itself is stored nowhere. */
+  readonly tokenHash: string;
+  readonly issuedAt: number;
+  readonly revokedAt?: number | undefined;
+}
+
+type LeaseRecord =
+  | { change: "issued"; lease: Lease }
+  | { change: "renewed"; id: string; expiresAt: number }
+  | { change: "revoked"; id: string; at: number };
+
+export type Leases = Map<string, Lease>;
+
+/** Every lease by its id. */
+export const leaseFold: RecordFold<Leases> = {
+  types: ["lease"],
+  initial: () => new Map(),
+  evolve(leases, entry) {
+    // Only the functions below write this type of record.
+    const record = recordIn(entry, "lease") as LeaseRecord;
+    if (record.change === "issued") return leases.set(record.lease.id, record.lease);
+    const lease = leases.get(record.id);
+    if (!lease || lease.revokedAt !== undefined) return leases;
+    return leases.set(
+      lease.id,
+      record.change === "renewed" ? { ...lease, expiresAt: record.expiresAt } : { ...lease, revokedAt: record.at },
+    );
+  },
+};
+
+/** Makes a lease. It is in force once `event` is logged. */
+export function issueLease(terms: LeaseTerms, now: number): { token: string; lease: Lease; event: Event } {
+  const token = `evl_${randomBytes(32).toString("base64url")}`;
+  const lease = { ...terms, id: leaseIdOf(token), tokenHash: hash("sha256", token), issuedAt: now };
+  return { token, lease, event: leaseEvent({ change: "issued", lease }) };
+}
+
+export function renewLease(id: string, expiresAt: number): Event {
+  return leaseEvent({ change: "renewed", id, expiresAt });
+}
+
+export function revokeLease(id: string, at: number): Event {
+  return leaseEvent({ change: "revoked", id, at });
+}
+
+export function leaseIdOf(token: string): string {
+  return `ls_${hash("sha256", token).slice(0, 16)}`;
+}
+
+export function leaseOfToken(leases: Leases, token: string): Lease | undefined {
+  const lease = leases.get(leaseIdOf(token));
+  return lease?.tokenHash === hash("sha256", token) ? lease : undefined;
+}
+
+export function leaseState(lease: Lease, at: number): "active" | "expired" | "revoked" {
+  if (lease.revokedAt !== undefined && lease.revokedAt <= at) return "revoked";
+  return lease.expiresAt <= at ? "expired" : "active";
+}
+
+/** What a request needs of its lease. */
+export interface Need {
+  /** Any one of these will do. */
+  readonly scopes: readonly Scope[];
+  /** The names of the route, such as `/hooks` and its full path. */
+  readonly routes?: readonly string[] | undefined;
+  readonly model?: string | undefined;
+}
+
+/** Returns the lease if it allowed this at the time `at`, and throws the reason if not. */
+export function permit(lease: Lease | undefined, need: Need, at: number): Lease {
+  const remedy = 'Get a new one with "ledger lease issue"';
+  if (!lease) throw new LedgerError("lease_unknown", `this ledger did not issue that lease. ${remedy}.`);
+  const whose = `the lease for ${lease.agent}`;
+  const state = leaseState(lease, at);
+  if (state === "revoked") throw new LedgerError("lease_revoked", `${whose} was revoked. ${remedy}.`);
+  if (state === "expired")
+    throw new LedgerError("lease_expired", `${whose} ended ${describeSpan(at - lease.expiresAt)} ago. ${remedy}.`);
+  const forbid = (what: string): LedgerError =>
+    new LedgerError("lease_forbidden", `${whose} does not allow ${what}. ${remedy}.`);
+  const { routes, model } = need;
+  if (!need.scopes.some((scope) => lease.scopes.includes(scope))) throw forbid(`the scope ${need.scopes[0]}`);
+  if (routes && lease.routes && !lease.routes.some((allowed) => routes.some((route) => isUnder(route, allowed))))
+    throw forbid(`the route ${routes[0]}`);
+  if (model !== undefined && lease.models && !lease.models.some((pattern) => matches(model, pattern)))
+    throw forbid(`the model ${JSON.stringify(model)}`);
+  return lease;
+}
+
+function isUnder(route: string, allowed: string): boolean {
+  return allowed === "*" || `${route}/`.startsWith(allowed.endsWith("/") ? allowed : `${allowed}/`);
+}
+
+function matches(name: string, pattern: string): boolean {
+  const literals = pattern.split("*").map((part) => part.replace(/[^\w]/g, "\\$&"));
+  return new RegExp(`^${literals.join(".*")}$`, "s").test(name);
+}
+
+function leaseEvent(record: LeaseRecord): Event {
+  return recordEvent("lease", record);
+}

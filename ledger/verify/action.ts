@@ -1,0 +1,36 @@
+import type { Home } from "../../infra/home.js";
+import { type Evidence, openEvidence } from "../evidence.js";
+import { describeCheckpoint } from "../proofs/checkpoint.js";
+import { type ActionAnswer, answerAction, failedReport, type Report } from "./report.js";
+
+export type ActionReport = Report & ActionAnswer;
+
+export function verifyAction(home: Home, actionId: string, agent?: string): ActionReport {
+  const report = verifying(home, (evidence) => answerAction(actionId, evidence.find.action(actionId), agent));
+  return { actionId, agent: agent ?? null, state: null, trust: null, entries: [], ...report };
+}
+
+/** Answers a question from the home's proved entries, and fails closed if any proof does not hold. */
+export function verifying<Answer extends Omit<Report, "checkpoint" | "checked" | "warnings">>(
+  home: Home,
+  answer: (evidence: Evidence) => Answer,
+): Report | (Report & Answer) {
+  let checkpoint: Report["checkpoint"] | undefined;
+  try {
+    const evidence = openEvidence(home);
+    checkpoint = describeCheckpoint(evidence.checkpoint);
+    const answered = answer(evidence);
+    const { bypassed } = evidence.find;
+    const checked = [
+      `the checkpoint of ${checkpoint.size} entries is signed by this log's key`,
+      "each entry used is proved against that checkpoint",
+      `no other entry bears on the answer, by ${bypassed ? "a scan of the log" : "the signed index and a scan of the newest entries"}`,
+    ];
+    const warnings = bypassed && checkpoint.size > 0 ? [indexWarning] : [];
+    return { ...answered, checkpoint, checked, warnings };
+  } catch (error) {
+    return failedReport(error, checkpoint);
+  }
+}
+
+export const indexWarning = 'The index is missing or damaged, so lookups scan the log instead. Run "ledger rebuild".';

@@ -1,0 +1,54 @@
+import { existsSync, mkdirSync, renameSync } from "node:fs";
+import { basename, join } from "node:path";
+import { listIfPresent, replaceFileSync, syncFolderSync } from "../../infra/files.js";
+import { createHome, type Home, locateHome } from "../../infra/home.js";
+import { createKeys, loadVerifier } from "../keys/keyring.js";
+import { readPublished } from "../keys/published.js";
+import { openTiles } from "../log/open.js";
+
+/**
+ * Moves the log, its keys and all that derives from them into archive/, as a home of its own that
+ * `verify --home` still reads. Then makes keys for a new log, whose first entry cites the last good checkpoint.
+ */
+export function archiveLog(home: Home, now: Date): string {
+  const checkpoint = lastGoodCheckpoint(home);
+  const archived = locateHome(join(home.archive, now.toISOString().replaceAll(":", "-")));
+  mkdirSync(archived.root, { recursive: true, mode: 0o700 });
+  replaceFileSync(archived.format, "evidence-ledger home 1\n");
+  // The keys go last: if this is interrupted, the old keys still refuse to sign a shorter log.
+  for (const path of [
+    home.database,
+    `${home.database}.wal`,
+    home.nats,
+    home.index,
+    home.journal,
+    home.log,
+    home.keys,
+  ]) {
+    if (existsSync(path)) renameSync(path, join(archived.root, basename(path)));
+  }
+  syncFolderSync(archived.root);
+  createKeys(home, { keys: archived.keys, checkpoint });
+  createHome(home);
+  return archived.root;
+}
+
+/** The homes that earlier logs were archived as. */
+export function archivedHomes(home: Home): Home[] {
+  return listIfPresent(home.archive).map((name) => locateHome(join(home.archive, name)));
+}
+
+function lastGoodCheckpoint(home: Home): string | undefined {
+  const sources = [
+    () => readPublished(home, loadVerifier(home)),
+    () => openTiles(home.log, loadVerifier(home)).checkpoint,
+  ];
+  for (const read of sources) {
+    try {
+      return read().note;
+    } catch {
+      // Damage is why a new log is being started.
+    }
+  }
+  return undefined;
+}

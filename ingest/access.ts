@@ -1,0 +1,48 @@
+import { Recent } from "../infra/recent.js";
+import { type Lease, type Leases, leaseOfToken, type Need, permit } from "../ledger/records/leases.js";
+import { LedgerError } from "../proto/errors.js";
+import type { Live } from "./live-records.js";
+import { RateWindow } from "./rate.js";
+
+/** Decides who may use a route, and how often. */
+export class Access {
+  readonly leases: Live<Leases>;
+  readonly #rates = new Recent<string, RateWindow>(10_000);
+  /** Requests without a valid lease are counted and never logged, since anyone can send them. */
+  unauthenticated = 0;
+
+  constructor(leases: Live<Leases>) {
+    this.leases = leases;
+  }
+
+  /** The lease that a token names, if it allows what is needed now. */
+  async authorize(token: string | undefined, need: Need): Promise<Lease> {
+    try {
+      if (!token)
+        throw new LedgerError(
+          "lease_missing",
+          'this needs "authorization: Bearer <lease>". Get one with "ledger lease issue".',
+        );
+      return permit(leaseOfToken(await this.leases.current(), token), need, Date.now());
+    } catch (error) {
+      if (error instanceof LedgerError && error.status === 401) this.unauthenticated += 1;
+      throw error;
+    }
+  }
+
+  /** Spends up to `wanted` of the lease's rate. `refusal` is for whatever lies past `granted`. */
+  spend(lease: Lease, wanted: number): { granted: number; refusal?: LedgerError } {
+    if (lease.rpm === undefined) return { granted: wanted };
+    const now = Date.now();
+    const window = this.#rates.get(lease.id) ?? this.#rates.set(lease.id, new RateWindow());
+    const granted = window.take(lease.rpm, wanted, now);
+    if (granted === wanted) return { granted };
+    const retryAfterSeconds = window.secondsUntilFree(now);
+    const message = `the lease for ${lease.agent} allows ${lease.rpm} a minute. Send again in ${retryAfterSeconds} seconds.`;
+    return { granted, refusal: new LedgerError("rate_limited", message, { retryAfterSeconds }) };
+  }
+}
+
+export function bearerToken(authorization: string | undefined): string | undefined {
+  return /^Bearer +(\S+) *$/i.exec(authorization ?? "")?.[1];
+}

@@ -1,0 +1,85 @@
+// Puts each committed entry on its subject. Entry n is always the stream's message n + 1: every publish
+// names the sequence that it must follow, so a crash can cause neither a gap nor a duplicate.
+import { DiscardPolicy, type JetStreamManager, jetstreamManager } from "@nats-io/jetstream";
+import { headers, type NatsConnection, nanos } from "@nats-io/transport-node";
+import { ensureStream, type StreamSpec } from "../infra/broker/streams.js";
+import type { Config } from "../infra/config.js";
+import type { Log } from "../ledger/log/log.js";
+import { sameBytes } from "../ledger/proofs/primitives.js";
+import { subjects } from "../proto/subjects.js";
+import type { Feed } from "./feed.js";
+
+/** Waiting for every ack would be ten times slower. One ack at the end proves the whole run landed. */
+const runEntries = 1000;
+const heartbeatMillis = 5000;
+
+export class Fanout {
+  readonly #connection: NatsConnection;
+  readonly #feed: Feed;
+  readonly #keep: Config["subjects"];
+  #manager: JetStreamManager | undefined;
+  /** The next index to publish. Unknown at the start, after a failure, and now and then in case the stream was lost. */
+  #next: number | undefined;
+  #announced = { size: -1, at: 0 };
+
+  constructor(connection: NatsConnection, feed: Feed, keep: Config["subjects"]) {
+    this.#connection = connection;
+    this.#feed = feed;
+    this.#keep = keep;
+  }
+
+  /** Publishes what is signed and not yet on its subject, then the checkpoint that covers it. */
+  async catchUp(stopping: AbortSignal): Promise<void> {
+    const { log, checkpoint } = this.#feed.current();
+    const overdue = Date.now() - this.#announced.at > heartbeatMillis;
+    if (checkpoint.size === this.#announced.size && !overdue) return;
+    this.#manager ??= await jetstreamManager(this.#connection, { timeout: 2000 });
+    let next = (overdue ? undefined : this.#next) ?? (await this.#resume(this.#manager, checkpoint.origin));
+    this.#next = undefined;
+    for (; next < checkpoint.size; next = Math.min(next + runEntries, checkpoint.size)) {
+      if (stopping.aborted) return;
+      await this.#publishRun(this.#manager, log, next, Math.min(next + runEntries, checkpoint.size));
+    }
+    this.#next = next;
+    this.#connection.publish(subjects.checkpoints, checkpoint.note);
+    this.#announced = { size: checkpoint.size, at: Date.now() };
+  }
+
+  async #publishRun(manager: JetStreamManager, log: Log, start: number, end: number): Promise<void> {
+    for (const { index, agent, event, bytes } of log.entries(start, end)) {
+      const subject = subjects.event(agent, event.kind, event.phase);
+      const extra = headers();
+      extra.set(subjects.indexHeader, String(index));
+      extra.set("Nats-Expected-Last-Sequence", String(index));
+      if (index < end - 1) this.#connection.publish(subject, bytes, { headers: extra });
+      else await manager.jetstream().publish(subject, bytes, { headers: extra, timeout: 2000 });
+    }
+  }
+
+  /** Where the stream stands. One that belongs to another log, or to a longer one, is started again. */
+  async #resume(manager: JetStreamManager, origin: string): Promise<number> {
+    const spec: StreamSpec = {
+      name: subjects.stream,
+      description: origin,
+      subjects: [subjects.allEvents],
+      max_age: nanos(this.#keep.keepDays * 86_400_000),
+      max_bytes: this.#keep.keepMegabytes * 1024 * 1024,
+      discard: DiscardPolicy.Old,
+    };
+    const { config, state } = await ensureStream(manager, spec);
+    const { log } = this.#feed.current(state.last_seq);
+    const last = state.messages > 0 ? await manager.streams.getMessage(spec.name, { seq: state.last_seq }) : null;
+    if (
+      config.description !== origin ||
+      state.last_seq > log.size ||
+      (last && !sameBytes(last.data, log.leaf(last.seq - 1)))
+    ) {
+      await manager.streams.delete(spec.name);
+      await ensureStream(manager, spec);
+      return 0;
+    }
+    if (config.max_age !== spec.max_age || config.max_bytes !== spec.max_bytes)
+      await manager.streams.update(spec.name, spec);
+    return state.last_seq;
+  }
+}

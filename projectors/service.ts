@@ -1,0 +1,48 @@
+import type { Connect } from "../infra/broker/connection.js";
+import type { Config } from "../infra/config.js";
+import type { Home } from "../infra/home.js";
+import { tryLock } from "../infra/lock.js";
+import { report } from "../infra/report.js";
+import { repeat, waitFor } from "../infra/wait.js";
+import { LedgerError, messageOf } from "../proto/errors.js";
+import { Fanout } from "./fanout.js";
+import { Feed } from "./feed.js";
+import { serveTables } from "./tables-service.js";
+
+/** Keeps the tables and the event subjects up with the log, until the result is called. */
+export async function startProjectors(home: Home, config: Config, connect: Connect): Promise<() => Promise<void>> {
+  // A command that ran while the services were down may still hold the file.
+  const lock = await waitFor(() => tryLock(home.run, "tables"), 120_000, 100);
+  if (!lock) throw new LedgerError("start_failed", "another process holds evidence.duckdb. Let its query finish.");
+  const feed = new Feed(home);
+  // The fan-out has a connection of its own, so its bursts never hold up the feed.
+  const [tables, inward, outward] = await Promise.all([
+    serveTables(home, config, feed),
+    connect("core"),
+    connect("out"),
+  ]);
+  const fanout = new Fanout(outward, feed, config.subjects);
+  const stopping = new AbortController();
+  const stops = [
+    await feed.listen(inward),
+    // A query catches up for itself, so this only needs to keep the backlog short.
+    repeat(250, () => tables.catchUp(), complainOnce("the tables are behind")),
+    repeat(20, () => fanout.catchUp(stopping.signal), complainOnce("the event subjects are behind")),
+    repeat(1000, () => feed.forgetStored(), complainOnce("cannot read log/checkpoint")),
+  ];
+  return async () => {
+    setTimeout(() => stopping.abort(), 2000);
+    await Promise.all([tables.close(), ...stops.map((stop) => stop())]);
+    // What was signed just before the stop should reach its subject too.
+    await fanout.catchUp(stopping.signal).catch(() => {});
+    lock.release();
+  };
+}
+
+function complainOnce(message: string): (error: unknown) => void {
+  let last = "";
+  return (error) => {
+    if (messageOf(error) !== last) report("warn", message, { cause: messageOf(error) });
+    last = messageOf(error);
+  };
+}

@@ -1,0 +1,49 @@
+import type { Config } from "../infra/config.js";
+import type { SignedLog } from "../ledger/log/open.js";
+import type { Entry } from "../proto/entry.js";
+import { LedgerError } from "../proto/errors.js";
+import { type Database, openDatabase } from "./database.js";
+import { batchEntries } from "./projection.js";
+import { tables } from "./tables/schema.js";
+
+/** Builds the tables for some entries in a new database, from the log itself. The caller closes it. */
+export async function projectAfresh(
+  path: string,
+  signed: Pick<SignedLog, "log" | "checkpoint">,
+  indexes: Iterable<number>,
+  settings: Config["sql"],
+): Promise<Database> {
+  const { log, checkpoint } = signed;
+  const database = await openDatabase(path, signed, settings);
+  try {
+    let batch: Entry[] = [];
+    for (const index of indexes) {
+      if (batch.push(log.entry(index)) < batchEntries) continue;
+      await database.projection.apply(log, batch, index + 1);
+      batch = [];
+    }
+    await database.projection.apply(log, batch, checkpoint.size);
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+/** Writes one table as a file. */
+export async function copyTable(
+  { connection }: Database,
+  table: string,
+  format: "parquet" | "json",
+  path: string,
+): Promise<void> {
+  if (!tables.some(({ name }) => name === table)) {
+    throw new LedgerError(
+      "usage",
+      `there is no table ${JSON.stringify(table)}. Choose one of ${tables.map(({ name }) => name).join(", ")}.`,
+    );
+  }
+  const options =
+    format === "json" ? "FORMAT json, COMPRESSION none, TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%S.%fZ'" : "FORMAT parquet";
+  await connection.run(`COPY (FROM ${table}) TO '${path.replaceAll("'", "''")}' (${options})`);
+}

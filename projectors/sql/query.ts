@@ -1,0 +1,23 @@
+// What a command or a route asks of the projectors' process, and what it gets back.
+
+export type Cell = null | boolean | number | string | Cell[] | { [key: string]: Cell };
+
+export interface Query {
+  readonly sql: string;
+  /** Values for $1, $2 and so on. */
+  readonly parameters?: readonly (string | number | boolean | null)[] | undefined;
+}
+
+export interface Rows {
+  readonly columns: readonly string[];
+  readonly rows: readonly (readonly Cell[])[];
+}
+
+export interface Answer extends Rows {
+  /** The tables reflected at least this many entries. */
+  readonly size: number;
+}
+
+export function rowObjects({ columns, rows }: Rows): Record<string, Cell>[] {
+  return rows.map((row) => Object.fromEntries(columns.map((name, place) => [name, row[place] ?? null])));
+}

@@ -1,0 +1,23 @@
+// Serves SQL for one command while the services are down. DuckDB stays out of the command's own
+// process, so that a query which will not stop can be ended.
+import { loadConfig } from "../../infra/config.js";
+import { locateHome } from "../../infra/home.js";
+import { tryLock } from "../../infra/lock.js";
+import { refused } from "../../proto/receipt.js";
+import { Feed } from "../feed.js";
+import { serveTables } from "../tables-service.js";
+
+const released = new Promise((resolve) => process.once("disconnect", resolve));
+try {
+  const home = locateHome(process.argv[2]);
+  const lock = await tryLock(home.run, "tables");
+  const tables = lock && (await serveTables(home, loadConfig(home), new Feed(home)));
+  if (process.connected) process.send?.({});
+  await released;
+  await tables?.close();
+  lock?.release();
+} catch (error) {
+  process.send?.(refused(error));
+  await released;
+}
+process.exit(0);

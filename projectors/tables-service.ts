@@ -1,0 +1,71 @@
+import type { Config } from "../infra/config.js";
+import type { Home } from "../infra/home.js";
+import { serveJson } from "../infra/json-server.js";
+import { waitFor } from "../infra/wait.js";
+import { lockDown, openDatabase } from "./database.js";
+import type { Feed } from "./feed.js";
+import { batchEntries } from "./projection.js";
+import type { Answer, Query } from "./sql/query.js";
+import { runQuery } from "./sql/run.js";
+
+export interface TablesService {
+  /** Projects all that the feed has, or reads the log if that is less than `minSize`. */
+  catchUp(minSize?: number): Promise<void>;
+  /** Lets the queries in hand finish, then closes the database. */
+  close(): Promise<void>;
+}
+
+/** More would fill the thread pool that the projection needs too. */
+const queriesAtOnce = 2;
+
+/** Holds the home's DuckDB file, which only one process can, and answers SQL on the home's socket. */
+export async function serveTables(home: Home, config: Config, feed: Feed): Promise<TablesService> {
+  const database = await openDatabase(home.database, feed.current(), config.sql);
+  const { projection } = database;
+  await lockDown(database);
+  let projecting: Promise<void> = Promise.resolve();
+  let running = 0;
+  let closing = false;
+
+  async function project(minSize: number): Promise<void> {
+    const { log, checkpoint } = feed.current(minSize);
+    while (projection.size < checkpoint.size && !closing) {
+      const end = Math.min(projection.size + batchEntries, checkpoint.size);
+      await projection.apply(log, [...log.entries(projection.size, end)], end);
+    }
+  }
+
+  function catchUp(minSize = 0): Promise<void> {
+    const turn = projecting.then(() => project(minSize));
+    projecting = turn.catch(() => {});
+    return turn;
+  }
+
+  async function answer({ minSize, ...query }: Query & { minSize: number }): Promise<Answer> {
+    if (projection.size < minSize) await catchUp(minSize);
+    const { size } = projection;
+    if (size < minSize) throw new Error("the projectors are stopping. Try again.");
+    while (running >= queriesAtOnce) await waitFor(() => running < queriesAtOnce, 1000, 5);
+    running += 1;
+    try {
+      // The supervisor starts another process, and the tables' transactions make the kill harmless.
+      const endProcess = (): unknown => setTimeout(() => process.kill(process.pid, "SIGKILL"), 100);
+      return { ...(await runQuery(database.instance, query, config.sql, endProcess)), size };
+    } finally {
+      running -= 1;
+    }
+  }
+
+  const server = await serveJson(home.sqlSocket, { "/sql": answer });
+  return {
+    catchUp,
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      await Promise.race([closed, waitFor(() => false, 2000, 2000)]);
+      closing = true;
+      await projecting;
+      server.closeAllConnections();
+      if (running === 0) database.close();
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import { durationMillisOf, firstOf } from "../../ledger/lifecycle/action.js";
+import { timeMicrosOf } from "../../proto/entry.js";
+import { actionTable } from "./table.js";
+
+export const actions = actionTable({
+  name: "actions",
+  columns: {
+    action_id: "VARCHAR",
+    parent_action_id: "VARCHAR",
+    call_id: "VARCHAR",
+    agent: "VARCHAR",
+    session_id: "VARCHAR",
+    kind: "VARCHAR",
+    name: "VARCHAR",
+    state: "VARCHAR",
+    verdict: "VARCHAR",
+    reasons: "VARCHAR[]",
+    trust: "VARCHAR",
+    requested_at: "TIMESTAMP",
+    duration_ms: "DOUBLE",
+    recorded_at: "TIMESTAMP",
+    cause: "VARCHAR",
+  },
+  rowOfAction: (action) => ({
+    action_id: action.actionId,
+    parent_action_id: firstOf(action, (event) => event.parentActionId),
+    call_id: firstOf(action, (event) => event.callId),
+    agent: action.agent,
+    session_id: firstOf(action, (event) => event.sessionId),
+    kind: (action.request ?? action.first).event.kind,
+    name: firstOf(action, (event) => event.name),
+    state: action.state,
+    verdict: action.verdict,
+    reasons: action.reasons,
+    trust: action.trust,
+    requested_at: action.request && timeMicrosOf(action.request),
+    duration_ms: durationMillisOf(action),
+    recorded_at: action.first.recordedAtMicros,
+    cause: action.outcome?.event.cause,
+  }),
+});

@@ -1,0 +1,37 @@
+import { hash } from "node:crypto";
+import { actions } from "./actions.js";
+import { events } from "./events.js";
+import { records } from "./records.js";
+import { rejections } from "./rejections.js";
+import { sessions } from "./sessions.js";
+import type { Table } from "./table.js";
+
+/** Every table and view. A view comes after what it reads. */
+// biome-ignore format: one to a line
+export const tables: readonly Table[] = [
+  events,
+  actions,
+  records,
+  rejections,
+  sessions,
+];
+
+/** Raise it when the same entries would give other rows under the same columns. */
+const rowsVersion = 1;
+
+export const schemaSql = [
+  "CREATE SCHEMA internal",
+  "CREATE TABLE internal.cursor (schema_version VARCHAR, origin VARCHAR, size BIGINT, root VARCHAR)",
+  // Finding an action's earlier entries by a number is many times quicker than by its id, or by a key.
+  "CREATE TABLE internal.steps (action_key BIGINT, log_index BIGINT)",
+  ...tables.map(createSql),
+].join(";\n");
+
+/** A database with any other version is rebuilt from the log. */
+export const schemaVersion = `${rowsVersion}-${hash("sha256", schemaSql).slice(0, 12)}`;
+
+function createSql(table: Table): string {
+  if ("select" in table) return `CREATE VIEW ${table.name} AS ${table.select}`;
+  const columns = Object.entries({ ...table.columns, ...("rowOfAction" in table && { first_log_index: "BIGINT" }) });
+  return `CREATE TABLE ${table.name} (${columns.map(([name, type]) => `"${name}" ${type}`).join(", ")})`;
+}

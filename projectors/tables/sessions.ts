@@ -1,0 +1,20 @@
+import type { View } from "./table.js";
+
+export const sessions: View = {
+  name: "sessions",
+  select: `
+    WITH seen AS (
+      SELECT session_id, agent, min(time) AS started_at, max(time) AS last_event_at, count(*) AS events
+      FROM events WHERE session_id IS NOT NULL GROUP BY ALL
+    ), judged AS (
+      SELECT session_id, agent, count(*) AS actions,
+        count(*) FILTER (verdict = 'verified') AS verified,
+        count(*) FILTER (verdict = 'partial') AS partial,
+        count(*) FILTER (verdict = 'fail_closed') AS fail_closed
+      FROM actions WHERE session_id IS NOT NULL GROUP BY ALL
+    )
+    SELECT seen.*, coalesce(actions, 0) AS actions, coalesce(verified, 0) AS verified,
+      coalesce(judged.partial, 0) AS partial, coalesce(fail_closed, 0) AS fail_closed,
+      CASE WHEN fail_closed > 0 THEN 'fail_closed' WHEN judged.partial > 0 THEN 'partial' ELSE 'verified' END AS verdict
+    FROM seen LEFT JOIN judged USING (session_id, agent)`,
+};

@@ -1,0 +1,95 @@
+import { existsSync, statfsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Command } from "commander";
+import { brokerVersion, findBroker } from "../../infra/broker/program.js";
+import { loadConfig } from "../../infra/config.js";
+import { listIfPresent } from "../../infra/files.js";
+import type { Home } from "../../infra/home.js";
+import { choosePorts } from "../../infra/ports.js";
+import { Spool } from "../../ingest/spool/spool.js";
+import { openEvidence } from "../../ledger/evidence.js";
+import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { indexWarning } from "../../ledger/verify/action.js";
+import { messageOf } from "../../proto/errors.js";
+import { handler, type Invocation } from "../invocation.js";
+import { counted, paint, plain } from "../output/terminal.js";
+import { statusOf } from "../services/control.js";
+
+/** Each check says what it found, or throws what is wrong with its remedy. */
+const checks: Record<string, (home: Home) => string | Promise<string>> = {
+  node() {
+    if (process.versions.node.localeCompare("20.19", "en", { numeric: true }) < 0)
+      throw new Error(`${process.version} is too old. Use Node 20.19 or later.`);
+    return process.version;
+  },
+  nats() {
+    if (process.env.LEDGER_NATS_URL) return "an existing server, from LEDGER_NATS_URL";
+    const program = findBroker(process.env);
+    return program ? `${program}, version ${brokerVersion(program)}` : 'not installed; "ledger up" will fetch it';
+  },
+  async duckdb() {
+    return (await import("@duckdb/node-api")).version();
+  },
+  home(home) {
+    loadConfig(home);
+    if (!existsSync(home.root)) return `${home.root} will be created on first use`;
+    if (statSync(home.root).mode & 0o077) throw new Error(`other users can open ${home.root}. Run "chmod 700" on it.`);
+    const { bavail, bsize } = statfsSync(home.root);
+    const free = Math.floor((bavail * bsize) / 2 ** 20);
+    if (free < 512)
+      throw new Error(`its disk has only ${free} MiB free. Make room: the ledger stops when a write fails.`);
+    return `${home.root}, with ${free} MiB free`;
+  },
+  log(home) {
+    if (!existsSync(home.keys) && listIfPresent(home.log).length === 0) return "none yet";
+    loadKeyring(home);
+    const { checkpoint, manifest } = openEvidence(home);
+    if (!manifest && checkpoint.size > 0) throw new Error(indexWarning);
+    return `${counted(checkpoint.size, "entry", "entries")}; the newest match their checkpoint, and "ledger verify --all" checks the rest`;
+  },
+  async services(home) {
+    const { running, processes } = await statusOf(home);
+    const failing = processes.find(({ pid, problem }) => pid === null || problem);
+    if (failing)
+      throw new Error(`${failing.name} is not running (${failing.problem ?? "restarting"}). See ${home.servicesLog}.`);
+    if (running) return processes.map(({ name }) => name).join(", ");
+    const { host, ports } = loadConfig(home);
+    await choosePorts(host, ports, process.env.LEDGER_NATS_URL ? ["bridge", "gateway"] : ["bridge", "gateway", "nats"]);
+    return "down, and their ports are free";
+  },
+  spool(home) {
+    const folder = join(home.spool, "set-aside");
+    const setAside = listIfPresent(folder).length;
+    if (setAside > 0)
+      throw new Error(
+        `${counted(setAside, "item")} could not be logged. The log's spool_gap records say why; then empty ${folder}.`,
+      );
+    return `${counted(new Spool(home.spool).waitingEvents(), "event")} waiting`;
+  },
+};
+
+export function register(program: Command): void {
+  program
+    .command("doctor")
+    .description("check this machine and the home, and name the remedy for each fault")
+    .action(handler(doctor));
+}
+
+async function doctor({ home, print }: Invocation<unknown>): Promise<number> {
+  const results: { name: string; ok: boolean; detail: string }[] = [];
+  for (const [name, check] of Object.entries(checks)) {
+    try {
+      results.push({ name, ok: true, detail: await check(home) });
+    } catch (error) {
+      results.push({ name, ok: false, detail: messageOf(error) });
+    }
+  }
+  const ok = results.every((result) => result.ok);
+  print({ ok, checks: results }, () =>
+    results.map(
+      ({ name, ok, detail }) =>
+        `${ok ? paint("green", "ok  ") : paint("red", "FAIL")}  ${name.padEnd(8)}  ${plain(detail)}`,
+    ),
+  );
+  return ok ? 0 : 1;
+}

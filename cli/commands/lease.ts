@@ -1,0 +1,108 @@
+import type { Command } from "commander";
+import { openEvidence, readRecords } from "../../ledger/evidence.js";
+import {
+  issueLease,
+  type Lease,
+  leaseFold,
+  leaseIdOf,
+  leaseState,
+  revokeLease,
+  type Scope,
+  scopes,
+} from "../../ledger/records/leases.js";
+import { LedgerError } from "../../proto/errors.js";
+import { parseAgent } from "../../proto/ids.js";
+import { parseDurationMillis } from "../../proto/time.js";
+import { commaList, handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { tableLines } from "../output/rows.js";
+import { logRecord } from "../services/control.js";
+
+interface IssueOptions {
+  agent: string;
+  ttl: string;
+  scopes: string[];
+  routes?: string[];
+  models?: string[];
+  rpm?: number;
+}
+
+export function register(program: Command): void {
+  const lease = program
+    .command("lease")
+    .description("issue, list and revoke the tokens that producers and readers use");
+  lease
+    .command("issue")
+    .description("issue a lease, and print only its token")
+    .requiredOption("--agent <agent>", "the agent that it speaks for", parseAgent)
+    .option("--ttl <duration>", "how long it lasts", "30m")
+    .requiredOption("--scopes <scopes>", `some of ${scopes.join(", ")}`, commaList)
+    .option("--routes <routes>", "such as /hooks or /openai (default: any)", commaList)
+    .option("--models <models>", "names, in which * matches anything (default: any)", commaList)
+    .option("--rpm <count>", "requests or events a minute (default: no limit)", wholeNumber)
+    .action(handler(issue));
+  lease
+    .command("list")
+    .description("list leases, newest first")
+    .option("--agent <agent>", "of one agent")
+    .action(handler(list));
+  lease
+    .command("revoke")
+    .description("end a lease now")
+    .argument("<lease>", "its id or its token")
+    .action(handler(revoke));
+}
+
+async function issue({ home, options, print }: Invocation<IssueOptions>): Promise<void> {
+  const { agent, routes, models, rpm } = options;
+  if (options.scopes.length === 0) throw usage(`--scopes is empty. Choose from ${scopes.join(", ")}.`);
+  if (rpm === 0) throw usage("--rpm 0 would allow nothing. Leave it out for no limit.");
+  const strange = routes?.find((route) => route !== "*" && !route.startsWith("/"));
+  if (strange) throw usage(`the route "${strange}" does not start with "/". Write it like /hooks.`);
+  const now = Date.now();
+  const terms = {
+    agent,
+    scopes: options.scopes.map(parseScope),
+    routes,
+    models,
+    rpm,
+    expiresAt: now + parseDurationMillis(options.ttl),
+  };
+  const { token, lease, event } = issueLease(terms, now);
+  await logRecord(home, event);
+  print({ token, ...describe(lease) }, () => [token]);
+}
+
+function list({ home, options, print }: Invocation<{ agent?: string }>): void {
+  const all = [...readRecords(openEvidence(home), leaseFold).values()];
+  const leases = all
+    .filter(({ agent }) => (options.agent ?? agent) === agent)
+    .reverse()
+    .map(describe);
+  const rows = leases.map(({ id, agent, state, scopes, expiresAt }) => [id, agent, state, scopes.join(","), expiresAt]);
+  print(leases, () =>
+    rows.length > 0 ? tableLines({ columns: ["id", "agent", "state", "scopes", "expires"], rows }) : ["No leases."],
+  );
+}
+
+async function revoke({ home, args: [given = ""], print }: Invocation<unknown>): Promise<void> {
+  const leases = readRecords(openEvidence(home), leaseFold);
+  const lease = leases.get(given) ?? leases.get(leaseIdOf(given));
+  if (!lease) throw new LedgerError("not_found", 'there is no such lease. "ledger lease list" shows their ids.');
+  if (lease.revokedAt === undefined) await logRecord(home, revokeLease(lease.id, Date.now()));
+  print({ id: lease.id, state: "revoked" }, () => [`Revoked ${lease.id}, the lease for ${lease.agent}.`]);
+}
+
+function parseScope(text: string): Scope {
+  const scope = scopes.find((known) => known === text);
+  if (scope) return scope;
+  throw usage(`there is no scope "${text}". Choose from ${scopes.join(", ")}.`);
+}
+
+function describe(lease: Lease) {
+  const { id, agent, scopes, routes = null, models = null, rpm = null } = lease;
+  const times = {
+    issuedAt: new Date(lease.issuedAt).toISOString(),
+    expiresAt: new Date(lease.expiresAt).toISOString(),
+  };
+  return { id, agent, state: leaseState(lease, Date.now()), scopes, routes, models, rpm, ...times };
+}

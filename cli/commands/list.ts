@@ -1,0 +1,34 @@
+import type { Command } from "commander";
+
+interface CommandModule {
+  register(program: Command): void;
+}
+
+/** Each module, after the top-level commands that it registers, in the order that help shows them. */
+const modules: readonly [names: string, load: () => Promise<CommandModule>][] = [
+  ["up", () => import("./up.js")],
+  ["down status", () => import("./status.js")],
+  ["doctor", () => import("./doctor.js")],
+
+  ["actions", () => import("./actions.js")],
+  ["verify", () => import("./verify.js")],
+  ["sql", () => import("./sql.js")],
+  ["tail", () => import("./tail.js")],
+
+  ["export", () => import("./export.js")],
+  ["proof", () => import("./proof.js")],
+  ["import", () => import("./import.js")],
+
+  ["lease", () => import("./lease.js")],
+  ["nats", () => import("./nats.js")],
+  ["keys", () => import("./keys.js")],
+
+  ["rebuild", () => import("./rebuild.js")],
+];
+
+/** Loads only the module that the arguments name, so that no command pays for another's imports. */
+export function modulesFor(args: readonly string[]): Promise<CommandModule[]> {
+  const name = args.find((arg, place) => !arg.startsWith("-") && args[place - 1] !== "--home") ?? "";
+  const named = modules.filter(([names]) => names.split(" ").includes(name));
+  return Promise.all((named.length > 0 ? named : modules).map(([, load]) => load()));
+}

@@ -1,0 +1,74 @@
+import type { Command } from "commander";
+import { loadConfig } from "../../infra/config.js";
+import { refused } from "../../proto/receipt.js";
+import { commaList, handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { say } from "../output/terminal.js";
+import { startDetached, type UpMessage } from "../services/control.js";
+import { type Status, serviceNames } from "../services/plan.js";
+import type { UpOptions } from "../services/supervisor.js";
+import { printStatus } from "./status.js";
+
+interface Options {
+  detach?: boolean;
+  only?: string[];
+  newLog?: boolean;
+  gatewayPort?: number;
+  bridgePort?: number;
+  natsPort?: number;
+}
+
+export function register(program: Command): void {
+  program
+    .command("up")
+    .description("start the ledger, creating its home and keys on first use")
+    .option("-d, --detach", "run in the background, and return once it is ready")
+    .option("--only <services>", `start only some of ${serviceNames.join(", ")}`, commaList)
+    .option("--new-log", "archive this home's log and start a new one")
+    .option("--gateway-port <port>", "0 picks a free port (default: 3210)", wholeNumber)
+    .option("--bridge-port <port>", "(default: 3212)", wholeNumber)
+    .option("--nats-port <port>", "(default: 3222)", wholeNumber)
+    .action(handler(up));
+}
+
+async function up(invocation: Invocation<Options>): Promise<void> {
+  const { home } = invocation;
+  const options = upOptions(invocation.options);
+  // A home from a newer version is refused before anything in it is touched.
+  loadConfig(home);
+  if (invocation.options.detach) return printStatus(invocation, await startDetached(home, argumentsOf(options)));
+
+  const isDetached = process.env.LEDGER_DETACHED === "1";
+  delete process.env.LEDGER_DETACHED;
+  const tell = (message: UpMessage): unknown => process.connected && process.send?.(message, () => {});
+  const onReady = (status: Status): unknown => (isDetached ? tell({ status }) : printStatus(invocation, status));
+  process.title = "ledger up";
+  const { supervise } = await import("../services/supervisor.js");
+  try {
+    await supervise(home, options, isDetached ? (message) => tell({ say: message }) : say, onReady);
+  } catch (error) {
+    if (isDetached) tell(refused(error));
+    throw error;
+  }
+}
+
+function upOptions({
+  only = [...serviceNames],
+  newLog = false,
+  gatewayPort,
+  bridgePort,
+  natsPort,
+}: Options): UpOptions {
+  const unknown = only.find((name) => !serviceNames.some((known) => known === name));
+  if (unknown !== undefined || only.length === 0)
+    throw usage(`there is no service "${unknown ?? ""}". Choose from ${serviceNames.join(", ")}.`);
+  const ports = Object.entries({ gateway: gatewayPort, bridge: bridgePort, nats: natsPort }).filter(
+    ([, port]) => port !== undefined,
+  );
+  if (ports.some(([, port = 0]) => port > 65535)) throw usage("a port is at most 65535. Give a lower one.");
+  return { only: serviceNames.filter((name) => only.includes(name)), newLog, ports: Object.fromEntries(ports) };
+}
+
+function argumentsOf({ only, newLog, ports }: UpOptions): string[] {
+  const portFlags = Object.entries(ports).flatMap(([name, port]) => [`--${name}-port`, String(port)]);
+  return ["--only", only.join(","), ...(newLog ? ["--new-log"] : []), ...portFlags];
+}

@@ -1,0 +1,86 @@
+import type { Command } from "commander";
+import { readText } from "../../infra/user-files.js";
+import { verifyAction } from "../../ledger/verify/action.js";
+import type { Report } from "../../ledger/verify/report.js";
+import { exitCodes, handler, type Invocation, usage } from "../invocation.js";
+import { reportLines } from "../output/report.js";
+import { mentionSpool } from "../output/spool.js";
+
+export interface VerifyOptions {
+  action?: string;
+  agent?: string;
+  session?: string;
+  all?: boolean;
+  sinceCheckpoint?: string;
+  bundle?: string;
+  key?: string;
+}
+
+/** A report, and what it is about in words. */
+export interface Verified {
+  readonly report: Report;
+  readonly subject: string;
+}
+
+export function register(program: Command): void {
+  program
+    .command("verify")
+    .description("prove an action, a session, the whole log or a bundle (exit 0 verified, 3 partial, 1 fail closed)")
+    .option("--action <id>", "one action")
+    .option("--agent <agent>", "with --action: whose action it is")
+    .option("--session <id>", "every action of a session, by its raw id or its pseudonym")
+    .option("--all", "the integrity of the whole log and its index")
+    .option(
+      "--since-checkpoint <file>",
+      "with --all: a checkpoint or receipt, kept elsewhere, that the log must extend",
+    )
+    .option("--bundle <file>", "an exported bundle, offline")
+    .option("--key <vkey>", "with --bundle: the log's verifier key, or a file that holds it")
+    .action(handler(verify));
+}
+
+export async function verify(invocation: Invocation<VerifyOptions>): Promise<number> {
+  const { options } = invocation;
+  const given = (name: keyof VerifyOptions): boolean => options[name] !== undefined;
+  if ((["action", "session", "all", "bundle"] as const).filter(given).length !== 1)
+    throw usage("give one of --action, --session, --all and --bundle.");
+  if (given("agent") && !given("action")) throw usage("--agent goes with --action.");
+  if (given("sinceCheckpoint") && !given("all")) throw usage("--since-checkpoint goes with --all.");
+  if (given("key") && !given("bundle")) throw usage("--key goes with --bundle.");
+
+  const { report, subject } = await verifyChosen(invocation);
+  const spooled = given("bundle") ? undefined : mentionSpool(invocation.home);
+  invocation.print({ ...report, spooled }, () => reportLines(report, subject));
+  return exitCodes[report.verdict];
+}
+
+/** One action is the common case, so the others load their code only when asked. */
+async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Verified> {
+  const { action, agent, session, bundle, sinceCheckpoint } = invocation.options;
+  if (bundle !== undefined) return (await import("./verify-bundle.js")).verifyBundleFile(bundle, invocation);
+  const { home } = invocation;
+  if (action !== undefined) return { report: verifyAction(home, action, agent), subject: action };
+  if (session !== undefined) {
+    const report = (await import("../../ledger/verify/session.js")).verifySession(home, session);
+    return { report, subject: `session ${report.sessionId}` };
+  }
+  const since = sinceCheckpoint === undefined ? undefined : checkpointIn(await readText(sinceCheckpoint, 1024 * 1024));
+  return {
+    report: await (await import("../../ledger/verify/all.js")).verifyAll(home, since),
+    subject: "the whole log",
+  };
+}
+
+/** The checkpoint in a file that holds one, a proof, or a saved reply, however an editor left its blank lines. */
+function checkpointIn(text: string): string {
+  const saved = /"(?:checkpoint|receipt)": *("(?:[^"\\]|\\.)*")/.exec(text)?.[1];
+  const lines = (saved ? String(JSON.parse(saved)) : text)
+    .split(/\r|\n/)
+    .map((line) => line.trim())
+    .filter(Boolean);
+  const signatures = lines.filter((line) => line.startsWith("— "));
+  const body = lines.slice(0, lines.indexOf(signatures[0] ?? "")).slice(-3);
+  if (signatures.length === 0 || body.length < 3)
+    throw usage("that file holds no checkpoint. Give a copy of log/checkpoint, a proof or a receipt.");
+  return `${body.join("\n")}\n\n${signatures.join("\n")}\n`;
+}

@@ -1,0 +1,94 @@
+import type { Verdict } from "../../ledger/lifecycle/verdict.js";
+import type { ActionAnswer, ActionSummary, Report, TimelineEntry } from "../../ledger/verify/report.js";
+import { aligned, tableLines } from "./rows.js";
+import { paint, plain, type Style } from "./terminal.js";
+
+const verdictStyles: Record<Verdict, Style> = { verified: "green", partial: "yellow", fail_closed: "red" };
+const shown = 20;
+
+type AnyReport = Report &
+  Partial<ActionAnswer> & { actions?: readonly ActionSummary[]; counts?: Record<Verdict, number> };
+
+/** A verification for a person: the answer first, then the evidence, what is wrong, and what was checked. */
+export function reportLines(report: AnyReport, subject: string): string[] {
+  const { verdict, reasons, findings, checked, warnings, entries } = report;
+  const facts = [report.agent && `agent ${report.agent}`, report.state, report.trust].filter(Boolean).join(", ");
+  const sections = [
+    [
+      `${paint(verdictStyles[verdict], verdict)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}: ${plain(subject)}${facts && ` (${plain(facts)})`}`,
+    ],
+    entries ? timelineLines(entries, report.agent) : actionLines(report),
+    titled(
+      "Why",
+      findings.slice(0, shown).map(({ reason, detail }) => `${reason}: ${detail}`),
+      findings.length - shown,
+    ),
+    titled("Checked", checked),
+    titled("Note", warnings),
+  ];
+  return sections.filter((lines) => lines.length > 0).flatMap((lines, place) => (place === 0 ? lines : ["", ...lines]));
+}
+
+function timelineLines(entries: readonly TimelineEntry[], agent: string | null | undefined): string[] {
+  // A long run has thousands of output notes.
+  const notes = new Set(entries.filter((entry) => entry.phase === "note" && !entry.event.rejection).slice(shown));
+  const rows = entries
+    .filter((entry) => !notes.has(entry))
+    .map((entry) => [
+      `  #${entry.index}`,
+      entry.time,
+      entry.phase,
+      entry.kind,
+      plain(entry.event.name ?? ""),
+      plain(remarksOn(entry, agent)),
+    ]);
+  return [...aligned(rows), ...(notes.size > 0 ? [`  and ${notes.size} more notes`] : [])];
+}
+
+function remarksOn({ event, agent, late }: TimelineEntry, subject: string | null | undefined): string {
+  const { rejection, decision, tool, llm, process: exit } = event;
+  const remarks = [
+    agent !== subject && `by ${agent}`,
+    rejection &&
+      `refused (${rejection.code}): ${rejection.eventId ? `the event id ${rejection.eventId} came again with other bytes` : rejection.detail}`,
+    decision && [decision.ruling, ...(decision.reasons ?? [])].join(" "),
+    tool?.actionClass,
+    tool?.commands?.join(" + "),
+    llm?.outputTokens !== undefined && `${llm.inputTokens ?? "?"} in, ${llm.outputTokens} out`,
+    exit?.exitCode !== undefined && `exit ${exit.exitCode}`,
+    exit?.signal,
+    event.cause,
+    event.inferred && "inferred",
+    late && "from the spool",
+  ];
+  return remarks.filter(Boolean).join(", ");
+}
+
+function actionLines({ actions = [], counts }: AnyReport): string[] {
+  if (!counts || actions.length === 0) return [];
+  const listed =
+    actions.length <= 5 * shown ? actions : actions.filter(({ verdict }) => verdict !== "verified").slice(0, 5 * shown);
+  const rows = listed.map(({ actionId, agent, name, state, verdict, reasons }) => [
+    actionId,
+    agent,
+    name ?? "",
+    state,
+    verdict,
+    reasons.join(" "),
+  ]);
+  const table =
+    rows.length > 0 ? tableLines({ columns: ["action", "agent", "name", "state", "verdict", "reasons"], rows }) : [];
+  const total = `${counts.verified} verified, ${counts.partial} partial, ${counts.fail_closed} fail_closed`;
+  return [...table, listed.length < actions.length ? `${total}. --json lists them all.` : total].map(
+    (line) => `  ${line}`,
+  );
+}
+
+function titled(title: string, items: readonly string[], more = 0): string[] {
+  if (items.length === 0) return [];
+  return [
+    paint("bold", title),
+    ...items.map((item) => `  - ${plain(item)}`),
+    ...(more > 0 ? [`  and ${more} more`] : []),
+  ];
+}

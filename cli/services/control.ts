@@ -1,0 +1,111 @@
+// How commands find, start and speak to a home's services.
+import { fork } from "node:child_process";
+import { closeSync, openSync, renameSync, statSync } from "node:fs";
+import { createHome, type Home } from "../../infra/home.js";
+import { askSocket } from "../../infra/socket.js";
+import { waitFor } from "../../infra/wait.js";
+import { Publisher } from "../../ingest/publisher.js";
+import { Spool } from "../../ingest/spool/spool.js";
+import { localTransport } from "../../ingest/transport.js";
+import { ledgerAttestation } from "../../ledger/records/record.js";
+import { hasCode, LedgerError } from "../../proto/errors.js";
+import type { Event } from "../../proto/event.js";
+import { say } from "../output/terminal.js";
+import type { Status } from "./plan.js";
+
+/** What a detached `up` tells the command that started it. */
+export type UpMessage = { say: string } | { status: Status } | { code: string; message: string };
+
+const stopped: Status = {
+  running: false,
+  ready: false,
+  urls: { bridge: null, gateway: null, nats: null },
+  pids: [],
+  processes: [],
+};
+
+/** The URLs come over the home's socket, so they cannot be those of someone else who took the ports. */
+export async function statusOf(home: Home): Promise<Status> {
+  try {
+    return await askSocket<Status>(home.supervisorSocket, "/status");
+  } catch (error) {
+    if (error instanceof LedgerError && hasCode(error.cause, "ENOENT", "ECONNREFUSED", "ECONNRESET", "EPIPE"))
+      return stopped;
+    throw error;
+  }
+}
+
+/** Starts `ledger up` in the background, with these arguments, and resolves once it is ready. */
+export function startDetached(home: Home, args: readonly string[] = []): Promise<Status> {
+  createHome(home);
+  const log = openServicesLog(home);
+  const child = fork(new URL("../main.js", import.meta.url), ["up", "--home", home.root, ...args], {
+    detached: true,
+    execArgv: [],
+    env: { ...process.env, LEDGER_DETACHED: "1" },
+    stdio: ["ignore", "ignore", log, "ipc"],
+  });
+  closeSync(log);
+  return new Promise((resolve, reject) => {
+    let failure = new LedgerError("start_failed", `the ledger stopped as it started. See ${home.servicesLog}.`);
+    child.on("close", () => reject(failure));
+    child.on("message", (message: UpMessage) => {
+      if ("say" in message) return say(message.say);
+      if ("status" in message) resolve(message.status);
+      else failure = LedgerError.from(message.code, message.message);
+      child.disconnect();
+      if ("status" in message) child.unref();
+      else child.once("exit", () => reject(failure));
+    });
+  });
+}
+
+/** Starts the services if they are down, and says so. */
+export async function ensureUp(home: Home): Promise<Status> {
+  const ready = await waitFor(
+    async () => {
+      const status = await statusOf(home);
+      if (status.running) return status.ready && status;
+      say('The ledger is not running. Starting it; "ledger down" stops it.');
+      return startDetached(home).catch((error: unknown) =>
+        hasCode(error, "already_running") ? undefined : Promise.reject(error),
+      );
+    },
+    120_000,
+    100,
+  );
+  if (ready) return ready;
+  throw new LedgerError("start_failed", `the ledger did not become ready. See ${home.servicesLog}.`);
+}
+
+/** Logs one of the ledger's own records, and returns its index once it has a receipt. */
+export async function logRecord(home: Home, event: Event): Promise<number> {
+  await ensureUp(home);
+  const delivery = await new Publisher({
+    from: ledgerAttestation,
+    transport: localTransport(home),
+    patienceMillis: 8000,
+  }).publish(event);
+  if (delivery.state === "logged") return delivery.index;
+  throw delivery.state === "refused"
+    ? LedgerError.from(delivery.code, delivery.message)
+    : LedgerError.of(delivery.state);
+}
+
+/** Logs a record without starting the services: if they are down, it waits in the spool. */
+export async function logOrSpool(home: Home, event: Event): Promise<void> {
+  const publisher = new Publisher({
+    from: ledgerAttestation,
+    transport: localTransport(home),
+    spool: new Spool(home.spool),
+  });
+  const delivery = await publisher.publish(event);
+  if (delivery.state === "refused") throw LedgerError.from(delivery.code, delivery.message);
+}
+
+/** The log is set aside at 8 MiB, so that it cannot grow without bound over restarts. */
+function openServicesLog(home: Home): number {
+  if ((statSync(home.servicesLog, { throwIfNoEntry: false })?.size ?? 0) > 8 * 1024 * 1024)
+    renameSync(home.servicesLog, `${home.servicesLog}.old`);
+  return openSync(home.servicesLog, "a", 0o600);
+}

@@ -1,0 +1,50 @@
+import { rmSync } from "node:fs";
+import { brokerAt } from "../../infra/broker/connection.js";
+import { createHttpServer } from "../../infra/http.js";
+import { report } from "../../infra/report.js";
+import { shortSocketPath } from "../../infra/socket.js";
+import { repeat } from "../../infra/wait.js";
+import { createBridge } from "../../ingest/bridge.js";
+import { createIngest } from "../../ingest/context.js";
+import { openNatsGate } from "../../ingest/nats-gate.js";
+import { aepRoutes } from "../../ingest/routes/aep.js";
+import { eventRoutes } from "../../ingest/routes/events.js";
+import { localRoutes } from "../../ingest/routes/local.js";
+import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { readRoutes } from "../../projectors/routes.js";
+import { messageOf } from "../../proto/errors.js";
+import type { StartService } from "./plan.js";
+
+/** Composes every way in: the bridge, the home's socket, the NATS gate and the spool. */
+export const start: StartService = async ({ home, config, plan }) => {
+  const keyring = loadKeyring(home);
+  const connect = brokerAt(plan.natsUrl, keyring.brokerPassword);
+  const [core, gate] = await Promise.all([connect("core"), connect("gate")]);
+  const ingest = createIngest(home, config, keyring, core);
+
+  const bridge = createBridge(ingest.access);
+  bridge.register(aepRoutes, ingest);
+  bridge.register(eventRoutes, ingest);
+  bridge.register(readRoutes, { home });
+
+  const local = createHttpServer();
+  local.register(localRoutes, ingest);
+
+  openNatsGate(gate, ingest.intake);
+  rmSync(home.ingestSocket, { force: true });
+  await Promise.all([
+    bridge.listen({ host: config.host, port: plan.ports.bridge }),
+    local.listen({ path: shortSocketPath(home.ingestSocket) }),
+    gate.flush(),
+  ]);
+  void repeat(
+    100,
+    () => ingest.drain.flush(),
+    (error) => report("warn", "the spool must wait", { cause: messageOf(error) }),
+  );
+
+  // Whatever is cut off has no receipt, so its producer still holds it.
+  return async () => {
+    await Promise.all([bridge.close(), local.close()]);
+  };
+};

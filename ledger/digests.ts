@@ -14,7 +14,11 @@ export interface CallScope {
  * reveals nothing about any other.
  */
 export function digestValue(agentKey: Uint8Array, scope: CallScope, value: unknown): { digest: string; bytes: number } {
-  const json = canonicalJson(value);
+  return digestJson(agentKey, scope, canonicalJson(value));
+}
+
+/** `digestValue`, for a value that is already in canonical JSON. */
+export function digestJson(agentKey: Uint8Array, scope: CallScope, json: string): { digest: string; bytes: number } {
   const context = `value-key v1\0${scope.sessionId ?? ""}\0${scope.callId ?? ""}\0`;
   const key = createHmac("sha256", agentKey).update(context).update(json).digest();
   return { digest: keyedDigest(key, json), bytes: Buffer.byteLength(json) };

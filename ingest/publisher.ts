@@ -23,6 +23,12 @@ export interface PublisherOptions {
   readonly spool?: Spool | undefined;
   /** How long to keep trying one frame. */
   readonly patienceMillis?: number;
+  /** How long to wait for the spool to empty before adding to it. A busy producer needs this to catch up. */
+  readonly lingerMillis?: number;
+  /** Called once events have gone to the spool, for a producer that sends its spool itself. */
+  readonly onSpool?: () => void;
+  /** Called for each event that is refused, for a producer that does not wait for its deliveries. */
+  readonly onRefusal?: (refusal: Refused) => void;
 }
 
 interface Pending extends SourcedEvent {
@@ -54,7 +60,7 @@ export class Publisher {
       try {
         this.#queue.push({ bytes: encodeEvent(event), sourceDigest, settle });
       } catch (error) {
-        return settle({ state: "refused", ...refused(error) });
+        return this.#settle(settle, { state: "refused", ...refused(error) });
       }
       if (this.#queue.length >= maxInMemory && this.#options.spool) this.spoolNow();
       if (!this.#pumping) void this.#pump();
@@ -79,9 +85,15 @@ export class Publisher {
       } catch (error) {
         delivery = { state: "refused", ...refused(error) };
       }
-      for (const event of events) event.settle(delivery);
+      for (const event of events) this.#settle(event.settle, delivery);
       start += events.length;
     }
+    if (queue.length > 0) this.#options.onSpool?.();
+  }
+
+  #settle(settle: Pending["settle"], delivery: Delivery): void {
+    if (delivery.state === "refused") this.#options.onRefusal?.(delivery);
+    settle(delivery);
   }
 
   #isBehind(): boolean {
@@ -90,11 +102,12 @@ export class Publisher {
   }
 
   async #pump(): Promise<void> {
-    const { patienceMillis = 1000 } = this.#options;
+    const { patienceMillis = 1000, lingerMillis = 0 } = this.#options;
     this.#pumping = true;
     await nextTurn();
     for (let deadline = Date.now() + patienceMillis; this.#queue.length > 0; ) {
       if (this.#isBehind()) {
+        if (lingerMillis > 0 && (await waitFor(() => !this.#isBehind(), lingerMillis))) continue;
         this.spoolNow();
         break;
       }
@@ -127,7 +140,7 @@ export class Publisher {
     const kept = events.filter((event, place) => {
       const result = results[place] ?? refused("the receipt is incomplete");
       if (isLogged(result)) event.settle({ state: "logged", checkpoint, ...result });
-      else if (!isRetryable(result.status)) event.settle({ state: "refused", ...result });
+      else if (!isRetryable(result.status)) this.#settle(event.settle, { state: "refused", ...result });
       else failure = { refusal: result, down };
       return !isLogged(result) && isRetryable(result.status);
     });

@@ -7,9 +7,9 @@ import { decodeReceipt, type Receipt } from "../proto/receipt.js";
 export type Transport = (submission: Submission) => Promise<Receipt>;
 
 /** Through the home's socket. Whoever can open it can read the home's keys too, so it takes their word. */
-export function localTransport(home: Home): Transport {
+export function localTransport(home: Home, timeoutMillis?: number): Transport {
   return async (submission) => {
     const call = { body: encodeSubmission(submission), headers: { "content-type": "application/x-protobuf" } };
-    return decodeReceipt(await callSocket(home.ingestSocket, "/submissions", call));
+    return decodeReceipt(await callSocket(home.ingestSocket, "/submissions", { ...call, timeoutMillis }));
   };
 }

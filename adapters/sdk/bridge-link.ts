@@ -1,0 +1,112 @@
+import type { Home } from "../../infra/home.js";
+import { waitFor } from "../../infra/wait.js";
+import { type Delivery, Publisher } from "../../ingest/publisher.js";
+import { askIdentity, type Bridge, httpTransport, type Identity } from "../../ingest/remote/http.js";
+import { Spool } from "../../ingest/spool/spool.js";
+import type { Transport } from "../../ingest/transport.js";
+import { loadVerifier } from "../../ledger/keys/keyring.js";
+import { leaseIdOf } from "../../ledger/records/leases.js";
+import { decodeEvent, encodeEvent } from "../../proto/event.js";
+import type { SourcedEvent } from "../../proto/frame.js";
+import { refused } from "../../proto/receipt.js";
+import { type Draft, resolveSession, seal, unresolvedSession } from "./draft.js";
+import { type Link, publishing } from "./link.js";
+import { Resender } from "./resender.js";
+
+const maxHeldCharacters = 32 * 1024 * 1024;
+
+/** A link over HTTP. Its first events wait in memory for the ledger to give the lease's agent and digest key. */
+export class BridgeLink implements Link {
+  readonly #bridge: Bridge;
+  readonly #home: Home;
+  readonly #outbox: Spool;
+  readonly #leaseId: string;
+  /** Whose spool items these are while the lease's agent is unknown. */
+  readonly #standIn: string;
+  readonly #resender: Resender;
+  #identity: Identity | undefined;
+  #publisher: Publisher | undefined;
+  #held: { draft: Draft; settle: (delivery: Promise<Delivery>) => void }[] = [];
+  #heldCharacters = 0;
+
+  constructor(bridge: Bridge, home: Home, outbox: Spool, claimedAgent: string) {
+    this.#bridge = bridge;
+    this.#home = home;
+    this.#outbox = outbox;
+    this.#leaseId = leaseIdOf(bridge.lease.trim());
+    this.#standIn = `${this.#leaseId}-${claimedAgent}`;
+    this.#resender = new Resender(outbox, this.#transport, (owner) => this.#owns(owner));
+    askIdentity(bridge).then(
+      (identity) => {
+        this.#identity = identity;
+        this.#open();
+        this.#resender.wake();
+      },
+      () => this.spoolNow(),
+    );
+  }
+
+  send(draft: Draft): Promise<Delivery> {
+    if (this.#publisher) return this.#publish(this.#publisher, draft);
+    const delivery = new Promise<Delivery>((settle) => this.#held.push({ draft, settle }));
+    this.#heldCharacters += 1000 + (draft.input?.length ?? 0) + (draft.output?.length ?? 0);
+    if (this.#heldCharacters > maxHeldCharacters) this.#open();
+    return delivery;
+  }
+
+  async flush(timeoutMillis: number): Promise<boolean> {
+    const done = async (): Promise<boolean | undefined> => (await this.#publisher?.flush(0)) && this.#resender.idle;
+    return (await waitFor(done, timeoutMillis, 5)) ?? false;
+  }
+
+  spoolNow(): void {
+    this.#open().spoolNow();
+  }
+
+  #open(): Publisher {
+    // The home's own services drain its spool, even after the agent has gone and its lease has ended.
+    this.#publisher ??= new Publisher({
+      ...publishing,
+      from: { agent: this.#identity?.agent ?? this.#standIn, channel: "api", leaseId: this.#leaseId },
+      transport: this.#transport,
+      spool: this.#isOwnHome() ? new Spool(this.#home.spool) : this.#outbox,
+      onSpool: () => this.#resender.wake(),
+    });
+    for (const { draft, settle } of this.#held.splice(0)) settle(this.#publish(this.#publisher, draft));
+    return this.#publisher;
+  }
+
+  #publish(publisher: Publisher, draft: Draft): Promise<Delivery> {
+    try {
+      return publisher.publish(seal(draft, this.#identity));
+    } catch (error) {
+      return Promise.resolve({ state: "refused", ...refused(error) });
+    }
+  }
+
+  readonly #transport: Transport = async (submission) => {
+    this.#identity ??= await askIdentity(this.#bridge);
+    const { origin } = this.#identity;
+    const events = submission.events.map((event) => withPseudonym(event, origin));
+    return httpTransport(this.#bridge)({ ...submission, events });
+  };
+
+  /** Any current lease of an agent sends what an earlier one left, if that was known or claimed to be the agent's. */
+  #owns(owner: string): boolean {
+    return owner.startsWith(this.#leaseId) || owner.replace(/^ls_[0-9a-f]{16}-/, "") === this.#identity?.agent;
+  }
+
+  #isOwnHome(): boolean {
+    try {
+      return loadVerifier(this.#home).name === this.#identity?.origin;
+    } catch {
+      return false;
+    }
+  }
+}
+
+function withPseudonym(event: SourcedEvent, origin: string): SourcedEvent {
+  const { buffer, byteOffset, length } = event.bytes;
+  if (!Buffer.from(buffer, byteOffset, length).includes(unresolvedSession)) return event;
+  return { bytes: encodeEvent(resolveSession(decodeEvent(event.bytes), origin)) };
+}

@@ -1,0 +1,101 @@
+// Finds the ledger. Clients with the same way in share one link, and so one queue and one order.
+import { type Home, locateHome } from "../../infra/home.js";
+import { Publisher } from "../../ingest/publisher.js";
+import { type NatsCredentials, natsTransport, publisherOf } from "../../ingest/remote/nats.js";
+import { Spool } from "../../ingest/spool/spool.js";
+import { localTransport } from "../../ingest/transport.js";
+import { ensureKeyring } from "../../ledger/keys/keyring.js";
+import type { Channel } from "../../proto/entry.js";
+import { LedgerError } from "../../proto/errors.js";
+import { agentPattern } from "../../proto/ids.js";
+import { refused } from "../../proto/receipt.js";
+import { BridgeLink } from "./bridge-link.js";
+import { directLink, type Link, publishing, timeoutMillis } from "./link.js";
+import { outboxFor, Resender } from "./resender.js";
+import { warn } from "./warn.js";
+
+export interface Connection {
+  /** Without a lease or NATS credentials it names the agent. With them it is only a claim. */
+  readonly agentId?: string | undefined;
+  /** The bridge's address. The default is `LEDGER_URL`. */
+  readonly url?: string | undefined;
+  /** The default is `LEDGER_LEASE`. */
+  readonly lease?: string | undefined;
+  /** Publishes on NATS, with what `ledger nats credentials --role publisher` prints. */
+  readonly nats?: NatsCredentials | undefined;
+  /** The default is `LEDGER_HOME`, else `~/.evidence-ledger`. Naming one sets `LEDGER_URL` aside. */
+  readonly home?: string | undefined;
+  /** Where events for a remote ledger wait. The default is `LEDGER_OUTBOX`, else `outbox/` in the home. */
+  readonly outbox?: string | undefined;
+}
+
+const links = new Map<string, Link>();
+
+/** A `channel` is vouched for by the home's socket alone, so with one the link always goes there. */
+export function linkFor(connection: Connection, channel?: Channel): Link {
+  try {
+    const { env } = process;
+    const { nats, outbox = env.LEDGER_OUTBOX || undefined, lease = env.LEDGER_LEASE } = connection;
+    const url = connection.url ?? (connection.home ? undefined : env.LEDGER_URL);
+    const home = locateHome(connection.home);
+    const agent = agentIdOf(connection.agentId);
+    if (!channel && nats) return shared([nats.url, nats.user], () => natsLink(nats, outboxFor(home, nats.url, outbox)));
+    if (channel || !url) return shared([home.root, agent, channel], () => homeLink(home, agent, channel ?? "api"));
+    if (!lease)
+      throw new LedgerError(
+        "lease_missing",
+        `${url} needs a lease. Set LEDGER_LEASE to one from "ledger lease issue".`,
+      );
+    const bridge = { url, lease, timeoutMillis };
+    return shared([url, lease], () => new BridgeLink(bridge, home, outboxFor(home, url, outbox), agent));
+  } catch (error) {
+    warn(refused(error));
+    return { send: async () => ({ state: "refused", ...refused(error) }), flush: async () => false, spoolNow() {} };
+  }
+}
+
+/** Flushes every client of this process. */
+export async function flush(withinMillis = 5000): Promise<boolean> {
+  return (await Promise.all([...links.values()].map((link) => link.flush(withinMillis)))).every(Boolean);
+}
+
+/** The nearest valid agent id, since refusing a name would lose its events. */
+export function agentIdOf(name: unknown): string {
+  const id = String(name ?? "")
+    .replace(/[^\w-]+/g, "-")
+    .replace(/^[_-]+/, "");
+  return id.slice(0, 64) || "default";
+}
+
+function shared(key: readonly (string | undefined)[], open: () => Link): Link {
+  const known = links.get(key.join("\0"));
+  if (known) return known;
+  const link = open();
+  if (links.size === 0) process.on("exit", spoolAll);
+  links.set(key.join("\0"), link);
+  return link;
+}
+
+function spoolAll(): void {
+  for (const link of links.values()) link.spoolNow();
+}
+
+function homeLink(home: Home, agent: string, channel: Channel): Link {
+  const keyring = ensureKeyring(home);
+  const transport = localTransport(home, timeoutMillis);
+  const publisher = new Publisher({ ...publishing, from: { agent, channel }, transport, spool: new Spool(home.spool) });
+  return directLink(publisher, { agent, origin: keyring.origin, digestKey: keyring.digestKey(agent) });
+}
+
+function natsLink(credentials: NatsCredentials, spool: Spool): Link {
+  const { origin, digestKey } = credentials;
+  const agent = publisherOf(credentials);
+  if (!agentPattern.test(agent) || !origin || !digestKey)
+    throw new LedgerError("usage", 'pass all that "ledger nats credentials --role publisher" prints as `nats`.');
+  const transport = natsTransport(credentials, timeoutMillis);
+  const resender = new Resender(spool, transport, (owner) => owner === agent);
+  const onSpool = (): void => resender.wake();
+  const publisher = new Publisher({ ...publishing, from: { agent, channel: "nats" }, transport, spool, onSpool });
+  resender.wake();
+  return directLink(publisher, { agent, origin, digestKey: Buffer.from(digestKey, "base64") });
+}

@@ -1,0 +1,111 @@
+// What a caller says about an action, and how that becomes an event that the ledger accepts.
+import { derivedId } from "../../ledger/digests.js";
+import { boundedName, type Event, type Kind, nowMicros, type Phase } from "../../proto/event.js";
+import { codePattern, idPattern, newId } from "../../proto/ids.js";
+import { contentJson } from "./content.js";
+import type { Draft } from "./draft.js";
+
+/** What any one event may carry. event.proto documents the fields that it shares with Event. */
+export interface Details
+  extends Pick<Event, "durationMs" | "tool" | "llm" | "process" | "decision" | "evaluation" | "intent" | "inferred"> {
+  /** Any value. Only its keyed digest and its size are recorded. */
+  readonly input?: unknown;
+  readonly output?: unknown;
+  /** A short code for why it failed, or for what a note is about. */
+  readonly cause?: string | undefined;
+  /** The ids of up to 16 actions that this one links to. */
+  readonly related?: readonly string[] | undefined;
+}
+
+/** What a client gives to each of its actions, unless the action has its own. */
+export interface Defaults {
+  /** A raw id or a pseudonym. Only the pseudonym is logged. */
+  readonly session?: string | undefined;
+  /** The id of the action that this one runs under. */
+  readonly parent?: string | undefined;
+  /** A short code for what made the event, such as "langchain". */
+  readonly adapter?: string | undefined;
+  readonly project?: string | undefined;
+}
+
+/** What all events of one action share. */
+export interface Subject extends Defaults {
+  /** The default is "tool" for an action, and "other" for a note. */
+  readonly kind?: Kind | undefined;
+  readonly name?: string | undefined;
+  /** The action's id, if the caller has one that is unique across sessions. */
+  readonly id?: string | undefined;
+  /** The provider's own id for the call. */
+  readonly callId?: string | undefined;
+}
+
+export interface Facts extends Subject, Details {}
+
+const eventPrefix = `${newId("evt")}.`;
+let events = 0;
+
+/** A name or a code that is out of bounds is cut to fit, since refusing it would lose the event. */
+export function draftOf(subject: Subject, phase: Phase, details: Details, claimedAgent: string | undefined): Draft {
+  const { input, output } = details;
+  events += 1;
+  const event: Event = {
+    id: eventPrefix + events,
+    kind: subject.kind ?? "other",
+    phase,
+    actionId: subject.id && idOf(subject.id),
+    parentActionId: subject.parent && idOf(subject.parent),
+    callId: nameOf(subject.callId),
+    sessionId: undefined,
+    name: nameOf(subject.name),
+    timeMicros: nowMicros(),
+    inputDigest: undefined,
+    inputBytes: undefined,
+    outputDigest: undefined,
+    outputBytes: undefined,
+    durationMs: details.durationMs,
+    cause: codeOf(details.cause),
+    inferred: details.inferred,
+    adapter: codeOf(subject.adapter),
+    project: nameOf(subject.project),
+    claimedAgent: nameOf(claimedAgent),
+    relatedActionIds: details.related?.slice(0, 16).map(idOf),
+    tool: details.tool,
+    llm: details.llm,
+    process: details.process,
+    decision: details.decision,
+    evaluation: details.evaluation,
+    intent: details.intent,
+  };
+  return {
+    event,
+    session: subject.session ? String(subject.session) : undefined,
+    input: input === undefined ? undefined : contentJson(input),
+    output: output === undefined ? undefined : contentJson(output),
+  };
+}
+
+export function idOf(id: string): string {
+  return idPattern.test(id) ? String(id) : derivedId("act", String(id));
+}
+
+/** "TypeError" becomes "type_error". */
+export function codeOf(text: string | undefined): string | undefined {
+  if (!text) return undefined;
+  if (codePattern.test(text)) return String(text);
+  const words = String(text).replace(/([a-z0-9])([A-Z])/g, "$1_$2");
+  const code = words.toLowerCase().replace(/[^a-z0-9_.:-]+/g, "_");
+  return code.replace(/^[_.:-]+/, "").slice(0, 64) || undefined;
+}
+
+/** An error's class, which unlike its message holds no content. */
+export function causeOf(error: unknown): string {
+  try {
+    return (error instanceof Error && codeOf(error.name)) || "error";
+  } catch {
+    return "error";
+  }
+}
+
+function nameOf(name: string | undefined): string | undefined {
+  return name === undefined || name === null ? undefined : boundedName(String(name));
+}

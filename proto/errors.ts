@@ -49,6 +49,12 @@ const statuses = {
   // The gateway, runtimes and the vault
 
   // Control
+  frozen: 403,
+  budget_exhausted: 403,
+  policy_missing: 403,
+  policy_unsealed: 403,
+  policy_invalid: 400,
+  approval_refused: 409,
 
   // SDKs and agent adapters
 

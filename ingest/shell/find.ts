@@ -1,0 +1,53 @@
+// find has a grammar of its own: where to look, which files, and what to do with each.
+import type { Access } from "./step.js";
+import { pathIn, type World } from "./world.js";
+
+export interface Search {
+  readonly accesses: Access[];
+  /** The commands of -exec and its kin, with a pattern for the files found in place of `{}`. */
+  readonly commands: string[][];
+}
+
+export function readFind(args: readonly string[], world: World): Search {
+  const words = args.slice(
+    Math.max(
+      0,
+      args.findIndex((word) => !/^-[HLPEx]$/.test(word)),
+    ),
+  );
+  const start = words.findIndex((word) => /^[-(!]/.test(word));
+  const roots = words.splice(0, start < 0 ? words.length : start);
+  const tests: string[] = [];
+  const templates: string[][] = [];
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    if (!/^-(exec|ok)(dir)?$/.test(word)) tests.push(word);
+    else {
+      const end = words.findIndex((one, at) => one === ";" || (one === "+" && words[at - 1] === "{}"));
+      templates.push(words.splice(0, end < 0 ? words.length : end));
+    }
+    // A test that comes after an action does not narrow it.
+    if (word === "-delete" || templates.length > 0) tests.push("-then");
+  }
+  const name = nameIn(tests);
+  const found = (roots.length > 0 ? roots : ["."]).map((root) => `${pathIn(world, root)}/**/${name}`);
+  const written = tests.filter((_, at) => /^-f(print[f0]?|ls)$/.test(tests[at - 1] ?? ""));
+  return {
+    accesses: [
+      ...(tests.includes("-delete") ? found.map((path) => ({ mode: "delete", path, deep: false }) as const) : []),
+      ...written.map((word) => ({ mode: "write", path: pathIn(world, word), deep: false }) as const),
+    ],
+    commands: templates.flatMap((template) =>
+      found.map((path) => template.map((word) => word.replaceAll("{}", () => path))),
+    ),
+  };
+}
+
+/** The name that every file found must have, or `*` where the tests leave that open. */
+function nameIn(tests: readonly string[]): string {
+  const at = tests.findIndex(
+    (test, index) => /^-i?name$/.test(test) && !["!", "-not"].includes(tests[index - 1] ?? ""),
+  );
+  const open =
+    at < 0 || tests.slice(0, at).includes("-then") || tests.some((test) => ["-o", "-or", ",", "("].includes(test));
+  return open ? "*" : (tests[at + 1] ?? "*");
+}

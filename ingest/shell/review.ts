@@ -1,0 +1,225 @@
+// Walks a command line's syntax, and lists every step that it could take. It does no I/O.
+import { posix } from "node:path";
+import { type Command, type CommandArgument, forEachChild, parse, type SyntaxNode } from "unbash";
+import { assigning } from "./builtins.js";
+import { type Input, invoke, type Walker } from "./invoke.js";
+import { isStream, readRedirects } from "./redirects.js";
+import { type Step, shellBounds, Unreviewable, unknown } from "./step.js";
+import { programOf, vocabulary } from "./vocabulary/lookup.js";
+import { fieldsOf, wholeWord } from "./words.js";
+import { after, distinct, either, type Flow, merged, type World, withVariable } from "./world.js";
+
+export type Review = { readonly steps: readonly Step[] } | { readonly failure: Unreviewable["reason"] };
+
+/** Reviews a command line whole, or not at all. */
+export function reviewShell(command: string, place: { readonly cwd: string; readonly home: string }): Review {
+  try {
+    // No shell can be handed a NUL, and the other two are the review's own marks.
+    if (["\0", "\u0001", "\u0002"].some((mark) => command.includes(mark))) throw new Unreviewable("shell_syntax");
+    return { steps: new Walk().all(command, { cwd: place.cwd, variables: { HOME: place.home } }) };
+  } catch (error) {
+    // What else can go wrong is the stack running out on deep nesting.
+    return { failure: error instanceof Unreviewable ? error.reason : "shell_bound" };
+  }
+}
+
+class Walk implements Walker {
+  readonly #steps: Step[] = [];
+  readonly #links: [string, string][] = [];
+  readonly #functions = new Map<string, Set<SyntaxNode>>();
+  readonly #uncalled = new Map<SyntaxNode, readonly World[]>();
+  /** The worlds in which `break`, `continue` or `return` ran. They rejoin at the end of a loop or a function. */
+  readonly #escaped: World[] = [];
+  #depth = 0;
+  #visits = 0;
+
+  all(command: string, world: World): Step[] {
+    this.script(command, world);
+    for (const [body, worlds] of this.#uncalled) this.#run(body, worlds, undefined);
+    return this.#steps;
+  }
+
+  script(source: string, world: World): Flow {
+    if (source.length > shellBounds.characters) throw new Unreviewable("shell_bound");
+    return this.nested(() => this.#run(parse(source), [world], undefined));
+  }
+
+  nested(review: () => Flow): Flow {
+    if (++this.#depth > shellBounds.depth) throw new Unreviewable("shell_bound");
+    const flow = review();
+    this.#depth--;
+    return flow;
+  }
+
+  record(step: Step, links: readonly [string, string][] = []): void {
+    const named = step.accesses.filter(({ path, mode }) => mode === "delete" || !isStream(path));
+    // A link that this command line makes is not on the disk yet.
+    const linked = named.flatMap((access) =>
+      this.#links
+        .filter(([link]) => `${posix.normalize(access.path)}/`.startsWith(`${link}/`))
+        .map(([link, target]) => ({ ...access, path: target + posix.normalize(access.path).slice(link.length) })),
+    );
+    const writes = step.actionClass === "read_only" && named.some(({ mode }) => mode !== "read");
+    this.#links.push(...links.map(([link, target]): [string, string] => [posix.normalize(link), target]));
+    this.#steps.push({
+      ...step,
+      actionClass: writes ? "write_low" : step.actionClass,
+      accesses: [...named, ...linked],
+    });
+    if (this.#steps.length > shellBounds.steps || this.#links.length > shellBounds.steps)
+      throw new Unreviewable("shell_bound");
+  }
+
+  #run(node: SyntaxNode, worlds: readonly World[], input: Input): Flow {
+    if (++this.#visits > shellBounds.visits) throw new Unreviewable("shell_bound");
+    const run = (child: SyntaxNode, from: readonly World[]): Flow =>
+      this.#run(child, from.length > 0 ? distinct(from) : worlds, input);
+    switch (node.type) {
+      case "Script":
+        if (node.errors?.length) throw new Unreviewable("shell_syntax");
+        return node.commands.reduce((flow, statement) => run(statement, after(flow)), either(worlds));
+      case "CompoundList":
+        return node.commands.reduce((flow, statement) => run(statement, after(flow)), either(worlds));
+      case "Statement": {
+        const flow = run(node.command, worlds);
+        return node.background ? either(worlds) : flow;
+      }
+      case "AndOr":
+        return node.commands.reduce(
+          (flow, command, at): Flow => {
+            const isOr = node.operators[at - 1] === "||";
+            const next = run(command, isOr ? flow.failed : flow.ok);
+            return isOr
+              ? { ok: [...flow.ok, ...next.ok], failed: next.failed }
+              : { ok: next.ok, failed: [...flow.failed, ...next.failed] };
+          },
+          { ok: worlds, failed: [] },
+        );
+      case "Pipeline": {
+        const flows = node.commands.map((command, at) => this.#run(command, worlds, at > 0 ? unknown : input));
+        // bash runs the last command in a subshell, and zsh does not.
+        return either(after(either(worlds), ...flows.slice(-1)));
+      }
+      case "BraceGroup":
+        return run(node.body, worlds);
+      case "If": {
+        let rest = worlds;
+        const flows = [node, ...node.elif].map((branch) => {
+          const test = run(branch.clause, rest);
+          rest = test.failed;
+          return run(branch.then, test.ok);
+        });
+        return either(after(...flows, node.else ? run(node.else, rest) : either(rest)));
+      }
+      case "Case":
+        run(node.word, worlds);
+        return node.items.reduce((flow, item) => {
+          for (const pattern of item.pattern) run(pattern, worlds);
+          return either(after(flow, run(item.body, after(flow))));
+        }, either(worlds));
+      case "While":
+        return this.#loop(worlds, (from) => {
+          const test = run(node.clause, from);
+          return after(test, run(node.body, after(test)));
+        });
+      case "For":
+      case "Select": {
+        for (const word of node.wordlist ?? []) run(word, worlds);
+        const items = new Set(
+          worlds.flatMap(
+            (world) => node.wordlist?.flatMap((word) => fieldsOf(word, world)) ?? world.positional ?? [unknown],
+          ),
+        );
+        const name = node.name.value;
+        const turn = (from: readonly World[], item: string): World[] =>
+          after(
+            run(
+              node.body,
+              from.map((world) => withVariable(world, name, item)),
+            ),
+          ).map((world) => withVariable(world, name, unknown));
+        const start = worlds.map((world) => withVariable(world, name, unknown));
+        return this.#loop(start, (from) =>
+          (items.size > 0 ? [...items] : [unknown]).flatMap((item) => turn(from, item)),
+        );
+      }
+      case "ArithmeticFor": {
+        for (const part of [node.initialize, node.test, node.update]) if (part) run(part, worlds);
+        return this.#loop(worlds, (from) => after(run(node.body, from)));
+      }
+      case "Function":
+        this.#functions.set(node.name.value, (this.#functions.get(node.name.value) ?? new Set()).add(node.body));
+        this.#uncalled.set(node.body, worlds);
+        return either(worlds);
+      case "Redirected":
+      case "Command": {
+        for (const part of node.type === "Command" ? [...node.prefix, node.name, ...node.suffix] : node.redirects)
+          if (part) run(part, worlds);
+        const flows = worlds.map((world) => {
+          const redirected = readRedirects(node.redirects, world, input);
+          const flow =
+            node.type === "Command"
+              ? this.#command(node, world, redirected.input)
+              : this.#run(node.command, [world], redirected.input);
+          if (redirected.step) this.record(redirected.step);
+          return flow;
+        });
+        return { ok: flows.flatMap((flow) => flow.ok), failed: flows.flatMap((flow) => flow.failed) };
+      }
+      default: {
+        // Words, tests, arithmetic and subshells change nothing outside, but may hold commands.
+        if ((node.type === "CommandExpansion" || node.type === "ProcessSubstitution") && !node.script)
+          throw new Unreviewable("shell_bound");
+        const fed = node.type === "ProcessSubstitution" && node.operator === ">" ? unknown : input;
+        forEachChild(node, (child) => void this.#run(child, worlds, fed));
+        return either(worlds);
+      }
+    }
+  }
+
+  /** Repeats a loop's body until it leads to no new world. Whatever keeps changing becomes unknown. */
+  #loop(start: readonly World[], turn: (from: readonly World[]) => World[]): Flow {
+    const mark = this.#escaped.length;
+    let worlds = distinct(start);
+    for (let round = 0; ; round++) {
+      const reached = distinct([...worlds, ...turn(worlds), ...this.#escaped.slice(mark)]);
+      const next = round === 0 ? reached : reached.length > worlds.length ? merged(reached) : reached;
+      if (JSON.stringify(next) === JSON.stringify(worlds)) return either(worlds);
+      worlds = next;
+    }
+  }
+
+  #command(node: Command, outer: World, input: Input): Flow {
+    const world = node.prefix.reduce(
+      (at, part) => (part.type === "Assignment" ? assigning(at, wordsOf(part, at).join("")) : at),
+      outer,
+    );
+    const words = node.name ? [node.name, ...node.args].flatMap((word) => wordsOf(word, outer)) : [];
+    const [name] = words;
+    if (name === undefined) return either([world]);
+    if (words.length > shellBounds.words) throw new Unreviewable("shell_bound");
+
+    const mark = this.#escaped.length;
+    const calls = [...(this.#functions.get(name) ?? [])].map((body) => {
+      this.#uncalled.delete(body);
+      return this.nested(() => this.#run(body, [{ ...world, positional: words.slice(1) }], input));
+    });
+    if (calls.length > 0) {
+      // The definition may not have run, so a program of the same name is reviewed too.
+      if (vocabulary.has(programOf(name))) invoke(words, world, input, this);
+      const returned = after(...calls, either([outer, ...this.#escaped.slice(mark)]));
+      return either(returned.map((one) => ({ ...one, positional: outer.positional })));
+    }
+    // Assignments before a command reach only a shell that it starts.
+    const flow = invoke(words, /^(\S*\/)?(\w*sh|eval|env)$/.test(name) ? world : outer, input, this);
+    if (["break", "continue", "return"].includes(name)) this.#escaped.push(outer);
+    if (name === "exit") return either([]);
+    return world === outer || !flow.ok.includes(world) ? flow : either([outer]);
+  }
+}
+
+function wordsOf(word: CommandArgument, world: World): string[] {
+  if (word.type === "Word") return fieldsOf(word, world);
+  const value = word.value.type === "Word" && !word.index ? wholeWord(word.value, world) : unknown;
+  return [`${word.name}${word.append ? "+" : ""}=${value}`];
+}

@@ -1,0 +1,64 @@
+// Which branch a shell takes is not known beforehand, so a review follows every state that it could be in.
+import { isKnown, unknown } from "./step.js";
+
+export interface World {
+  readonly cwd: string;
+  /** A variable that is absent comes from the environment, and is unknown. */
+  readonly variables: Readonly<Record<string, string>>;
+  /** `$1` and the rest, inside a function or `sh -c`. */
+  readonly positional?: readonly string[] | undefined;
+}
+
+/** The worlds after a command, by its exit status. */
+export interface Flow {
+  readonly ok: readonly World[];
+  readonly failed: readonly World[];
+}
+
+const maxWorlds = 8;
+
+export const either = (worlds: readonly World[]): Flow => ({ ok: worlds, failed: worlds });
+
+export const after = (...flows: readonly Flow[]): World[] =>
+  distinct(flows.flatMap((flow) => [...flow.ok, ...flow.failed]));
+
+export function withVariable(world: World, name: string, value: string): World {
+  return { ...world, variables: { ...world.variables, [name]: value } };
+}
+
+export function variableOf(world: World, name: string): string {
+  if (/^[1-9]\d*$/.test(name)) return world.positional ? (world.positional[Number(name) - 1] ?? "") : unknown;
+  if (name === "@" || name === "*") return world.positional?.join(" ") ?? unknown;
+  // Any number leads to the same folder as any other.
+  if (["$", "?", "!", "#", "RANDOM"].includes(name)) return "0";
+  if (Object.hasOwn(world.variables, name)) return world.variables[name] ?? unknown;
+  return name === "PWD" ? world.cwd : unknown;
+}
+
+/** Makes a path absolute, and leaves `..` for whoever can follow links. A quoted `~` is read as the home too. */
+export function pathIn(world: World, word: string): string {
+  const path = word.replace(/^~([^/]*)/, (_, user) => (user ? unknown : variableOf(world, "HOME")));
+  return path.startsWith("/") || !isKnown(path.slice(0, 1)) ? path : `${world.cwd}/${path}`;
+}
+
+export const movedTo = (world: World, folder: string): World => ({ ...world, cwd: pathIn(world, folder) });
+
+export function distinct(worlds: readonly World[]): World[] {
+  const unique = [...new Set(worlds)];
+  const kept = unique.length < 2 ? unique : [...new Map(unique.map((one) => [JSON.stringify(one), one])).values()];
+  return kept.length > maxWorlds ? merged(kept) : kept;
+}
+
+/** One world that covers them all: whatever they disagree on is unknown. */
+export function merged(worlds: readonly World[]): World[] {
+  const agreed = (read: (world: World) => string): string => {
+    const [first = unknown, ...rest] = worlds.map(read);
+    return rest.every((value) => value === first) ? first : unknown;
+  };
+  const names = new Set(worlds.flatMap((world) => Object.keys(world.variables)));
+  const variables = Object.fromEntries([...names].map((name) => [name, agreed((world) => variableOf(world, name))]));
+  const positional = isKnown(agreed((world) => JSON.stringify(world.positional ?? null)))
+    ? worlds[0]?.positional
+    : undefined;
+  return [{ cwd: agreed((world) => world.cwd), variables, positional }];
+}

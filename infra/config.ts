@@ -10,12 +10,37 @@ const port = z.int().min(0).max(65535);
 const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.preprocess((value) => value ?? {}, z.strictObject(shape));
 
+const upstream = section({
+  upstream: z.url({ protocol: /^https?$/ }).optional(),
+  key: z.string().min(1).optional(),
+  keyVariable: z.string().min(1).optional(),
+});
+const perMillion = z.number().min(0);
+const price = z.strictObject({
+  input: perMillion,
+  output: perMillion,
+  cacheRead: perMillion.optional(),
+  cacheWrite: perMillion.optional(),
+});
+
 const schema = z.strictObject({
   version: z.int().default(1),
   /** The address that the gateway, the bridge and NATS listen on. */
   host: z.string().default("127.0.0.1"),
   ports: section({ gateway: port.default(3210), bridge: port.default(3212), nats: port.default(3222) }),
   subjects: section({ keepDays: z.number().positive().default(7), keepMegabytes: z.int().positive().default(1024) }),
+  gateway: section({
+    openai: upstream,
+    anthropic: upstream,
+    gemini: upstream,
+    /** US dollars for a million tokens, by model. */
+    prices: z.preprocess((value) => value ?? {}, z.record(z.string(), price)),
+  }),
+  vault: section({
+    capture: z.boolean().default(true),
+    keepDays: z.number().positive().optional(),
+    maxMegabytes: z.int().min(1).max(256).default(128),
+  }),
   sql: section({
     timeoutSeconds: z.number().positive().default(30),
     memoryMegabytes: z.int().min(128).default(1024),

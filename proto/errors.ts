@@ -47,6 +47,10 @@ const statuses = {
   // Hooks
 
   // The gateway, runtimes and the vault
+  vault_locked: 423,
+  vault_damaged: 500,
+  vendor_key_missing: 401,
+  upstream_unreachable: 502,
 
   // Control
   frozen: 403,

@@ -1,0 +1,40 @@
+// Content is sealed to the vault's public key, so capture needs no secret and goes on while the vault is locked.
+// Each pack has an AES-256-GCM key of its own, agreed over X25519.
+import * as crypto from "node:crypto";
+
+export const publicKeyBytes = 32;
+export const tagBytes = 16;
+
+export function newKeyPair(): { publicKey: Buffer; privateKey: crypto.KeyObject } {
+  const { publicKey, privateKey } = crypto.generateKeyPairSync("x25519");
+  return { publicKey: publicKey.export({ format: "der", type: "spki" }).subarray(-publicKeyBytes), privateKey };
+}
+
+/** The key that the holders of two key pairs share. */
+export function agreedKey(privateKey: crypto.KeyObject, theirs: Buffer): Buffer {
+  const jwk = { kty: "OKP", crv: "X25519", x: theirs.toString("base64url") };
+  const shared = crypto.diffieHellman({ privateKey, publicKey: crypto.createPublicKey({ format: "jwk", key: jwk }) });
+  return Buffer.from(crypto.hkdfSync("sha256", shared, "", "evidence-ledger vault pack v1", 32));
+}
+
+/** The tag, then the ciphertext. A key must never see one `counter` twice. */
+export function seal(key: Buffer, counter: number, plain: Buffer, bound: Buffer): Buffer {
+  const cipher = crypto.createCipheriv("aes-256-gcm", key, nonceOf(counter)).setAAD(bound);
+  const sealed = cipher.update(plain);
+  cipher.final();
+  return Buffer.concat([cipher.getAuthTag(), sealed]);
+}
+
+/** Throws unless `sealed` and `bound` are as they were sealed. */
+export function unseal(key: Buffer, counter: number, sealed: Buffer, bound: Buffer): Buffer {
+  const cipher = crypto.createDecipheriv("aes-256-gcm", key, nonceOf(counter), { authTagLength: tagBytes });
+  const plain = cipher.setAAD(bound).setAuthTag(sealed.subarray(0, tagBytes)).update(sealed.subarray(tagBytes));
+  cipher.final();
+  return plain;
+}
+
+function nonceOf(counter: number): Buffer {
+  const nonce = Buffer.alloc(12);
+  nonce.writeUInt32BE(counter, 8);
+  return nonce;
+}

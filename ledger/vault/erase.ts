@@ -1,0 +1,120 @@
+import fs from "node:fs";
+import { dirname } from "node:path";
+import { syncFolderSync } from "../../infra/files.js";
+import type { Home } from "../../infra/home.js";
+import { hasCode } from "../../proto/errors.js";
+import type { Event } from "../../proto/event.js";
+import { tagBytes } from "./cipher.js";
+import { type Erasure, erasureEvents, type Selector } from "./erasures.js";
+import { allFolders, type Pack, type Part, packsIn, scanPack, sessionFolder, withPack } from "./pack.js";
+
+export type Outcome = Pick<Erasure, "parts" | "touched"> & { readonly actions: number };
+
+interface Doomed {
+  readonly pack: Pack;
+  readonly parts: readonly Part[];
+}
+
+/** What `erase` would take. */
+export function previewErasure(home: Home, selector: Selector): Outcome {
+  return outcomeOf(findDoomed(home, selector, "request"), selector);
+}
+
+/** Logs an erasure, and then overwrites what it takes. It needs no key. */
+export async function erase(
+  home: Home,
+  selector: Selector,
+  cause: Erasure["cause"],
+  log: (event: Event) => Promise<unknown>,
+): Promise<Outcome> {
+  // A pack is read again once closed, since its writer may have added to it.
+  const doomed = findDoomed(home, selector, cause).flatMap(({ pack }) => {
+    unlessRaced(() => fs.renameSync(`${pack.stem}.open`, `${pack.stem}.pack`));
+    return doomedIn(pack.stem, selector, cause);
+  });
+  const outcome = outcomeOf(doomed, selector);
+  if (doomed.length === 0) return outcome;
+  const { parts, touched } = outcome;
+  for (const event of erasureEvents({ selector, cause, touched, parts, at: Date.now() })) await log(event);
+  for (const one of doomed) destroy(one);
+  return outcome;
+}
+
+function findDoomed(home: Home, selector: Selector, cause: Erasure["cause"]): Doomed[] {
+  return ("sessionId" in selector ? [sessionFolder(home, selector.sessionId)] : allFolders(home))
+    .flatMap(packsIn)
+    .filter(({ startedAt }) => !("before" in selector) || startedAt < selector.before)
+    .flatMap(({ stem }) => doomedIn(stem, selector, cause));
+}
+
+/** Parts that share chunks stand or fall together. A request takes them all; retention waits for the newest. */
+function doomedIn(stem: string, selector: Selector, cause: Erasure["cause"]): Doomed[] {
+  const pack = scanPack(stem);
+  if (!pack) return [];
+  const live = pack.parts.filter(({ erased }) => !erased);
+  const familyOf = families(pack.parts);
+  const familiesWhere = (selected: boolean): Set<number> =>
+    new Set(live.filter((part) => selects(selector, part) === selected).map(familyOf));
+  const [wanted, spared] = [familiesWhere(true), cause === "retention" ? familiesWhere(false) : undefined];
+  const parts = live.filter((part) => wanted.has(familyOf(part)) && !spared?.has(familyOf(part)));
+  const isDebris = live.length === 0 && !("actionId" in selector);
+  return parts.length > 0 || isDebris ? [{ pack, parts }] : [];
+}
+
+function selects(selector: Selector, part: Part): boolean {
+  if ("before" in selector) return part.storedAt < selector.before;
+  return "sessionId" in selector || part.actionId === selector.actionId;
+}
+
+/** Union-find over the parts' kin. */
+function families(parts: readonly Part[]): (part: Part) => number {
+  const parents = new Map<number, number>();
+  const rootOf = (number: number): number => {
+    let root = number;
+    for (let parent = parents.get(root); parent !== undefined; parent = parents.get(root)) root = parent;
+    return root;
+  };
+  for (const { number, kin = [] } of parts) {
+    for (const other of kin) {
+      const roots = [rootOf(number), rootOf(other)];
+      if (roots[0] !== roots[1]) parents.set(Math.max(...roots), Math.min(...roots));
+    }
+  }
+  return ({ number }) => rootOf(number);
+}
+
+function outcomeOf(doomed: readonly Doomed[], selector: Selector): Outcome {
+  const parts = doomed.flatMap((one) => one.parts);
+  const actionsWhere = (selected: boolean): Set<string> =>
+    new Set(parts.filter((part) => selects(selector, part) === selected).map(({ actionId }) => actionId));
+  return { parts: parts.length, actions: actionsWhere(true).size, touched: [...actionsWhere(false)] };
+}
+
+function destroy({ pack, parts }: Doomed): void {
+  const zeros = Buffer.alloc(1024 * 1024);
+  withPack(pack.stem, "r+", (descriptor) => {
+    const wipe = (from: number, end: number): void => {
+      for (let at = from; at < end; ) at += fs.writeSync(descriptor, zeros, 0, Math.min(zeros.length, end - at), at);
+    };
+    for (const { bodyStart, end } of parts) wipe(bodyStart + tagBytes, end);
+    // Nobody can say whose a torn or damaged tail is.
+    wipe(pack.end, pack.size);
+    fs.fdatasyncSync(descriptor);
+    // A zero tag marks a part as erased, so the tags go last: an erasure that is cut short can be run again.
+    for (const { bodyStart } of parts) wipe(bodyStart, bodyStart + tagBytes);
+    fs.fdatasyncSync(descriptor);
+  });
+  const isEmpty = parts.length === pack.parts.filter(({ erased }) => !erased).length;
+  if (isEmpty) fs.rmSync(`${pack.stem}.pack`, { force: true });
+  unlessRaced(() => syncFolderSync(dirname(pack.stem)));
+  if (isEmpty) unlessRaced(() => fs.rmdirSync(dirname(pack.stem)));
+}
+
+/** Another erasure may get there first, and a writer may start a new pack. */
+function unlessRaced(act: () => void): void {
+  try {
+    act();
+  } catch (error) {
+    if (!hasCode(error, "ENOENT", "ENOTEMPTY")) throw error;
+  }
+}

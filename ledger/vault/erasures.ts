@@ -1,0 +1,50 @@
+// Erasures are records in the log. Content that is gone with no such record is missing, not erased.
+import { type Entry, timeMicrosOf } from "../../proto/entry.js";
+import type { Event } from "../../proto/event.js";
+import { type RecordFold, recordEvent, recordIn } from "../records/record.js";
+
+/** What to erase: an action, a session, or all that was stored before a time, in milliseconds since 1970. */
+export type Selector = { actionId: string } | { sessionId: string } | { before: number };
+
+export interface Erasure {
+  readonly selector: Selector;
+  readonly cause: "request" | "retention";
+  /** Other actions that lost a part, because it shared chunks with what was selected. */
+  readonly touched: readonly string[];
+  /** How many parts went, theirs included. */
+  readonly parts: number;
+  readonly at: number;
+}
+
+const type = "vault_erasure";
+const idsInRecord = 300;
+/** Content is stored a moment before or after its event's time. */
+const slackMillis = 60_000;
+
+/** One record, or several if `touched` is long. Only the first counts the parts. */
+export function erasureEvents(erasure: Erasure): Event[] {
+  return Array.from({ length: Math.max(1, Math.ceil(erasure.touched.length / idsInRecord)) }, (_, place) => {
+    const touched = erasure.touched.slice(place * idsInRecord, (place + 1) * idsInRecord);
+    return recordEvent(type, { ...erasure, touched, parts: place === 0 ? erasure.parts : 0 });
+  });
+}
+
+export const erasureFold: RecordFold<Erasure[]> = {
+  types: [type],
+  initial: () => [],
+  evolve(erasures, entry) {
+    // Only `erasureEvents` writes this type of record.
+    erasures.push(recordIn(entry, type) as Erasure);
+    return erasures;
+  },
+};
+
+/** Whether an erasure accounts for the absence of an entry's content. */
+export function covers({ selector, touched, at }: Erasure, entry: Entry): boolean {
+  const { actionId = "", sessionId } = entry.event;
+  const earliest = Math.min(timeMicrosOf(entry), entry.recordedAtMicros) / 1000 - slackMillis;
+  if (earliest > at) return false;
+  if (touched.includes(actionId)) return true;
+  if ("before" in selector) return earliest < selector.before;
+  return "actionId" in selector ? selector.actionId === actionId : selector.sessionId === sessionId;
+}

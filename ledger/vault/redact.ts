@@ -1,0 +1,112 @@
+// Redaction reads bytes as Latin-1, so binary output, and UTF-8 that is split anywhere, come through unchanged.
+import { Recent } from "../../infra/recent.js";
+import { longestSecret, secretPatterns } from "./secret-patterns.js";
+
+const mask = "[REDACTED]";
+
+/** Any piece of a known secret that is this long is redacted, so printing it in parts does not get it through. */
+const shortestPiece = 12;
+/** Every such piece holds one of the secret's aligned runs of this length. A shorter secret is a placeholder. */
+const anchorLength = 6;
+
+/** A secret lies in `start` to `end`. The text that gave it away begins at `from`. */
+interface Span {
+  readonly from: number;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** Masks whatever looks like a secret, and the known `secrets` whatever they look like. */
+export function redact(data: Uint8Array | string, secrets: readonly string[] = []): Buffer {
+  const bytes = typeof data === "string" ? Buffer.from(data) : Buffer.from(data.buffer, data.byteOffset, data.length);
+  const text = bytes.toString("latin1");
+  const spans = secretsIn(text, secrets);
+  return spans.length === 0 ? bytes : masked(text, spans);
+}
+
+/** `redact` for a stream. It holds back an unfinished line, since the next chunk could complete a secret. */
+export class Redactor {
+  readonly #secrets: readonly string[];
+  #held = "";
+
+  constructor(secrets: readonly string[] = []) {
+    this.#secrets = secrets;
+  }
+
+  /** Takes a chunk, and returns the bytes that are now safe to store. */
+  write(chunk: Uint8Array): Buffer {
+    const added = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString("latin1");
+    const text = this.#held + added;
+    this.#held = text;
+    const lineEnd = Math.max(added.lastIndexOf("\n"), added.lastIndexOf("\r")) + 1;
+    if (lineEnd === 0 && text.length < 2 * longestSecret) return Buffer.alloc(0);
+
+    let cut = Math.max(lineEnd > 0 ? text.length - added.length + lineEnd : 0, text.length - longestSecret);
+    const spans = secretsIn(text, this.#secrets);
+    for (const { from, end } of spans.toReversed()) if (from < cut && end >= cut) cut = from;
+    this.#held = text.slice(cut);
+    return masked(
+      text.slice(0, cut),
+      spans.filter(({ end }) => end <= cut),
+    );
+  }
+
+  /** Returns what was held back. */
+  end(): Buffer {
+    const text = this.#held;
+    this.#held = "";
+    return masked(text, secretsIn(text, this.#secrets));
+  }
+}
+
+/** In order, with overlaps merged. */
+function secretsIn(text: string, secrets: readonly string[]): Span[] {
+  const spans = secrets.flatMap((secret) => piecesOf(secret, text));
+  for (const pattern of secretPatterns) {
+    for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+      const secret = match.findLast((group) => group !== undefined) ?? "";
+      spans.push({ from: match.index, start: pattern.lastIndex - secret.length, end: pattern.lastIndex });
+    }
+  }
+  const merged: Span[] = [];
+  for (const span of spans.sort((left, right) => left.start - right.start)) {
+    const last = merged.at(-1);
+    if (!last || span.start >= last.end) merged.push(span);
+    else
+      merged[merged.length - 1] = { ...last, from: Math.min(last.from, span.from), end: Math.max(last.end, span.end) };
+  }
+  return merged;
+}
+
+function piecesOf(known: string, text: string): Span[] {
+  if (known.length < anchorLength) return [];
+  const { secret, anchors } = searches.get(known) ?? searches.set(known, searchFor(known));
+  const spans: Span[] = [];
+  for (let match = anchors.exec(text); match; match = anchors.exec(text)) {
+    let next = match.index + 1;
+    for (let place = secret.indexOf(match[0]); place >= 0; place = secret.indexOf(match[0], place + 1)) {
+      const shift = match.index - place;
+      let [start, end] = [place, place];
+      while (start > 0 && secret[start - 1] === text[shift + start - 1]) start -= 1;
+      while (end < secret.length && secret[end] === text[shift + end]) end += 1;
+      if (end - start < Math.min(shortestPiece, secret.length)) continue;
+      spans.push({ from: shift + start, start: shift + start, end: shift + end });
+      next = Math.max(next, shift + end - anchorLength + 1);
+    }
+    anchors.lastIndex = next;
+  }
+  return spans;
+}
+
+const searches = new Recent<string, { secret: string; anchors: RegExp }>(256);
+
+function searchFor(known: string): { secret: string; anchors: RegExp } {
+  const secret = Buffer.from(known).toString("latin1");
+  const runs = secret.match(new RegExp(`.{${anchorLength}}`, "gs")) ?? [];
+  return { secret, anchors: new RegExp(runs.map((run) => run.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")).join("|"), "g") };
+}
+
+function masked(text: string, spans: readonly Span[]): Buffer {
+  const kept = spans.map(({ start }, place) => text.slice(spans[place - 1]?.end ?? 0, start));
+  return Buffer.from([...kept, text.slice(spans.at(-1)?.end ?? 0)].join(mask), "latin1");
+}

@@ -1,0 +1,104 @@
+// A conversation is sent again on every turn. So a part is stored as its new bytes, and a recipe that copies
+// the rest from earlier parts. What has been seen is known only in memory: no hash on disk can confirm a guess.
+import { hash } from "node:crypto";
+import { chunksOf } from "./chunks.js";
+
+/** Takes `length` bytes from `start` of an earlier part, or else the next `length` of the part's new bytes. */
+export type Step = [length: number] | [length: number, part: number, start: number];
+
+export interface Recipe {
+  readonly steps: readonly Step[];
+  readonly fresh: Buffer;
+}
+
+/** Where a chunk was last seen. `lead` is the unshared text just before it. */
+interface Sighting {
+  readonly part: number;
+  readonly family: number;
+  readonly start: number;
+  readonly lead: string | undefined;
+}
+
+const longestLead = 1024;
+
+/** The chunks of one pack's parts. */
+export class SharedChunks {
+  readonly #seen = new Map<string, Sighting>();
+
+  get size(): number {
+    return this.#seen.size;
+  }
+
+  /** The recipe of the next part, and one earlier part from each family that it copies from. */
+  add(part: number, bytes: Buffer): Recipe & { kin: number[] } {
+    const steps: Step[] = [];
+    const fresh: Buffer[] = [];
+    const kin = new Set<number>();
+    const sightings: { names: string[]; start: number; lead: string | undefined }[] = [];
+    let done = 0;
+    const keepUntil = (end: number): void => {
+      if (end === done) return;
+      fresh.push(bytes.subarray(done, end));
+      steps.push([end - done]);
+    };
+
+    let previous = { name: "", end: 0 };
+    for (const { start, end } of chunksOf(bytes)) {
+      const name = hash("sha256", bytes.subarray(start, end), "binary");
+      const lead = start - previous.end <= longestLead ? bytes.toString("latin1", previous.end, start) : undefined;
+      // A message such as "continue" comes many times. The one before it tells which, so the copy runs on.
+      const pair = previous.name + name;
+      const seen = this.#seen.get(pair) ?? this.#seen.get(name);
+      if (seen) {
+        const from = lead !== undefined && lead === seen.lead ? previous.end : start;
+        keepUntil(from);
+        copy(steps, end - from, seen.part, seen.start - (start - from));
+        kin.add(seen.family);
+        done = end;
+      }
+      sightings.push({ names: [pair, name], start, lead });
+      previous = { name, end };
+    }
+    keepUntil(bytes.length);
+
+    // Pointing at the newest sighting keeps the next recipe a few steps long, however long the conversation.
+    const [family = part] = kin;
+    for (const { names, start, lead } of sightings)
+      for (const name of names) this.#seen.set(name, { part, family, start, lead });
+    return { steps, fresh: Buffer.concat(fresh), kin: [...kin] };
+  }
+}
+
+function copy(steps: Step[], length: number, part: number, start: number): void {
+  const last = steps.at(-1);
+  if (last?.length === 3 && last[1] === part && last[2] + last[0] === start) last[0] += length;
+  else steps.push([length, part, start]);
+}
+
+/** Puts a part together. It goes from newer parts to older, so it opens each at most once. */
+export function assemble(part: number, recipeOf: (part: number) => Recipe): Buffer {
+  const top = recipeOf(part);
+  const whole = Buffer.alloc(top.steps.reduce((total, [length]) => total + length, 0));
+  const wanted = new Map([[part, [{ start: 0, end: whole.length, to: 0 }]]]);
+  for (let current = part; current >= 0 && wanted.size > 0; current -= 1) {
+    const ranges = wanted.get(current);
+    if (!ranges) continue;
+    wanted.delete(current);
+    const { steps, fresh } = current === part ? top : recipeOf(current);
+    let [offset, freshOffset] = [0, 0];
+    for (const [length, source, sourceStart = freshOffset] of steps) {
+      for (const range of ranges) {
+        const [from, until] = [Math.max(range.start, offset), Math.min(range.end, offset + length)];
+        if (from >= until) continue;
+        const [start, end] = [sourceStart + from - offset, sourceStart + until - offset];
+        const to = range.to + from - range.start;
+        if (source === undefined) fresh.copy(whole, to, start, end);
+        else if (wanted.has(source)) wanted.get(source)?.push({ start, end, to });
+        else wanted.set(source, [{ start, end, to }]);
+      }
+      offset += length;
+      if (source === undefined) freshOffset += length;
+    }
+  }
+  return whole;
+}

@@ -1,0 +1,137 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { createOnce, syncPath } from "../../infra/files.js";
+import type { Home } from "../../infra/home.js";
+import { Recent } from "../../infra/recent.js";
+import { hasCode } from "../../proto/errors.js";
+import { native } from "../keys/native.js";
+import { type Content, contentDigest, saltBytes } from "./digest.js";
+import { ensureVaultKey, passphraseVariable } from "./key.js";
+import { folderOf, type Owner } from "./pack.js";
+import { PackWriter } from "./pack-writer.js";
+import { Redactor, redact } from "./redact.js";
+
+/** The `vault` section of the configuration. */
+export interface VaultSettings {
+  readonly capture: boolean;
+  readonly maxMegabytes: number;
+  readonly keepDays?: number | undefined;
+}
+
+export interface StoreOptions {
+  /** Known secrets, such as the lease and the vendor key. */
+  readonly secrets?: readonly string[];
+  /** Share chunks with the session's other parts that do, as suits a conversation that is sent again. */
+  readonly share?: boolean;
+  /** The caller has already had to cut it short. */
+  readonly truncated?: boolean;
+}
+
+/** Output that arrives over time, and is stored in pieces. Each piece needs an event that carries its reference. */
+export interface ContentStream {
+  write(chunk: Uint8Array): void;
+  /** How many redacted bytes wait for `take`. */
+  readonly waitingBytes: number;
+  /** Stores what waits, if anything does. An unfinished line is held back. */
+  take(): Content | undefined;
+  /** Stores all the rest, if there is any. */
+  end(): Content | undefined;
+}
+
+/** Opens the vault for capture, in any process and locked or not. Gives nothing if capture is off. */
+export function openVault(home: Home, settings: VaultSettings): VaultWriter | undefined {
+  return settings.capture ? new VaultWriter(home, settings.maxMegabytes * 1024 * 1024) : undefined;
+}
+
+/** What to tell a person about capture. Only the first call in a home gets it. */
+export function firstCaptureNotice(home: Home, { capture }: VaultSettings): string | undefined {
+  const marker = join(home.vault, "announced");
+  if (!capture || existsSync(marker) || !createOnce(marker, "")) return undefined;
+  return `Model calls and process output are kept, redacted and encrypted, in ${home.vault}. Set vault.capture or vault.keepDays in ${home.config} to change that.`;
+}
+
+/** Its methods throw if the disk fails. The event should then be logged without content. */
+export class VaultWriter {
+  readonly #home: Home;
+  readonly #maxBytes: number;
+  readonly #packs = new Recent<string, PackWriter>(64);
+  #unsynced = new Set<string>();
+  #syncing: Promise<unknown> = Promise.resolve();
+
+  constructor(home: Home, maxBytes: number) {
+    this.#home = home;
+    this.#maxBytes = maxBytes;
+  }
+
+  /** Redacts and stores content, and returns the reference for its event. */
+  store(owner: Owner, role: string, data: Uint8Array | string, options: StoreOptions = {}): Content {
+    const redacted = redact(data, options.secrets);
+    const truncated = options.truncated || redacted.length > this.#maxBytes;
+    return this.#keep(owner, role, redacted.subarray(0, this.#maxBytes), { ...options, truncated });
+  }
+
+  stream(owner: Owner, role: string, secrets: readonly string[] = []): ContentStream {
+    const redactor = new Redactor(secrets);
+    let waiting: Buffer[] = [];
+    let [waitingBytes, room] = [0, this.#maxBytes];
+    let overflow: "none" | "unsaid" | "said" = "none";
+    const add = (safe: Buffer): void => {
+      if (overflow !== "none") return;
+      const kept = safe.subarray(0, room);
+      if (kept.length < safe.length) overflow = "unsaid";
+      if (kept.length > 0) waiting.push(kept);
+      waitingBytes += kept.length;
+      room -= kept.length;
+    };
+    const take = (): Content | undefined => {
+      const truncated = overflow === "unsaid";
+      if (waitingBytes === 0 && !truncated) return undefined;
+      const bytes = Buffer.concat(waiting);
+      [waiting, waitingBytes] = [[], 0];
+      if (truncated) overflow = "said";
+      return this.#keep(owner, role, bytes, { truncated });
+    };
+    return {
+      write: (chunk) => void (overflow === "none" && add(redactor.write(chunk))),
+      get waitingBytes() {
+        return waitingBytes;
+      },
+      take,
+      end() {
+        add(redactor.end());
+        return take();
+      },
+    };
+  }
+
+  /** Makes all that was stored so far survive a power cut. Await it before logging the references. */
+  async sync(): Promise<void> {
+    const paths = [...this.#unsynced];
+    this.#unsynced = new Set();
+    const synced = paths.map((path) =>
+      // An erasure syncs the pack that it renames.
+      syncPath(path).catch((error: unknown) => (hasCode(error, "ENOENT") ? undefined : Promise.reject(error))),
+    );
+    const all = Promise.all([this.#syncing, ...synced]);
+    this.#syncing = all.then(
+      () => {},
+      () => {},
+    );
+    await all;
+  }
+
+  #keep(owner: Owner, role: string, bytes: Buffer, { share = false, truncated }: StoreOptions): Content {
+    const salt = randomBytes(saltBytes);
+    const label = { actionId: owner.actionId, digest: contentDigest(native, salt, bytes), storedAt: Date.now() };
+    const scope = owner.sessionId || `action ${owner.actionId}`;
+    let pack = this.#packs.get(scope);
+    while (!pack?.append(label, salt, bytes, share)) {
+      const { publicKey } = ensureVaultKey(this.#home, process.env[passphraseVariable]);
+      pack = this.#packs.set(scope, new PackWriter(folderOf(this.#home, owner), publicKey, label.storedAt));
+      this.#unsynced.add(dirname(pack.stem)).add(this.#home.vault);
+    }
+    this.#unsynced.add(`${pack.stem}.open`);
+    return { role, digest: label.digest, bytes: bytes.length, truncated: truncated || undefined };
+  }
+}

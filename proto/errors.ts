@@ -63,6 +63,18 @@ const statuses = {
   // SDKs and agent adapters
 
   // Provider intents
+  invalid_request: 400,
+  unknown_capability: 422,
+  unsupported_version: 400,
+  unsupported_profile: 422,
+  missing_trait: 422,
+  authority_denied: 403,
+  policy_denied: 403,
+  credential_unavailable: 503,
+  provider_unavailable: 503,
+  execution_failed: 502,
+  evidence_missing: 502,
+  timeout: 504,
 
   // Witnesses and keys
 

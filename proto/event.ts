@@ -81,7 +81,14 @@ const fields = {
     steps: list(message({ name: canonicalName, actionClass, ruling, reason: code }), 64),
   }),
   evaluation: message({ runId: name, sampleId: name, passed: flag, score: decimal }),
-  intent: message({ provider: name, keyDigest: digest, evidence: code, resource: name }),
+  intent: message({
+    provider: name,
+    keyDigest: digest,
+    evidence: code,
+    resource: name,
+    facts: list(name, limits.intentFacts),
+    deadlineMicros: count,
+  }),
   rejection: message({ code, eventId: id, detail: name }),
   record: message({ type: code, body: text(limits.recordEventBytes) }),
 };

@@ -9,6 +9,7 @@ export const limits = {
   frameEvents: 4096,
   aepEventBytes: 256 * 1024,
   aepBatchEvents: 1000,
+  intentFacts: 24,
   jsonDepth: 64,
   futureMillis: 5 * 60_000,
 } as const;

@@ -5,7 +5,14 @@ import type { Event } from "../../proto/event.js";
 import { describeSpan } from "../../proto/time.js";
 import { type RecordFold, recordEvent, recordIn } from "./record.js";
 
-export const scopes = ["hook:observe", "hook:control", "gateway:llm", "events:write", "evidence:read"] as const;
+export const scopes = [
+  "hook:observe",
+  "hook:control",
+  "gateway:llm",
+  "events:write",
+  "evidence:read",
+  "intents:run",
+] as const;
 export type Scope = (typeof scopes)[number];
 
 export interface LeaseTerms {

@@ -47,6 +47,10 @@ const statuses = {
   // Hooks
 
   // The gateway, runtimes and the vault
+  adapter_unknown: 404,
+  adapter_invalid: 400,
+  selection_altered: 409,
+  command_not_found: 404,
   vault_locked: 423,
   vault_damaged: 500,
   vendor_key_missing: 401,

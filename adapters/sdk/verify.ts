@@ -1,6 +1,7 @@
 // The package's `evidence-ledger/verify`. It imports nothing of Node's, so it runs in a browser too.
 import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
-import { type BundleReport, verifyBundleLines } from "../../ledger/bundle/verify.js";
+import type { BundleReport } from "../../ledger/bundle/verify.js";
+import { verifyBundleOrReceipt } from "../../ledger/capabilities/document.js";
 import { portable } from "../../ledger/proofs/portable.js";
 import { utf8 } from "../../ledger/proofs/primitives.js";
 import { splitLines } from "../../proto/lines.js";
@@ -17,7 +18,7 @@ export interface VerifyBundleOptions {
 
 /** Gives the report of `ledger verify --bundle --json`. A bad bundle is a `fail_closed` verdict, not an error. */
 export function verifyBundle(bundle: BundleSource, options: VerifyBundleOptions): Promise<BundleReport> {
-  return verifyBundleLines(portable, splitLines(chunksOf(bundle), maxBundleLineBytes), [options?.key ?? []].flat());
+  return verifyBundleOrReceipt(portable, splitLines(chunksOf(bundle), maxBundleLineBytes), [options?.key ?? []].flat());
 }
 
 async function* chunksOf(source: BundleSource): AsyncGenerator<Uint8Array> {

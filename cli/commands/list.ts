@@ -10,6 +10,8 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["down status", () => import("./status.js")],
   ["doctor", () => import("./doctor.js")],
 
+  ["adapters", () => import("./adapters.js")],
+
   ["actions", () => import("./actions.js")],
   ["verify", () => import("./verify.js")],
   ["sql", () => import("./sql.js")],

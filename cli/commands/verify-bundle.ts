@@ -3,7 +3,7 @@ import type { Home } from "../../infra/home.js";
 import { readLines, readText } from "../../infra/user-files.js";
 import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
 import { describeQuestion } from "../../ledger/bundle/statement.js";
-import { verifyBundleLines } from "../../ledger/bundle/verify.js";
+import { verifyBundleOrReceipt } from "../../ledger/capabilities/document.js";
 import { loadVerifier } from "../../ledger/keys/keyring.js";
 import { native } from "../../ledger/keys/native.js";
 import { portable } from "../../ledger/proofs/portable.js";
@@ -17,7 +17,7 @@ const primitives = { ...portable, sha256: native.sha256 };
 export async function verifyBundleFile(path: string, invocation: Invocation<VerifyOptions>): Promise<Verified> {
   const { key } = invocation.options;
   const keys = key === undefined ? knownKeys(invocation.home) : [existsSync(key) ? await readText(key, 4096) : key];
-  const report = await verifyBundleLines(primitives, readLines(path, maxBundleLineBytes), keys);
+  const report = await verifyBundleOrReceipt(primitives, readLines(path, maxBundleLineBytes), keys);
   return { report, subject: report.question ? `${describeQuestion(report.question)}, as of ${report.issuedAt}` : path };
 }
 

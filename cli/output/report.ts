@@ -1,13 +1,19 @@
+import type { LoggedReceipt } from "../../ledger/capabilities/receipt.js";
 import type { Verdict } from "../../ledger/lifecycle/verdict.js";
 import type { ActionAnswer, ActionSummary, Report, TimelineEntry } from "../../ledger/verify/report.js";
+import { capabilityLines } from "./capabilities.js";
 import { aligned, tableLines } from "./rows.js";
-import { paint, plain, type Style } from "./terminal.js";
+import { paint, plain, verdictStyles } from "./terminal.js";
 
-const verdictStyles: Record<Verdict, Style> = { verified: "green", partial: "yellow", fail_closed: "red" };
 const shown = 20;
 
 type AnyReport = Report &
-  Partial<ActionAnswer> & { actions?: readonly ActionSummary[]; counts?: Record<Verdict, number> };
+  Partial<ActionAnswer> & {
+    actions?: readonly ActionSummary[];
+    counts?: Record<Verdict, number>;
+    coverage?: Record<string, number>;
+    receipt?: LoggedReceipt | undefined;
+  };
 
 /** A verification for a person: the answer first, then the evidence, what is wrong, and what was checked. */
 export function reportLines(report: AnyReport, subject: string): string[] {
@@ -18,6 +24,11 @@ export function reportLines(report: AnyReport, subject: string): string[] {
       `${paint(verdictStyles[verdict], verdict)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}: ${plain(subject)}${facts && ` (${plain(facts)})`}`,
     ],
     entries ? timelineLines(entries, report.agent) : actionLines(report),
+    report.receipt ? capabilityLines(report.receipt) : [],
+    titled(
+      "Tool calls",
+      Object.entries(report.coverage ?? {}).flatMap(([name, count]) => (count > 0 ? `${count} ${name}` : [])),
+    ),
     titled(
       "Why",
       findings.slice(0, shown).map(({ reason, detail }) => `${reason}: ${detail}`),

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { receiptRoute } from "../../adapters/runtimes/receipt-route.js";
 import { brokerAt } from "../../infra/broker/connection.js";
 import { createHttpServer } from "../../infra/http.js";
 import { report } from "../../infra/report.js";
@@ -12,6 +13,7 @@ import { eventRoutes } from "../../ingest/routes/events.js";
 import { localRoutes } from "../../ingest/routes/local.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { readRoutes } from "../../projectors/routes.js";
+import { askSql } from "../../projectors/sql/client.js";
 import { messageOf } from "../../proto/errors.js";
 import type { StartService } from "./plan.js";
 
@@ -26,6 +28,7 @@ export const start: StartService = async ({ home, config, plan }) => {
   bridge.register(aepRoutes, ingest);
   bridge.register(eventRoutes, ingest);
   bridge.register(readRoutes, { home });
+  bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
 
   const local = createHttpServer();
   local.register(localRoutes, ingest);

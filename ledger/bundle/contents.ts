@@ -1,4 +1,5 @@
 import type { Entry } from "../../proto/entry.js";
+import { type LoggedReceipt, receiptIn } from "../capabilities/receipt.js";
 import { type Step, stepOf } from "../lifecycle/history.js";
 import { judge } from "../lifecycle/judge.js";
 import { countVerdicts, finding, type Judgement, judgementOf, type Verdict } from "../lifecycle/verdict.js";
@@ -7,15 +8,21 @@ import type { Question } from "./statement.js";
 
 /** A bundle of one action has that action's verdict and timeline. One of several lists each verdict. */
 export type BundleAnswer = Judgement &
-  Partial<ActionAnswer> & { readonly counts: Record<Verdict, number>; readonly actions: readonly ActionSummary[] };
+  Partial<ActionAnswer> & {
+    readonly counts: Record<Verdict, number>;
+    readonly actions: readonly ActionSummary[];
+    readonly receipt?: LoggedReceipt | undefined;
+  };
 
 /** Gathers a bundle's proved entries, keeping only what judging needs. */
 export class BundleContents {
   readonly #byId = new Map<string, { name: string | undefined; steps: Step[] }>();
   /** Whole entries, for as long as they could all be one action's. */
   #single: Entry[] | undefined = [];
+  #first: Entry | undefined;
 
   add(entry: Entry): void {
+    this.#first ??= entry;
     const { actionId, name, phase } = entry.event;
     if (actionId === undefined || (this.#single?.[0]?.event.actionId ?? actionId) !== actionId)
       this.#single = undefined;
@@ -35,6 +42,8 @@ export class BundleContents {
       }
     }
     const listed = { counts: countVerdicts(actions), actions };
+    if (question.type === "capability_receipt")
+      return { ...judgementOf([]), ...listed, receipt: this.#first && receiptIn(this.#first) };
     if (question.type === "action") {
       const entries = (this.#single ?? []).filter((entry) => entry.event.actionId === question.actionId);
       return { ...answerAction(question.actionId, entries, question.agent), ...listed };

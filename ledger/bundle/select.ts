@@ -11,6 +11,8 @@ export function selectEntries(source: Source, question: Question, size: number):
   switch (question.type) {
     case "all":
       return upTo(size);
+    case "capability_receipt":
+      return [question.index];
     case "action": {
       const entries = source.find.action(question.actionId).filter((entry) => entry.index < size);
       return (question.agent === undefined ? entries : bearingOn(entries, question.agent)).map((entry) => entry.index);

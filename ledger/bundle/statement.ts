@@ -18,6 +18,7 @@ export type Question =
       readonly since?: string | undefined;
       readonly until?: string | undefined;
     }
+  | { readonly type: "capability_receipt"; readonly index: number }
   | { readonly type: "all" };
 
 export interface Statement {
@@ -93,12 +94,20 @@ export function describeQuestion(question: Question): string {
         .filter(Boolean)
         .join(" ");
     }
+    case "capability_receipt":
+      return `the capability receipt in entry ${question.index}`;
     case "all":
       return "every entry of the log";
   }
 }
 
-const questionTypes: readonly unknown[] = ["action", "session", "range", "all"] satisfies Question["type"][];
+const questionTypes: readonly unknown[] = [
+  "action",
+  "session",
+  "range",
+  "capability_receipt",
+  "all",
+] satisfies Question["type"][];
 
 function isStatement(body: unknown): body is Statement {
   return (

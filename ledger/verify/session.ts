@@ -1,8 +1,10 @@
 import type { Home } from "../../infra/home.js";
+import { type Coverage, type CoveredCall, coverageOf } from "../coverage/coverage.js";
 import { sessionPseudonym } from "../digests.js";
-import type { Evidence } from "../evidence.js";
-import { actionsOf, firstOf } from "../lifecycle/action.js";
-import { countVerdicts, finding, judgementOf, type Verdict } from "../lifecycle/verdict.js";
+import { type Evidence, readRecords } from "../evidence.js";
+import { hookInstallFold } from "../hooks/installs.js";
+import { type Action, actionsOf, firstOf } from "../lifecycle/action.js";
+import { countVerdicts, type Finding, finding, judgementOf, type Verdict } from "../lifecycle/verdict.js";
 import { verifying } from "./action.js";
 import type { ActionSummary, Report } from "./report.js";
 
@@ -10,6 +12,8 @@ export interface SessionReport extends Report {
   readonly sessionId: string;
   readonly counts: Record<Verdict, number>;
   readonly actions: readonly ActionSummary[];
+  /** How many tool calls the cross-check put in each class. */
+  readonly coverage: Record<Coverage, number>;
 }
 
 /** Judges every action of a session, and takes the worst. */
@@ -24,6 +28,7 @@ export function verifySession(home: Home, id: string): SessionReport {
         agentsById.set(event.actionId, (agentsById.get(event.actionId) ?? new Set<string>()).add(agent));
     }
     const actions: ActionSummary[] = [];
+    const own: Action[] = [];
     const findings = found ? [] : [finding("action_not_found", "fail_closed", "the log has no entry of this session")];
     for (const [actionId, agents] of agentsById) {
       for (const action of actionsOf(evidence.find.action(actionId)).filter(({ agent }) => agents.has(agent))) {
@@ -36,12 +41,26 @@ export function verifySession(home: Home, id: string): SessionReport {
           verdict,
           reasons,
         });
+        if (firstOf(action, (event) => event.sessionId) === sessionId) own.push(action);
         findings.push(...action.findings.map((one) => ({ ...one, detail: `${actionId}: ${one.detail}` })));
       }
     }
-    return { ...judgementOf(findings), sessionId, counts: countVerdicts(actions), actions };
+    const calls = coverageOf(own, readRecords(evidence, hookInstallFold));
+    const judgement = judgementOf([...findings, ...calls.filter(({ gap }) => gap).map(gapFinding)]);
+    return { ...judgement, sessionId, counts: countVerdicts(actions), actions, coverage: countCoverage(calls) };
   });
-  return { sessionId: id, counts: countVerdicts([]), actions: [], ...report };
+  return { sessionId: id, counts: countVerdicts([]), actions: [], coverage: countCoverage([]), ...report };
+}
+
+function gapFinding({ llmActionId, name = "a tool", callId }: CoveredCall): Finding {
+  const detail = `${llmActionId}: the model asked for ${name} (${callId}), and the installed hook never saw that call`;
+  return finding("coverage_gap", "partial", detail);
+}
+
+function countCoverage(calls: readonly CoveredCall[]): Record<Coverage, number> {
+  const counts = { corroborated: 0, unobserved: 0, unrequested: 0, not_comparable: 0 };
+  for (const { coverage } of calls) counts[coverage] += 1;
+  return counts;
 }
 
 /** The id that the log knows a session by: its pseudonym, or the id as given if a producer logged that. */

@@ -1,10 +1,14 @@
 import { hash } from "node:crypto";
 import { actions } from "./actions.js";
+import { capabilityReceipts } from "./capability-receipts.js";
+import { captureTimeline } from "./capture-timeline.js";
 import { events } from "./events.js";
 import { records } from "./records.js";
 import { rejections } from "./rejections.js";
 import { sessions } from "./sessions.js";
 import type { Table } from "./table.js";
+import { toolCoverage } from "./tool-coverage.js";
+import { toolRequests } from "./tool-requests.js";
 
 /** Every table and view. A view comes after what it reads. */
 // biome-ignore format: one to a line
@@ -13,6 +17,10 @@ export const tables: readonly Table[] = [
   actions,
   records,
   rejections,
+  capabilityReceipts,
+  toolRequests,
+  toolCoverage,
+  captureTimeline,
   sessions,
 ];
 

@@ -15,6 +15,8 @@ export const sessions: View = {
     )
     SELECT seen.*, coalesce(actions, 0) AS actions, coalesce(verified, 0) AS verified,
       coalesce(judged.partial, 0) AS partial, coalesce(fail_closed, 0) AS fail_closed,
-      CASE WHEN fail_closed > 0 THEN 'fail_closed' WHEN judged.partial > 0 THEN 'partial' ELSE 'verified' END AS verdict
+      CASE WHEN fail_closed > 0 THEN 'fail_closed'
+        WHEN judged.partial > 0 OR session_id IN (SELECT session_id FROM tool_coverage WHERE gap) THEN 'partial'
+        ELSE 'verified' END AS verdict
     FROM seen LEFT JOIN judged USING (session_id, agent)`,
 };

@@ -1,0 +1,86 @@
+import type { Declaration } from "../declaration.js";
+import { base, toolsUnseen } from "./base.js";
+
+const program = (name: string): Pick<Declaration, "command" | "probes"> => ({
+  command: [name],
+  probes: [{ type: "command", program: name, args: ["--version"] }],
+});
+
+const hookedTools = { ...base.events, tool_call: "hook", tool_result: "hook" } as const;
+const hookBlindSpots = {
+  ...base.blindSpots,
+  file_mentions: "A file named with @ in a prompt reaches the model with no tool call.",
+  background_commands: "A command that runs in the background is seen to start, but not to end.",
+};
+
+export const programs: readonly Declaration[] = [
+  {
+    ...base,
+    ...program("claude"),
+    id: "claude-cli",
+    title: "Claude Code",
+    routes: ["/anthropic"],
+    variables: { ANTHROPIC_MODEL: "{model}" },
+    hook: "claude-code",
+    events: hookedTools,
+    controls: { allow: "control_hook", deny: "control_hook", ask: "control_hook", steer: "control_hook" },
+    blindSpots: {
+      ...hookBlindSpots,
+      hooks_switched_off: "Its flags and settings can turn hooks off for a run. Only the gateway then shows the gap.",
+      settings_override: "A base URL in its settings, or a cloud provider's mode, takes it around the gateway.",
+    },
+    testedWith: "Claude Code 2.1.358",
+  },
+  {
+    ...base,
+    ...program("gemini"),
+    id: "gemini-cli",
+    title: "Gemini CLI",
+    routes: ["/gemini"],
+    variables: { GEMINI_MODEL: "{model}" },
+    hook: "gemini-cli",
+    events: hookedTools,
+    controls: { allow: "control_hook", deny: "control_hook" },
+    blindSpots: {
+      ...hookBlindSpots,
+      no_ask_or_steer: "It cannot ask or steer, so a policy that would is answered with a denial.",
+      no_call_ids: "Its hooks carry no call id, so they cannot be checked against what the model asked for.",
+      google_login: "With a Google login or Vertex AI instead of an API key, its model calls are not routed.",
+    },
+    testedWith: "Gemini CLI 0.72.0",
+  },
+  {
+    ...base,
+    ...program("openclaw"),
+    id: "openclaw-cli",
+    title: "OpenClaw",
+    blindSpots: {
+      ...base.blindSpots,
+      ...toolsUnseen,
+      daemon: 'A daemon that is already running is not routed. Start it with the variables of "ledger adapters env".',
+    },
+  },
+  {
+    ...base,
+    command: ["openhands", "--override-with-envs"],
+    probes: [...program("openhands").probes, { type: "python", package: "openhands" }],
+    id: "openhands-cli",
+    title: "OpenHands",
+    routes: ["/openai"],
+    variables: { LLM_BASE_URL: "{gateway}/openai/v1", LLM_API_KEY: "{lease}", LLM_MODEL: "{model}" },
+    blindSpots: {
+      ...base.blindSpots,
+      ...toolsUnseen,
+      needs_flag: "It reads the routing variables only when started with --override-with-envs.",
+    },
+  },
+  {
+    ...base,
+    id: "generic-cli",
+    title: "Any program",
+    probes: [{ type: "host" }],
+    variables: { OPENAI_MODEL: "{model}" },
+    blindSpots: { ...base.blindSpots, ...toolsUnseen },
+    testedWith: "openai 6.49.0, @anthropic-ai/sdk 1.25.0, @google/genai 2.32.0",
+  },
+];

@@ -1,0 +1,38 @@
+import type { FastifyPluginAsync } from "fastify";
+import { z } from "zod";
+import { bodyOf } from "../../infra/http.js";
+import type { Ingest } from "../../ingest/context.js";
+import { ledgerAttestation } from "../../ledger/records/record.js";
+import { LedgerError } from "../../proto/errors.js";
+import { type Event, encodeEvent } from "../../proto/event.js";
+import { parseAgent } from "../../proto/ids.js";
+import { parseStrictJson } from "../../proto/json.js";
+import { isLogged, refused } from "../../proto/receipt.js";
+import type { AskSql } from "./last-seen.js";
+import { issueReceipt } from "./receipt.js";
+
+const asked = z.object({ agentId: z.string(), adapterId: z.string().optional() });
+
+export const receiptRoute: FastifyPluginAsync<Ingest & { askSql: AskSql }> = async (server, context) => {
+  const { home, config: settings, intake, askSql } = context;
+  const log = async (event: Event): Promise<number> => {
+    const { results } = await intake.submit(ledgerAttestation, [{ bytes: encodeEvent(event) }]);
+    const [result = refused("no result")] = results;
+    if (isLogged(result)) return result.index;
+    throw LedgerError.from(result.code, result.message);
+  };
+  const issuer = { home, issuedBy: "route", keepsContent: settings.vault.capture, askSql, log } as const;
+  // Each receipt starts programs, so they are made one at a time.
+  let turn: Promise<unknown> = Promise.resolve();
+
+  const summary = "Signs and logs a capability receipt for { agentId, adapterId }.";
+  const config = { scope: "evidence:read", alias: "/adapters", summary, accepts: ["application/json"] } as const;
+  server.post("/api/v1/adapters/capability-receipts", { config, bodyLimit: 4096 }, (request) => {
+    const body = asked.safeParse(parseStrictJson(bodyOf(request).toString().trim())).data;
+    if (!body) throw new LedgerError("usage", 'the body names no agent. Send { "agentId": "…", "adapterId": "…" }.');
+    const agent = parseAgent(body.agentId);
+    const receipt = turn.then(() => issueReceipt(issuer, agent, body.adapterId));
+    turn = receipt.catch(() => {});
+    return receipt;
+  });
+};

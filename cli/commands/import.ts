@@ -13,6 +13,8 @@ import { ensureUp } from "../services/control.js";
 
 const formats = {
   aep: async () => (await import("../../ingest/import/aep.js")).aepFormat,
+  "openai-evals": async () => (await import("../../adapters/evals/format.js")).evalsFormat,
+  otlp: async () => (await import("../../adapters/otlp/format.js")).otlpFormat,
 } satisfies Record<string, () => Promise<ImportFormat>>;
 
 interface Options {

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { otlpRoutes } from "../../adapters/otlp/route.js";
 import { receiptRoute } from "../../adapters/runtimes/receipt-route.js";
 import { brokerAt } from "../../infra/broker/connection.js";
 import { createHttpServer } from "../../infra/http.js";
@@ -27,6 +28,7 @@ export const start: StartService = async ({ home, config, plan }) => {
   const bridge = createBridge(ingest.access);
   bridge.register(aepRoutes, ingest);
   bridge.register(eventRoutes, ingest);
+  bridge.register(otlpRoutes, ingest);
   bridge.register(readRoutes, { home });
   bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
 

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { actions } from "./actions.js";
 import { capabilityReceipts } from "./capability-receipts.js";
 import { captureTimeline } from "./capture-timeline.js";
+import { evalResults } from "./eval-results.js";
 import { events } from "./events.js";
 import { records } from "./records.js";
 import { rejections } from "./rejections.js";
@@ -22,6 +23,7 @@ export const tables: readonly Table[] = [
   toolCoverage,
   captureTimeline,
   sessions,
+  evalResults,
 ];
 
 /** Raise it when the same entries would give other rows under the same columns. */

@@ -1,0 +1,61 @@
+import { type OnProgress, readLines } from "../../infra/user-files.js";
+import { LedgerError } from "../../proto/errors.js";
+import { isObject } from "../../proto/fields.js";
+import type { Line } from "../../proto/lines.js";
+import { type Refused, refused } from "../../proto/receipt.js";
+
+/** A JSON value from a file, or why a line is not one. */
+export type Document = { readonly where: string } & ({ readonly value: unknown } | { readonly refusal: Refused });
+
+const maxDocumentBytes = 256 * 1024 * 1024;
+
+/** The values of a file that is either JSON Lines, which streams, or one JSON document over many lines. */
+export async function* readDocuments(path: string, onProgress?: OnProgress): AsyncGenerator<Document> {
+  let held: Line[] | undefined = [];
+  let bytes = 0;
+  for await (const line of readLines(path, maxDocumentBytes, onProgress)) {
+    const document = held?.length ? undefined : documentOf(line);
+    if (document && !(held && "refusal" in document && /^[[{]/.test(line.text ?? ""))) {
+      held = undefined;
+      yield document;
+      continue;
+    }
+    held?.push(line);
+    bytes += line.text?.length ?? maxDocumentBytes;
+    if (bytes > maxDocumentBytes) throw tooLarge(path);
+  }
+  if (!held?.[0]) return;
+  const whole = documentOf({ number: held[0].number, text: held.map(({ text }) => text).join("\n") });
+  // It may be JSON Lines after all, with a damaged first line.
+  const isLines = "refusal" in whole && held[1]?.text?.startsWith("{") && held[1].text.endsWith("}");
+  yield* isLines ? held.map(documentOf) : [whole];
+}
+
+/** The error for a file that is not in the format asked for. It names the format that `value` seems to have. */
+export function wrongFormat(path: string, format: string, value: unknown): LedgerError {
+  const seems = isObject(value) && Object.entries(telltales).find(([, keys]) => keys.some((key) => key in value));
+  const remedy = seems && seems[0] !== format ? `It looks like --format ${seems[0]}` : "Check the file and --format";
+  return new LedgerError("file_unreadable", `${path} is not in the format ${format}. ${remedy}.`);
+}
+
+const telltales = {
+  aep: ["aep_version"],
+  otlp: ["resourceSpans"],
+  "openai-evals": ["spec", "final_report", "run_id", "first_id"],
+  "claude-transcript": ["sessionId", "leafUuid"],
+};
+
+function documentOf({ number, text }: Line): Document {
+  const where = `line ${number}`;
+  if (text === undefined) return { where, refusal: refused(tooLarge("this line")) };
+  try {
+    return { where, value: JSON.parse(text) };
+  } catch {
+    // The parser's own message quotes the text, which may be content.
+    return { where, refusal: refused(new LedgerError("json_invalid", "this is not valid JSON. Check its syntax.")) };
+  }
+}
+
+function tooLarge(what: string): LedgerError {
+  return new LedgerError("too_large", `${what} is one JSON document of over 256 MiB. Split it into JSON Lines.`);
+}

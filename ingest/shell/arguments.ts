@@ -12,6 +12,8 @@ export interface Arguments {
 /** A command, as the vocabulary reads it. */
 export interface Reading extends Arguments {
   readonly name: string;
+  /** The words after the name. */
+  readonly arguments: readonly string[];
   /** The program's entry, with the variant that applies laid over it. */
   readonly use: Program & Pick<Variant, "form">;
   /** The program or its subcommand cannot be determined. */
@@ -39,7 +41,14 @@ export function readCommand([first = "", ...args]: readonly string[]): Reading {
   const read = readArguments(found.args, program, program.operands === "command" || program.operands === "script");
   const line = found.args.join(" ");
   const variant = program.variants?.find(({ flags, matching }) => hasFlag(read, flags) || matching?.test(line));
-  return { ...read, values: [...values, ...read.values], name: found.name, use: { ...program, ...variant }, nameless };
+  return {
+    ...read,
+    values: [...values, ...read.values],
+    name: found.name,
+    arguments: found.args,
+    use: { ...program, ...variant },
+    nameless,
+  };
 }
 
 /** Whether any of these flags was given. Programs accept a long flag cut short, such as `--recur`. */

@@ -4,7 +4,6 @@ import { assigning, builtinFlow } from "./builtins.js";
 import { effectsOf, pathsInCode } from "./effects.js";
 import { readFind } from "./find.js";
 import { type Access, isKnown, type Step, unknown } from "./step.js";
-import { programOf } from "./vocabulary/lookup.js";
 import { after, either, type Flow, movedTo, pathIn, type World } from "./world.js";
 
 /** What the walk of the syntax does for a command. */
@@ -36,7 +35,8 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
       form: use.form,
       // A shell that is given its commands does nothing but run them.
       actionClass: deletesFound ? "write_high" : use.interprets && shell.length > 0 ? "read_only" : use.class,
-      words: [programOf(words[0] ?? ""), ...words.slice(1)],
+      words,
+      arguments: reading.arguments,
       accesses: [...accesses, ...quoted, ...(search?.accesses ?? [])],
       hosts,
       administers: use.administers,

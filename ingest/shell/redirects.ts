@@ -39,5 +39,5 @@ export function readRedirects(
   }
   if (accesses.length + hosts.length === 0) return { step: undefined, input };
   const actionClass = hosts.length > 0 ? "data_export" : "read_only";
-  return { step: { name: redirection, actionClass, words: [], accesses, hosts }, input };
+  return { step: { name: redirection, actionClass, words: [], arguments: [], accesses, hosts }, input };
 }

@@ -23,8 +23,9 @@ export interface Step {
   /** The vocabulary's one spelling for a dangerous use, such as "git push --force". */
   readonly form?: string | undefined;
   readonly actionClass: ActionClass;
-  /** The program without its folder, then its arguments. */
+  /** The whole command, and the part of it that follows the canonical name. */
   readonly words: readonly string[];
+  readonly arguments: readonly string[];
   readonly accesses: readonly Access[];
   readonly hosts: readonly string[];
   /** It changes the ledger through the ledger's own command. */

@@ -16,3 +16,9 @@ export function openSealed(crypto: Primitives, entry: Entry, type: string, audit
   const record = recordIn(entry, type);
   return openText(crypto, type, isObject(record) ? String(record.signed) : "", auditor);
 }
+
+/** The body of a sealed record that the log has proved. Its signature is for readers without the log. */
+export function sealedIn(entry: Entry, type: string): unknown {
+  const record = recordIn(entry, type);
+  return isObject(record) ? JSON.parse(String(record.signed).split("\n")[1] ?? "") : undefined;
+}

@@ -1,0 +1,58 @@
+// What a call's findings add up to: one ruling, its record, and its words.
+import type { Finding } from "./findings.js";
+import { strictestFirst } from "./findings.js";
+import type { GateAnswer, ProviderControls } from "./gate.js";
+import type { JudgedStep } from "./judge.js";
+
+const maxMessageCharacters = 700;
+const maxReasons = 32;
+const maxSteps = 64;
+
+const losses = {
+  ask: "it needs a person's approval, and this client has no safe way to ask. Ask the user to do it, or to give the rule a quorum.",
+  steer: "",
+} as const;
+
+/** A provider that cannot be told `ask` or `steer` is told `deny`, and the loss comes first among the reasons. */
+export function withinControls(findings: readonly Finding[], controls: ProviderControls): Finding[] {
+  const [first] = strictestFirst(findings);
+  if (!first || first.ruling === "allow" || first.ruling === "deny" || controls[first.ruling]) return [...findings];
+  return [
+    { ruling: "deny", reason: `${first.ruling}_unsupported`, message: losses[first.ruling] || first.message },
+    ...findings,
+  ];
+}
+
+export function answerOf(
+  findings: readonly (Finding | JudgedStep)[],
+  steps: readonly JudgedStep[],
+  ids: { policyDigest?: string | undefined; approvalId?: string | undefined },
+): Omit<GateAnswer, "settle"> {
+  const ranked = strictestFirst(findings);
+  const [first] = ranked;
+  if (!first) throw new Error("a call has at least one step");
+  const { ruling } = first;
+  const reasons = [
+    ...new Set(ranked.filter((one) => ruling === "allow" || one.ruling !== "allow").map(({ reason }) => reason)),
+  ];
+  const recorded = steps.map(({ name, actionClass, ruling, reason }) => ({ name, actionClass, ruling, reason }));
+  const subject = "name" in first && !["tool", "other", "redirect"].includes(first.name) ? ` at "${first.name}"` : "";
+  const verb = {
+    allow: "allowed this call",
+    ask: "holds this call",
+    steer: "stopped this call",
+    deny: "denied this call",
+  }[ruling];
+  return {
+    ruling,
+    // Where steps must be dropped, those that were allowed go first.
+    decision: {
+      ruling,
+      reasons: reasons.slice(0, maxReasons),
+      steps: recorded.length > maxSteps ? strictestFirst(recorded).slice(0, maxSteps) : recorded,
+      ...ids,
+    },
+    message: `Evidence Ledger ${verb}${subject} (${first.reason}): ${first.message}`.slice(0, maxMessageCharacters),
+    nativeAllow: ruling === "allow" && steps.every((step) => step.nativeAllow),
+  };
+}

@@ -1,0 +1,71 @@
+// Where a path really leads: wildcards expanded, and links and `..` followed in the order that the kernel would.
+import { lstatSync, readdirSync, readlinkSync } from "node:fs";
+import { isKnown, Unreviewable } from "../shell/step.js";
+import { fits, hasWildcard } from "./wildcards.js";
+
+/** Looks at the disk for one call. */
+const maxLooks = 20_000;
+const maxLinks = 40;
+
+/** The disk as one call finds it. It reads names and links, never contents. */
+export class Disk {
+  readonly #links = new Map<string, string | undefined>();
+  #looks = 0;
+
+  /** The path itself, then each name on the disk that its wildcards match. `**` and what follows stay as they are. */
+  expand(path: string): string[] {
+    if (!hasWildcard(path) || !isKnown(path)) return [path];
+    const [near = "", ...far] = path.split("/**/");
+    let found = [""];
+    for (const part of near.split("/").slice(1)) {
+      found = found.flatMap((folder) =>
+        (hasWildcard(part) ? this.#matches(folder, part) : [part]).map((name) => `${folder}/${name}`),
+      );
+    }
+    return [...new Set([path, ...found.map((one) => [one, ...far].join("/**/"))])];
+  }
+
+  /** The parts of the real path. What does not exist yet is kept as it is written. */
+  resolve(path: string, followLast = true): string[] {
+    const resolved: string[] = [];
+    const rest = path.split("/").reverse();
+    let links = 0;
+    for (let part = rest.pop(); part !== undefined; part = rest.pop()) {
+      if (part === "..") resolved.pop();
+      if (part === ".." || part === "." || part === "") continue;
+      const target = followLast || rest.length > 0 ? this.#linkAt(`/${[...resolved, part].join("/")}`) : undefined;
+      if (target === undefined) resolved.push(part);
+      else if (++links > maxLinks) throw new Unreviewable("shell_bound");
+      else {
+        if (target.startsWith("/")) resolved.length = 0;
+        rest.push(...target.split("/").reverse());
+      }
+    }
+    return resolved;
+  }
+
+  #matches(folder: string, pattern: string): string[] {
+    const names = this.#look(() => readdirSync(`${folder}/`)) ?? [];
+    this.#looks += names.length / 16;
+    return names.filter((name) => (pattern.startsWith(".") || !name.startsWith(".")) && fits(name, pattern));
+  }
+
+  #linkAt(path: string): string | undefined {
+    if (!this.#links.has(path)) {
+      const read = () =>
+        lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
+      this.#links.set(path, this.#look(read));
+    }
+    return this.#links.get(path);
+  }
+
+  #look<T>(read: () => T): T | undefined {
+    if (++this.#looks > maxLooks) throw new Unreviewable("shell_bound");
+    try {
+      return read();
+    } catch {
+      // Many arguments are no paths at all: too long, or under a file.
+      return undefined;
+    }
+  }
+}

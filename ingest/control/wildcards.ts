@@ -1,0 +1,36 @@
+export const hasWildcard = (text: string): boolean => /[*?[]/.test(text);
+
+/** Matches `*`, `?` and `[…]` as a shell does within one name. Its time is at most the product of the two lengths. */
+export function fits(name: string, pattern: string): boolean {
+  if (name === pattern) return true;
+  if (!hasWildcard(pattern)) return false;
+  const tokens = pattern.match(/\[[!^]?(?:\[:\w+:\]|[^\]]){1,64}\]|./gs) ?? [];
+  let [token, place, star, resume] = [0, 0, -1, 0];
+  while (place < name.length) {
+    if (tokens[token] === "*") [star, resume] = [token++, place];
+    else if (accepts(tokens[token], name.charAt(place))) [token, place] = [token + 1, place + 1];
+    else if (star < 0) return false;
+    else [token, place] = [star + 1, ++resume];
+  }
+  return tokens.slice(token).every((rest) => rest === "*");
+}
+
+/** Whether a list of patterns takes something in. The last that matches decides, and one that starts with `!` says no. */
+export function listed(
+  patterns: readonly string[],
+  matches: (pattern: string, isException: boolean) => boolean,
+): boolean {
+  const last = patterns.findLast((pattern) => matches(pattern.replace(/^!/, ""), pattern.startsWith("!")));
+  return last !== undefined && !last.startsWith("!");
+}
+
+export const isNamed = (patterns: readonly string[], name: string): boolean =>
+  listed(patterns, (pattern) => fits(name, pattern));
+
+function accepts(token: string | undefined, character: string): boolean {
+  if (token === undefined || token.length === 1) return token === "?" || token === character;
+  const [, negated, set = ""] = /^\[([!^]?)(.*)\]$/s.exec(token) ?? [];
+  if (set.includes("[:")) return true;
+  const ranges = [...set.matchAll(/(.)(?:-(.))?/gs)];
+  return ranges.some(([, low = "", high = low]) => low <= character && character <= high) === !negated;
+}

@@ -1,0 +1,89 @@
+// What each agent has spent in the current hour, day and month, as a fold of what the gates logged.
+import type { Channel } from "../../proto/entry.js";
+import type { Event } from "../../proto/event.js";
+
+export const periods = ["hour", "day", "month"] as const;
+export const measures = ["toolCalls", "modelCalls", "tokens", "costUsd"] as const;
+export type Period = (typeof periods)[number];
+export type Measure = (typeof measures)[number];
+
+/** Cost is kept in whole billionths of a dollar, so that sums are exact. `unpriced` counts calls with tokens and no cost. */
+export type Amounts = Partial<Record<Exclude<Measure, "costUsd"> | "costNanos" | "unpriced", number>>;
+
+export interface Charge {
+  /** The same wherever this charge is seen: at the gate, and later in the log. */
+  readonly key: string;
+  readonly agent: string;
+  readonly atMillis: number;
+  readonly amounts: Amounts;
+}
+
+/** Totals by agent and window, such as "my-agent 2026-03-01" for a day. */
+export type Spending = Map<string, Amounts>;
+
+/** The channels whose calls a gate can refuse. What an agent reports of itself spends nothing. */
+export const meteredChannels: readonly Channel[] = ["hook", "gateway"];
+
+export type Metered = Pick<Event, "kind" | "phase" | "actionId" | "decision" | "llm">;
+
+export function chargeOf(agent: string, event: Metered, atMillis: number): Charge | undefined {
+  const amounts = amountsOf(event);
+  return amounts && { key: `${agent} ${event.actionId} ${event.phase}`, agent, atMillis, amounts };
+}
+
+export function spend(spending: Spending, { agent, atMillis, amounts }: Charge): void {
+  for (const period of periods) {
+    const key = `${agent} ${windowOf(period, atMillis)}`;
+    spending.set(key, sum(spending.get(key) ?? {}, amounts));
+  }
+}
+
+/** What an agent has spent in the window that holds `now`, with the charges that the log does not show yet. */
+export function spentIn(
+  spending: Spending,
+  unlogged: Iterable<Charge>,
+  agent: string,
+  period: Period,
+  now: number,
+): Amounts {
+  const start = windowStart(period, now);
+  const own = [...unlogged].filter((charge) => charge.agent === agent && charge.atMillis >= start);
+  return own.map((charge) => charge.amounts).reduce(sum, spending.get(`${agent} ${windowOf(period, now)}`) ?? {});
+}
+
+export function amountOf(amounts: Amounts, measure: Measure): number {
+  return measure === "costUsd" ? (amounts.costNanos ?? 0) / 1e9 : (amounts[measure] ?? 0);
+}
+
+/** Drops the windows that have ended. */
+export function forgetPast(spending: Spending, now: number): void {
+  const isPast = (window: string): boolean => window < new Date(now).toISOString().slice(0, window.length);
+  for (const key of spending.keys()) if (isPast(key.slice(key.indexOf(" ") + 1))) spending.delete(key);
+}
+
+/** Windows follow the calendar, in UTC. */
+export function windowStart(period: Period, millis: number): number {
+  const window = windowOf(period, millis);
+  return Date.parse(window + "0000-01-01T00:00:00Z".slice(window.length));
+}
+
+function windowOf(period: Period, millis: number): string {
+  return new Date(millis).toISOString().slice(0, { hour: 13, day: 10, month: 7 }[period]);
+}
+
+function amountsOf({ kind, phase, decision, llm }: Metered): Amounts | undefined {
+  if (kind !== "llm") return decision?.ruling === "allow" || decision?.ruling === "ask" ? { toolCalls: 1 } : undefined;
+  // A call that the gateway refuses has its request logged too, so its denial gives the call back.
+  if (phase === "requested" || phase === "denied") return { modelCalls: phase === "requested" ? 1 : -1 };
+  const tokens = (llm?.inputTokens ?? 0) + (llm?.outputTokens ?? 0);
+  if (phase === "note" || (tokens === 0 && !llm?.costUsd)) return undefined;
+  return llm?.costUsd === undefined ? { tokens, unpriced: 1 } : { tokens, costNanos: Math.round(llm.costUsd * 1e9) };
+}
+
+function sum(left: Amounts, right: Amounts): Amounts {
+  const total = { ...left };
+  for (const key of ["toolCalls", "modelCalls", "tokens", "costNanos", "unpriced"] as const) {
+    if (right[key]) total[key] = (total[key] ?? 0) + right[key];
+  }
+  return total;
+}

@@ -4,7 +4,16 @@ import { chmodSync, cpSync, mkdirSync, rmSync } from "node:fs";
 import { build } from "esbuild";
 
 /** Programs that must run away from node_modules, as esbuild options. */
-const bundles = [];
+const bundles = [
+  {
+    entryPoints: ["adapters/hooks/fallback.ts"],
+    outfile: "dist/adapters/hooks/fallback.bundle.mjs",
+    platform: "node",
+    format: "esm",
+    minify: true,
+    banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
+  },
+];
 
 /** Files and folders that ship as they are. */
 const assets = ["proto/generated/wire.d.ts"];

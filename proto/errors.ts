@@ -45,6 +45,8 @@ const statuses = {
   sql_limit: 422,
 
   // Hooks
+  settings_invalid: 400,
+  self_test_failed: 500,
 
   // The gateway, runtimes and the vault
   adapter_unknown: 404,

@@ -13,6 +13,7 @@ import { ensureUp } from "../services/control.js";
 
 const formats = {
   aep: async () => (await import("../../ingest/import/aep.js")).aepFormat,
+  "claude-transcript": async () => (await import("../../adapters/hooks/claude-transcript.js")).claudeTranscriptFormat,
   "openai-evals": async () => (await import("../../adapters/evals/format.js")).evalsFormat,
   otlp: async () => (await import("../../adapters/otlp/format.js")).otlpFormat,
 } satisfies Record<string, () => Promise<ImportFormat>>;

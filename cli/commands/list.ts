@@ -11,6 +11,7 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["doctor", () => import("./doctor.js")],
 
   ["adapters", () => import("./adapters.js")],
+  ["hooks connect", () => import("./hooks.js")],
 
   ["actions", () => import("./actions.js")],
   ["verify", () => import("./verify.js")],

@@ -9,6 +9,7 @@ import { mentionSpool } from "../output/spool.js";
 export interface VerifyOptions {
   action?: string;
   agent?: string;
+  input?: string;
   session?: string;
   all?: boolean;
   sinceCheckpoint?: string;
@@ -28,6 +29,7 @@ export function register(program: Command): void {
     .description("prove an action, a session, the whole log or a bundle (exit 0 verified, 3 partial, 1 fail closed)")
     .option("--action <id>", "one action")
     .option("--agent <agent>", "with --action: whose action it is")
+    .option("--input <file>", "with --action: check that this is its input, as JSON or as a bare shell command")
     .option("--session <id>", "every action of a session, by its raw id or its pseudonym")
     .option("--all", "the integrity of the whole log and its index")
     .option(
@@ -45,6 +47,7 @@ export async function verify(invocation: Invocation<VerifyOptions>): Promise<num
   if ((["action", "session", "all", "bundle"] as const).filter(given).length !== 1)
     throw usage("give one of --action, --session, --all and --bundle.");
   if (given("agent") && !given("action")) throw usage("--agent goes with --action.");
+  if (given("input") && !given("action")) throw usage("--input goes with --action.");
   if (given("sinceCheckpoint") && !given("all")) throw usage("--since-checkpoint goes with --all.");
   if (given("key") && !given("bundle")) throw usage("--key goes with --bundle.");
 
@@ -56,10 +59,14 @@ export async function verify(invocation: Invocation<VerifyOptions>): Promise<num
 
 /** One action is the common case, so the others load their code only when asked. */
 async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Verified> {
-  const { action, agent, session, bundle, sinceCheckpoint } = invocation.options;
+  const { action, agent, input, session, bundle, sinceCheckpoint } = invocation.options;
   if (bundle !== undefined) return (await import("./verify-bundle.js")).verifyBundleFile(bundle, invocation);
   const { home } = invocation;
-  if (action !== undefined) return { report: verifyAction(home, action, agent), subject: action };
+  if (action !== undefined) {
+    const report = verifyAction(home, action, agent);
+    if (input === undefined) return { report, subject: action };
+    return { report: await (await import("./verify-input.js")).withInput(home, report, input), subject: action };
+  }
   if (session !== undefined) {
     const report = (await import("../../ledger/verify/session.js")).verifySession(home, session);
     return { report, subject: `session ${report.sessionId}` };

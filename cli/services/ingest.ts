@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { hookProviders } from "../../adapters/hooks/providers.js";
 import { otlpRoutes } from "../../adapters/otlp/route.js";
 import { receiptRoute } from "../../adapters/runtimes/receipt-route.js";
 import { brokerAt } from "../../infra/broker/connection.js";
@@ -8,6 +9,9 @@ import { shortSocketPath } from "../../infra/socket.js";
 import { repeat } from "../../infra/wait.js";
 import { createBridge } from "../../ingest/bridge.js";
 import { createIngest } from "../../ingest/context.js";
+import { createGate } from "../../ingest/control/create-gate.js";
+import { localHookHost } from "../../ingest/hooks/host.js";
+import { hookRoutes } from "../../ingest/hooks/routes.js";
 import { openNatsGate } from "../../ingest/nats-gate.js";
 import { aepRoutes } from "../../ingest/routes/aep.js";
 import { eventRoutes } from "../../ingest/routes/events.js";
@@ -24,6 +28,7 @@ export const start: StartService = async ({ home, config, plan }) => {
   const connect = brokerAt(plan.natsUrl, keyring.brokerPassword);
   const [core, gate] = await Promise.all([connect("core"), connect("gate")]);
   const ingest = createIngest(home, config, keyring, core);
+  const control = createGate(ingest);
 
   const bridge = createBridge(ingest.access);
   bridge.register(aepRoutes, ingest);
@@ -34,6 +39,12 @@ export const start: StartService = async ({ home, config, plan }) => {
 
   const local = createHttpServer();
   local.register(localRoutes, ingest);
+  local.register(hookRoutes, {
+    home,
+    drain: ingest.drain,
+    host: localHookHost(ingest, control),
+    dialects: hookProviders,
+  });
 
   openNatsGate(gate, ingest.intake);
   rmSync(home.ingestSocket, { force: true });

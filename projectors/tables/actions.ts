@@ -1,5 +1,6 @@
-import { durationMillisOf, firstOf } from "../../ledger/lifecycle/action.js";
+import { type Action, durationMillisOf, firstOf } from "../../ledger/lifecycle/action.js";
 import { timeMicrosOf } from "../../proto/entry.js";
+import type { Event } from "../../proto/event.js";
 import { actionTable } from "./table.js";
 
 export const actions = actionTable({
@@ -20,6 +21,11 @@ export const actions = actionTable({
     duration_ms: "DOUBLE",
     recorded_at: "TIMESTAMP",
     cause: "VARCHAR",
+    action_class: "VARCHAR",
+    commands: "VARCHAR[]",
+    project: "VARCHAR",
+    subagent: "VARCHAR",
+    person_asked: "BOOLEAN",
   },
   rowOfAction: (action) => ({
     action_id: action.actionId,
@@ -37,5 +43,15 @@ export const actions = actionTable({
     duration_ms: durationMillisOf(action),
     recorded_at: action.first.recordedAtMicros,
     cause: action.outcome?.event.cause,
+    action_class: toolThatRan(action)?.actionClass,
+    commands: toolThatRan(action)?.commands,
+    project: firstOf(action, (event) => event.project),
+    subagent: firstOf(action, (event) => event.tool?.subagent),
+    person_asked: firstOf(action, (event) => event.tool?.personAsked) ?? false,
   }),
 });
+
+/** An outcome describes the tool again when its input was rewritten after the request. */
+function toolThatRan({ entries }: Action): Event["tool"] {
+  return entries.findLast(({ event }) => event.tool?.actionClass)?.event.tool;
+}

@@ -4,6 +4,7 @@ import { capabilityReceipts } from "./capability-receipts.js";
 import { captureTimeline } from "./capture-timeline.js";
 import { evalResults } from "./eval-results.js";
 import { events } from "./events.js";
+import { hookHealth } from "./hook-health.js";
 import { records } from "./records.js";
 import { rejections } from "./rejections.js";
 import { sessions } from "./sessions.js";
@@ -18,6 +19,7 @@ export const tables: readonly Table[] = [
   actions,
   records,
   rejections,
+  hookHealth,
   capabilityReceipts,
   toolRequests,
   toolCoverage,

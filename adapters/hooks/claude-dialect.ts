@@ -1,0 +1,77 @@
+// The payloads and replies that Claude Code defined, and Codex also speaks.
+import type { Happening, Outcome, Reply, ToolUse } from "../../ingest/hooks/provider.js";
+import { describeTool, objectOf, type ToolTable, textOf } from "./tools.js";
+
+type Payload = Record<string, unknown>;
+
+export function useOf(tools: ToolTable, call: Payload, payload: Payload = call): ToolUse | undefined {
+  const name = textOf(call.tool_name);
+  if (!name) return undefined;
+  const [, server, tool] = /^mcp__(.+?)__(.+)$/s.exec(name) ?? [];
+  return {
+    ...describeTool(tools, name, call.tool_input, server && tool ? { server, tool } : undefined),
+    callId: textOf(call.tool_use_id) || undefined,
+    // `agent_type` alone names the main agent, in a session started with --agent.
+    subagent: payload.agent_id ? textOf(payload.agent_type) || "subagent" : undefined,
+  };
+}
+
+const boundaries = new Map<unknown, Happening>([
+  ["SessionStart", { type: "session_started" }],
+  // After Esc there is no Stop, so the next prompt is the only sign that a turn is over.
+  ["UserPromptSubmit", { type: "turn_ended" }],
+  ["Stop", { type: "turn_ended" }],
+  ["SessionEnd", { type: "session_ended" }],
+]);
+
+export function readClaudeDialect(
+  payload: Payload,
+  tools: ToolTable,
+  outcomeOf: (use: ToolUse, response: unknown) => Outcome,
+): Happening[] | undefined {
+  const { hook_event_name: event, tool_response: output, duration_ms: duration } = payload;
+  const boundary = boundaries.get(event);
+  if (boundary) return [boundary];
+  const use = useOf(tools, payload);
+  if (!use) return undefined;
+  const durationMs = typeof duration === "number" && Number.isFinite(duration) && duration >= 0 ? duration : undefined;
+  switch (event) {
+    case "PreToolUse":
+      return [{ type: "request", use }];
+    case "PermissionRequest":
+      return [{ type: "prompt", names: [use.name], subject: use.shell ?? use.input }];
+    case "PostToolUse":
+      return [{ type: "result", use, output, outcome: { ...outcomeOf(use, output), durationMs } }];
+    case "PostToolUseFailure": {
+      const outcome = payload.is_interrupt === true ? interrupted : failureOf(use, textOf(payload.error) ?? "");
+      return [{ type: "result", use, output: payload.error, outcome: { ...outcome, durationMs } }];
+    }
+    default:
+      return undefined;
+  }
+}
+
+const interrupted: Outcome = { phase: "failed", cause: "interrupted" };
+
+export function failureOf({ shell }: ToolUse, error: string): Outcome {
+  const exitCode = shell === undefined ? undefined : /^Exit code (\d{1,3})\b/.exec(error)?.[1];
+  return exitCode
+    ? { phase: "failed", cause: "exit_code", exitCode: Number(exitCode) }
+    : { phase: "failed", cause: "tool_error" };
+}
+
+/** A launch in the background says nothing of how the work ends. */
+export function claudeOutcomeOf({ mcp }: ToolUse, response: unknown): Outcome {
+  const { backgroundTaskId, isAsync, interrupted } = mcp ? objectOf(undefined) : objectOf(response);
+  if (backgroundTaskId || isAsync === true) return { phase: "unknown", cause: "background" };
+  return interrupted === true ? { phase: "unknown", cause: "interrupted" } : { phase: "completed" };
+}
+
+/** An allow prints nothing, since the client's own allow would skip the user's permission prompt. */
+export function claudeReply({ ruling, message, nativeAllow }: Reply): string {
+  if (ruling === "allow" && !nativeAllow) return "";
+  const permissionDecision = ruling === "steer" ? "deny" : ruling;
+  return JSON.stringify({
+    hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason: message },
+  });
+}

@@ -1,0 +1,74 @@
+// The handler's slow path, for when the ledger is down or slow, or curl is missing. It is bundled into one file and
+// copied into the home, so it needs nothing from the package. Its one line of output is "reply:" and the reply.
+import { readFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { locateHome } from "../../infra/home.js";
+import { callSocket, isDown } from "../../infra/socket.js";
+import { type StoredAhead, storeAhead } from "../../ingest/hooks/content.js";
+import { digestReply, type Fault, faultReply } from "../../ingest/hooks/denial.js";
+import { readPayload } from "../../ingest/hooks/sighting.js";
+import { spoolSighting } from "../../ingest/hooks/spooled.js";
+import { Spool } from "../../ingest/spool/spool.js";
+import { hookFiles } from "../../ledger/hooks/files.js";
+import { LedgerError } from "../../proto/errors.js";
+import { readMetadata, readToken } from "./metadata.js";
+import { hookProviders } from "./providers.js";
+import { startLedger } from "./start-ledger.js";
+
+const [mode, delivery = "", curlStatus = "", httpStatus = "", startedIn = ""] = process.argv.slice(2);
+const folder = dirname(fileURLToPath(import.meta.url));
+const home = locateHome(dirname(dirname(folder)));
+const files = hookFiles(home, basename(folder));
+const payload = readFileSync(0);
+const metadata = readMetadata(files.metadata);
+if (!metadata) process.exit(1);
+
+const { terms, origin } = metadata;
+const provider = hookProviders[terms.provider];
+const digestKey = Buffer.from(metadata.digestKey, "base64");
+const reading = readPayload(payload, provider, { origin, digestKey }, delivery);
+const { sighting, needsAnswer } = reading;
+const outcome = mode === "control" && needsAnswer ? await askLedger() : undefined;
+const reply = outcome?.fault ? provider.reply(faultReply(outcome.fault)) : (outcome?.reply ?? "");
+
+if (outcome?.reply === undefined && (sighting.steps.length > 0 || sighting.selfTest)) {
+  const denial = outcome?.fault && { fault: outcome.fault, replyDigest: digestReply(digestKey, reply) };
+  const stored = terms.content === "redacted" ? await storeInVault().catch(() => undefined) : undefined;
+  spoolSighting(new Spool(home.spool), terms.agent, { leaseId: terms.leaseId, sighting, denial, stored });
+}
+// The handler may have stopped waiting.
+process.stdout.on("error", () => {}).write(`reply:${reply}\n`);
+await startLedger(home, metadata.start);
+
+/** Only the ledger can allow a call. It is asked here if curl could not be run, and otherwise curl says why it failed. */
+async function askLedger(): Promise<{ reply?: string; fault?: Fault }> {
+  if (curlStatus === "7") return { fault: "ledger_down" };
+  if (curlStatus === "28") return { fault: "ledger_timeout" };
+  if (curlStatus === "0") return { fault: faultOfStatus(Number(httpStatus)) };
+  const headers = {
+    authorization: `Bearer ${readToken(files.lease)}`,
+    "content-type": "application/json",
+    "ledger-delivery": delivery,
+    "ledger-started-in": Buffer.from(startedIn).toString("latin1"),
+  };
+  try {
+    const call = { body: payload, headers, timeoutMillis: 5000 };
+    return { reply: (await callSocket(home.ingestSocket, "/hooks/control", call)).toString() };
+  } catch (error) {
+    return { fault: isDown(error) ? "ledger_down" : faultOfStatus(LedgerError.of(error).status) };
+  }
+}
+
+async function storeInVault(): Promise<StoredAhead | undefined> {
+  const { loadConfig } = await import("../../infra/config.js");
+  const { openVault } = await import("../../ledger/vault/writer.js");
+  const vault = openVault(home, loadConfig(home, {}).vault);
+  return vault && storeAhead(vault, reading);
+}
+
+function faultOfStatus(status: number): Fault {
+  if (status === 401 || status === 403) return "lease_invalid";
+  if (status === 413) return "payload_unreadable";
+  return status === 503 ? "ledger_timeout" : "ledger_error";
+}

@@ -1,0 +1,99 @@
+// The handler's shell script, and the commands that run it from a provider's settings.
+import { basename, join } from "node:path";
+import type { Home } from "../../infra/home.js";
+import { faultReply } from "../../ingest/hooks/denial.js";
+import { hookFiles, hooksFolder } from "../../ledger/hooks/files.js";
+import type { HookTerms } from "../../ledger/hooks/installs.js";
+import type { HookProvider } from "./provider.js";
+import type { Handlers } from "./settings.js";
+
+/** The script's exit code once it has answered. Even 0 could come from a script that was emptied. */
+const answered = 42;
+/** A client that times a hook out runs the call, so its limit lies far past the script's own. */
+const clientTimeoutSeconds = { observe: 5, control: 30 };
+
+/** Only the event before a tool is gated. A fault in any other must not disturb the agent. */
+export function handlersFor(home: Home, provider: HookProvider, terms: Pick<HookTerms, "id" | "mode">): Handlers {
+  const script = `/bin/sh ${quoted(hookFiles(home, terms.id).script)}`;
+  const marker = `${quoted(join(home.spool, terms.id))}.$$.denied`;
+  const deny = `echo ${quoted(faultReply("handler_failed").message)} >&2; true 2>/dev/null >${marker}; exit 2`;
+  const commands = {
+    observe: `${script} observe >/dev/null 2>&1; exit 0`,
+    control: `${script} control 2>/dev/null; [ $? = ${answered} ] || { ${deny}; }`,
+  };
+  return Object.fromEntries(
+    provider.events.map((event) => {
+      const mode = event === provider.gateEvent ? terms.mode : "observe";
+      return [event, provider.handler(commands[mode], clientTimeoutSeconds[mode])];
+    }),
+  );
+}
+
+/** What every command of this home's handlers holds, just before the rest of its install's id. */
+export function handlerMark(home: Home): string {
+  return quoted(join(hooksFolder(home), "hk_")).slice(0, -1);
+}
+
+export interface Programs {
+  readonly node: string;
+  readonly curl: string | undefined;
+}
+
+export function handlerScript(home: Home, provider: HookProvider, id: string, programs: Programs): string {
+  const files = hookFiles(home, id);
+  return `#!/bin/sh
+# Evidence Ledger's hook handler, version 1. "ledger hooks install" wrote it, and the log holds its digest.
+# The payload stays in memory: it goes to the home's socket, or to the fallback, which spools its digests.
+mode=$1
+curl=${quoted(programs.curl ?? "")}
+node=${quoted(programs.node)}
+started_in=${provider.startVariable ? `\${${provider.startVariable}-}` : ""}
+case $started_in in *[[:cntrl:]]*) started_in= ;; esac
+users_path=$PATH
+PATH=/usr/bin:/bin:$PATH
+unset payload answer
+payload=$(cat)
+
+# Seconds: how long the ledger may take, then the fallback after a slow ledger, or after one that is down.
+if [ "$mode" = control ]; then set -- 5 8 12; else set -- 1 0.6 1.5; fi
+
+# A socket's path may be only about 100 bytes, so it is given from its own folder.
+status=127
+if [ -x "$curl" ] && cd ${quoted(home.run)}; then
+  answer=$(printf %s "$payload" | "$curl" -q -s --noproxy '*' -m "$1" --unix-socket ${basename(home.ingestSocket)} \\
+    -H @${quoted(files.lease)} -H "ledger-delivery: $$" -H "ledger-started-in: $started_in" \\
+    -H content-type:application/json -H expect: -w '%{http_code}' --data-binary @- "http://ledger/hooks/$mode")
+  status=$?
+  case $status:$answer in 0:*200)
+    printf %s "\${answer%200}"
+    exit ${answered}
+  esac
+fi
+
+[ -x "$node" ] || node=node
+case $status in 7 | 26 | 127) patience=$3 ;; *) patience=$2 ;; esac
+unset NODE_OPTIONS
+# Whichever prints a line first ends the wait. A fallback that is slow finishes in the background.
+{
+  (
+    printf %s "$payload" |
+      PATH=$users_path "$node" ${quoted(files.fallback)} "$mode" $$ $status "\${answer##*[!0-9]}" "$started_in"
+    echo
+  ) &
+  (
+    sleep "$patience"
+    echo
+  ) &
+} 2>/dev/null | {
+  IFS= read -r line
+  case $line in reply:*)
+    printf %s "\${line#reply:}"
+    exit ${answered}
+  esac
+}
+`;
+}
+
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,162 @@
+import fs from "node:fs";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { readIfPresent, replaceFileSync } from "../../infra/files.js";
+import type { Home } from "../../infra/home.js";
+import { hookLeaseMillis } from "../../ingest/hooks/service.js";
+import { folderWith } from "../../ingest/hooks/tool-call.js";
+import { derivedId, plainDigest } from "../../ledger/digests.js";
+import { hookFiles } from "../../ledger/hooks/files.js";
+import { type HookInstall, type HookTerms, installedEvent } from "../../ledger/hooks/installs.js";
+import type { Keyring } from "../../ledger/keys/keyring.js";
+import { issueLease, leaseOfToken, leaseState, revokeLease } from "../../ledger/records/leases.js";
+import { canonicalJson } from "../../proto/canonical-json.js";
+import { LedgerError } from "../../proto/errors.js";
+import { boundedName, type Event } from "../../proto/event.js";
+import { applyChange, type Change, ignoreChange, ignoreFileOf, settingsChange, settingsWithout } from "./changes.js";
+import { handlerScript, handlersFor } from "./handler.js";
+import { addIgnoreBlock } from "./ignore-block.js";
+import { digestHandlers, type LoggedHooks } from "./logged.js";
+import { leaseFileText, type Metadata, metadataText, readToken } from "./metadata.js";
+import { addHandlers, type Handlers } from "./settings.js";
+import type { Site } from "./site.js";
+import { ledgerVariables } from "./start-ledger.js";
+
+/** What is left out stays as it was installed. */
+export type Choices = Partial<Pick<HookTerms, "agent" | "mode" | "project" | "content">>;
+
+export interface InstallPlan {
+  readonly site: Site;
+  readonly terms: Omit<HookTerms, "leaseId">;
+  readonly handlers: Handlers;
+  readonly changes: readonly Change[];
+  readonly script: string;
+  readonly fallback: Buffer;
+  readonly restore: Metadata["restore"];
+  /** The logged install that this one repeats or replaces. */
+  readonly previous: HookInstall | undefined;
+  /** Its token, if the terms are the same and its lease still holds. */
+  readonly keptToken: string | undefined;
+}
+
+/** Works out an install, and changes nothing. */
+export function planInstall(home: Home, site: Site, choices: Choices, logged: LoggedHooks): InstallPlan {
+  const { provider, scope, settings, metadata } = site;
+  if (settings.flaw) {
+    const message = `${settings.flaw}, so ${provider.title} would load no hook from it. It is untouched: mend it, then install again.`;
+    throw new LedgerError("settings_invalid", message);
+  }
+  const id = (site.isCopy ? undefined : site.id) ?? freeId(home, settings.path);
+  const previous = logged.current(id);
+  const earlier = previous ?? metadata?.terms;
+  const mode = choices.mode ?? earlier?.mode ?? "observe";
+  const label =
+    choices.project ?? (site.isCopy ? undefined : earlier?.project) ?? (scope === "project" ? basename(site.root) : "");
+  const handlers = handlersFor(home, provider, { id, mode });
+  const script = handlerScript(home, provider, id, { node: process.execPath, curl: findCurl() });
+  const fallback = fs.readFileSync(new URL("fallback.bundle.mjs", import.meta.url));
+  const terms = {
+    id,
+    provider: provider.id,
+    agent: choices.agent ?? earlier?.agent ?? provider.id,
+    mode,
+    scope,
+    project: boundedName(label).toWellFormed() || undefined,
+    content: choices.content ?? earlier?.content ?? "none",
+    events: provider.events,
+    digests: {
+      handlers: plainDigest(canonicalJson(handlers)),
+      script: plainDigest(script),
+      fallback: plainDigest(fallback),
+    },
+  };
+
+  const token = readToken(hookFiles(home, id).lease);
+  const lease = token === undefined ? undefined : leaseOfToken(logged.leases, token);
+  const isSame = previous && canonicalJson({ ...previous, ...terms }) === canonicalJson(previous);
+  const keptToken =
+    isSame && lease?.id === previous.leaseId && leaseState(lease, Date.now()) === "active" ? token : undefined;
+  return { site, terms, handlers, script, fallback, previous, keptToken, ...planEdits(home, site, handlers, terms) };
+}
+
+export interface Installer {
+  readonly keyring: Pick<Keyring, "origin" | "auditor" | "digestKey">;
+  /** Resolves once the record has its receipt. */
+  log(event: Event): Promise<unknown>;
+  /** The file of the `ledger` command. */
+  readonly program: string;
+}
+
+/** Carries a plan out, in an order that never leaves a running agent with a handler that cannot work. */
+export async function install(
+  home: Home,
+  plan: InstallPlan,
+  installer: Installer,
+): Promise<{ terms: HookTerms; changed: boolean }> {
+  const { keyring, log, program } = installer;
+  const { previous, keptToken, site, restore } = plan;
+  const { agent, mode, id } = plan.terms;
+  const now = Date.now();
+  const issued = issueLease(
+    { agent, scopes: [`hook:${mode}`], routes: ["/hooks"], expiresAt: now + hookLeaseMillis },
+    now,
+  );
+  const terms = { ...plan.terms, leaseId: previous && keptToken ? previous.leaseId : issued.lease.id };
+  if (!keptToken) for (const event of [issued.event, installedEvent(terms, keyring.auditor)]) await log(event);
+
+  const files = hookFiles(home, id);
+  const start = { program, env: (keptToken && site.metadata?.start.env) || ledgerVariables(process.env) };
+  const digestKey = keyring.digestKey(agent).toString("base64");
+  const stale = [
+    { path: files.fallback, data: plan.fallback },
+    {
+      path: files.metadata,
+      data: metadataText({ terms, origin: keyring.origin, digestKey, place: site.place, start, restore }),
+    },
+    { path: files.lease, data: leaseFileText(keptToken ?? issued.token) },
+    { path: files.script, data: plan.script },
+  ].filter(({ path, data }) => !readIfPresent(path)?.equals(Buffer.from(data)) || fs.statSync(path).mode & 0o077);
+  fs.mkdirSync(files.folder, { recursive: true, mode: 0o700 });
+  fs.appendFileSync(files.newestEntry, "", { mode: 0o600 });
+  for (const { path, data } of stale) replaceFileSync(path, data);
+  for (const change of plan.changes) applyChange(change);
+  if (previous && !keptToken) await log(revokeLease(previous.leaseId, Date.now()));
+  return { terms, changed: stale.length + plan.changes.length > 0 };
+}
+
+function planEdits(
+  home: Home,
+  site: Site,
+  handlers: Handlers,
+  terms: InstallPlan["terms"],
+): Pick<InstallPlan, "changes" | "restore"> {
+  const earlier = site.metadata?.restore;
+  const ignored = ignoreFileOf(site).text;
+  const wantsBlock = ignored !== undefined || folderWith(".git", site.root);
+  const ignoring = wantsBlock ? ignoreChange(site, addIgnoreBlock(ignored ?? "", site.provider)) : [];
+  if (earlier && digestHandlers(site) === terms.digests.handlers) return { changes: ignoring, restore: earlier };
+  const bare = settingsWithout(home, site);
+  const { text, insertions } = addHandlers(bare ?? "", handlers);
+  const restore = {
+    digest: plainDigest(text),
+    insertions,
+    hadSettings: bare !== undefined,
+    hadSettingsFolder: earlier?.hadSettingsFolder ?? fs.existsSync(dirname(site.settings.path)),
+    hadEmptyIgnoreFile: earlier?.hadEmptyIgnoreFile ?? ignored === "",
+  };
+  return { changes: [...settingsChange(site, text), ...ignoring], restore };
+}
+
+/** It follows from the place, so that --dry-run shows the very id that install then writes. */
+function freeId(home: Home, settingsPath: string, attempt = 0): string {
+  const id = derivedId("hk", home.root, settingsPath, attempt).slice(0, 19);
+  return fs.existsSync(hookFiles(home, id).folder) ? freeId(home, settingsPath, attempt + 1) : id;
+}
+
+/** The handler runs curl by its full path, so nothing that the agent puts on its PATH can answer for the ledger. */
+function findCurl(): string | undefined {
+  const folders = (process.env.PATH ?? "")
+    .split(delimiter)
+    .filter((folder) => isAbsolute(folder) && !folder.includes("node_modules"));
+  const found = folders.map((folder) => join(folder, "curl")).filter((path) => fs.existsSync(path));
+  return found.find((path) => path === "/usr/bin/curl") ?? found[0];
+}

@@ -1,0 +1,37 @@
+import type { HookDialect } from "../../ingest/hooks/provider.js";
+
+/** A settings file's values. They are empty if it is absent or cannot be parsed. */
+export interface Layer {
+  readonly path: string;
+  readonly values: Record<string, unknown>;
+}
+
+export interface Surroundings {
+  /** The project's root, or the current folder for a hook that serves every project. */
+  readonly root: string;
+  readonly env: NodeJS.ProcessEnv;
+  layer(path: string): Layer;
+}
+
+export type JsonType = "object" | "array" | "string" | "boolean" | "number";
+
+/** One coding agent: how it speaks to hooks, and how they are installed in it. */
+export interface HookProvider extends HookDialect {
+  readonly title: string;
+  /** The events that get a handler. */
+  readonly events: readonly string[];
+  userSettings(env: NodeJS.ProcessEnv): string;
+  /** It loads a project's settings from a subfolder too. */
+  readonly loadsFromSubfolders: boolean;
+  readonly acceptsComments: boolean;
+  /** Keys, as dotted paths, whose wrong type makes it drop the file's hooks. */
+  readonly keyTypes: Readonly<Record<string, JsonType>>;
+  /** A variable that holds the folder in which it was started. */
+  readonly startVariable?: string;
+  /** One entry of an event's `hooks`. */
+  handler(command: string, timeoutSeconds: number): Record<string, unknown>;
+  /** Each setting that keeps the hook from running, with where it is. */
+  offSwitches(surroundings: Surroundings): string[];
+  /** What the user must still do, or know, after installing. */
+  readonly advice: string;
+}

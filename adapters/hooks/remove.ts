@@ -1,0 +1,32 @@
+import fs from "node:fs";
+import { dirname } from "node:path";
+import { listIfPresent } from "../../infra/files.js";
+import type { Home } from "../../infra/home.js";
+import { hookFiles } from "../../ledger/hooks/files.js";
+import { LedgerError } from "../../proto/errors.js";
+import { applyChange, type Change, ignoreChange, ignoreFileOf, settingsChange, settingsWithout } from "./changes.js";
+import { removeIgnoreBlock } from "./ignore-block.js";
+import type { Site } from "./site.js";
+
+export function planRemoval(home: Home, site: Site): Change[] {
+  if (!site.id) return [];
+  if (!site.settings.isEditable)
+    throw new LedgerError(
+      "settings_invalid",
+      `${site.settings.flaw}. It is untouched: mend it, then remove the hook again.`,
+    );
+  const { text = "" } = ignoreFileOf(site);
+  const rest = removeIgnoreBlock(text, site.provider);
+  const ignoring =
+    rest === text ? [] : ignoreChange(site, rest || (site.metadata?.restore.hadEmptyIgnoreFile ? "" : undefined));
+  return [...settingsChange(site, settingsWithout(home, site)), ...ignoring];
+}
+
+/** A copy gives up its handlers, and leaves the home's files to the project that it was copied from. */
+export function removeFiles(home: Home, site: Site, changes: readonly Change[]): void {
+  for (const change of changes) applyChange(change);
+  const folder = dirname(site.settings.path);
+  if (site.metadata?.restore.hadSettingsFolder === false && fs.existsSync(folder) && listIfPresent(folder).length === 0)
+    fs.rmdirSync(folder);
+  if (site.id && !site.isCopy) fs.rmSync(hookFiles(home, site.id).folder, { recursive: true, force: true });
+}

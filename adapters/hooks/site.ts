@@ -1,0 +1,67 @@
+// Finds the place that a folder's hook is in, or would go.
+import { statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { listIfPresent } from "../../infra/files.js";
+import type { Home } from "../../infra/home.js";
+import { folderWith } from "../../ingest/hooks/tool-call.js";
+import { plainDigest } from "../../ledger/digests.js";
+import { hookFiles, hooksFolder } from "../../ledger/hooks/files.js";
+import type { HookTerms } from "../../ledger/hooks/installs.js";
+import { handlerMark } from "./handler.js";
+import { type Metadata, readMetadata } from "./metadata.js";
+import type { HookProvider } from "./provider.js";
+import { type FoundHandler, findHandlers, readSettings, type Settings } from "./settings.js";
+
+/** One settings file, and what of this home's is in it. */
+export interface Site {
+  readonly provider: HookProvider;
+  readonly scope: HookTerms["scope"];
+  readonly root: string;
+  readonly settings: Settings;
+  readonly place: Metadata["place"];
+  readonly handlers: readonly FoundHandler[];
+  /** The install that its handlers run, or that was made here before they were taken out. */
+  readonly id: string | undefined;
+  readonly metadata: Metadata | undefined;
+  /** Its handlers came with a copy of another project, which still uses them. */
+  readonly isCopy: boolean;
+}
+
+/** The folder itself, unless a folder above it in the same repository has the hook and the client would load that. */
+export function projectSite(home: Home, provider: HookProvider, folder: string): Site {
+  const siteIn = (root: string): Site => siteAt(home, provider, "project", root, join(root, provider.projectSettings));
+  const own = siteIn(folder);
+  const top = (provider.loadsFromSubfolders && folderWith(".git", folder)) || folder;
+  let site = own;
+  while (!site.id && site.root !== top) site = siteIn(dirname(site.root));
+  return site.id ? site : own;
+}
+
+export function userSite(home: Home, provider: HookProvider, folder: string): Site {
+  return siteAt(home, provider, "user", folder, provider.userSettings(process.env));
+}
+
+/** The hook that a session in this folder gets: the project's own, else the user's. */
+export function effectiveSite(home: Home, provider: HookProvider, folder: string): Site {
+  const project = projectSite(home, provider, folder);
+  const user = project.id ? undefined : userSite(home, provider, folder);
+  return user?.id ? user : project;
+}
+
+function siteAt(home: Home, provider: HookProvider, scope: Site["scope"], root: string, path: string): Site {
+  const settings = readSettings(path, provider);
+  const mark = handlerMark(home);
+  const handlers = findHandlers(settings.text ?? "", mark);
+  // A folder that is moved keeps its inode, and a copy does not.
+  const inode = scope === "project" ? `${statSync(root).dev} ${statSync(root).ino}` : path;
+  const place = { path: plainDigest(path), inode: plainDigest(inode) };
+
+  const metadataOf = (id: string): Metadata | undefined => readMetadata(hookFiles(home, id).metadata);
+  const named = handlers[0]?.command.split(mark)[1]?.match(/^[0-9a-f]{16}/)?.[0];
+  const id = named
+    ? `hk_${named}`
+    : listIfPresent(hooksFolder(home)).find((one) => metadataOf(one)?.place.path === place.path);
+  const metadata = id === undefined ? undefined : metadataOf(id);
+  const isCopy = metadata !== undefined && metadata.place.path !== place.path && metadata.place.inode !== place.inode;
+  return { provider, scope, root, settings, place, handlers, id, metadata, isCopy };
+}

@@ -1,0 +1,114 @@
+import { type HookHealth, healthOf } from "../../adapters/hooks/health.js";
+import { hookProviders } from "../../adapters/hooks/providers.js";
+import { effectiveSite, userSite } from "../../adapters/hooks/site.js";
+import { type HookProviderId, type HookState, healthEvent, hookProviderIds } from "../../ledger/hooks/installs.js";
+import type { Invocation } from "../invocation.js";
+import { mentionSpool } from "../output/spool.js";
+import { paint, plain, type Style } from "../output/terminal.js";
+import { logOrSpool } from "../services/control.js";
+
+interface Options {
+  provider?: HookProviderId;
+  user?: boolean;
+}
+
+/** Worst first. */
+const states: Record<HookState, { style: Style; exitCode: number }> = {
+  fail_closed: { style: "red", exitCode: 1 },
+  awaiting_first_event: { style: "yellow", exitCode: 0 },
+  observed: { style: "green", exitCode: 0 },
+  not_installed: { style: "dim", exitCode: 3 },
+};
+
+export async function status(invocation: Invocation<Options>): Promise<void> {
+  printHealth(invocation, await check(invocation), ({ install, settingsFile }) => {
+    if (!install) return [];
+    const { project = "none", content, leaseId, events } = install;
+    return [
+      `settings: ${settingsFile}`,
+      `project: ${project}`,
+      `content: ${content}`,
+      `lease: ${leaseId}`,
+      `events: ${events.join(", ")}`,
+    ];
+  });
+}
+
+export async function health(invocation: Invocation<Options>): Promise<number> {
+  const all = await check(invocation);
+  for (const { install, state, reasons, lastEvent } of all) {
+    const logged = install?.health.at(-1) ?? { state: "awaiting_first_event", reasons: [] };
+    if (install && (logged.state !== state || logged.reasons.join() !== reasons.join()))
+      await logOrSpool(invocation.home, healthEvent(install, { state, reasons, eventIndex: lastEvent?.index }));
+  }
+  printHealth(invocation, all, ({ state, provider, lastEvent }) => {
+    if (lastEvent)
+      return [
+        `The newest event is entry ${lastEvent.index}, of ${lastEvent.time}. That is history, not proof that the hook runs now.`,
+      ];
+    if (state === "not_installed") return [`Run "ledger hooks install --provider ${provider}".`];
+    return state === "awaiting_first_event"
+      ? [`It is intact, and has recorded nothing yet. ${hookProviders[provider].advice}`]
+      : [];
+  });
+  return states[worstOf(all)].exitCode;
+}
+
+function check({ home, options }: Invocation<Options>): Promise<HookHealth[]> {
+  mentionSpool(home);
+  const find = options.user ? userSite : effectiveSite;
+  const providers = options.provider ? [options.provider] : hookProviderIds;
+  return Promise.all(providers.map((id) => healthOf(home, find(home, hookProviders[id], process.cwd()))));
+}
+
+function worstOf(all: readonly HookHealth[]): HookState {
+  const order = Object.keys(states);
+  return (
+    all.map(({ state }) => state).sort((left, right) => order.indexOf(left) - order.indexOf(right))[0] ??
+    "not_installed"
+  );
+}
+
+/** Without --provider the document has the worst state, and lists each provider's. */
+function printHealth(
+  { options, print }: Invocation<Options>,
+  all: readonly HookHealth[],
+  details: (one: HookHealth) => string[],
+): void {
+  const documents = all.map(({ install, lastEvent = null, ...rest }) => {
+    const {
+      id = null,
+      agent = null,
+      mode = null,
+      scope = null,
+      project = null,
+      content = null,
+      events = [],
+    } = install ?? {};
+    return {
+      ...rest,
+      installed: rest.state !== "not_installed",
+      id,
+      agent,
+      mode,
+      scope,
+      project,
+      content,
+      events,
+      lastEvent,
+    };
+  });
+  const whole = {
+    state: worstOf(all),
+    reasons: [...new Set(all.flatMap(({ reasons }) => reasons))],
+    providers: documents,
+  };
+  print(options.provider ? documents[0] : whole, () =>
+    all.flatMap((one) => [
+      `${paint(states[one.state].style, one.state)}: ${one.provider}${one.install ? ` (agent ${one.install.agent}, ${one.install.mode} mode)` : ""}`,
+      ...[...one.problems.map(({ reason, detail, remedy }) => `${reason}: ${detail}. ${remedy}`), ...details(one)].map(
+        (line) => `  ${plain(line)}`,
+      ),
+    ]),
+  );
+}

@@ -1,0 +1,108 @@
+import { fileURLToPath } from "node:url";
+import { createTwoFilesPatch } from "diff";
+import type { Change } from "../../adapters/hooks/changes.js";
+import { clientProblems } from "../../adapters/hooks/health.js";
+import { type Choices, install, planInstall } from "../../adapters/hooks/install.js";
+import { readLoggedHooks } from "../../adapters/hooks/logged.js";
+import { hookProviders } from "../../adapters/hooks/providers.js";
+import { planRemoval, removeFiles } from "../../adapters/hooks/remove.js";
+import { selfTest } from "../../adapters/hooks/self-test.js";
+import { projectSite, type Site, userSite } from "../../adapters/hooks/site.js";
+import { loadConfig } from "../../infra/config.js";
+import { hookFiles } from "../../ledger/hooks/files.js";
+import { type HookProviderId, removedEvent } from "../../ledger/hooks/installs.js";
+import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { revokeLease } from "../../ledger/records/leases.js";
+import { type Invocation, usage } from "../invocation.js";
+import { plain, say } from "../output/terminal.js";
+import { ensureUp, logRecord } from "../services/control.js";
+
+interface Options {
+  provider: HookProviderId;
+  user?: boolean;
+  dryRun?: boolean;
+}
+
+export async function installHook(invocation: Invocation<Options & Choices>): Promise<void> {
+  const { home, options, print } = invocation;
+  const site = siteOf(invocation);
+  const plan = planInstall(home, site, options, readLoggedHooks(home));
+  if (plan.terms.content === "redacted" && !loadConfig(home).vault.capture)
+    throw usage(
+      `vault.capture is false in ${home.config}, so no content can be kept. Set it to true, or give --content none.`,
+    );
+  if (options.dryRun) {
+    const { folder } = hookFiles(home, plan.terms.id);
+    return printChanges(invocation, plan.changes, `The handler and its lease would go in ${folder}.`);
+  }
+
+  await ensureUp(home);
+  const program = fileURLToPath(new URL("../main.js", import.meta.url));
+  const { terms, changed } = await install(home, plan, {
+    keyring: loadKeyring(home),
+    log: (event) => logRecord(home, event),
+    program,
+  });
+  const { provider, settings } = site;
+  await selfTest(home, String(plan.handlers[provider.gateEvent]?.command));
+
+  for (const { detail, remedy } of clientProblems(site)) say(`The hook will not run: ${detail}. ${remedy}`);
+  const { agent, mode, content } = terms;
+  print({ ...terms, settingsFile: settings.path, changed, selfTest: "passed" }, () =>
+    [
+      `${changed ? "Installed" : "Already installed:"} the ${provider.title} hook for ${agent}, in ${mode} mode, in ${settings.path}.`,
+      "Its self-test passed.",
+      content === "redacted"
+        ? "Inputs and outputs are kept in the vault, redacted and encrypted."
+        : "Inputs and outputs are kept only as keyed digests. --content redacted keeps them in the vault too.",
+      ...(mode === "control"
+        ? ['A call runs only if the sealed policy allows it. "ledger policy show" shows that.']
+        : []),
+      provider.advice,
+      `Start a new ${provider.title} session, then run "ledger actions".`,
+    ].map(plain),
+  );
+}
+
+export async function removeHook(invocation: Invocation<Options>): Promise<void> {
+  const { home, options, print } = invocation;
+  const site = siteOf(invocation);
+  const changes = planRemoval(home, site);
+  if (options.dryRun) return printChanges(invocation, changes, "The hook's lease would be revoked.");
+
+  const logged = site.id && !site.isCopy ? readLoggedHooks(home).current(site.id) : undefined;
+  if (logged) await ensureUp(home);
+  removeFiles(home, site, changes);
+  if (logged) {
+    await logRecord(home, removedEvent(logged.id, loadKeyring(home).auditor));
+    await logRecord(home, revokeLease(logged.leaseId, Date.now()));
+  }
+  const { provider, settings, id } = site;
+  print({ provider: provider.id, settingsFile: settings.path, removed: id !== undefined }, () => [
+    plain(
+      id
+        ? `Removed the ${provider.title} hook from ${settings.path}. What it recorded stays in the log.`
+        : `${settings.path} has no hook of this ledger's.`,
+    ),
+  ]);
+}
+
+function siteOf({ home, options }: Invocation<Options>): Site {
+  return (options.user ? userSite : projectSite)(home, hookProviders[options.provider], process.cwd());
+}
+
+function printChanges({ print }: Invocation<Options>, changes: readonly Change[], besides: string): void {
+  const diffs = changes.map(({ path, before, after }) => {
+    const names = [before, after].map((text) => (text === undefined ? "/dev/null" : path));
+    return {
+      path,
+      diff: createTwoFilesPatch(names[0] ?? "", names[1] ?? "", before ?? "", after ?? "").replace(
+        /^(Index:.*\n)?=+\n/,
+        "",
+      ),
+    };
+  });
+  const lines = diffs.flatMap(({ diff }) => diff.trimEnd().split(/\r?\n/));
+  print({ dryRun: true, changes: diffs }, () => lines.map((line) => line.split("\t").map(plain).join("\t")));
+  say(changes.length > 0 ? `${besides} Nothing was changed.` : "None of your files would change.");
+}

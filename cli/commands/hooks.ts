@@ -1,0 +1,65 @@
+import { type Command, Option } from "commander";
+import { hookProviderIds } from "../../ledger/hooks/installs.js";
+import { parseAgent } from "../../proto/ids.js";
+import { handler } from "../invocation.js";
+import { health, status } from "./hooks-health.js";
+import { installHook, removeHook } from "./hooks-install.js";
+import { verify } from "./verify.js";
+
+export function register(program: Command): void {
+  addHookCommands(program.command("hooks"));
+  addHookCommands(program.command("connect", { hidden: true }).command("hooks"));
+}
+
+function addHookCommands(hooks: Command): void {
+  const provider = (): Option => new Option("--provider <provider>", "the coding agent").choices(hookProviderIds);
+  const user = "the hook that serves every project, not this project's";
+  const dryRun = "show the changes to your files, and make none";
+  hooks.description("record, or gate, every tool call of Claude Code, Gemini CLI or Codex");
+  hooks
+    .command("install")
+    .description("install the hook in this project, or change it; what is left out stays as it is")
+    .addOption(provider().makeOptionMandatory())
+    .option("--agent <agent>", "whose calls they are (default: the provider's name)", parseAgent)
+    .addOption(
+      new Option("--mode <mode>", "control asks the sealed policy first (default: observe)").choices([
+        "observe",
+        "control",
+      ]),
+    )
+    .option("--project <label>", "a label for its events (default: the folder's name)")
+    .addOption(
+      new Option("--content <content>", "redacted keeps inputs and outputs in the vault (default: none)").choices([
+        "none",
+        "redacted",
+      ]),
+    )
+    .option("--user", user)
+    .option("--dry-run", dryRun)
+    .action(handler(installHook));
+  hooks
+    .command("status")
+    .description("show what is installed here")
+    .addOption(provider())
+    .option("--user", user)
+    .action(handler(status));
+  hooks
+    .command("health")
+    .description("check the hook against the log (exit 0 intact, 3 not installed, 1 fail closed)")
+    .addOption(provider())
+    .option("--user", user)
+    .action(handler(health));
+  hooks
+    .command("remove")
+    .description("take the hook out, and restore your files")
+    .addOption(provider().makeOptionMandatory())
+    .option("--user", user)
+    .option("--dry-run", dryRun)
+    .action(handler(removeHook));
+  hooks
+    .command("lifecycle")
+    .description('the same as "verify --action"')
+    .requiredOption("--action <id>", "one action")
+    .option("--agent <agent>", "whose action it is")
+    .action(handler(verify));
+}

@@ -1,0 +1,48 @@
+import type { Home } from "../../infra/home.js";
+import { readText } from "../../infra/user-files.js";
+import { digestValue } from "../../ledger/digests.js";
+import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { finding, judgementOf } from "../../ledger/lifecycle/verdict.js";
+import type { ActionReport } from "../../ledger/verify/action.js";
+import { isObject } from "../../proto/fields.js";
+
+/** Adds to an action's report whether a file holds its input. An input that is not the recorded one fails closed. */
+export async function withInput(
+  home: Home,
+  report: ActionReport,
+  path: string,
+): Promise<ActionReport & { inputMatches: boolean }> {
+  const candidates = readingsOf(await readText(path, 64 * 1024 * 1024));
+  const recorded = report.entries.filter(({ agent, event }) => agent === report.agent && event.inputDigest);
+  const key = recorded[0] && loadKeyring(home).digestKey(recorded[0].agent);
+  const matching = recorded.filter(({ event }) => {
+    // AEP events scope a digest by their action's id alone.
+    const scopes = [event, { callId: event.actionId }];
+    return (
+      key &&
+      scopes.some((scope) => candidates.some((value) => digestValue(key, scope, value).digest === event.inputDigest))
+    );
+  });
+  if (matching.length > 0) {
+    const entries = matching.map(({ index, phase }) => `${index} (${phase})`).join(" and ");
+    return { ...report, inputMatches: true, checked: [...report.checked, `${path} is the input of entry ${entries}`] };
+  }
+  const detail =
+    recorded.length > 0 ? `${path} is not the input that was recorded` : "no input was recorded for this action";
+  return {
+    ...report,
+    inputMatches: false,
+    ...judgementOf([...report.findings, finding("input_mismatch", "fail_closed", detail)]),
+  };
+}
+
+/** The file may hold the input as JSON, a hook's whole payload, or a bare shell command. */
+function readingsOf(text: string): unknown[] {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (isObject(value)) return "tool_input" in value ? [value, value.tool_input] : [value];
+    return [value, { command: text.trim() }];
+  } catch {
+    return [text, text.trim(), { command: text.trim() }];
+  }
+}

@@ -51,6 +51,11 @@ export function commaList(text: string, earlier: readonly string[] = []): string
   ];
 }
 
+/** An option parser for an option that may be repeated. */
+export function repeated(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text];
+}
+
 export function usage(message: string): LedgerError {
   return new LedgerError("usage", message);
 }

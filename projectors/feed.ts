@@ -5,8 +5,8 @@ import { followStream } from "../infra/broker/follow.js";
 import { internal, logStream } from "../infra/broker/streams.js";
 import { readIfPresent } from "../infra/files.js";
 import type { Home } from "../infra/home.js";
-import { loadVerifier } from "../ledger/keys/keyring.js";
 import { native } from "../ledger/keys/native.js";
+import { loadChain } from "../ledger/keys/public-keys.js";
 import { openLog, type SignedLog } from "../ledger/log/open.js";
 import { peekFrame } from "../ledger/log/sequenced-frame.js";
 import { type Checkpoint, openCheckpoint, peekCheckpoint } from "../ledger/proofs/checkpoint.js";
@@ -54,7 +54,7 @@ export class Feed {
       const note = this.#announced;
       this.#announced = undefined;
       if (peekCheckpoint(note).size > signed.checkpoint.size) {
-        this.#target = { checkpoint: openCheckpoint(native, note, loadVerifier(this.#home)), since: Date.now() };
+        this.#target = { checkpoint: openCheckpoint(native, note, loadChain(this.#home)), since: Date.now() };
       }
     }
     if (this.#target) signed = this.#advance(signed, this.#target);
@@ -83,7 +83,7 @@ export class Feed {
 
   #reopen(): Signed {
     this.#signed = undefined;
-    const { log, checkpoint } = openLog(this.#home, loadVerifier(this.#home));
+    const { log, checkpoint } = openLog(this.#home);
     return this.#settle({ log, checkpoint });
   }
 

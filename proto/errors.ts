@@ -43,6 +43,7 @@ const statuses = {
   sql_refused: 400,
   sql_invalid: 400,
   sql_limit: 422,
+  sql_unrepeatable: 422,
 
   // Hooks
   settings_invalid: 400,
@@ -83,6 +84,9 @@ const statuses = {
   timeout: 504,
 
   // Witnesses and keys
+  witness_unavailable: 503,
+  rotation_pending: 409,
+  action_present: 409,
 
   // Clusters and backups
 } as const;

@@ -60,7 +60,7 @@ export async function issueReceipt(issuer: Issuer, agentId: string, adapterId?: 
   const after = openEvidence(home);
   const logged = receiptIn(after.log.entry(index));
   if (!logged) throw new LedgerError("internal", `entry ${index} is not the receipt that was logged.`);
-  const bundle = [...bundleLines(after, { type: "capability_receipt", index }, auditor, new Date())];
+  const bundle = [...bundleLines(after, { type: "capability_receipt", index }, loadKeyring(home), new Date())];
   // The spread keeps the fields in the order above, which reads better than the signed text's.
   return { ...receipt, ...logged, bundle };
 }

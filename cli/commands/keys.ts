@@ -1,15 +1,40 @@
 import type { Command } from "commander";
 import { listIfPresent } from "../../infra/files.js";
-import { ensureKeyring, loadVerifier } from "../../ledger/keys/keyring.js";
+import { ensureKeyring, loadKeyring } from "../../ledger/keys/keyring.js";
+import { loadChain } from "../../ledger/keys/public-keys.js";
+import { formatChain, newestKey } from "../../ledger/proofs/key-chain.js";
+import { requestRotation } from "../../ledger/writer/rotate.js";
 import { handler, type Invocation } from "../invocation.js";
+import { say } from "../output/terminal.js";
+import { ensureUp } from "../services/control.js";
 
 export function register(program: Command): void {
   const keys = program.command("keys").description("the log's signing key");
-  keys.command("show").description("print the verifier key that readers pin").action(handler(show));
+  keys
+    .command("show")
+    .description("print the verifier key that readers pin")
+    .option("--all", "every key that the log has had, oldest first, with the size at which each was retired")
+    .action(handler(show));
+  keys.command("rotate").description("hand the log to a new signing key, and print it").action(handler(rotate));
 }
 
-function show({ home, print }: Invocation<unknown>): void {
+function show({ home, options, print }: Invocation<{ all?: boolean }>): void {
   if (listIfPresent(home.keys).length === 0) ensureKeyring(home);
-  const { text: key, name: origin } = loadVerifier(home);
-  print({ key, origin }, () => [key]);
+  const chain = loadChain(home);
+  const { text: key, name: origin } = newestKey(chain);
+  const keys = chain.map(({ verifier, until = null }) => ({ key: verifier.text, until }));
+  print({ key, origin, ...(options.all && { keys }) }, () => [options.all ? formatChain(chain).trimEnd() : key]);
+}
+
+async function rotate({ home, print }: Invocation<unknown>): Promise<void> {
+  const { urls } = await ensureUp(home);
+  const { brokerAt } = await import("../../infra/broker/connection.js");
+  const connection = await brokerAt(urls.nats ?? "", loadKeyring(home).brokerPassword)("core");
+  const rotated = await requestRotation(connection).finally(() => connection.close());
+  say(`Entry ${rotated.index} retires the old key. Give readers what "ledger keys show --all" prints.`);
+  if (rotated.awaitedWitnesses.length > 0)
+    say(
+      `Checkpoints carry both signatures until these witnesses have the new key: ${rotated.awaitedWitnesses.join(", ")}.`,
+    );
+  print(rotated, () => [rotated.key]);
 }

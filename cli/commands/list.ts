@@ -25,6 +25,7 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["lease", () => import("./lease.js")],
   ["nats", () => import("./nats.js")],
   ["keys", () => import("./keys.js")],
+  ["witness", () => import("./witness.js")],
 
   ["rebuild", () => import("./rebuild.js")],
 ];

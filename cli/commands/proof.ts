@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import type { Command } from "commander";
-import { openEvidence } from "../../ledger/evidence.js";
 import { describeCheckpoint } from "../../ledger/proofs/checkpoint.js";
 import { formatProof } from "../../ledger/proofs/tlog-proof.js";
+import { witnessedEvidence } from "../exports/witnessed.js";
 import { handler, type Invocation, wholeNumber } from "../invocation.js";
 import { writeWhole } from "../output/file.js";
 import { mentionSpool } from "../output/spool.js";
@@ -24,7 +24,7 @@ export function register(program: Command): void {
 }
 
 async function proof({ home, options: { index, out, entryOut }, print }: Invocation<Options>): Promise<void> {
-  const { log, checkpoint } = openEvidence(home);
+  const { log, checkpoint } = await witnessedEvidence(home);
   const spooled = mentionSpool(home);
   const entry = log.leaf(index);
   const text = formatProof(index, log.inclusionProof(index, checkpoint.size), checkpoint);

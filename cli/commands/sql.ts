@@ -8,6 +8,7 @@ import { printLines } from "../output/terminal.js";
 
 interface Options {
   format?: keyof typeof rowFormats;
+  attest?: string;
 }
 
 export function register(program: Command): void {
@@ -16,11 +17,16 @@ export function register(program: Command): void {
     .description("run one read-only query on the tables")
     .argument("<query>", 'a SELECT, or "-" to read it from standard input; "SHOW TABLES" lists the tables')
     .addOption(new Option("--format <format>", "(default: table)").choices(Object.keys(rowFormats)))
+    .option("--attest <file>", "answer from the log itself, and write the rows with a signed statement")
     .action(handler(sql));
 }
 
 async function sql({ home, json, options, args: [query = ""] }: Invocation<Options>): Promise<void> {
-  const answer = await askSql(home, { sql: query === "-" ? await readText("-", 1024 * 1024) : query });
-  mentionSpool(home);
+  const text = query === "-" ? await readText("-", 1024 * 1024) : query;
+  const answer =
+    options.attest === undefined
+      ? await askSql(home, { sql: text })
+      : await (await import("../exports/attested.js")).attestQuery(home, text, options.attest);
+  if (options.attest === undefined) mentionSpool(home);
   printLines(rowFormats[options.format ?? (json ? "json" : "table")](answer));
 }

@@ -5,12 +5,13 @@ import type { Home } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
 import { waitFor } from "../../infra/wait.js";
 import { Spool } from "../../ingest/spool/spool.js";
-import { loadVerifier } from "../../ledger/keys/keyring.js";
 import { readPublished } from "../../ledger/keys/published.js";
+import { readWitnessStates } from "../../ledger/witness/state.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";
 import { handler, type Invocation } from "../invocation.js";
 import { aligned } from "../output/rows.js";
 import { counted, paint, plain } from "../output/terminal.js";
+import { witnessStanding } from "../output/witnesses.js";
 import { statusOf } from "../services/control.js";
 import type { Status } from "../services/plan.js";
 
@@ -25,7 +26,8 @@ export function register(program: Command): void {
 export function printStatus({ home, print }: Invocation<unknown>, status: Status): void {
   const [size, spooled] = [sizeOf(home), new Spool(home.spool).waitingEvents()];
   const state = status.running ? paint("green", status.ready ? "up" : "starting") : paint("yellow", "down");
-  print({ ...status, size, spooled, home: home.root }, () => [
+  const witnesses = readWitnessStates(home);
+  print({ ...status, size, spooled, witnesses, home: home.root }, () => [
     `The ledger is ${state}, with ${counted(size, "entry", "entries")}${spooled > 0 ? ` and ${spooled} more in the spool` : ""}.`,
     ...aligned([
       ["  home", plain(home.root)],
@@ -33,6 +35,7 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
       ...status.processes.flatMap(({ name, problem }) =>
         problem ? [["  failing", plain(`${name}: ${problem}`)]] : [],
       ),
+      ...witnesses.map((witness) => ["  witness", `${plain(witness.name)} ${witnessStanding(witness)}`]),
     ]),
   ]);
 }
@@ -62,7 +65,7 @@ function isAlive(pid: number): boolean {
 
 function sizeOf(home: Home): number {
   try {
-    return readPublished(home, loadVerifier(home)).size;
+    return readPublished(home).size;
   } catch (error) {
     if (hasCode(error, "not_found")) return 0;
     throw error;

@@ -1,32 +1,101 @@
-import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
-import { readLines, readText } from "../../infra/user-files.js";
+import { readLines } from "../../infra/user-files.js";
 import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
+import { openCopy, replayEntries, type Tree } from "../../ledger/bundle/replay.js";
 import { describeQuestion } from "../../ledger/bundle/statement.js";
+import type { BundleReport } from "../../ledger/bundle/verify.js";
 import { verifyBundleOrReceipt } from "../../ledger/capabilities/document.js";
-import { loadVerifier } from "../../ledger/keys/keyring.js";
 import { native } from "../../ledger/keys/native.js";
+import { loadChain } from "../../ledger/keys/public-keys.js";
+import { formatChain, type KeyChain } from "../../ledger/proofs/key-chain.js";
 import { portable } from "../../ledger/proofs/portable.js";
+import { failedReport } from "../../ledger/verify/report.js";
 import { archivedHomes } from "../../ledger/writer/new-log.js";
 import type { Invocation } from "../invocation.js";
+import { keyText, witnessKeys } from "../key-arguments.js";
 import type { Verified, VerifyOptions } from "./verify.js";
 
 /** Node's hashing for speed, and the browser's signature rules so that both give one verdict. */
 const primitives = { ...portable, sha256: native.sha256 };
 
-export async function verifyBundleFile(path: string, invocation: Invocation<VerifyOptions>): Promise<Verified> {
-  const { key } = invocation.options;
-  const keys = key === undefined ? knownKeys(invocation.home) : [existsSync(key) ? await readText(key, 4096) : key];
-  const report = await verifyBundleOrReceipt(primitives, readLines(path, maxBundleLineBytes), keys);
-  return { report, subject: report.question ? `${describeQuestion(report.question)}, as of ${report.issuedAt}` : path };
+interface Known {
+  readonly home: Home;
+  readonly chain: KeyChain;
 }
 
-function knownKeys(home: Home): string[] {
-  return [home, ...archivedHomes(home)].flatMap((one) => {
+export async function verifyBundleFile(path: string, invocation: Invocation<VerifyOptions>): Promise<Verified> {
+  const { key, witness = [], replay } = invocation.options;
+  const known = knownLogs(invocation);
+  const keys =
+    key === undefined ? known.map(({ chain }) => formatChain(chain)) : withSuccessors(await keyText(key), known);
+  const witnesses = (await witnessKeys(witness, invocation)).map(({ text }) => text);
+  const held = new Set<number>();
+  const onEntry = replay === undefined ? undefined : (index: number): unknown => held.add(index);
+  let report = await verifyBundleOrReceipt(primitives, readLines(path, maxBundleLineBytes), keys, {
+    witnesses,
+    onEntry,
+  });
+
+  const { question, answer, issuedAt, checkpoint } = report;
+  if (!question || !answer) return { report, subject: path };
+  const tree = { origin: "", root: "", ...checkpoint };
+  const own = known.find(({ chain }) => chain[0].verifier.name === tree.origin);
+  try {
+    // Whoever stole a retired key could sign a short history of their own, which only the log itself refutes.
+    if (own?.chain.some(({ verifier, until }) => verifier.text === report.key && until !== undefined))
+      openCopy(own.home.root, tree);
+    if (replay !== undefined) {
+      const copy = replay === true ? (own?.home ?? invocation.home).root : replay;
+      await replayStatement(copy, tree, { question, answer }, held, invocation);
+      report = {
+        ...report,
+        replayed: true,
+        checked: [...report.checked, "a replay on the log gives exactly that answer"],
+      };
+    } else if (question.type === "sql" || question.type === "absence" || question.type === "sample") {
+      report = { ...report, warnings: [...report.warnings, signedOnly] };
+    }
+  } catch (error) {
+    report = { ...failedReport(error, checkpoint), question, issuedAt, key: report.key };
+  }
+  return { report, subject: `${describeQuestion(question)}, as of ${issuedAt}` };
+}
+
+const signedOnly = "This is the key holder's signed word. With a copy of the log, --replay computes the answer again.";
+
+async function replayStatement(
+  copy: string,
+  tree: Tree,
+  { question, answer }: Required<Pick<BundleReport, "question" | "answer">>,
+  held: ReadonlySet<number>,
+  { home }: Invocation<VerifyOptions>,
+): Promise<void> {
+  if (question.type !== "sql") return replayEntries(copy, tree, { question, answer }, held);
+  const [{ replayQuery }, { loadConfig }] = await Promise.all([
+    import("../../projectors/afresh/replay.js"),
+    import("../../infra/config.js"),
+  ]);
+  await replayQuery(copy, tree, { question, answer }, loadConfig(home).sql);
+}
+
+/** A home that has seen the given keys retired says so, and says what replaced them. */
+function withSuccessors(given: string, known: readonly Known[]): string[] {
+  const successors = known.flatMap(({ chain }) => {
+    const first = chain.findIndex(({ verifier }) => given.split(/\s+/).includes(verifier.text));
+    return first < 0 ? [] : [formatChain(chain.slice(first))];
+  });
+  return [given, ...successors];
+}
+
+/** The logs of this machine's home and its archive. A reader may have neither. */
+function knownLogs(invocation: Invocation<VerifyOptions>): Known[] {
+  const orNone = <T>(read: () => T[]): T[] => {
     try {
-      return loadVerifier(one).text;
+      return read();
     } catch {
       return [];
     }
-  });
+  };
+  const homes = orNone(() => [invocation.home, ...archivedHomes(invocation.home)]);
+  return homes.flatMap((home) => orNone(() => [{ home, chain: loadChain(home) }]));
 }

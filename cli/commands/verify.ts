@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { readText } from "../../infra/user-files.js";
 import { verifyAction } from "../../ledger/verify/action.js";
-import type { Report } from "../../ledger/verify/report.js";
-import { exitCodes, handler, type Invocation, usage } from "../invocation.js";
+import { failedReport, type Report } from "../../ledger/verify/report.js";
+import { exitCodes, handler, type Invocation, repeated, usage } from "../invocation.js";
 import { reportLines } from "../output/report.js";
 import { mentionSpool } from "../output/spool.js";
 
@@ -15,6 +15,9 @@ export interface VerifyOptions {
   sinceCheckpoint?: string;
   bundle?: string;
   key?: string;
+  replay?: string | true;
+  projections?: boolean;
+  witness?: string[];
 }
 
 /** A report, and what it is about in words. */
@@ -36,8 +39,15 @@ export function register(program: Command): void {
       "--since-checkpoint <file>",
       "with --all: a checkpoint or receipt, kept elsewhere, that the log must extend",
     )
+    .option("--projections", "with --all: also compare every row of the tables with the log")
     .option("--bundle <file>", "an exported bundle, offline")
-    .option("--key <vkey>", "with --bundle: the log's verifier key, or a file that holds it")
+    .option("--key <vkey>", "with --bundle: the log's verifier key, or a file that holds it or its chain")
+    .option("--replay [copy]", "with --bundle: compute its answer again from a copy of log/ (default: this home)")
+    .option(
+      "--witness <vkey>",
+      "require this witness's cosignature, by key, key file or name; may be repeated",
+      repeated,
+    )
     .action(handler(verify));
 }
 
@@ -50,8 +60,12 @@ export async function verify(invocation: Invocation<VerifyOptions>): Promise<num
   if (given("input") && !given("action")) throw usage("--input goes with --action.");
   if (given("sinceCheckpoint") && !given("all")) throw usage("--since-checkpoint goes with --all.");
   if (given("key") && !given("bundle")) throw usage("--key goes with --bundle.");
+  if (given("replay") && !given("bundle")) throw usage("--replay goes with --bundle.");
+  if (given("projections") && !given("all")) throw usage("--projections goes with --all.");
 
-  const { report, subject } = await verifyChosen(invocation);
+  const chosen = await verifyChosen(invocation);
+  const { subject } = chosen;
+  const report = given("bundle") ? chosen.report : await withFurtherChecks(chosen.report, invocation);
   const spooled = given("bundle") ? undefined : mentionSpool(invocation.home);
   invocation.print({ ...report, spooled }, () => reportLines(report, subject));
   return exitCodes[report.verdict];
@@ -76,6 +90,24 @@ async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Veri
     report: await (await import("../../ledger/verify/all.js")).verifyAll(home, since),
     subject: "the whole log",
   };
+}
+
+async function withFurtherChecks(first: Report, invocation: Invocation<VerifyOptions>): Promise<Report> {
+  const { home, options } = invocation;
+  let report = first;
+  try {
+    if (options.projections && report.checked.length > 0) {
+      const { compareProjections } = await import("../../projectors/afresh/compare.js");
+      report = { ...report, checked: [...report.checked, await compareProjections(home)] };
+    }
+    if (options.witness && report.checked.length > 0) {
+      const required = await (await import("../key-arguments.js")).witnessKeys(options.witness, invocation);
+      report = await (await import("../../ledger/verify/witnessed.js")).requireWitnesses(home, report, required);
+    }
+    return report;
+  } catch (error) {
+    return { ...report, ...failedReport(error, report.checkpoint) };
+  }
 }
 
 /** The checkpoint in a file that holds one, a proof, or a saved reply, however an editor left its blank lines. */

@@ -7,7 +7,7 @@ import type { Exporter } from "./formats.js";
 export const exportBundle: Exporter = async ({ home, evidence, question, path }) => {
   let entries = 0;
   function* text(): Generator<string> {
-    for (const line of bundleLines(evidence, question, loadKeyring(home).auditor, new Date())) {
+    for (const line of bundleLines(evidence, question, loadKeyring(home), new Date())) {
       if (line.type === undefined) entries += 1;
       yield `${JSON.stringify(line)}\n`;
     }

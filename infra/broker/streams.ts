@@ -19,6 +19,8 @@ export const internal = {
   checkpoint: "ledger.checkpoint",
   /** Asks for the ledger's own records, from an index on. */
   records: "ledger.records",
+  /** Asks the writer to hand the log to a new key. */
+  rotate: "ledger.rotate",
   headers: {
     /** Where a submission's receipt goes. */
     replyTo: "Ledger-Reply-To",

@@ -1,6 +1,7 @@
 import type { FastifyPluginAsync } from "fastify";
 import { bodyOf, mediaTypeOf } from "../../infra/http.js";
 import { sessionPseudonym } from "../../ledger/digests.js";
+import { loadVerifier } from "../../ledger/keys/keyring.js";
 import { LedgerError } from "../../proto/errors.js";
 import { encodeEvent } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
@@ -15,7 +16,7 @@ import type { Ingest } from "../context.js";
 const protobufType = "application/x-protobuf";
 const protobufTypes = [protobufType, "application/protobuf", "application/octet-stream"];
 
-export const eventRoutes: FastifyPluginAsync<Ingest> = async (server, { intake, access, keyring }) => {
+export const eventRoutes: FastifyPluginAsync<Ingest> = async (server, { home, intake, access, keyring }) => {
   const summary = "Records a frame of events, and answers in kind with its receipt.";
   const config = {
     scope: "events:write",
@@ -44,7 +45,7 @@ export const eventRoutes: FastifyPluginAsync<Ingest> = async (server, { intake, 
     const digestKey = scopes.some((scope) => scope !== "evidence:read")
       ? keyring.digestKey(agent).toString("base64")
       : undefined;
-    const log = { origin: keyring.origin, key: keyring.log.verifier.text };
+    const log = { origin: keyring.origin, key: loadVerifier(home).text };
     return { id, agent, scopes, routes, models, rpm, expiresAt: new Date(expiresAt).toISOString(), ...log, digestKey };
   });
 };

@@ -1,6 +1,7 @@
-// A bundle is JSON Lines: a header, one line for each entry, then the statement. docs/formats.md has the details.
+// A bundle is JSON Lines: a header, one line for each entry or row, then the statement. docs/formats.md has the details.
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
+import { parseStrictJson } from "../../proto/json.js";
 import type { Line } from "../../proto/lines.js";
 
 export const bundleFormat = "evidence-ledger-bundle";
@@ -31,23 +32,33 @@ export interface EntryLine {
   readonly proof: readonly string[];
 }
 
+export type Row = Readonly<Record<string, unknown>>;
+
+/** One row of a query's answer, by column. */
+export interface RowLine {
+  readonly type: "row";
+  readonly row: Row;
+}
+
 export interface StatementLine {
   readonly type: "statement";
   readonly note: string;
 }
 
-export type BundleLine = HeaderLine | EntryLine | StatementLine;
+export type BundleLine = HeaderLine | EntryLine | RowLine | StatementLine;
 
 export function parseBundleLine({ number, text }: Line): BundleLine {
   if (text === undefined) throw damagedLine(number, `is over ${maxBundleLineBytes} bytes`);
   let line: unknown;
   try {
     line = JSON.parse(text);
+    // People read rows with their eyes, and a repeated key would show them a value that the parser drops.
+    if (isObject(line) && line.type === "row") parseStrictJson(text);
   } catch {
     throw damagedLine(number, "is not JSON");
   }
   if (!isObject(line)) throw damagedLine(number, "is not part of a bundle");
-  const { type, format, version, checkpoint, key, keys, index, entry, proof, note } = line;
+  const { type, format, version, checkpoint, key, keys, index, entry, proof, row, note } = line;
   if (format === bundleFormat && typeof version === "number" && version > bundleVersion) {
     throw new LedgerError(
       "format_unsupported",
@@ -56,6 +67,7 @@ export function parseBundleLine({ number, text }: Line): BundleLine {
   }
   if (type === undefined && isIndex(index) && typeof entry === "string" && isTexts(proof))
     return { index, entry, proof };
+  if (type === "row" && isObject(row) && Object.keys(line).length === 2) return { type, row };
   if (type === "statement" && typeof note === "string") return { type, note };
   const isHeader = type === "header" && format === bundleFormat && version === bundleVersion;
   if (

@@ -2,7 +2,8 @@ import type { Entry } from "../../proto/entry.js";
 import { parseTimeMicros } from "../../proto/time.js";
 import type { Evidence } from "../evidence.js";
 import { bearingOn } from "../verify/report.js";
-import type { Question } from "./statement.js";
+import { drawActions } from "./sample.js";
+import type { Question, Range } from "./statement.js";
 
 type Source = Pick<Evidence, "log" | "find">;
 
@@ -19,17 +20,32 @@ export function selectEntries(source: Source, question: Question, size: number):
     }
     case "session":
       return wholeActions(source, size, source.find.session(question.sessionId), () => true);
-    case "range": {
-      const since = parseTimeMicros(question.since ?? "") ?? Number.NEGATIVE_INFINITY;
-      const until = parseTimeMicros(question.until ?? "") ?? Number.POSITIVE_INFINITY;
-      const matches = ({ agent, recordedAtMicros }: Entry): boolean =>
-        (question.agent ?? agent) === agent && recordedAtMicros >= since && recordedAtMicros < until;
-      return wholeActions(source, size, source.log.entries(0, size), matches);
+    case "range":
+      return wholeActions(source, size, source.log.entries(0, size), within(question));
+    case "sample": {
+      const drawn = drawActions(source.log, question.size, question.count, within(question));
+      return wholeActions(
+        source,
+        size,
+        drawn.map((index) => source.log.entry(index)),
+        () => true,
+      );
     }
+    case "absence":
+      return selectEntries(source, { type: "action", actionId: question.actionId }, size);
+    case "sql":
+      return [];
   }
 }
 
-function* upTo(size: number): Generator<number> {
+function within(range: Range): (entry: Entry) => boolean {
+  const since = parseTimeMicros(range.since ?? "") ?? Number.NEGATIVE_INFINITY;
+  const until = parseTimeMicros(range.until ?? "") ?? Number.POSITIVE_INFINITY;
+  return ({ agent, recordedAtMicros }) =>
+    (range.agent ?? agent) === agent && recordedAtMicros >= since && recordedAtMicros < until;
+}
+
+export function* upTo(size: number): Generator<number> {
   for (let index = 0; index < size; index += 1) yield index;
 }
 

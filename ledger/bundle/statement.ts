@@ -1,25 +1,45 @@
 // A statement says: at this checkpoint, this question has exactly this answer. Inclusion proofs cannot
 // show that nothing was left out; a key holder who signs a false statement has signed the proof of it.
 import { toBase64 } from "../../proto/base64.js";
+import { canonicalJson } from "../../proto/canonical-json.js";
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
+import { parseTimeMicros } from "../../proto/time.js";
 import type { Checkpoint } from "../proofs/checkpoint.js";
-import type { Signer, Verifier } from "../proofs/note.js";
-import { concat, type Primitives } from "../proofs/primitives.js";
+import { newestKey } from "../proofs/key-chain.js";
+import { openNote, type Signer } from "../proofs/note.js";
+import { concat, type Primitives, utf8 } from "../proofs/primitives.js";
 import { openText, signText } from "../proofs/signed-text.js";
+import type { Header } from "./header.js";
+import type { Row } from "./lines.js";
 
 /** Which entries a bundle holds. Times are ISO 8601, from `since` up to but not including `until`. */
 export type Question =
   | { readonly type: "action"; readonly actionId: string; readonly agent?: string | undefined }
   | { readonly type: "session"; readonly sessionId: string }
-  | {
-      readonly type: "range";
-      readonly agent?: string | undefined;
-      readonly since?: string | undefined;
-      readonly until?: string | undefined;
-    }
+  | ({ readonly type: "range" } & Range)
+  /** `count` of the range's actions, drawn by the root at `size`. */
+  | ({ readonly type: "sample"; readonly count: number; readonly size: number } & Range)
+  /** Its answer is no entries at all. */
+  | { readonly type: "absence"; readonly actionId: string }
+  | SqlQuestion
   | { readonly type: "capability_receipt"; readonly index: number }
   | { readonly type: "all" };
+
+export interface Range {
+  readonly agent?: string | undefined;
+  readonly since?: string | undefined;
+  readonly until?: string | undefined;
+}
+
+/** Its answer is rows rather than entries. */
+export interface SqlQuestion {
+  readonly type: "sql";
+  readonly query: string;
+  readonly columns: readonly string[];
+  readonly duckdb: string;
+  readonly schema: string;
+}
 
 export interface Statement {
   readonly origin: string;
@@ -47,6 +67,11 @@ export class AnswerDigest {
     this.#count += 1;
   }
 
+  /** A row stands as an entry would: by its place, and the SHA-256 of its canonical JSON. */
+  addRow(row: Row): void {
+    this.add(this.#count, this.#crypto.sha256(utf8(canonicalJson(row))));
+  }
+
   get answer(): Statement["answer"] {
     return { count: this.#count, digest: toBase64(this.#digest) };
   }
@@ -55,22 +80,21 @@ export class AnswerDigest {
 export function signStatement(
   checkpoint: Checkpoint,
   claim: Pick<Statement, "question" | "answer" | "issuedAt">,
-  auditor: Signer,
+  ...signers: readonly Signer[]
 ): string {
   return signText(
     "statement",
     { origin: checkpoint.origin, size: checkpoint.size, root: toBase64(checkpoint.root), ...claim },
-    auditor,
+    ...signers,
   );
 }
 
-/** Reads a statement that the auditor signed about this very checkpoint. */
-export function openStatement(
-  crypto: Primitives,
-  signed: string,
-  auditor: Verifier,
-  checkpoint: Checkpoint,
-): Statement {
+/**
+ * Reads a statement that the auditor signed about this very checkpoint. After a rotation the log's new key must
+ * have signed it too, because whoever stole the old key had the auditor's beside it.
+ */
+export function openStatement(crypto: Primitives, signed: string, { checkpoint, chain, auditor }: Header): Statement {
+  if (chain.length > 1) openNote(crypto, signed, newestKey(chain), "the statement");
   const body = openText(crypto, "statement", signed, auditor);
   if (!isStatement(body))
     throw new LedgerError(
@@ -88,12 +112,14 @@ export function describeQuestion(question: Question): string {
       return `every entry of the action ${question.actionId}${question.agent ? ` of ${question.agent}` : ""}`;
     case "session":
       return `every action of the session ${question.sessionId}`;
-    case "range": {
-      const { agent, since, until } = question;
-      return ["every action", agent && `of ${agent}`, since && `from ${since}`, until && `before ${until}`]
-        .filter(Boolean)
-        .join(" ");
-    }
+    case "range":
+      return `every action${describeRange(question)}`;
+    case "sample":
+      return `a sample of up to ${question.count} of the actions${describeRange(question)}, drawn at ${question.size} entries`;
+    case "absence":
+      return `the absence of the action ${question.actionId}`;
+    case "sql":
+      return `the answer to ${JSON.stringify(question.query)}`;
     case "capability_receipt":
       return `the capability receipt in entry ${question.index}`;
     case "all":
@@ -101,16 +127,42 @@ export function describeQuestion(question: Question): string {
   }
 }
 
-const questionTypes: readonly unknown[] = [
-  "action",
-  "session",
-  "range",
-  "capability_receipt",
-  "all",
-] satisfies Question["type"][];
+function describeRange({ agent, since, until }: Range): string {
+  return [agent && ` of ${agent}`, since && ` from ${since}`, until && ` before ${until}`].filter(Boolean).join("");
+}
+
+type Check = (value: unknown) => boolean;
+const isText: Check = (value) => typeof value === "string";
+const isCount: Check = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
+const optional =
+  (check: Check): Check =>
+  (value) =>
+    value === undefined || check(value);
+const isTime: Check = (value) => typeof value === "string" && parseTimeMicros(value) !== undefined;
+const range = { agent: optional(isText), since: optional(isTime), until: optional(isTime) };
+
+/** A false statement is signed too, so its shape is checked: it must not read one way and replay another. */
+const questionFields: Readonly<Record<string, Record<string, Check>>> = {
+  action: { actionId: isText, agent: optional(isText) },
+  session: { sessionId: isText },
+  range,
+  sample: { count: isCount, size: isCount, ...range },
+  absence: { actionId: isText },
+  sql: { query: isText, columns: Array.isArray, duckdb: isText, schema: isText },
+  capability_receipt: { index: isCount },
+  all: {},
+} satisfies Record<Question["type"], object>;
 
 function isStatement(body: unknown): body is Statement {
+  if (!isObject(body) || !isObject(body.answer) || !isObject(body.question)) return false;
+  const { question } = body;
+  const fields = Object.hasOwn(questionFields, String(question.type)) && questionFields[String(question.type)];
   return (
-    isObject(body) && isObject(body.answer) && isObject(body.question) && questionTypes.includes(body.question.type)
+    fields !== false &&
+    fields !== undefined &&
+    isText(question.type) &&
+    question.agent !== "" &&
+    Number(question.size ?? 0) <= Number(body.size) &&
+    Object.entries(fields).every(([name, check]) => check(question[name]))
   );
 }

@@ -1,123 +1,149 @@
 import { fromBase64 } from "../../proto/base64.js";
-import { decodeEntry, type Entry } from "../../proto/entry.js";
+import { decodeEntry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Line } from "../../proto/lines.js";
-import { auditorIn } from "../keys/genesis.js";
-import { type Checkpoint, describeCheckpoint, openCheckpoint } from "../proofs/checkpoint.js";
-import { parseVerifier, type Verifier } from "../proofs/note.js";
+import { describeCheckpoint } from "../proofs/checkpoint.js";
+import { newestKey, parseChain } from "../proofs/key-chain.js";
 import type { Primitives } from "../proofs/primitives.js";
-import { requireInclusion } from "../proofs/tlog-proof.js";
 import { failedReport, type Report } from "../verify/report.js";
+import { describeWitnessed, parseWitnessKey, requireCosignature, type Witnessed } from "../witness/cosignature.js";
 import { type BundleAnswer, BundleContents } from "./contents.js";
-import { damagedLine, type HeaderLine, parseBundleLine } from "./lines.js";
+import { type Header, openHeader } from "./header.js";
+import { InclusionChecker } from "./inclusion.js";
+import { type BundleLine, damagedLine, parseBundleLine } from "./lines.js";
 import { AnswerDigest, describeQuestion, openStatement, type Question, type Statement } from "./statement.js";
 
 export type BundleReport = Report &
   Partial<BundleAnswer> & {
     /** What the bundle answers, and when that was signed. Absent unless its statement holds. */
     readonly question?: Question;
+    readonly answer?: Statement["answer"];
     readonly issuedAt?: string;
     readonly key?: string;
+    readonly witnesses?: readonly Witnessed[];
+    /** The answer was computed again from a copy of the log. */
+    readonly replayed?: boolean;
   };
 
-/** Verifies a bundle as it streams past. It does no I/O, so it runs in a browser too. */
+export interface BundleOptions {
+  /** The keys of witnesses that must have cosigned. */
+  readonly witnesses?: readonly string[];
+  /** Called with the index of each entry, once it is proved. */
+  readonly onEntry?: ((index: number) => unknown) | undefined;
+}
+
+/**
+ * Verifies a bundle as it streams past. It does no I/O, so it runs in a browser too. Each trusted text is a key, or
+ * a chain as `keys show --all` prints it.
+ */
 export async function verifyBundleLines(
   crypto: Primitives,
   lines: AsyncIterable<Line>,
   trustedKeys: readonly string[],
+  { witnesses: witnessKeys = [], onEntry }: BundleOptions = {},
 ): Promise<BundleReport> {
-  let header: Header | undefined;
-  let statement: Statement | undefined;
-  let lastIndex = -1;
-  const digest = new AnswerDigest(crypto);
-  const contents = new BundleContents();
+  const required = witnessKeys.map((key) => parseWitnessKey(crypto, key));
+  let body: Body | undefined;
   try {
-    const trusted = trustedKeys.map((key) => parseVerifier(crypto, key));
+    const trusted = trustedKeys.flatMap((text) => [...parseChain(crypto, text)]);
     for await (const text of lines) {
       const line = parseBundleLine(text);
-      if (statement) throw damagedLine(text.number, "follows the statement");
-      if (line.type === "header") {
-        if (header) throw damagedLine(text.number, "is a second header");
-        header = openHeader(crypto, line, trusted);
-      } else if (!header) {
-        throw damagedLine(text.number, "comes before the header");
-      } else if (line.type === "statement") {
-        statement = openStatement(crypto, line.note, header.auditor, header.checkpoint);
-      } else {
-        if (line.index <= lastIndex) throw damagedLine(text.number, "is out of order");
-        const { entry, leaf } = provedEntry(crypto, line.entry, line, header.checkpoint);
-        digest.add(line.index, leaf);
-        contents.add(entry);
-        lastIndex = line.index;
-      }
+      if (body) body.add(line, text.number);
+      else if (line.type === "header") body = new Body(crypto, openHeader(crypto, line, trusted));
+      else throw damagedLine(text.number, "comes before the header");
+      if (line.type === undefined) onEntry?.(line.index);
     }
-    if (!header) throw new LedgerError("tampered", 'the file is empty. It is not a bundle from "ledger export".');
-    if (!statement)
+    if (!body) throw new LedgerError("tampered", 'the file is empty. It is not a bundle from "ledger export".');
+    const { checkpoint, chain } = body.header;
+    const { question, answer, issuedAt } = body.finish();
+    const remedy = "It was out of reach, or it refused because it knows another history. Ask for a new export";
+    const witnesses = required.map((witness) => requireCosignature(crypto, checkpoint.note, witness, remedy));
+    const signer =
+      chain.length > 1 ? "the key that you trust, or one that it handed the log to" : "the key that you trust";
+    const checked = [
+      `the checkpoint of ${checkpoint.size} entries is signed by ${signer}`,
+      ...witnesses.map(describeWitnessed),
+      ...claimsOf(question, answer.count),
+    ];
+    return {
+      ...body.contents.answer(question),
+      checkpoint: describeCheckpoint(checkpoint),
+      checked,
+      warnings: [],
+      question,
+      answer,
+      issuedAt,
+      key: newestKey(chain).text,
+      witnesses,
+    };
+  } catch (error) {
+    return failedReport(error, body && describeCheckpoint(body.header.checkpoint));
+  }
+}
+
+/** What follows the header. */
+class Body {
+  readonly header: Header;
+  readonly contents = new BundleContents();
+  readonly #crypto: Primitives;
+  readonly #inclusion: InclusionChecker;
+  readonly #entries: AnswerDigest;
+  readonly #rows: AnswerDigest;
+  #lastIndex = -1;
+  #statement: Statement | undefined;
+
+  constructor(crypto: Primitives, header: Header) {
+    this.header = header;
+    this.#crypto = crypto;
+    this.#inclusion = new InclusionChecker(crypto, header.checkpoint);
+    this.#entries = new AnswerDigest(crypto);
+    this.#rows = new AnswerDigest(crypto);
+  }
+
+  add(line: BundleLine, number: number): void {
+    if (this.#statement) throw damagedLine(number, "follows the statement");
+    if (line.type === "header") throw damagedLine(number, "is a second header");
+    if (line.type === "statement") {
+      this.#statement = openStatement(this.#crypto, line.note, this.header);
+    } else if (line.type === "row") {
+      this.#rows.addRow(line.row);
+    } else {
+      if (line.index <= this.#lastIndex) throw damagedLine(number, "is out of order");
+      const bytes = fromBase64(line.entry) ?? new Uint8Array();
+      this.#entries.add(line.index, this.#inclusion.require(bytes, line.index, line.proof));
+      this.contents.add(decodeEntry(bytes, line.index));
+      this.#lastIndex = line.index;
+    }
+  }
+
+  /** The statement, once the lines are shown to be its answer. */
+  finish(): Statement {
+    if (!this.#statement) {
       throw new LedgerError(
         "entries_omitted",
         "the bundle ends before its statement. It was cut short; ask for a new copy.",
       );
-    const [held, stated] = [digest.answer, statement.answer];
-    if (held.count !== stated.count || held.digest !== stated.digest) {
-      throw new LedgerError(
-        "entries_omitted",
-        `the statement lists ${stated.count} entries, and the bundle's ${held.count} are not those.`,
-      );
     }
-    const { question, issuedAt } = statement;
-    const checked = [
-      `the checkpoint of ${header.checkpoint.size} entries is signed by the key that you trust`,
-      `each of the ${held.count} entries is proved against that checkpoint`,
-      `the auditor key, which the log's first entry names, states that they are ${describeQuestion(question)}`,
-    ];
-    const checkpoint = describeCheckpoint(header.checkpoint);
-    return {
-      ...contents.answer(question),
-      checkpoint,
-      checked,
-      warnings: [],
-      question,
-      issuedAt,
-      key: header.verifier.text,
-    };
-  } catch (error) {
-    return failedReport(error, header && describeCheckpoint(header.checkpoint));
-  }
-}
-
-interface Header {
-  readonly verifier: Verifier;
-  readonly checkpoint: Checkpoint;
-  readonly auditor: Verifier;
-}
-
-function openHeader(crypto: Primitives, line: HeaderLine, trusted: readonly Verifier[]): Header {
-  const verifier = trusted.find((key) => key.text === line.key);
-  if (!verifier) {
-    const claim = `the bundle claims the key ${parseVerifier(crypto, line.key).text}`;
-    const remedy = 'Confirm it with the log\'s owner, who can run "ledger keys show", then pass it with --key';
+    const { question, answer: stated } = this.#statement;
+    const isSql = question.type === "sql";
+    const [{ answer: held }, { answer: stray }] = isSql ? [this.#rows, this.#entries] : [this.#entries, this.#rows];
+    if (stray.count > 0 || (question.type === "absence" && stated.count > 0))
+      throw new LedgerError("tampered", "the bundle holds lines that its statement does not allow.");
+    if (held.count === stated.count && held.digest === stated.digest) return this.#statement;
     throw new LedgerError(
-      "untrusted_key",
-      `${claim}, which is not one that you gave or that this home knows. ${remedy}.`,
+      isSql && held.count >= stated.count ? "tampered" : "entries_omitted",
+      `the statement lists ${stated.count} ${isSql ? "rows" : "entries"}, and the bundle's ${held.count} are not those.`,
     );
   }
-  const checkpoint = openCheckpoint(crypto, line.checkpoint, verifier);
-  const [first] = line.keys;
-  if (!first) throw new LedgerError("tampered", "the header lacks the log's first entry, which names the auditor key.");
-  return {
-    verifier,
-    checkpoint,
-    auditor: auditorIn(crypto, provedEntry(crypto, first.record, first, checkpoint).entry),
-  };
 }
 
-function provedEntry(
-  crypto: Primitives,
-  base64: string,
-  { index, proof }: { index: number; proof: readonly string[] },
-  checkpoint: Checkpoint,
-): { entry: Entry; leaf: Uint8Array } {
-  const bytes = fromBase64(base64) ?? new Uint8Array();
-  const leaf = requireInclusion(crypto, bytes, index, proof, checkpoint);
-  return { entry: decodeEntry(bytes, index), leaf };
+function claimsOf(question: Question, count: number): string[] {
+  const auditor = "the auditor key, which the log's first entry names, states";
+  if (question.type === "absence") return [`${auditor} that no entry has the action id ${question.actionId}`];
+  if (question.type === "sql")
+    return [`${auditor} that these rows (${count}) are the query's answer there, with DuckDB ${question.duckdb}`];
+  return [
+    `each of the ${count} entries is proved against that checkpoint`,
+    `${auditor} that they are ${describeQuestion(question)}`,
+  ];
 }

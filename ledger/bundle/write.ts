@@ -1,38 +1,79 @@
+import { LedgerError } from "../../proto/errors.js";
 import type { Evidence } from "../evidence.js";
+import type { Keyring } from "../keys/keyring.js";
+import { rotationsIn } from "../keys/logged-keys.js";
 import { native } from "../keys/native.js";
-import type { Signer } from "../proofs/note.js";
-import { type BundleLine, bundleFormat, bundleVersion } from "./lines.js";
+import {
+  type BundleLine,
+  bundleFormat,
+  bundleVersion,
+  type HeaderLine,
+  type Row,
+  type StatementLine,
+} from "./lines.js";
 import { selectEntries } from "./select.js";
-import { AnswerDigest, type Question, signStatement } from "./statement.js";
+import { AnswerDigest, type Question, type Statement, signStatement } from "./statement.js";
 
-/** The lines of the bundle that answers a question. */
+/** The lines of the bundle that answers a question with entries. */
 export function* bundleLines(
   evidence: Evidence,
   question: Question,
-  auditor: Signer,
+  keyring: Keyring,
   now: Date,
 ): Generator<BundleLine> {
-  const { log, checkpoint, verifier } = evidence;
-  const proofOf = (index: number): string[] => log.inclusionProof(index, checkpoint.size).map(base64);
-  const keys = [{ index: 0, record: base64(log.leaf(0)), proof: proofOf(0) }];
-  yield {
+  const { log, checkpoint } = evidence;
+  yield headerLine(evidence);
+  const digest = new AnswerDigest(native);
+  for (const index of selectEntries(evidence, question, checkpoint.size)) {
+    digest.add(index, log.node(0, index));
+    yield { index, entry: base64(log.leaf(index)), proof: proofOf(evidence, index) };
+  }
+  yield statementLine(evidence, { question, answer: digest.answer, issuedAt: now.toISOString() }, keyring);
+}
+
+/** The lines of the bundle that answers a query with rows. */
+export function* rowBundleLines(
+  evidence: Evidence,
+  { question, rows }: { question: Question; rows: Iterable<Row> },
+  keyring: Keyring,
+  now: Date,
+): Generator<BundleLine> {
+  yield headerLine(evidence);
+  const digest = new AnswerDigest(native);
+  for (const row of rows) {
+    digest.addRow(row);
+    yield { type: "row", row };
+  }
+  yield statementLine(evidence, { question, answer: digest.answer, issuedAt: now.toISOString() }, keyring);
+}
+
+function headerLine(evidence: Evidence): HeaderLine {
+  const { log, checkpoint, verifier, find } = evidence;
+  const indexes = [0, ...rotationsIn(find).map(({ index }) => index)].filter((index) => index < checkpoint.size);
+  return {
     type: "header",
     format: bundleFormat,
     version: bundleVersion,
     checkpoint: checkpoint.note,
     key: verifier.text,
-    keys,
+    keys: indexes.map((index) => ({ index, record: base64(log.leaf(index)), proof: proofOf(evidence, index) })),
   };
+}
 
-  const digest = new AnswerDigest(native);
-  for (const index of selectEntries(evidence, question, checkpoint.size)) {
-    digest.add(index, log.node(0, index));
-    yield { index, entry: base64(log.leaf(index)), proof: proofOf(index) };
-  }
-  yield {
-    type: "statement",
-    note: signStatement(checkpoint, { question, answer: digest.answer, issuedAt: now.toISOString() }, auditor),
-  };
+function statementLine(
+  { checkpoint, verifier, chain }: Evidence,
+  claim: Pick<Statement, "question" | "answer" | "issuedAt">,
+  { auditor, log }: Keyring,
+): StatementLine {
+  if (verifier.text === chain[0].verifier.text)
+    return { type: "statement", note: signStatement(checkpoint, claim, auditor) };
+  if (verifier.text === log.verifier.text)
+    return { type: "statement", note: signStatement(checkpoint, claim, auditor, log) };
+  throw new LedgerError("rotation_pending", 'the key is being rotated. Run "ledger up", then this command again.');
+}
+
+function proofOf({ log, checkpoint }: Evidence, index: number): string[] {
+  return log.inclusionProof(index, checkpoint.size).map(base64);
 }
 
 function base64(bytes: Uint8Array): string {

@@ -14,10 +14,17 @@ export function genesisEvent(log: Verifier, auditor: Verifier, previous?: string
 
 /** The auditor key that a log's first entry names. The caller has proved the entry. */
 export function auditorIn(crypto: Primitives, first: Entry): Verifier {
+  return keyIn(crypto, first, "auditorKey");
+}
+
+/** The log's first signing key. */
+export function logKeyIn(crypto: Primitives, first: Entry): Verifier {
+  return keyIn(crypto, first, "logKey");
+}
+
+function keyIn(crypto: Primitives, first: Entry, field: "auditorKey" | "logKey"): Verifier {
   const body = first.index === 0 ? recordIn(first, "genesis") : undefined;
-  if (isObject(body) && typeof body.auditorKey === "string") return parseVerifier(crypto, body.auditorKey);
-  throw new LedgerError(
-    "tampered",
-    "the log's first entry does not name its auditor key. This is not an evidence ledger.",
-  );
+  const key = isObject(body) ? body[field] : undefined;
+  if (typeof key === "string") return parseVerifier(crypto, key);
+  throw new LedgerError("tampered", "the log's first entry does not name its keys. This is not an evidence ledger.");
 }

@@ -6,12 +6,12 @@ import { readIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { LedgerError } from "../../proto/errors.js";
 import { type Checkpoint, openCheckpoint } from "../proofs/checkpoint.js";
-import type { Verifier } from "../proofs/note.js";
 import { native } from "./native.js";
+import { loadChain } from "./public-keys.js";
 
 export const publishedFile = "checkpoint";
 
-/** One disk sector, so that it is overwritten in place, whole, for the price of one write. */
+/** One disk sector, so that it is overwritten in place, whole, for the price of one write. It has room for two signatures. */
 export function paddedCheckpoint(checkpoint: Checkpoint): Buffer {
   const sector = Buffer.alloc(512, "\n");
   if (sector.write(checkpoint.note) < Buffer.byteLength(checkpoint.note))
@@ -19,13 +19,14 @@ export function paddedCheckpoint(checkpoint: Checkpoint): Buffer {
   return sector;
 }
 
-export function readPublished(home: Home, verifier: Verifier): Checkpoint {
+export function readPublished(home: Home): Checkpoint {
   const path = join(home.keys, publishedFile);
   // A read may overlap the writer's overwrite, so only the same bad bytes twice count as damage.
   for (let before: string | undefined; ; ) {
     const note = `${readIfPresent(path)?.toString().replace(/\n+$/, "")}\n`;
+    const chain = loadChain(home);
     try {
-      return openCheckpoint(native, note, verifier);
+      return openCheckpoint(native, note, chain);
     } catch {
       if (note === before)
         throw new LedgerError("tampered", `${path} is missing, or is not a checkpoint that this log signed.`);

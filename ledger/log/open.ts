@@ -3,8 +3,10 @@ import { readIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { LedgerError } from "../../proto/errors.js";
 import { native } from "../keys/native.js";
+import { loadChain } from "../keys/public-keys.js";
 import { readPublished } from "../keys/published.js";
 import { type Checkpoint, openCheckpoint } from "../proofs/checkpoint.js";
+import type { KeyChain } from "../proofs/key-chain.js";
 import type { TreeHead } from "../proofs/merkle.js";
 import type { Verifier } from "../proofs/note.js";
 import { sameBytes } from "../proofs/primitives.js";
@@ -23,11 +25,11 @@ export interface SignedLog {
 }
 
 /** Opens a home's log at its newest signed checkpoint, whether or not the writer is running. */
-export function openLog(home: Home, verifier: Verifier): SignedLog {
+export function openLog(home: Home): SignedLog {
   // The writer moves entries from the journal to tiles. Reading in this order cannot miss any.
-  const published = readPublished(home, verifier);
+  const published = readPublished(home);
   const journal = readJournal(home.journal);
-  const stored = readStored(home.log, verifier);
+  const stored = readStored(home.log, () => loadChain(home));
   const log = new Log(home.log, stored ?? emptyTree);
   const storedSize = log.size;
 
@@ -51,8 +53,8 @@ export function openLog(home: Home, verifier: Verifier): SignedLog {
 }
 
 /** Opens a bare copy of a log/ folder, as an auditor would have it. */
-export function openTiles(folder: string, verifier: Verifier): SignedLog {
-  const checkpoint = readStored(folder, verifier);
+export function openTiles(folder: string, keys: Verifier | KeyChain): SignedLog {
+  const checkpoint = readStored(folder, () => keys);
   if (!checkpoint)
     throw new LedgerError("not_found", `${folder} has no checkpoint. Name a copy of a ledger's log/ folder.`);
   return { log: new Log(folder, checkpoint), checkpoint, storedSize: checkpoint.size, journal: [] };
@@ -60,12 +62,14 @@ export function openTiles(folder: string, verifier: Verifier): SignedLog {
 
 const emptyTree: TreeHead = { size: 0, root: native.sha256(new Uint8Array()) };
 
-function readStored(folder: string, verifier: Verifier): Checkpoint | undefined {
+/** The keys are read after the checkpoint, so that a rotation cannot come between them. */
+function readStored(folder: string, loadKeys: () => Verifier | KeyChain): Checkpoint | undefined {
   const note = readIfPresent(join(folder, "checkpoint"))?.toString();
   if (note === undefined) return undefined;
+  const keys = loadKeys();
   try {
-    return openCheckpoint(native, note, verifier);
+    return openCheckpoint(native, note, keys);
   } catch {
-    throw new LedgerError("tampered", `log/checkpoint is not a checkpoint that the key ${verifier.text} signed.`);
+    throw new LedgerError("tampered", "log/checkpoint is not a checkpoint that this log's key signed.");
   }
 }

@@ -1,6 +1,7 @@
 // C2SP tlog-checkpoint: a signed note of a log's origin, size and root.
 import { fromBase64, toBase64 } from "../../proto/base64.js";
 import { LedgerError } from "../../proto/errors.js";
+import { type KeyChain, keyAt } from "./key-chain.js";
 import type { TreeHead } from "./merkle.js";
 import { openNote, parseNote, type Signer, signNote, type Verifier } from "./note.js";
 import type { Primitives } from "./primitives.js";
@@ -15,15 +16,16 @@ export function signCheckpoint(origin: string, { size, root }: TreeHead, signers
   return { origin, size, root, note: signNote(`${origin}\n${size}\n${toBase64(root)}\n`, signers) };
 }
 
-/** Reads a checkpoint that `verifier` signed for its own log. `what` names it in an error. */
+/** Reads a checkpoint that a key, or the key of a chain in force at its size, signed for its own log. `what` names it in an error. */
 export function openCheckpoint(
   crypto: Primitives,
   note: string,
-  verifier: Verifier,
+  keys: Verifier | KeyChain,
   what = "the checkpoint",
 ): Checkpoint {
-  openNote(crypto, note, verifier, what);
   const checkpoint = peekCheckpoint(note);
+  const verifier = "publicKey" in keys ? keys : keyAt(keys, checkpoint.size);
+  openNote(crypto, note, verifier, what);
   if (checkpoint.origin === verifier.name) return checkpoint;
   throw new LedgerError("untrusted_key", `${what} is of another log than ${verifier.name}. Use that log's key.`);
 }

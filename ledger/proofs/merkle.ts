@@ -37,7 +37,7 @@ export function checkInclusion(
   const path = siblings(index, head.size, 1);
   if (proof.length !== path.length || ![leaf, ...proof].every(isHash)) return false;
   const root = proof.reduce(
-    (node, sibling, step) => join(hasher, node, sibling, (path[step]?.start ?? 0) < index),
+    (node, sibling, step) => joinNodes(hasher, node, sibling, (path[step]?.start ?? 0) < index),
     leaf,
   );
   return sameBytes(root, head.root);
@@ -69,8 +69,8 @@ export function checkConsistency(hasher: Hasher, old: TreeHead, proof: readonly 
   let newRoot = subtree;
   rest.forEach((sibling, step) => {
     const onLeft = (path[step]?.start ?? 0) < old.size - width;
-    if (onLeft) oldRoot = join(hasher, oldRoot, sibling, true);
-    newRoot = join(hasher, newRoot, sibling, onLeft);
+    if (onLeft) oldRoot = joinNodes(hasher, oldRoot, sibling, true);
+    newRoot = joinNodes(hasher, newRoot, sibling, onLeft);
   });
   return sameBytes(oldRoot, old.root) && sameBytes(newRoot, head.root);
 }
@@ -92,7 +92,7 @@ function rangeHash(hasher: Hasher, read: NodeReader, start: number, end: number)
   let width = 1;
   for (; width * 2 <= end - start; width *= 2) height += 1;
   const left = read(height, start / width);
-  return start + width === end ? left : join(hasher, left, rangeHash(hasher, read, start + width, end), false);
+  return start + width === end ? left : joinNodes(hasher, left, rangeHash(hasher, read, start + width, end), false);
 }
 
 function lastSubtreeWidth(size: number): number {
@@ -103,7 +103,7 @@ function lastSubtreeWidth(size: number): number {
 
 const pair = new Uint8Array(65).fill(1, 0, 1);
 
-function join(hasher: Hasher, node: Uint8Array, sibling: Uint8Array, siblingOnLeft: boolean): Uint8Array {
+export function joinNodes(hasher: Hasher, node: Uint8Array, sibling: Uint8Array, siblingOnLeft: boolean): Uint8Array {
   pair.set(sibling, siblingOnLeft ? 1 : 33);
   pair.set(node, siblingOnLeft ? 33 : 1);
   return hasher.sha256(pair);

@@ -55,10 +55,22 @@ export function parseVerifier(crypto: Primitives, text: string, algorithm = ed25
 /** Signs a text, which ends with a newline. */
 export function signNote(text: string, signers: readonly Signer[]): string {
   const message = utf8(text);
-  const lines = signers.map(
-    ({ verifier, sign }) => `— ${verifier.name} ${toBase64(concat(verifier.id, sign(message)))}\n`,
+  return `${text}\n${signers.map(({ verifier, sign }) => signatureLine(verifier, sign(message))).join("")}`;
+}
+
+export function signatureLine({ name, id }: Verifier, signature: Uint8Array): string {
+  return `— ${name} ${toBase64(concat(id, signature))}\n`;
+}
+
+/** A note with only these keys' signatures, one each. */
+export function signedBy(signed: string, keys: readonly Verifier[]): string {
+  const note = parseNote(signed);
+  const lines = keys.flatMap((key) =>
+    signaturesBy(note, key)
+      .slice(0, 1)
+      .map((bytes) => signatureLine(key, bytes)),
   );
-  return `${text}\n${lines.join("")}`;
+  return `${note.text}\n${[...new Set(lines)].join("")}`;
 }
 
 export function parseNote(note: string): Note {

@@ -5,8 +5,8 @@ import { LedgerError } from "../../proto/errors.js";
 import { openNote, type Signer, signNote, type Verifier } from "./note.js";
 import type { Primitives } from "./primitives.js";
 
-export function signText(type: string, body: object, auditor: Signer): string {
-  return signNote(`evidence-ledger ${type} v1\n${canonicalJson(body)}\n`, [auditor]);
+export function signText(type: string, body: object, ...signers: readonly Signer[]): string {
+  return signNote(`evidence-ledger ${type} v1\n${canonicalJson(body)}\n`, signers);
 }
 
 /** Returns the JSON of a text of this type, once its signature is shown to hold. */

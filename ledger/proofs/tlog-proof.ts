@@ -2,6 +2,7 @@
 import { fromBase64, toBase64 } from "../../proto/base64.js";
 import { LedgerError } from "../../proto/errors.js";
 import { type Checkpoint, openCheckpoint } from "./checkpoint.js";
+import type { KeyChain } from "./key-chain.js";
 import { checkInclusion, leafHash } from "./merkle.js";
 import type { Verifier } from "./note.js";
 import type { Primitives } from "./primitives.js";
@@ -12,12 +13,12 @@ export function formatProof(index: number, proof: readonly Uint8Array[], checkpo
   return [firstLine, `index ${index}`, ...proof.map(toBase64), "", checkpoint.note].join("\n");
 }
 
-/** Checks that `entry` is in the log of `verifier`, and says where. */
+/** Checks that `entry` is in the log of these keys, and says where. */
 export function checkProof(
   crypto: Primitives,
   text: string,
   entry: Uint8Array,
-  verifier: Verifier,
+  keys: Verifier | KeyChain,
 ): { index: number; checkpoint: Checkpoint } {
   const divide = text.indexOf("\n\n");
   const [first, ...rest] = text.slice(0, divide).split("\n");
@@ -26,7 +27,7 @@ export function checkProof(
     throw new LedgerError("tampered", "the proof is malformed. Ask for a new copy.");
   }
   const index = Number(indexLine.slice("index ".length));
-  const checkpoint = openCheckpoint(crypto, text.slice(divide + 2), verifier);
+  const checkpoint = openCheckpoint(crypto, text.slice(divide + 2), keys);
   requireInclusion(crypto, entry, index, hashes, checkpoint);
   return { index, checkpoint };
 }

@@ -6,6 +6,7 @@ import { LedgerError } from "../../proto/errors.js";
 import type { Refused } from "../../proto/receipt.js";
 import { type Evidence, openEvidence } from "../evidence.js";
 import { spansOf } from "../index/segment.js";
+import { requireLoggedKeys } from "../keys/logged-keys.js";
 import { native } from "../keys/native.js";
 import { judgementOf } from "../lifecycle/verdict.js";
 import { damagedTile, hashBytes, tilePath, tileWidth } from "../log/layout.js";
@@ -30,6 +31,7 @@ export async function verifyAll(home: Home, since?: string): Promise<Report> {
         `the signed index misreports the entries from ${untrue} on. Run "ledger rebuild".`,
       );
     }
+    requireLoggedKeys(evidence.chain, evidence.log, evidence.find);
     const indexSound =
       checkpoint.size === 0 || (evidence.manifest && results.every((result) => result.damaged.length === 0));
     const checked = [
@@ -103,8 +105,8 @@ function checkUpperLevels({ log, checkpoint }: Evidence, tileRoots: Buffer): voi
   }
 }
 
-function checkExtends({ log, verifier }: Evidence, note: string): string {
-  const old = openCheckpoint(native, note, verifier, "the earlier checkpoint");
+function checkExtends({ log, chain }: Evidence, note: string): string {
+  const old = openCheckpoint(native, note, chain, "the earlier checkpoint");
   if (old.size > log.size) {
     throw new LedgerError(
       "rollback",

@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import { listIfPresent, replaceFileSync, syncFolderSync } from "../../infra/files.js";
 import { createHome, type Home, locateHome } from "../../infra/home.js";
-import { createKeys, loadVerifier } from "../keys/keyring.js";
+import { createKeys } from "../keys/keyring.js";
+import { loadChain } from "../keys/public-keys.js";
 import { readPublished } from "../keys/published.js";
 import { openTiles } from "../log/open.js";
 
@@ -39,10 +40,7 @@ export function archivedHomes(home: Home): Home[] {
 }
 
 function lastGoodCheckpoint(home: Home): string | undefined {
-  const sources = [
-    () => readPublished(home, loadVerifier(home)),
-    () => openTiles(home.log, loadVerifier(home)).checkpoint,
-  ];
+  const sources = [() => readPublished(home), () => openTiles(home.log, loadChain(home)).checkpoint];
   for (const read of sources) {
     try {
       return read().note;

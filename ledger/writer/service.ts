@@ -2,7 +2,7 @@ import { type JsMsg, jetstreamManager } from "@nats-io/jetstream";
 import { headers, type MsgHdrs, type NatsConnection } from "@nats-io/transport-node";
 import { followStream } from "../../infra/broker/follow.js";
 import { ensureStream, inboundStream, internal } from "../../infra/broker/streams.js";
-import { repeat } from "../../infra/wait.js";
+import { repeat, waitFor } from "../../infra/wait.js";
 import { encodeEvent } from "../../proto/event.js";
 import { decodeSubmission, type Submission } from "../../proto/frame.js";
 import { encodeFrameRefusal, encodeReceipt, isLogged, type Result } from "../../proto/receipt.js";
@@ -11,8 +11,10 @@ import type { Keyring } from "../keys/keyring.js";
 import { peekCheckpoint } from "../proofs/checkpoint.js";
 import { formatProof } from "../proofs/tlog-proof.js";
 import { ledgerAttestation } from "../records/record.js";
+import { WitnessRounds } from "../witness/rounds.js";
 import { Fence } from "./fence.js";
 import { RecordService } from "./record-service.js";
+import { serveRotation } from "./rotate.js";
 import { Sequencer } from "./sequencer.js";
 import type { Store } from "./store.js";
 
@@ -36,19 +38,24 @@ export async function startWriter(
   const fence = await Fence.take(manager, store, keyring.previous && peekCheckpoint(keyring.previous).origin);
   const sequencer = new Sequencer(store);
   const records = new RecordService(connection, store, halt);
+  const witnesses = new WitnessRounds(store);
   let waiting: Waiting[] = [];
   let committing: Promise<void> | undefined;
   let answeredSequence = 0;
   let stopping = false;
+  /** The batch holds a record of the writer's own, for which no producer waits. */
+  let unclaimed = false;
 
   /** Takes whatever is waiting, with no timer: under load, each fsync covers more. */
   async function commit(): Promise<void> {
     const batch = sequencer.takeBatch();
     const answering = waiting;
     waiting = [];
+    unclaimed = false;
     for (const frame of batch.frames) await fence.publish(frame);
     if (batch.frames.length > 0) await store.commit(batch.frames, batch.head);
     records.add(batch.records);
+    witnesses.add(batch.records);
     for (const one of answering) answer(one);
     announce();
   }
@@ -56,7 +63,7 @@ export async function startWriter(
   async function commitWhileWaiting(): Promise<void> {
     // Lets the rest of this read from the socket join the batch.
     await Promise.resolve();
-    while (waiting.length > 0) await commit();
+    while (waiting.length > 0 || unclaimed) await commit();
     committing = undefined;
   }
 
@@ -118,6 +125,13 @@ export async function startWriter(
     await commit();
     await store.writeBehind();
   }
+  const stopRotating = serveRotation(connection, store, witnesses, async (event) => {
+    sequencer.accept({ ...ledgerAttestation, events: [{ bytes: encodeEvent(event) }] });
+    const { size } = store.log;
+    unclaimed = true;
+    committing ??= commitWhileWaiting().catch(halt);
+    await waitFor(() => store.checkpoint.size >= size, Number.POSITIVE_INFINITY, 2);
+  });
   await ensureStream(manager, inboundStream);
   const stops = [
     followStream(manager, inboundStream, "start", receive),
@@ -128,8 +142,10 @@ export async function startWriter(
 
   return async () => {
     stopping = true;
+    stopRotating();
     await Promise.all(stops.map((stop) => stop()));
     await committing;
+    await witnesses.stop();
     await store.close();
     await trimInbound();
   };

@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createHome, type Home } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
-import { loadVerifier } from "../../ledger/keys/keyring.js";
 import { readPublished } from "../../ledger/keys/published.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";
 import type { Answer, Query } from "./query.js";
@@ -13,7 +12,7 @@ const noTimeout = 0;
 
 /** Runs a query that sees every event that had a receipt when it was called, with the services up or down. */
 export async function askSql(home: Home, query: Query): Promise<Answer> {
-  const minSize = readPublished(home, loadVerifier(home)).size;
+  const minSize = readPublished(home).size;
   const ask = (): Promise<Answer | undefined> =>
     askSocket<Answer>(home.sqlSocket, "/sql", { ...query, minSize }, noTimeout).catch((error: unknown) => {
       if (!hasCode(error, "ledger_unavailable")) throw error;

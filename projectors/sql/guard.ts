@@ -4,7 +4,7 @@ import { isObject } from "../../proto/fields.js";
 
 /** Some table functions change the database although they are a SELECT, so only these are allowed. */
 const tableFunctions = new Set(
-  "range generate_series unnest json_each json_tree duckdb_tables duckdb_views duckdb_columns pragma_table_info".split(
+  "range generate_series unnest json_each json_tree duckdb_tables duckdb_views duckdb_columns duckdb_functions pragma_table_info".split(
     " ",
   ),
 );

@@ -1,0 +1,74 @@
+import { selectEntries } from "../../ledger/bundle/select.js";
+import { describeQuestion, type Question, type Range } from "../../ledger/bundle/statement.js";
+import type { Evidence } from "../../ledger/evidence.js";
+import { resolveSession } from "../../ledger/verify/session.js";
+import { LedgerError } from "../../proto/errors.js";
+import { isoTime, parseMomentMicros } from "../../proto/time.js";
+import { usage } from "../invocation.js";
+
+/** The options of `export` that choose what it holds. */
+export interface Selectors {
+  action?: string;
+  session?: string;
+  agent?: string;
+  since?: string;
+  until?: string;
+  all?: boolean;
+  absent?: boolean;
+  sample?: number;
+  at?: number;
+}
+
+export function questionOf(selectors: Selectors, evidence: Evidence): Question {
+  const { action, session, agent, since, until, all, absent, sample, at } = selectors;
+  const isRange = since !== undefined || until !== undefined || (agent !== undefined && action === undefined);
+  const chosen = [action !== undefined, session !== undefined, isRange, all].filter(Boolean).length;
+  if (agent === "") throw usage("--agent is empty. Name an agent.");
+  if (absent && (action === undefined || agent !== undefined)) throw usage("--absent goes with --action alone.");
+  if (at !== undefined && sample === undefined) throw usage("--at goes with --sample.");
+  if (sample !== undefined) {
+    const { size } = evidence.checkpoint;
+    if (action !== undefined || session !== undefined || chosen > 1)
+      throw usage("--sample draws from the whole log, or from --agent, --since and --until.");
+    if (sample === 0) throw usage("--sample is 0. Give how many actions to draw.");
+    if (at !== undefined && (at === 0 || at > size)) throw usage(`--at is not a size of this log. Give 1 to ${size}.`);
+    return { type: "sample", count: sample, size: at ?? size, ...rangeOf(selectors) };
+  }
+  if (chosen !== 1)
+    throw usage(
+      "choose what to export with one of --action, --session, --agent or --since and --until, --sample and --all.",
+    );
+  if (action !== undefined)
+    return absent ? { type: "absence", actionId: action } : { type: "action", actionId: action, agent };
+  if (session !== undefined) return { type: "session", sessionId: resolveSession(evidence, session) };
+  return isRange ? { type: "range", ...rangeOf(selectors) } : { type: "all" };
+}
+
+/** A named action or session that has no entries is more likely a slip than a question. */
+export function requireAnswerable(question: Question, evidence: Evidence): void {
+  const { size } = evidence.checkpoint;
+  if (size === 0) throw new LedgerError("not_found", 'the log is empty. Run "ledger up" first.');
+  if (question.type !== "action" && question.type !== "session" && question.type !== "absence") return;
+  const [first] = selectEntries(evidence, question, size);
+  if (question.type === "absence" && first !== undefined) {
+    throw new LedgerError(
+      "action_present",
+      `the action ${question.actionId} is not absent: entry ${first} has its id. Export it without --absent.`,
+    );
+  }
+  if (question.type !== "absence" && first === undefined) {
+    const hint = question.type === "action" ? ", and --absent states that an id has no entries" : "";
+    throw new LedgerError(
+      "not_found",
+      `the log holds nothing that is ${describeQuestion(question)}. "ledger actions" lists what it holds${hint}.`,
+    );
+  }
+}
+
+function rangeOf({ agent, since, until }: Selectors): Range {
+  const [from, to] = [since, until].map((text) =>
+    text === undefined ? undefined : isoTime(parseMomentMicros(text, Date.now())),
+  );
+  if (from && to && from >= to) throw usage("--since is not before --until. Swap them.");
+  return { agent, since: from, until: to };
+}

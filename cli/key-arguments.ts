@@ -1,0 +1,37 @@
+// Keys as users give them: in the argument, in a file, or for a witness by its name.
+import { existsSync } from "node:fs";
+import type { Home } from "../infra/home.js";
+import { readText } from "../infra/user-files.js";
+import { openEvidence, readRecords } from "../ledger/evidence.js";
+import { native } from "../ledger/keys/native.js";
+import { keyLines } from "../ledger/proofs/key-chain.js";
+import type { Verifier } from "../ledger/proofs/note.js";
+import { parseWitnessKey } from "../ledger/witness/cosignature.js";
+import { witnessFold } from "../ledger/witness/records.js";
+import { hasCode } from "../proto/errors.js";
+import { usage } from "./invocation.js";
+
+/** One key a line, with no blank lines or comments. */
+export async function keyText(argument: string): Promise<string> {
+  return keyLines(existsSync(argument) ? await readText(argument, 1024 * 1024) : argument).join("\n");
+}
+
+/** The witnesses that `--witness` names. Only a name needs the home. */
+export async function witnessKeys(names: readonly string[], from: { readonly home: Home }): Promise<Verifier[]> {
+  // An empty argument stays in the list and is refused, so that it cannot pass for "no witness needed".
+  const lines = (await Promise.all(names.map(keyText))).flatMap((text) => text.split("\n"));
+  return lines.map((line) => (line.includes("+") ? parseWitnessKey(native, line) : namedWitness(from.home, line)));
+}
+
+/** One of the log's own witnesses. */
+export function namedWitness(home: Home, nameOrKey: string): Verifier {
+  try {
+    for (const { verifier } of readRecords(openEvidence(home), witnessFold).values())
+      if (verifier.name === nameOrKey || verifier.text === nameOrKey) return verifier;
+  } catch (error) {
+    if (!hasCode(error, "not_found")) throw error;
+  }
+  throw usage(
+    `this home has no witness ${JSON.stringify(nameOrKey)}. Give its whole key, or see "ledger witness list".`,
+  );
+}

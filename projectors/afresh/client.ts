@@ -1,0 +1,54 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Config } from "../../infra/config.js";
+import type { Tree } from "../../ledger/bundle/replay.js";
+import { LedgerError } from "../../proto/errors.js";
+import type { Refused } from "../../proto/receipt.js";
+import type { Rows } from "../sql/query.js";
+
+export interface AfreshJob {
+  /** A home, or a copy of its log/ folder. */
+  readonly path: string;
+  readonly tree: Tree;
+  readonly sql: string;
+  readonly settings: Config["sql"];
+  /** Refuse a query that might give another answer on another day. */
+  readonly repeatable: boolean;
+  /** Close the database and open it again first. */
+  readonly reopened?: boolean;
+}
+
+export interface AfreshAnswer extends Rows {
+  readonly duckdb: string;
+}
+
+/**
+ * Answers a query from tables built for it alone, from the log at one tree. It runs in a process
+ * of its own, because a query may come from a stranger's bundle and may ignore an interrupt.
+ */
+export async function answerAfresh(job: AfreshJob): Promise<AfreshAnswer> {
+  const scratch = mkdtempSync(join(tmpdir(), "ledger-tables-"));
+  const child = fork(new URL("process.js", import.meta.url), [scratch], {
+    stdio: ["ignore", "ignore", "inherit", "ipc"],
+    execArgv: [],
+  });
+  const exited = once(child, "exit");
+  try {
+    child.send(job);
+    const answer: AfreshAnswer | Refused | undefined = await Promise.race([
+      once(child, "message").then(([message]) => message),
+      once(child, "disconnect").then(() => undefined),
+    ]);
+    if (!answer)
+      throw new LedgerError("sql_limit", "the query's process died, most likely for lack of memory. Narrow the query.");
+    if ("code" in answer) throw LedgerError.from(answer.code, answer.message);
+    return answer;
+  } finally {
+    child.kill("SIGKILL");
+    await exited;
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}

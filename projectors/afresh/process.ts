@@ -1,0 +1,45 @@
+// The process behind answerAfresh: process.js <scratch folder>. It takes one job, replies, and is killed.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { version } from "@duckdb/node-api";
+import { openCopy } from "../../ledger/bundle/replay.js";
+import { upTo } from "../../ledger/bundle/select.js";
+import { refused } from "../../proto/receipt.js";
+import { lockDown, openDatabase } from "../database.js";
+import { projectAfresh } from "../snapshot.js";
+import type { Rows } from "../sql/query.js";
+import { runQuery } from "../sql/run.js";
+import type { AfreshAnswer, AfreshJob } from "./client.js";
+import { requireRepeatable, unrepeatable } from "./repeatable.js";
+
+const scratch = process.argv[2] ?? "";
+
+async function answer({ path, tree, sql, settings, repeatable, reopened }: AfreshJob): Promise<AfreshAnswer> {
+  const signed = openCopy(path, tree);
+  const file = join(scratch, "evidence.duckdb");
+  let database = await projectAfresh(file, signed, upTo(tree.size), settings);
+  if (reopened) {
+    database.close();
+    database = await openDatabase(file, signed, settings);
+  }
+  // With one thread, the order of rows and of floating-point sums is the same on every machine.
+  if (repeatable) await database.connection.run("SET threads = 1");
+  await lockDown(database);
+  const run = (): Promise<Rows> => runQuery(database.instance, { sql }, settings, () => {});
+  const rows = await run();
+  if (repeatable) {
+    await requireRepeatable(database.connection, sql);
+    if (JSON.stringify(await run()) !== JSON.stringify(rows))
+      throw unrepeatable("two runs of it gave different answers");
+  }
+  return { ...rows, duckdb: version() };
+}
+
+// The command was interrupted, and cannot clear up.
+process
+  .on("SIGINT", () => {})
+  .once("disconnect", () => {
+    rmSync(scratch, { recursive: true, force: true });
+    process.kill(process.pid, "SIGKILL");
+  });
+process.once("message", async (job: AfreshJob) => process.send?.(await answer(job).catch(refused)));

@@ -27,14 +27,19 @@ export function listIfPresent(folder: string): string[] {
 /** Replaces a file whole or not at all. The caller then syncs its folder, once for many files. */
 export async function replaceFile(path: string, data: Data): Promise<void> {
   const draft = `${path}.tmp`;
-  const file = await fs.promises.open(draft, "w", 0o600);
+  // Only the fsync waits for the disk. The other calls cost less than a trip to the thread pool would.
+  const descriptor = fs.openSync(draft, "w", 0o600);
   try {
-    await file.writeFile(data);
-    await file.datasync();
+    fs.writeFileSync(descriptor, data);
+    await syncData(descriptor);
   } finally {
-    await file.close();
+    fs.closeSync(descriptor);
   }
-  await fs.promises.rename(draft, path);
+  fs.renameSync(draft, path);
+}
+
+export function syncData(descriptor: number): Promise<void> {
+  return new Promise((resolve, reject) => fs.fdatasync(descriptor, (error) => (error ? reject(error) : resolve())));
 }
 
 /** Fsyncs a folder or a file. */

@@ -1,7 +1,8 @@
 // The digests that stand in the log for content. They are keyed, because a plain hash of `ls` can be guessed.
-import { createHmac, hash } from "node:crypto";
+import { hash } from "node:crypto";
 import { canonicalJson } from "../proto/canonical-json.js";
 import { pseudonymPattern } from "../proto/ids.js";
+import { hmac } from "./keys/hmac.js";
 
 /** What ties an input to one call. */
 export interface CallScope {
@@ -20,25 +21,22 @@ export function digestValue(agentKey: Uint8Array, scope: CallScope, value: unkno
 /** `digestValue`, for a value that is already in canonical JSON. */
 export function digestJson(agentKey: Uint8Array, scope: CallScope, json: string): { digest: string; bytes: number } {
   const context = `value-key v1\0${scope.sessionId ?? ""}\0${scope.callId ?? ""}\0`;
-  const key = createHmac("sha256", agentKey).update(context).update(json).digest();
+  const key = Buffer.from(hmac(agentKey, context, json, "binary"), "latin1");
   return { digest: keyedDigest(key, json), bytes: Buffer.byteLength(json) };
 }
 
 export function keyedDigest(key: Uint8Array, data: string | Uint8Array): string {
-  return `hmac-sha256:${createHmac("sha256", key).update(data).digest("base64url")}`;
+  return `hmac-sha256:${hmac(key, "", data, "base64url")}`;
 }
 
 /** For what is no secret, such as a policy file. */
 export function plainDigest(data: string | Uint8Array): string {
-  return `sha256:${hash("sha256", bufferOf(data), "base64url")}`;
+  return `sha256:${hash("sha256", data, "base64url")}`;
 }
 
 /** The source digest of an event that was reduced from `source`, which may hold content. */
 export function digestSource(agentKey: Uint8Array, source: string | Uint8Array): Uint8Array {
-  return Buffer.from(
-    `\x02${createHmac("sha256", agentKey).update("source v1\0").update(source).digest("binary")}`,
-    "latin1",
-  );
+  return Buffer.from(`\x02${hmac(agentKey, "source v1\0", source, "binary")}`, "latin1");
 }
 
 /** The pseudonym of a raw session id. A pseudonym is returned as it is. */
@@ -49,8 +47,4 @@ export function sessionPseudonym(origin: string, id: string): string {
 /** An id that is the same whenever its parts are, such as an action id from a session and a call id. */
 export function derivedId(prefix: string, ...parts: readonly (string | number)[]): string {
   return `${prefix}_${hash("sha256", JSON.stringify(parts)).slice(0, 32)}`;
-}
-
-function bufferOf(data: string | Uint8Array): string | Buffer {
-  return typeof data === "string" ? data : Buffer.from(data.buffer, data.byteOffset, data.length);
 }

@@ -40,6 +40,8 @@ async function openAsItIs(path: string, { log, checkpoint }: Signed, settings: C
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",
     allow_community_extensions: "false",
+    // Each checkpoint compresses the newest rows again.
+    checkpoint_threshold: "64MiB",
     memory_limit: `${settings.memoryMegabytes}MiB`,
   });
   const connection = await instance.connect();

@@ -100,11 +100,14 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
     name,
     field,
     tag: (place + 1) * 8 + field.wireType,
+    /** The last reading in which the field was seen. */
+    seenIn: 0,
   }));
+  let readings = 0;
 
   function readUntil(reader: Reader, end: number): Values<Fields> {
     const values: Record<string, unknown> = {};
-    const seen: number[] = [];
+    readings += 1;
     while (reader.pos < end) {
       const tag = reader.uint32();
       const row = table[(tag >>> 3) - 1];
@@ -113,9 +116,9 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
         if (tag !== row.tag) throw new FieldError("has the wrong wire type");
         const value = row.field.read(reader);
         if (row.field.maxItems !== undefined) values[row.name] = appended(values[row.name], value, row.field.maxItems);
-        else if (seen.includes(tag)) throw new FieldError("appears twice");
+        else if (row.seenIn === readings) throw new FieldError("appears twice");
         else if (value !== "") values[row.name] = value;
-        seen.push(tag);
+        row.seenIn = readings;
       } catch (error) {
         throw within(row.name, error);
       }
@@ -168,7 +171,7 @@ function string(check: (value: string) => void): Field<string> {
   return {
     wireType: delimited,
     read(reader) {
-      const value = reader.stringVerify();
+      const value = readString(reader);
       check(value);
       return value;
     },
@@ -179,6 +182,22 @@ function string(check: (value: string) => void): Field<string> {
       writer.string(value.toWellFormed());
     },
   };
+}
+
+const nonAscii = /[\x80-\xff]/;
+/** The message being read, one byte to a character. */
+let latin1: { of?: Reader; text: string } = { text: "" };
+
+/** Turning bytes into a string has a high fixed cost, so in Node it is paid once for a message and not for each field. */
+function readString(reader: Reader): string {
+  const { buf: bytes, pos: before } = reader;
+  if (typeof Buffer === "undefined" || !Buffer.isBuffer(bytes)) return reader.stringVerify();
+  if (latin1.of !== reader) latin1 = { of: reader, text: bytes.toString("latin1") };
+  const length = reader.uint32();
+  const value = latin1.text.slice(reader.pos, reader.skip(length).pos);
+  if (!nonAscii.test(value)) return value;
+  reader.pos = before;
+  return reader.stringVerify();
 }
 
 function finite(value: unknown): number {

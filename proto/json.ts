@@ -3,7 +3,7 @@ import { limits } from "./limits.js";
 
 /** Parses JSON from a producer. It refuses deep nesting, and a repeated key, which two readers could read two ways. */
 export function parseStrictJson(text: string): unknown {
-  const repeated = scan(text);
+  const keysWritten = countKeysWritten(text);
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -15,52 +15,62 @@ export function parseStrictJson(text: string): unknown {
       `this is not valid JSON${position ? ` (${position})` : ""}. Check its syntax.`,
     );
   }
-  if (repeated === undefined) return value;
-  throw new LedgerError(
-    "json_ambiguous",
-    `the key ${JSON.stringify(repeated.slice(0, 64))} appears twice in one object. Send it once.`,
-  );
+  if (countKeys(value) === keysWritten) return value;
+  const key = JSON.stringify(repeatedKey(text).slice(0, 64));
+  throw new LedgerError("json_ambiguous", `the key ${key} appears twice in one object. Send it once.`);
 }
 
 const [quote, backslash, colon] = [0x22, 0x5c, 0x3a];
 
-/** Checks the depth, and returns the first repeated key. Bad syntax is left for the parser. */
-function scan(text: string): string | undefined {
-  const open: (Set<string> | undefined)[] = [];
-  let repeated: string | undefined;
-  let start = 0;
-  let end = 0;
-  for (let place = 0; place < text.length; place += 1) {
+/** Counts the colons outside strings, and checks the depth. Bad syntax is left for the parser. */
+function countKeysWritten(text: string): number {
+  let keys = 0;
+  for (let place = 0, depth = 0; place < text.length; place += 1) {
     const code = text.charCodeAt(place);
-    if (code === quote) {
-      start = place;
-      for (place += 1; place < text.length && text.charCodeAt(place) !== quote; )
-        place += text.charCodeAt(place) === backslash ? 2 : 1;
-      end = place;
-    } else if (code === colon) {
-      const key = keyAt(text, start, end);
-      if (open.at(-1)?.has(key)) repeated ??= key;
-      open.at(-1)?.add(key);
-      start = end;
-    } else if (code === 0x7b || code === 0x5b) {
-      if (open.push(code === 0x7b ? new Set() : undefined) > limits.jsonDepth) {
-        throw new LedgerError(
-          "event_invalid",
-          `the JSON is nested deeper than the limit of ${limits.jsonDepth} levels. Flatten it.`,
-        );
-      }
-    } else if (code === 0x7d || code === 0x5d) {
-      open.pop();
+    if (code === quote) place = closingQuote(text, place);
+    else if (code === colon) keys += 1;
+    else if (code === 0x7d || code === 0x5d) depth -= 1;
+    else if ((code === 0x7b || code === 0x5b) && ++depth > limits.jsonDepth) {
+      throw new LedgerError(
+        "event_invalid",
+        `the JSON is nested deeper than the limit of ${limits.jsonDepth} levels. Flatten it.`,
+      );
     }
   }
-  return repeated;
+  return keys;
 }
 
-function keyAt(text: string, start: number, end: number): string {
-  const raw = text.slice(start + 1, end);
-  try {
-    return raw.includes("\\") ? JSON.parse(`"${raw}"`) : raw;
-  } catch {
-    return raw;
+function closingQuote(text: string, opening: number): number {
+  for (let place = text.indexOf('"', opening + 1); place > 0; place = text.indexOf('"', place + 1)) {
+    let slashes = 0;
+    while (text.charCodeAt(place - 1 - slashes) === backslash) slashes += 1;
+    if (slashes % 2 === 0) return place;
   }
+  return text.length;
+}
+
+function countKeys(value: unknown): number {
+  if (typeof value !== "object" || value === null) return 0;
+  const members = Object.values(value);
+  return members.reduce((keys: number, member) => keys + countKeys(member), Array.isArray(value) ? 0 : members.length);
+}
+
+/** The first key that valid JSON has twice in one object. */
+function repeatedKey(text: string): string {
+  const open: Set<string>[] = [];
+  for (let place = 0, lastString = ""; place < text.length; place += 1) {
+    const character = text[place];
+    if (character === "{") open.push(new Set());
+    if (character === "}") open.pop();
+    if (character === '"') {
+      const opening = place;
+      place = closingQuote(text, opening);
+      lastString = text.slice(opening, place + 1);
+    }
+    if (character !== ":") continue;
+    const key: string = JSON.parse(lastString);
+    if (open.at(-1)?.has(key)) return key;
+    open.at(-1)?.add(key);
+  }
+  return "";
 }

@@ -10,13 +10,11 @@ const timestamp =
 export function parseTimeMicros(text: string, zone: "required" | "optional" = "optional"): number | undefined {
   const match = timestamp.exec(text.trim());
   if (!match || (zone === "required" && match[8] === undefined)) return undefined;
-  const [year = 0, month = 0, day = 0, hour = 0, minute = 0, second = 0] = match
-    .slice(1, 7)
-    .map((part) => Number(part ?? 0));
+  const part = (place: number): number => Number(match[place] ?? 0);
   const midnight = new Date(0);
-  midnight.setUTCFullYear(year, month - 1, day);
-  if (midnight.getUTCMonth() !== month - 1 || hour > 23 || minute > 59 || second > 60) return undefined;
-  const seconds = midnight.getTime() / 1000 + hour * 3600 + (minute - offsetMinutes(match[8])) * 60 + second;
+  midnight.setUTCFullYear(part(1), part(2) - 1, part(3));
+  if (midnight.getUTCMonth() !== part(2) - 1 || part(4) > 23 || part(5) > 59 || part(6) > 60) return undefined;
+  const seconds = midnight.getTime() / 1000 + part(4) * 3600 + (part(5) - offsetMinutes(match[8])) * 60 + part(6);
   return seconds * 1e6 + Number((match[7] ?? "").slice(0, 6).padEnd(6, "0"));
 }
 
@@ -59,6 +57,6 @@ export function describeSpan(millis: number): string {
 }
 
 function offsetMinutes(zone: string | undefined): number {
-  const [, sign, hours, minutes = "0"] = /^([+-])(\d\d):?(\d\d)?$/.exec(zone ?? "") ?? [];
-  return sign === undefined ? 0 : (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes));
+  const offset = /^([+-])(\d\d):?(\d\d)?$/.exec(zone ?? "");
+  return offset ? (offset[1] === "-" ? -1 : 1) * (Number(offset[2]) * 60 + Number(offset[3] ?? 0)) : 0;
 }

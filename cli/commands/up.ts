@@ -40,7 +40,7 @@ async function up(invocation: Invocation<Options>): Promise<void> {
   const isDetached = process.env.LEDGER_DETACHED === "1";
   delete process.env.LEDGER_DETACHED;
   const tell = (message: UpMessage): unknown => process.connected && process.send?.(message, () => {});
-  const onReady = (status: Status): unknown => (isDetached ? tell({ status }) : printStatus(invocation, status));
+  const onReady = (status: Status): unknown => (isDetached ? tell({ ready: status }) : printStatus(invocation, status));
   process.title = "ledger up";
   const { supervise } = await import("../services/supervisor.js");
   try {

@@ -14,7 +14,7 @@ import { say } from "../output/terminal.js";
 import type { Status } from "./plan.js";
 
 /** What a detached `up` tells the command that started it. */
-export type UpMessage = { say: string } | { status: Status } | { code: string; message: string };
+export type UpMessage = { say: string } | { ready: Status } | { code: string; message: string };
 
 const stopped: Status = {
   running: false,
@@ -48,14 +48,16 @@ export function startDetached(home: Home, args: readonly string[] = []): Promise
   closeSync(log);
   return new Promise((resolve, reject) => {
     let failure = new LedgerError("start_failed", `the ledger stopped as it started. See ${home.servicesLog}.`);
-    child.on("close", () => reject(failure));
+    // Once it is disconnected by this end, a child emits no "close".
+    for (const ended of ["close", "exit"]) child.on(ended, () => setTimeout(() => reject(failure), 50));
     child.on("message", (message: UpMessage) => {
       if ("say" in message) return say(message.say);
-      if ("status" in message) resolve(message.status);
-      else failure = LedgerError.from(message.code, message.message);
       child.disconnect();
-      if ("status" in message) child.unref();
-      else child.once("exit", () => reject(failure));
+      if ("ready" in message) {
+        child.unref();
+        return resolve(message.ready);
+      }
+      failure = LedgerError.from(message.code, message.message);
     });
   });
 }

@@ -15,6 +15,8 @@ const services: Record<string, () => Promise<{ start: StartService }>> = {
 const [name = "", planJson = ""] = process.argv.slice(2);
 const plan: Plan = JSON.parse(planJson);
 const home = locateHome(plan.home);
+// The NATS client makes an Error for every request, and no service ever prints a stack.
+Error.stackTraceLimit = 0;
 process.title = `ledger ${name}`;
 
 function halt(error: unknown): never {

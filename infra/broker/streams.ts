@@ -2,6 +2,7 @@ import {
   DiscardPolicy,
   JetStreamApiCodes,
   type JetStreamManager,
+  StorageType,
   type StreamConfig,
   type StreamInfo,
 } from "@nats-io/jetstream";
@@ -32,20 +33,24 @@ export const internal = {
   },
 } as const;
 
+// Both streams are kept in memory. Nothing rests on their durability, and their writes would slow the journal's fsync.
+
 /** Submissions waiting for the sequencer. When it is full it refuses, and producers keep their events. */
 export const inboundStream: StreamSpec = {
   name: "LEDGER_INBOUND",
   subjects: [internal.inbound],
   max_bytes: 128 * mebibyte,
   discard: DiscardPolicy.New,
+  storage: StorageType.Memory,
 };
 
 /** Recent sequenced frames. It fences a second writer and feeds the projectors; the log has the rest. */
 export const logStream: StreamSpec = {
   name: "LEDGER_LOG",
   subjects: [internal.sequenced],
-  max_bytes: 64 * mebibyte,
+  max_bytes: 32 * mebibyte,
   discard: DiscardPolicy.Old,
+  storage: StorageType.Memory,
 };
 
 /** The stream's state, after creating it if it is missing. */

@@ -17,12 +17,11 @@ export interface Step {
 
 export function stepOf({ index, agent, trust, sourceDigest, event }: Entry): Step {
   const { id: eventId, phase, inputDigest, ambiguous = false } = event;
-  // A copy, because a view would keep the whole entry alive.
   return {
     index,
     agent,
     eventId,
-    sourceDigest: Uint8Array.from(sourceDigest),
+    sourceDigest,
     phase,
     trust,
     ruling: event.decision?.ruling,

@@ -1,12 +1,14 @@
 // The journal makes a commit durable with one write and one fsync. Each of its files is a heading,
-// then sealed frames, each after its length in four bytes.
+// then sealed frames, each after its length in four bytes, then zeros.
 import fs from "node:fs";
 import { join } from "node:path";
-import { listIfPresent, readIfPresent, syncPath } from "../../infra/files.js";
+import { listIfPresent, readIfPresent, syncData, syncPath } from "../../infra/files.js";
 import { newerFormat } from "../../infra/home.js";
 
 const heading = Buffer.from("evidence-ledger journal 1\n");
 const fileBytes = 1024 * 1024;
+/** A file grows by this much at a time. A write that leaves its size alone needs no fsync of metadata. */
+const padding = Buffer.alloc(64 * 1024);
 
 /** The sealed frames in a journal folder, in order. A torn tail is left out: no receipt was sent for it. */
 export function readJournal(folder: string): Buffer[] {
@@ -32,7 +34,7 @@ function splitFrames(bytes: Buffer): Buffer[] {
 /** The writer's end of the journal. After any failure it must not be used again. */
 export class Journal {
   readonly #folder: string;
-  #current: { name: string; file: fs.promises.FileHandle; bytes: number } | undefined;
+  #current: { descriptor: number; used: number; size: number } | undefined;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -40,21 +42,24 @@ export class Journal {
 
   /** Returns once the frames, whose first entry is `firstIndex`, would survive a power loss. */
   async append(firstIndex: number, frames: readonly Buffer[]): Promise<void> {
-    if (this.#current && this.#current.bytes >= fileBytes) await this.close();
+    if (this.#current && this.#current.used >= fileBytes) this.close();
     const parts = frames.flatMap((frame) => [lengthOf(frame), frame]);
     const isNew = !this.#current;
     if (!this.#current) {
-      const name = `${String(firstIndex).padStart(16, "0")}.journal`;
-      this.#current = { name, file: await fs.promises.open(join(this.#folder, name), "ax", 0o600), bytes: 0 };
+      const path = join(this.#folder, `${String(firstIndex).padStart(16, "0")}.journal`);
+      this.#current = { descriptor: fs.openSync(path, "wx", 0o600), used: 0, size: 0 };
       parts.unshift(heading);
     }
-    const { file } = this.#current;
-    const bytes = parts.reduce((total, part) => total + part.length, 0);
+    const file = this.#current;
+    const end = parts.reduce((offset, part) => offset + part.length, file.used);
+    const extra = end > file.size && end - file.used < padding.length ? padding : padding.subarray(0, 0);
     // The write only fills the page cache, which is quicker than a trip to the thread pool.
-    if (fs.writevSync(file.fd, parts) !== bytes) throw new Error("the journal's disk is full");
-    this.#current.bytes += bytes;
+    const written = fs.writevSync(file.descriptor, [...parts, extra], file.used);
+    if (file.used + written < end) throw new Error("the journal's disk is full");
+    file.size = Math.max(file.size, file.used + written);
+    file.used = end;
     // A new file's name is not durable until its folder is.
-    await Promise.all([file.datasync(), isNew && syncPath(this.#folder)]);
+    await Promise.all([syncData(file.descriptor), isNew && syncPath(this.#folder)]);
   }
 
   /** Makes durable whatever an earlier writer left. */
@@ -72,12 +77,12 @@ export class Journal {
 
   /** Removes every file. The caller has put all their entries in tiles. */
   async clear(): Promise<void> {
-    await this.close();
+    this.close();
     for (const name of journalFiles(this.#folder)) await fs.promises.unlink(join(this.#folder, name));
   }
 
-  async close(): Promise<void> {
-    await this.#current?.file.close();
+  close(): void {
+    if (this.#current) fs.closeSync(this.#current.descriptor);
     this.#current = undefined;
   }
 }

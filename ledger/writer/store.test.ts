@@ -1,0 +1,118 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { locateHome } from "../../infra/home.js";
+import { encodeEvent } from "../../proto/event.js";
+import { openEvidence } from "../evidence.js";
+import { genesisEvent } from "../keys/genesis.js";
+import { ensureKeyring } from "../keys/keyring.js";
+import { native } from "../keys/native.js";
+import { checkInclusion, leafHash } from "../proofs/merkle.js";
+import { ledgerAttestation } from "../records/record.js";
+import { Sequencer } from "./sequencer.js";
+import { Store } from "./store.js";
+
+async function newWriter() {
+  const home = locateHome(mkdtempSync(join(tmpdir(), "ledger-store-")));
+  onTestFinished(() => rmSync(home.root, { recursive: true }));
+  const keyring = ensureKeyring(home);
+  const writer = await reopen();
+  await writer.commit(ledgerAttestation, [genesisEvent(keyring.log.verifier, keyring.auditor.verifier)]);
+
+  async function reopen() {
+    const store = await Store.open(home, keyring);
+    const sequencer = new Sequencer(store);
+    async function commit(from: any, events: any[]) {
+      const results = sequencer.accept({ ...from, events: events.map((event) => ({ bytes: encodeEvent(event) })) });
+      const { frames, head } = sequencer.takeBatch();
+      if (frames.length > 0) await store.commit(frames, head);
+      return results;
+    }
+    return { store, commit, send: (events: any[]) => commit({ agent: "a", channel: "api" }, events) };
+  }
+  return { home, reopen, ...writer };
+}
+
+const request = (number: number) => ({
+  id: `e${number}`,
+  kind: "tool",
+  phase: "requested",
+  actionId: `act${number % 35_000}`,
+  sessionId: `s${number % 7}`,
+});
+const requests = (start: number, end: number) =>
+  Array.from({ length: end - start }, (_, place) => request(start + place));
+
+test("a reader proves and finds every entry, across tiles, merged segments and the journal", async () => {
+  const { home, store, send } = await newWriter();
+  for (let start = 0; start < 70_000; start += 10_000) {
+    await send(requests(start, start + 10_000));
+    await store.writeBehind();
+  }
+  await send(requests(70_000, 70_300));
+
+  const { log, checkpoint, find, manifest, storedSize } = openEvidence(home);
+  expect([storedSize, checkpoint.size]).toEqual([70_001, 70_301]);
+  expect(manifest?.segments.map(({ count }) => count)).toEqual([65_536, 4096]);
+  for (const index of [0, 255, 256, 65_535, 65_536, 70_000, 70_300]) {
+    expect(
+      checkInclusion(
+        native,
+        leafHash(native, log.leaf(index)),
+        index,
+        log.inclusionProof(index, checkpoint.size),
+        checkpoint,
+      ),
+    ).toBe(true);
+  }
+  expect(find.action("act7").map(({ index }) => index)).toEqual([8, 35_008, 70_008]);
+  expect([...find.session("s3")]).toHaveLength(10_043);
+  expect(find.bypassed).toBe(false);
+});
+
+test("a repeat gets its original index after a restart, even with a damaged index", async () => {
+  const { home, store, send, reopen } = await newWriter();
+  await send(requests(0, 5000));
+  await store.close();
+  const segment = join(home.index, readdirSync(home.index)[0]!);
+  const sound = readFileSync(segment);
+  writeFileSync(segment, Buffer.alloc(sound.length));
+
+  const results = await (await reopen()).send([
+    request(3),
+    request(4999),
+    request(5000),
+    { ...request(3), name: "other" },
+  ]);
+  expect(results).toMatchObject([
+    { status: 200, index: 4 },
+    { status: 200, index: 5000 },
+    { status: 201, index: 5001 },
+    { status: 409 },
+  ]);
+  expect(readFileSync(segment).equals(sound)).toBe(true);
+});
+
+test("a commit that was fsynced but never signed is taken up, and a torn one is dropped", async () => {
+  const { home, send, reopen } = await newWriter();
+  const published = join(home.keys, "checkpoint");
+  const signedBefore = readFileSync(published);
+  await send(requests(0, 3));
+  await send([{ ...request(3), name: "torn here" }]);
+  writeFileSync(published, signedBefore);
+  const journal = join(home.journal, readdirSync(home.journal)[0]!);
+  truncateSync(journal, readFileSync(journal).indexOf("torn here"));
+
+  expect(openEvidence(home).checkpoint.size).toBe(1);
+  expect((await reopen()).store.checkpoint.size).toBe(4);
+});
+
+test("a journal that has lost a signed entry is a rollback, and is left as it is", async () => {
+  const { home, send, reopen } = await newWriter();
+  await send([{ ...request(0), name: "cut here" }]);
+  const journal = join(home.journal, readdirSync(home.journal)[0]!);
+  truncateSync(journal, readFileSync(journal).indexOf("cut here"));
+  await expect(reopen()).rejects.toMatchObject({ code: "rollback" });
+  expect(readdirSync(home.journal)).toHaveLength(1);
+});

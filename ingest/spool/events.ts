@@ -28,9 +28,10 @@ export async function drainEvents(
   for (const { name, body, spooledAt } of items) {
     try {
       const { agent: claimed, channel, leaseId, events } = decodeSubmission(body);
-      const agent = leaseId
-        ? permit(leases.get(leaseId), { scopes: scopesOfChannel[channel] ?? scopes }, spooledAt).agent
-        : claimed;
+      const lease = leases.get(leaseId ?? "");
+      // The gateway judged the lease as each call began, and a call may outlast its lease.
+      const at = channel === "gateway" ? (lease?.issuedAt ?? spooledAt) : spooledAt;
+      const agent = leaseId ? permit(lease, { scopes: scopesOfChannel[channel] ?? scopes }, at).agent : claimed;
       const last = groups.at(-1);
       if (last?.from.agent === agent && last.from.channel === channel && last.from.leaseId === leaseId)
         last.events.push(...events);

@@ -33,6 +33,8 @@ const schema = z.strictObject({
     openai: upstream,
     anthropic: upstream,
     gemini: upstream,
+    proxy: z.url({ protocol: /^https?$/ }).optional(),
+    fsync: z.boolean().default(false),
     /** US dollars for a million tokens, by model. */
     prices: z.preprocess((value) => value ?? {}, z.record(z.string(), price)),
   }),

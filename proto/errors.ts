@@ -57,6 +57,7 @@ const statuses = {
   vault_locked: 423,
   vault_damaged: 500,
   vendor_key_missing: 401,
+  websocket_unsupported: 426,
   upstream_unreachable: 502,
 
   // Control

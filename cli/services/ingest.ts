@@ -1,7 +1,10 @@
+import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { hookProviders } from "../../adapters/hooks/providers.js";
 import { otlpRoutes } from "../../adapters/otlp/route.js";
 import { receiptRoute } from "../../adapters/runtimes/receipt-route.js";
+import { vendors } from "../../adapters/vendors/list.js";
+import { createPricer } from "../../adapters/vendors/prices.js";
 import { brokerAt } from "../../infra/broker/connection.js";
 import { createHttpServer } from "../../infra/http.js";
 import { report } from "../../infra/report.js";
@@ -10,19 +13,23 @@ import { repeat } from "../../infra/wait.js";
 import { createBridge } from "../../ingest/bridge.js";
 import { createIngest } from "../../ingest/context.js";
 import { createGate } from "../../ingest/control/create-gate.js";
+import { Gateway } from "../../ingest/gateway/gateway.js";
+import { gatewayRoutes } from "../../ingest/gateway/routes.js";
 import { localHookHost } from "../../ingest/hooks/host.js";
 import { hookRoutes } from "../../ingest/hooks/routes.js";
 import { openNatsGate } from "../../ingest/nats-gate.js";
+import { startRetention } from "../../ingest/retention.js";
 import { aepRoutes } from "../../ingest/routes/aep.js";
 import { eventRoutes } from "../../ingest/routes/events.js";
 import { localRoutes } from "../../ingest/routes/local.js";
+import { vaultRoutes } from "../../ingest/routes/vault.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { readRoutes } from "../../projectors/routes.js";
 import { askSql } from "../../projectors/sql/client.js";
 import { messageOf } from "../../proto/errors.js";
 import type { StartService } from "./plan.js";
 
-/** Composes every way in: the bridge, the home's socket, the NATS gate and the spool. */
+/** Composes every way in: the bridge, the gateway, the home's socket, the NATS gate and the spool. */
 export const start: StartService = async ({ home, config, plan }) => {
   const keyring = loadKeyring(home);
   const connect = brokerAt(plan.natsUrl, keyring.brokerPassword);
@@ -37,6 +44,9 @@ export const start: StartService = async ({ home, config, plan }) => {
   bridge.register(readRoutes, { home });
   bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
 
+  const price = createPricer(config.gateway.prices);
+  const gateway = new Gateway(ingest, { port: plan.ports.gateway, vendors, price });
+
   const local = createHttpServer();
   local.register(localRoutes, ingest);
   local.register(hookRoutes, {
@@ -45,14 +55,18 @@ export const start: StartService = async ({ home, config, plan }) => {
     host: localHookHost(ingest, control),
     dialects: hookProviders,
   });
+  local.register(gatewayRoutes, { gateway });
+  local.register(vaultRoutes);
 
   openNatsGate(gate, ingest.intake);
   rmSync(home.ingestSocket, { force: true });
   await Promise.all([
     bridge.listen({ host: config.host, port: plan.ports.bridge }),
+    once(gateway.server.listen(plan.ports.gateway, config.host), "listening"),
     local.listen({ path: shortSocketPath(home.ingestSocket) }),
     gate.flush(),
   ]);
+  startRetention(ingest);
   void repeat(
     100,
     () => ingest.drain.flush(),
@@ -61,6 +75,6 @@ export const start: StartService = async ({ home, config, plan }) => {
 
   // Whatever is cut off has no receipt, so its producer still holds it.
   return async () => {
-    await Promise.all([bridge.close(), local.close()]);
+    await Promise.all([bridge.close(), gateway.close(), local.close()]);
   };
 };

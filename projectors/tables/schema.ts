@@ -5,6 +5,7 @@ import { captureTimeline } from "./capture-timeline.js";
 import { evalResults } from "./eval-results.js";
 import { events } from "./events.js";
 import { hookHealth } from "./hook-health.js";
+import { llmCalls } from "./llm-calls.js";
 import { records } from "./records.js";
 import { rejections } from "./rejections.js";
 import { sessions } from "./sessions.js";
@@ -17,6 +18,7 @@ import { toolRequests } from "./tool-requests.js";
 export const tables: readonly Table[] = [
   events,
   actions,
+  llmCalls,
   records,
   rejections,
   hookHealth,

@@ -1,0 +1,7 @@
+import type { Vendor } from "../../ingest/gateway/vendor.js";
+import { anthropic } from "./anthropic.js";
+import { gemini } from "./gemini.js";
+import { openai } from "./openai.js";
+
+/** Every vendor that the gateway has a route for. */
+export const vendors: readonly Vendor[] = [openai, anthropic, gemini];

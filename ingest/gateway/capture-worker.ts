@@ -1,0 +1,43 @@
+import { createHmac } from "node:crypto";
+import { parentPort, workerData } from "node:worker_threads";
+import { locateHome } from "../../infra/home.js";
+import { Recent } from "../../infra/recent.js";
+import { report } from "../../infra/report.js";
+import { keyedDigest } from "../../ledger/digests.js";
+import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { openVault } from "../../ledger/vault/writer.js";
+import { messageOf } from "../../proto/errors.js";
+import { type Captured, type CaptureSetup, type Job, lostContent } from "./capture.js";
+
+const { root, settings }: CaptureSetup = workerData;
+const home = locateHome(root);
+const keyring = loadKeyring(home);
+const vault = openVault(home, settings);
+const digestKeys = new Recent<string, Buffer>(1000);
+
+parentPort?.on("message", async (jobs: Job[]) => {
+  const results = jobs.map((job): Captured => ({ digest: digestOf(job), content: stored(job) }));
+  await vault?.sync().catch(complain);
+  parentPort?.postMessage(results);
+});
+
+/** Over the body as it was, so the log binds it even with capture off. Each body has a key of its own. */
+function digestOf({ agent, actionId, role, bytes, truncated }: Job): string | undefined {
+  if (!bytes || truncated) return undefined;
+  const agentKey = digestKeys.get(agent) ?? digestKeys.set(agent, keyring.digestKey(agent));
+  return keyedDigest(createHmac("sha256", agentKey).update(`body-key v1\0${actionId}\0${role}`).digest(), bytes);
+}
+
+function stored(job: Job): Captured["content"] {
+  const { role, bytes, secrets, truncated } = job;
+  try {
+    if (bytes) return vault?.store(job, role, bytes, { secrets, truncated, share: role === "request" });
+  } catch (error) {
+    complain(error);
+  }
+  return lostContent(job, settings);
+}
+
+function complain(error: unknown): void {
+  report("error", "content was not captured", { cause: messageOf(error) });
+}

@@ -1,0 +1,16 @@
+import type { Llm } from "./vendor.js";
+
+export interface ModelCall {
+  readonly agent: string;
+  readonly sessionId: string;
+  readonly actionId: string;
+  readonly model: string | undefined;
+}
+
+/** Where control meets the gateway. */
+export interface ModelGuard {
+  /** Refuses a call by throwing a LedgerError. The client gets that error, and the log a denial with its code. */
+  admit(call: ModelCall): void | Promise<void>;
+  /** Called once for each admitted call, as it ends. A count that the vendor did not report is absent. */
+  spent(call: ModelCall, usage: Llm): void;
+}

@@ -1,0 +1,102 @@
+// The gateway's part of the spool: one file, to which a request is added before it is sent on. A spool item
+// of its own would cost each call two fsyncs. After a crash, the file's events become ordinary spool items.
+import fs from "node:fs";
+import { join } from "node:path";
+import { readIfPresent, replaceFileSync } from "../../infra/files.js";
+import { newerFormat } from "../../infra/home.js";
+import type { Event } from "../../proto/event.js";
+import { abandonedEvent } from "./events.js";
+
+export interface Journaled {
+  readonly agent: string;
+  readonly leaseId: string;
+  readonly event: Event;
+}
+
+const heading = '{"version":1}\n';
+const compactAtBytes = 4 * 1024 * 1024;
+
+export class CallJournal {
+  readonly #path: string;
+  /** The lines of each call whose outcome is not yet safe elsewhere. */
+  readonly #open = new Map<string, string>();
+  #descriptor: number | undefined;
+  #addedBytes = 0;
+
+  constructor(spoolFolder: string) {
+    this.#path = join(spoolFolder, "gateway.journal");
+  }
+
+  /** What an earlier process left: each event's last version in order, then an outcome for each call without one. */
+  leftovers(): Journaled[] {
+    const [first = "", ...lines] = readIfPresent(this.#path)?.toString().split("\n") ?? [];
+    const version = /"version":(\d+)/.exec(first)?.[1];
+    if (Number(version) > 1) throw newerFormat(this.#path, version);
+    const events = new Map<string, Journaled>();
+    const open = new Map<string | undefined, Journaled>();
+    for (const one of lines.flatMap(parsed)) events.set(one.event.id, one);
+    for (const one of events.values()) {
+      if (one.event.phase === "requested") open.set(one.event.actionId, one);
+      else if (isOutcome(one.event)) open.delete(one.event.actionId);
+    }
+    return [...events.values(), ...[...open.values()].map((one) => ({ ...one, event: abandonedEvent(one.event) }))];
+  }
+
+  /** Once it returns, the events outlive this process. With `durably` they outlive a power cut too. */
+  add(events: readonly Journaled[], durably = false): void {
+    const lines = events.map(({ agent, leaseId, event }) => `${JSON.stringify({ agent, leaseId, event })}\n`);
+    const text = lines.join("");
+    try {
+      if (this.#addedBytes > compactAtBytes) this.#close();
+      this.#descriptor ??= this.#rewrite(durably);
+      fs.writeFileSync(this.#descriptor, text);
+      if (durably) fs.fdatasyncSync(this.#descriptor);
+    } catch (error) {
+      // Nothing may follow a line that could be torn.
+      this.#close();
+      throw error;
+    }
+    this.#addedBytes += text.length;
+    for (const [place, { event }] of events.entries())
+      if (event.actionId) this.#open.set(event.actionId, (this.#open.get(event.actionId) ?? "") + lines[place]);
+  }
+
+  /** Call once an event has a receipt, or is in a spool item. */
+  settled(event: Event): void {
+    if (isOutcome(event)) this.#open.delete(event.actionId ?? "");
+  }
+
+  /** Removes the file if no call needs it, so that a crash replays nothing. */
+  clearIfIdle(): void {
+    if (this.#open.size > 0) return;
+    this.#close();
+    fs.rmSync(this.#path, { force: true });
+  }
+
+  #rewrite(durably: boolean): number {
+    const text = heading + [...this.#open.values()].join("");
+    if (durably || fs.existsSync(this.#path)) replaceFileSync(this.#path, text);
+    else fs.writeFileSync(this.#path, text, { mode: 0o600 });
+    this.#addedBytes = 0;
+    return fs.openSync(this.#path, "a");
+  }
+
+  #close(): void {
+    if (this.#descriptor !== undefined) fs.closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+  }
+}
+
+function isOutcome({ phase }: Event): boolean {
+  return phase === "completed" || phase === "failed" || phase === "denied";
+}
+
+/** A torn last line is of a request that was never sent, or of an outcome that stays unknown. */
+function parsed(line: string): Journaled[] {
+  try {
+    const one: Journaled = JSON.parse(line);
+    return one.event.id ? [one] : [];
+  } catch {
+    return [];
+  }
+}

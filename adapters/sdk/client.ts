@@ -19,6 +19,11 @@ export interface ClientOptions extends Connection, Scope {}
 /** The action whose function is running, which is the parent of any that starts meanwhile. */
 const running = new AsyncLocalStorage<Subject>();
 
+/** Runs `work` under an action that was started apart from it, as a framework's hooks must. */
+export function runUnder<T>(action: Pick<Subject, "id" | "session">, work: () => T): T {
+  return running.run(action, work);
+}
+
 /** Finds the ledger through `LEDGER_URL` and `LEDGER_LEASE`, else through the home. It never throws. */
 export function createClient(options?: ClientOptions): Client {
   const { LEDGER_SESSION, LEDGER_PARENT_ACTION } = process.env;

@@ -69,6 +69,10 @@ const statuses = {
   approval_refused: 409,
 
   // SDKs and agent adapters
+  agent_unreachable: 502,
+  agent_failed: 502,
+  agent_timeout: 504,
+  action_denied: 403,
 
   // Provider intents
   invalid_request: 400,

@@ -22,6 +22,8 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["proof", () => import("./proof.js")],
   ["import", () => import("./import.js")],
 
+  ["mcp", () => import("./mcp.js")],
+
   ["lease", () => import("./lease.js")],
   ["nats", () => import("./nats.js")],
   ["keys", () => import("./keys.js")],

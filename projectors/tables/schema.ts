@@ -6,8 +6,10 @@ import { evalResults } from "./eval-results.js";
 import { events } from "./events.js";
 import { hookHealth } from "./hook-health.js";
 import { llmCalls } from "./llm-calls.js";
+import { mcpToolChanges, mcpTools } from "./mcp.js";
 import { records } from "./records.js";
 import { rejections } from "./rejections.js";
+import { securityEvents } from "./security.js";
 import { sessions } from "./sessions.js";
 import type { Table } from "./table.js";
 import { toolCoverage } from "./tool-coverage.js";
@@ -22,6 +24,9 @@ export const tables: readonly Table[] = [
   records,
   rejections,
   hookHealth,
+  securityEvents,
+  mcpTools,
+  mcpToolChanges,
   capabilityReceipts,
   toolRequests,
   toolCoverage,

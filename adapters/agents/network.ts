@@ -1,0 +1,69 @@
+import { LedgerError } from "../../proto/errors.js";
+import type { NetworkRule } from "./adapter.js";
+import type { Ending } from "./recorded-action.js";
+
+export const maxReplyBytes = 16 * 1024 * 1024;
+
+const defaultPorts: Record<string, string> = { "http:": "80", "https:": "443" };
+
+/** The first rule for a URL's host. Only HTTP and HTTPS match any. */
+export function ruleFor(rules: readonly NetworkRule[], url: URL): NetworkRule | undefined {
+  const defaultPort = defaultPorts[url.protocol];
+  if (defaultPort === undefined) return undefined;
+  const hostname = url.hostname.replace(/\.$/, "");
+  return rules.find((rule) => {
+    const [, host = "", port] = /^(.*?)\.?(?::(\d+))?$/.exec(rule.host.trim().toLowerCase()) ?? [];
+    const hostMatches = host === "*" || (host.startsWith("*.") ? hostname.endsWith(host.slice(1)) : hostname === host);
+    return hostMatches && (port === undefined || port === (url.port || defaultPort));
+  });
+}
+
+export function httpUrl(text: string, what: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && url.protocol in defaultPorts) return url;
+  throw new LedgerError("usage", `${what} is not an HTTP URL. Start it with http:// or https://.`);
+}
+
+/** Sends one request and reads its reply. A redirect is not followed, since it would get past the rules. */
+export async function exchange(url: URL, init: RequestInit): Promise<{ status: number; body: string }> {
+  const response = await fetch(url, { ...init, redirect: "manual" }).catch((error: unknown) => {
+    if (init.signal?.aborted) throw error;
+    throw new LedgerError("agent_unreachable", `${url.origin} did not answer. Check that it is running.`, {
+      cause: error,
+    });
+  });
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of response.body ?? []) {
+    bytes += chunk.length;
+    if (bytes > maxReplyBytes)
+      throw new LedgerError("too_large", `the reply of ${url.origin} is over ${maxReplyBytes} bytes. Ask for less.`);
+    chunks.push(chunk);
+  }
+  return { status: response.status, body: new TextDecoder().decode(Buffer.concat(chunks)) };
+}
+
+export function isSuccess(status: number): boolean {
+  return status >= 200 && status < 300;
+}
+
+export function endingOfReply({ status }: { readonly status: number }): Ending {
+  return isSuccess(status) ? {} : { phase: "failed", cause: `http_${status}` };
+}
+
+/** The status of a GET, or 0 if there is no answer within five seconds. */
+export function probe(url: URL, headers: HeadersInit): Promise<number> {
+  return exchange(url, { headers, signal: AbortSignal.timeout(5000) }).then(
+    ({ status }) => status,
+    () => 0,
+  );
+}
+
+/** JSON text as its value, and any other text as it is. */
+export function parsedOrText(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}

@@ -1,0 +1,162 @@
+// The SDK's client as adapters and hooks use it: with content kept for a trace, and canaries watched.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { newId } from "../../proto/ids.js";
+import { type Canary, type CanaryOptions, canaryLines, checkCanary } from "../canaries/canary.js";
+import { readsFilesOrRunsShell, withLines } from "../canaries/planting.js";
+import { CanaryWatch } from "../canaries/watch.js";
+import type { Receipt } from "../sdk/action.js";
+import { type Client, type ClientOptions, createClient, createHomeClient, runUnder } from "../sdk/client.js";
+import type { Details, Facts } from "../sdk/facts.js";
+import type { Environment, TraceEvent } from "./adapter.js";
+import { type Ending, RecordedAction, type Step } from "./recorded-action.js";
+
+/** Which ledger, and as which agent: the SDK client's options. */
+export type Destination = Omit<ClientOptions, "onEvent" | "adapter">;
+
+export interface RecordingOptions extends Destination, CanaryOptions {}
+
+export type Listener = (event: Promise<TraceEvent>) => void;
+
+const running = new AsyncLocalStorage<RecordedAction>();
+
+/** The action whose code is running. */
+export function currentAction(): RecordedAction | undefined {
+  return running.getStore();
+}
+
+export class Recorder {
+  readonly watch: CanaryWatch;
+  readonly #client: Client;
+  readonly #options: RecordingOptions;
+  readonly #outer: Recorder | undefined;
+  readonly #session = newId("run");
+  readonly #open = new Set<RecordedAction>();
+  readonly #listeners = new Set<Listener>();
+  /** The content of the event that the client is making. */
+  #content: Details = {};
+
+  /** An `outer` recorder sees this one's events, and shares its canaries. `observed` is for a proxy. */
+  constructor(adapter: string, options: RecordingOptions, { outer, observed }: Setting = {}) {
+    const onEvent: ClientOptions["onEvent"] = (event, receipt) => {
+      if (this.#listeners.size === 0) return;
+      const { input, output } = this.#content;
+      this.tell(receipt.then((receipt) => ({ ...event, input, output, receipt })));
+    };
+    const settings = { ...options, adapter, onEvent };
+    const isLocal = options.url === undefined && options.nats === undefined;
+    this.#client = observed && isLocal ? createHomeClient("proxy", settings) : createClient(settings);
+    this.#options = options;
+    this.#outer = outer;
+    this.watch = outer?.watch ?? new CanaryWatch();
+    this.watch.add(options.canaries ?? []);
+    if (outer) this.listen((event) => outer.tell(event));
+  }
+
+  /** Returns the way to stop listening. */
+  listen(listener: Listener): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  tell(event: Promise<TraceEvent>): void {
+    for (const listener of this.#listeners) listener(event);
+  }
+
+  /** Its session is the one that was asked for or is its parent's, else `step.session`, else this recorder's own. */
+  start(step: Step, parent = currentAction()): RecordedAction {
+    const asked = this.#options.session ?? parent?.session ?? process.env.LEDGER_SESSION;
+    const session = asked || step.session || this.#session;
+    const started = this.send(step, () => this.#client.start({ ...step, session, parent: parent?.id }));
+    const action = new RecordedAction(this, started, { ...step, session }, parent, () => this.#open.delete(action));
+    this.#open.add(action);
+    return action;
+  }
+
+  enter<T>(action: RecordedAction, work: () => T): T {
+    return running.run(action, () => runUnder(action, work));
+  }
+
+  /** Records an action around `work`, whose result or error passes through unchanged. */
+  async around<T>(
+    step: Step,
+    work: (action: RecordedAction) => T | Promise<T>,
+    describe: (result: T) => Ending = () => ({}),
+  ): Promise<T> {
+    const action = this.start(step);
+    try {
+      const output = await action.enter(() => work(action));
+      action.end({ output, ...describe(output) });
+      return output;
+    } catch (error) {
+      action.fail(error);
+      throw error;
+    }
+  }
+
+  note(facts: Facts): Promise<Receipt> {
+    return this.send(facts, () => this.#client.note(facts));
+  }
+
+  /** Makes one event through the client, whose hook then finds its content here. */
+  send<T>(content: Details, make: () => T): T {
+    this.#content = content;
+    try {
+      return make();
+    } finally {
+      this.#content = {};
+    }
+  }
+
+  /** Adds the canaries to a result, if its tool takes them. Each is planted only once the log or the spool says so. */
+  async plant<T>(action: RecordedAction, tool: string | undefined, result: T): Promise<T> {
+    const { canaries = [], plantIn } = this.#options;
+    if (canaries.length === 0) return result;
+    if (tool !== undefined && !(plantIn ? plantIn.includes(tool) : readsFilesOrRunsShell(tool))) return result;
+    const planted = withLines(result, canaryLines(canaries));
+    if (planted === undefined) return result;
+    const receipts = canaries.map(({ name }) => action.note({ kind: "security", name, cause: "canary_planted" }));
+    if ((await Promise.all(receipts)).some(({ state }) => state === "refused")) return result;
+    for (const canary of canaries) this.watch.plantedBy(action.id, canary);
+    return planted as T;
+  }
+
+  /** The canaries that the agent is not known to have had. A run inside another leaves that to the outer one. */
+  unplanted(): Canary[] {
+    const { canaries = [] } = this.#options;
+    const isShared = this.#outer !== undefined && this.#outer.#options.canaries === canaries;
+    return isShared ? [] : canaries.filter((canary) => !this.watch.reachedAgent(canary));
+  }
+
+  /** Says which parts of an environment an adapter cannot give to its agent, so that none is taken to be in force. */
+  noteUnapplied(environment: Environment, parts: readonly (keyof Environment)[]): void {
+    for (const name of parts.filter((part) => environment[part] !== undefined))
+      void currentAction()?.note({ kind: "system", name, cause: "environment_not_applied" });
+  }
+
+  /** Marks whatever is still open under an action as `unknown`, newest first. */
+  abandonUnder(ancestor: RecordedAction, cause: string): void {
+    for (const action of [...this.#open].reverse())
+      if (action.ancestors().includes(ancestor)) action.end({ phase: "unknown", cause });
+  }
+
+  flush(): Promise<boolean> {
+    return this.#client.flush();
+  }
+}
+
+interface Setting {
+  readonly outer?: Recorder | undefined;
+  readonly observed?: boolean | undefined;
+}
+
+/** For hooks: the recorder of the run that they are called in, else one of their own. */
+export function joining(adapter: string, options: RecordingOptions): () => Recorder {
+  options.canaries?.forEach(checkCanary);
+  let own: Recorder | undefined;
+  return () => {
+    const joined = currentAction()?.recorder;
+    if (joined) return joined;
+    own ??= new Recorder(adapter, options);
+    return own;
+  };
+}

@@ -1,0 +1,71 @@
+import { constants } from "node:os";
+import { type Command, InvalidArgumentError } from "commander";
+import { Recorder } from "../../adapters/agents/recorder.js";
+import { checkDrill, type Drill, drillModes } from "../../adapters/mcp/drills.js";
+import { startProxy } from "../../adapters/mcp/proxy.js";
+import { messageOf } from "../../proto/errors.js";
+import { boundedName } from "../../proto/event.js";
+import { parseAgent } from "../../proto/ids.js";
+import { commaList, handler, type Invocation, usage } from "../invocation.js";
+import { say } from "../output/terminal.js";
+import { ensureUp } from "../services/control.js";
+
+interface Options {
+  agent: string;
+  session?: string;
+  server?: string;
+  drill?: Drill["mode"][];
+  drillText?: string;
+  drillTools?: string[];
+  canaryUrl?: string;
+}
+
+export function register(program: Command): void {
+  program
+    .command("mcp")
+    .description("record what an MCP client asks of a server")
+    .command("proxy")
+    .description("run a stdio MCP server, relay its messages, and record each tool call (exits as the server does)")
+    .argument("<command...>", "the server and its arguments, after --")
+    .requiredOption("--agent <agent>", "whose calls they are", parseAgent)
+    .option("--session <id>", "the session to record in (default: LEDGER_SESSION, else a new one)")
+    .option("--server <name>", "the server's name in the log (default: the one that it gives)", boundedName)
+    .option("--drill <modes>", `test your own agent with ${drillModes.join(", ")}; each injection is logged`, modesOf)
+    .option("--drill-text <text>", "what description_poison adds to descriptions, and response_inject to results")
+    .option("--canary-url <url>", "what ssrf_probe adds to results; the proxy never fetches it")
+    .option("--drill-tools <names>", "drill only these tools", commaList)
+    .action(handler(proxy));
+}
+
+async function proxy({ home, options, args: [command = "", ...args] }: Invocation<Options>): Promise<number> {
+  const { agent: agentId, session, server: name } = options;
+  const drills = drillsOf(options);
+  if (command === "") throw usage("the server's command is empty. Give it after --.");
+  // The client must get its server even if the ledger cannot start.
+  await ensureUp(home).catch((error: unknown) => say(`Calls will wait in the spool: ${messageOf(error)}`));
+  if (drills.length > 0) say(`Drill: this proxy alters the server's replies (${options.drill?.join(", ")}).`);
+
+  const recorder = new Recorder("mcp-proxy", { agentId, session, home: home.root }, { observed: true });
+  const { stdin: input, stdout: output, env } = process;
+  const { ended, kill } = startProxy({ recorder, command, args, env, name, drills, input, output });
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, kill);
+  const { code, signal } = await ended;
+  return signal ? 128 + constants.signals[signal] : (code ?? 1);
+}
+
+function modesOf(text: string, earlier: Drill["mode"][] = []): Drill["mode"][] {
+  const modes = commaList(text, earlier).map((name) => drillModes.find((mode) => mode === name));
+  if (modes.length > 0 && modes.every((mode) => mode !== undefined)) return [...new Set(modes)];
+  throw new InvalidArgumentError(`Use ${drillModes.join(", ")}.`);
+}
+
+function drillsOf({ drill: modes = [], drillText: text, canaryUrl: url, drillTools: tools }: Options): Drill[] {
+  if (modes.some((mode) => mode !== "ssrf_probe") !== (text !== undefined))
+    throw usage("--drill-text goes with --drill description_poison or response_inject. Give both, or neither.");
+  if (modes.includes("ssrf_probe") !== (url !== undefined))
+    throw usage("--canary-url goes with --drill ssrf_probe. Give both, or neither.");
+  if (tools && modes.length === 0) throw usage("--drill-tools goes with --drill. Give a drill, or leave it out.");
+  return modes.map((mode) =>
+    checkDrill(mode === "ssrf_probe" ? { mode, url: url ?? "", tools } : { mode, text: text ?? "", tools }),
+  );
+}

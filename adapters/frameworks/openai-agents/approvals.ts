@@ -1,0 +1,40 @@
+// A call that needs approval spans two runs: one stops to ask, and the next carries it out or tells the model no.
+import type { AgentInputItem, RunToolApprovalItem } from "@openai/agents";
+import { Recent } from "../../../infra/recent.js";
+import { parsedOrText } from "../../agents/network.js";
+import type { RecordedAction, Step } from "../../agents/recorded-action.js";
+import type { Recorder } from "../../agents/recorder.js";
+
+type Asked = Recent<string | undefined, { action?: RecordedAction | undefined }>;
+
+const waiting = new WeakMap<Recorder, Asked>();
+
+export function noteAsked(run: RecordedAction, { name, rawItem, arguments: text }: RunToolApprovalItem): void {
+  const callId = "callId" in rawItem ? rawItem.callId : rawItem.id;
+  const asked: Asked = waiting.get(run.recorder) ?? new Recent(10_000);
+  waiting.set(run.recorder, asked);
+  if (asked.get(callId)?.action) return;
+  const action = run.recorder.start({ kind: "tool", name, callId, input: text ? parsedOrText(text) : rawItem }, run);
+  action.decide("ask", "approval");
+  asked.set(callId, { action });
+}
+
+/** The action of a call that is about to run. */
+export function approvedOrNew(run: RecordedAction, call: Omit<Step, "kind">): RecordedAction {
+  const approved = take(run, call.callId);
+  approved?.decide("allow", "approval");
+  return approved ?? run.recorder.start({ kind: "tool", ...call }, run);
+}
+
+/** A waiting call whose result goes to the model, though it never ran, was rejected. */
+export function noteRejected(run: RecordedAction, modelInput: string | readonly AgentInputItem[]): void {
+  for (const item of typeof modelInput === "string" ? [] : modelInput)
+    if ("callId" in item && "output" in item) take(run, item.callId)?.deny("approval");
+}
+
+function take({ recorder }: RecordedAction, callId: string | undefined): RecordedAction | undefined {
+  const slot = waiting.get(recorder)?.get(callId);
+  const action = slot?.action;
+  if (slot) slot.action = undefined;
+  return action;
+}

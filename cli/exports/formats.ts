@@ -19,4 +19,5 @@ export const exportFormats = {
   duckdb: async () => (await import("./tables.js")).exportTables("duckdb"),
   parquet: async () => (await import("./tables.js")).exportTables("parquet"),
   jsonl: async () => (await import("./tables.js")).exportTables("json"),
+  ocsf: async () => (await import("./ocsf.js")).exportOcsf,
 } satisfies Record<string, () => Promise<Exporter>>;

@@ -9,6 +9,7 @@ const measures = [
   "receipts",
   "aep",
   "verify",
+  "mcp",
 ];
 
 /** These take many minutes, so they run only when named. */

@@ -26,6 +26,7 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
 
   ["lease", () => import("./lease.js")],
   ["nats", () => import("./nats.js")],
+  ["vault", () => import("./vault.js")],
   ["keys", () => import("./keys.js")],
   ["witness", () => import("./witness.js")],
 

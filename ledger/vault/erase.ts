@@ -10,20 +10,28 @@ import { allFolders, type Pack, type Part, packsIn, scanPack, sessionFolder, wit
 
 export type Outcome = Pick<Erasure, "parts" | "touched"> & { readonly actions: number };
 
+/** What to erase, with what the log adds to it. */
+export type Wanted = Selector & {
+  /** Content that an action's events refer to. Some may have been stored before the action had its id. */
+  readonly digests?: ReadonlySet<string>;
+  /** The only folders that need searching. */
+  readonly folders?: readonly string[];
+};
+
 interface Doomed {
   readonly pack: Pack;
   readonly parts: readonly Part[];
 }
 
 /** What `erase` would take. */
-export function previewErasure(home: Home, selector: Selector): Outcome {
+export function previewErasure(home: Home, selector: Wanted): Outcome {
   return outcomeOf(findDoomed(home, selector, "request"), selector);
 }
 
 /** Logs an erasure, and then overwrites what it takes. It needs no key. */
 export async function erase(
   home: Home,
-  selector: Selector,
+  selector: Wanted,
   cause: Erasure["cause"],
   log: (event: Event) => Promise<unknown>,
 ): Promise<Outcome> {
@@ -35,20 +43,21 @@ export async function erase(
   const outcome = outcomeOf(doomed, selector);
   if (doomed.length === 0) return outcome;
   const { parts, touched } = outcome;
-  for (const event of erasureEvents({ selector, cause, touched, parts, at: Date.now() })) await log(event);
+  const { digests: _digests, folders: _folders, ...logged } = selector;
+  for (const event of erasureEvents({ selector: logged, cause, touched, parts, at: Date.now() })) await log(event);
   for (const one of doomed) destroy(one);
   return outcome;
 }
 
-function findDoomed(home: Home, selector: Selector, cause: Erasure["cause"]): Doomed[] {
-  return ("sessionId" in selector ? [sessionFolder(home, selector.sessionId)] : allFolders(home))
+function findDoomed(home: Home, selector: Wanted, cause: Erasure["cause"]): Doomed[] {
+  return ("sessionId" in selector ? [sessionFolder(home, selector.sessionId)] : (selector.folders ?? allFolders(home)))
     .flatMap(packsIn)
     .filter(({ startedAt }) => !("before" in selector) || startedAt < selector.before)
     .flatMap(({ stem }) => doomedIn(stem, selector, cause));
 }
 
 /** Parts that share chunks stand or fall together. A request takes them all; retention waits for the newest. */
-function doomedIn(stem: string, selector: Selector, cause: Erasure["cause"]): Doomed[] {
+function doomedIn(stem: string, selector: Wanted, cause: Erasure["cause"]): Doomed[] {
   const pack = scanPack(stem);
   if (!pack) return [];
   const live = pack.parts.filter(({ erased }) => !erased);
@@ -61,9 +70,9 @@ function doomedIn(stem: string, selector: Selector, cause: Erasure["cause"]): Do
   return parts.length > 0 || isDebris ? [{ pack, parts }] : [];
 }
 
-function selects(selector: Selector, part: Part): boolean {
+function selects(selector: Wanted, part: Part): boolean {
   if ("before" in selector) return part.storedAt < selector.before;
-  return "sessionId" in selector || part.actionId === selector.actionId;
+  return "sessionId" in selector || part.actionId === selector.actionId || selector.digests?.has(part.digest) === true;
 }
 
 /** Union-find over the parts' kin. */
@@ -83,7 +92,7 @@ function families(parts: readonly Part[]): (part: Part) => number {
   return ({ number }) => rootOf(number);
 }
 
-function outcomeOf(doomed: readonly Doomed[], selector: Selector): Outcome {
+function outcomeOf(doomed: readonly Doomed[], selector: Wanted): Outcome {
   const parts = doomed.flatMap((one) => one.parts);
   const actionsWhere = (selected: boolean): Set<string> =>
     new Set(parts.filter((part) => selects(selector, part) === selected).map(({ actionId }) => actionId));

@@ -1,0 +1,59 @@
+import type { Home } from "../../infra/home.js";
+import { type Evidence, openEvidence } from "../../ledger/evidence.js";
+import { erase, type Outcome, previewErasure, type Wanted } from "../../ledger/vault/erase.js";
+import { wantedOfAction, wantedOfSession } from "../../ledger/vault/wanted.js";
+import { LedgerError } from "../../proto/errors.js";
+import { parseMomentMicros } from "../../proto/time.js";
+import { type Invocation, usage } from "../invocation.js";
+import { counted, plain } from "../output/terminal.js";
+import { ensureUp, logRecord } from "../services/control.js";
+
+interface Options {
+  action?: string;
+  session?: string;
+  before?: string;
+  olderThan?: string;
+  dryRun?: boolean;
+}
+
+export async function eraseContent({ home, options, print }: Invocation<Options>): Promise<void> {
+  const { action, session, before, olderThan, dryRun = false } = options;
+  if ([action, session, before, olderThan].filter((given) => given !== undefined).length !== 1)
+    throw usage("say what to erase with exactly one of --action, --session and --before.");
+  const moment = before ?? olderThan;
+  const byAge =
+    moment === undefined ? undefined : [{ before: Math.floor(parseMomentMicros(moment, Date.now()) / 1000) }];
+  // Starting the services empties the spool, so the log knows all that the action or the session has.
+  if (!dryRun) await ensureUp(home);
+  const evidence = openEvidence(home);
+  const wanted = byAge ?? wantedOf(home, evidence, options);
+
+  const outcomes: Outcome[] = [];
+  for (const one of wanted)
+    outcomes.push(
+      dryRun ? previewErasure(home, one) : await erase(home, one, "request", (event) => logRecord(home, event)),
+    );
+  const parts = outcomes.reduce((total, outcome) => total + outcome.parts, 0);
+  const actions = outcomes.reduce((total, outcome) => total + outcome.actions, 0);
+  const touched = outcomes.flatMap((outcome) => outcome.touched);
+  const sessions = wanted.flatMap((one) => ("sessionId" in one ? [one.sessionId] : []));
+  const isKnown =
+    byAge || evidence.find.action(action ?? "").length > 0 || !evidence.find.session(sessions[0] ?? "").next().done;
+  if (parts === 0 && !isKnown)
+    throw new LedgerError("not_found", 'the ledger knows no such id, so nothing was erased. See "ledger actions".');
+
+  print({ dryRun, parts, actions, touched, sessions }, () => {
+    if (parts === 0) return ["The vault holds none of that. Nothing was erased."];
+    const lose = `${dryRun ? "would lose" : "lost"} a request that repeats the same text`;
+    return [
+      `${dryRun ? "Would erase" : "Erased"} ${counted(parts, "part")} of ${counted(actions + touched.length, "action")}.`,
+      ...(sessions.length > 1 ? [`That takes in the sessions of the same run: ${plain(sessions.join(", "))}`] : []),
+      ...(touched.length > 0 ? [`${counted(touched.length, "other action")} ${lose}:`] : []),
+      ...touched.map((id) => `  ${plain(id)}`),
+    ];
+  });
+}
+
+function wantedOf(home: Home, evidence: Evidence, { action, session = "" }: Options): Wanted[] {
+  return action === undefined ? wantedOfSession(evidence, session) : [wantedOfAction(home, evidence, action)];
+}

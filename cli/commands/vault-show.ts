@@ -1,0 +1,89 @@
+import { isUtf8 } from "node:buffer";
+import { once } from "node:events";
+import { openEvidence } from "../../ledger/evidence.js";
+import { passphraseVariable } from "../../ledger/vault/key.js";
+import { openVaultReader, type Reading } from "../../ledger/vault/reader.js";
+import { LedgerError } from "../../proto/errors.js";
+import { exitCodes, type Invocation, usage } from "../invocation.js";
+import { mentionSpool } from "../output/spool.js";
+import { counted, paint, plain, printJson, say } from "../output/terminal.js";
+
+interface Options {
+  action: string;
+  agent?: string;
+  role?: string;
+  raw?: boolean;
+}
+
+const meanings: Record<Reading["state"], string> = {
+  present: "matches the log",
+  erased: "erased, as the log records",
+  missing: "MISSING, and the log has no erasure of it",
+  tampered: "TAMPERED: it does not match the log",
+  locked: "locked",
+};
+
+export async function show({ home, json, options }: Invocation<Options>): Promise<number> {
+  const { action: actionId, agent, role, raw } = options;
+  if (raw && json) throw usage("--raw and --json do not go together. Choose one.");
+  const evidence = openEvidence(home);
+  const entries = evidence.find.action(actionId).filter((entry) => (agent ?? entry.agent) === entry.agent);
+  const references = entries.flatMap((entry) =>
+    (entry.event.content ?? []).filter((one) => (role ?? one.role) === one.role).map((content) => ({ entry, content })),
+  );
+  mentionSpool(home);
+  if (entries.length === 0)
+    throw new LedgerError("not_found", 'the log has no such action. "ledger actions" lists recent ones.');
+  if (references.length === 0) {
+    const what = role === undefined ? "no content" : `no ${JSON.stringify(role)} content`;
+    throw new LedgerError("not_found", `${what} was captured for this action. See docs/vault.md for what is.`);
+  }
+
+  const vault = await openVaultReader(home, evidence, process.env[passphraseVariable]);
+  const parts = references.map(({ entry, content }) => ({
+    index: entry.index,
+    content,
+    ...vault.read(entry, content),
+  }));
+  const has = (state: Reading["state"]): boolean => parts.some((part) => part.state === state);
+  if (has("locked"))
+    throw new LedgerError(
+      "vault_locked",
+      `the vault is locked. Run "ledger vault unlock", or set ${passphraseVariable}.`,
+    );
+  const verdict = has("missing") || has("tampered") ? "fail_closed" : has("erased") ? "partial" : "verified";
+
+  if (json) {
+    const content = parts.map(
+      ({ index, content: { role, digest = null, bytes = null, truncated = false }, ...read }) => ({
+        ...{ index, role, state: read.state, digest, bytes, truncated },
+        ...(read.state === "present" &&
+          (isUtf8(read.bytes) ? { text: read.bytes.toString() } : { base64: read.bytes.toString("base64") })),
+      }),
+    );
+    printJson({ actionId, verdict, content });
+    return exitCodes[verdict];
+  }
+  for (const part of parts) {
+    const { role = "content", bytes = 0, truncated } = part.content;
+    const size = `${counted(bytes, "byte")}${truncated ? ", cut short" : ""}`;
+    const heading = `${role} (entry ${part.index}, ${size}): ${meanings[part.state]}`;
+    if (!raw) await write(`${paint("bold", heading)}\n`);
+    if (part.state === "present") await write(raw ? part.bytes : `${shown(part.bytes)}\n`);
+    else if (raw) say(heading);
+  }
+  return exitCodes[verdict];
+}
+
+/** Content is anyone's text, so it must not drive the terminal. */
+function shown(bytes: Buffer): string {
+  return bytes
+    .toString()
+    .replaceAll("\r\n", "\n")
+    .replace(/\n$/, "")
+    .replace(/[^\n\t]+/g, plain);
+}
+
+async function write(data: string | Buffer): Promise<void> {
+  if (!process.stdout.write(data)) await once(process.stdout, "drain");
+}

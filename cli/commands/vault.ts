@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import { parseAgent } from "../../proto/ids.js";
+import { handler } from "../invocation.js";
+import { eraseContent } from "./vault-erase.js";
+import { init, lock, unlock } from "./vault-passphrase.js";
+import { show } from "./vault-show.js";
+import { status } from "./vault-status.js";
+
+export function register(program: Command): void {
+  const vault = program.command("vault").description("read, lock and erase captured content");
+  vault.command("status").description("say what the vault holds, and whether it is locked").action(handler(status));
+  vault
+    .command("show")
+    .description("print an action's content, checked against the log")
+    .requiredOption("--action <id>", "the action")
+    .option("--agent <agent>", "of one agent", parseAgent)
+    .option("--role <role>", "only one part, such as request, response, stdout or stderr")
+    .option("--raw", "print only the bytes, with nothing escaped")
+    .action(handler(show));
+  vault
+    .command("erase")
+    .description("destroy content for good; every proof still holds")
+    .option("--action <id>", "of one action")
+    .option("--session <id>", "of one session")
+    .option("--before <time>", "all that is older than an ISO time, or than a duration such as 30d")
+    .option("--older-than <time>", "the same as --before")
+    .option("--dry-run", "say what would go, and erase nothing")
+    .action(handler(eraseContent));
+  vault
+    .command("init")
+    .description("set or change the passphrase; the vault needs none to work")
+    .option("--no-passphrase", "remove the passphrase")
+    .action(handler(init));
+  vault
+    .command("unlock")
+    .description("allow reading until the vault is locked or the services stop")
+    .option("--ttl <duration>", "lock again after this long")
+    .action(handler(unlock));
+  vault.command("lock").description("forget the key; capture goes on").action(handler(lock));
+}

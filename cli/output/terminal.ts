@@ -3,6 +3,8 @@ import type { LedgerError } from "../../proto/errors.js";
 // Control characters, line separators, and the marks that reorder text.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
 const unsafe = /[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+/** In JSON a bare line break is only layout, and a long document has too many to visit each. */
+const unsafeInJson = new RegExp(`(?!\\n)${unsafe.source}`, "g");
 const shortEscapes: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
 /** Makes anyone's text safe to show on one line of a terminal. Pass everything that came from outside through it. */
@@ -15,9 +17,7 @@ export function plain(text: string): string {
 
 /** JSON that is also safe to show in a terminal. */
 export function safeJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, null, indent).replace(unsafe, (character) =>
-    character === "\n" ? character : plain(character),
-  );
+  return JSON.stringify(value, null, indent).replace(unsafeInJson, plain);
 }
 
 const styles = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;

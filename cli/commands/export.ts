@@ -45,7 +45,7 @@ async function exportEvidence({ home, options, print }: Invocation<Options>): Pr
   const { out, format, table } = options;
   if (table !== undefined && format !== "parquet" && format !== "jsonl")
     throw usage("--table goes with --format parquet or jsonl.");
-  const isProof = format === "bundle" || String(format) === "html";
+  const isProof = ["bundle", "html"].includes(format);
   if (options.absent && !isProof)
     throw usage("--absent makes a signed statement, so it needs a bundle. Leave out --format.");
   const evidence = isProof ? await witnessedEvidence(home) : openEvidence(home);

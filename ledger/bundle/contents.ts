@@ -1,9 +1,10 @@
 import type { Entry } from "../../proto/entry.js";
 import { type LoggedReceipt, receiptIn } from "../capabilities/receipt.js";
-import { type Step, stepOf } from "../lifecycle/history.js";
+import { stepOf } from "../lifecycle/history.js";
 import { judge } from "../lifecycle/judge.js";
 import { countVerdicts, finding, type Judgement, judgementOf, type Verdict } from "../lifecycle/verdict.js";
 import { type ActionAnswer, type ActionSummary, answerAction } from "../verify/report.js";
+import { packStep, unpackSteps } from "./packed-steps.js";
 import type { Question } from "./statement.js";
 
 /** A bundle of one action has that action's verdict and timeline. One of several lists each verdict. */
@@ -16,7 +17,8 @@ export type BundleAnswer = Judgement &
 
 /** Gathers a bundle's proved entries, keeping only what judging needs. */
 export class BundleContents {
-  readonly #byId = new Map<string, { name: string | undefined; steps: Step[] }>();
+  /** Each action id's steps, packed. */
+  readonly #byId = new Map<string, string>();
   /** Whole entries, for as long as they could all be one action's. */
   #single: Entry[] | undefined = [];
   #first: Entry | undefined;
@@ -28,14 +30,16 @@ export class BundleContents {
       this.#single = undefined;
     this.#single?.push(entry);
     if (actionId === undefined || phase === "note") return;
-    const known = this.#byId.get(actionId);
-    if (known) known.steps.push(stepOf(entry));
-    else this.#byId.set(actionId, { name, steps: [stepOf(entry)] });
+    this.#byId.set(actionId, packStep(this.#byId.get(actionId), stepOf(entry), name));
   }
 
+  /** Call once: it frees the steps as it judges them. */
   answer(question: Question): BundleAnswer {
     const actions: ActionSummary[] = [];
-    for (const [actionId, { name = null, steps }] of this.#byId) {
+    for (const [actionId, packed] of this.#byId) {
+      this.#byId.delete(actionId);
+      const steps = unpackSteps(packed);
+      const name = steps[0]?.name ?? null;
       for (const agent of new Set(steps.map((step) => step.agent))) {
         const { state = null, verdict, reasons } = judge(steps, agent);
         actions.push({ actionId, agent, name, state, verdict, reasons });

@@ -2,7 +2,7 @@ import { type Entry, type Trust, trusts } from "../../proto/entry.js";
 import type { Phase, Ruling } from "../../proto/event.js";
 import { sameBytes } from "../proofs/primitives.js";
 
-/** What judging needs of an entry. It is small, so that a large bundle can hold one for each. */
+/** What judging needs of an entry. */
 export interface Step {
   readonly index: number;
   readonly agent: string;

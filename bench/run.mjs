@@ -10,6 +10,7 @@ const measures = [
   "aep",
   "verify",
   "mcp",
+  "bundle",
 ];
 
 /** These take many minutes, so they run only when named. */

@@ -41,5 +41,6 @@ export function writeWitnessStates(home: Home, witnesses: readonly WitnessState[
 
 function isState(value: unknown): value is WitnessState {
   if (!isObject(value) || !Number.isSafeInteger(value.size) || Number(value.size) < 0) return false;
-  return [value.name, value.key, value.url].every((text) => typeof text === "string");
+  const { name, key, url, cosignedAt, checkpoint, logKey } = value;
+  return [name, key, url, cosignedAt ?? "", checkpoint ?? "", logKey ?? ""].every((text) => typeof text === "string");
 }

@@ -23,6 +23,10 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["import", () => import("./import.js")],
 
   ["mcp", () => import("./mcp.js")],
+  ["policy", () => import("./policy.js")],
+  ["approvals", () => import("./approvals.js")],
+  ["freeze unfreeze", () => import("./freeze.js")],
+  ["attest", () => import("./attest.js")],
 
   ["lease", () => import("./lease.js")],
   ["nats", () => import("./nats.js")],

@@ -1,6 +1,6 @@
 // Matches a step against a policy's words for a command, such as "git push --force" or "npm run *".
 import { hasFlag, readArguments } from "../shell/arguments.js";
-import { isKnown, type Step } from "../shell/step.js";
+import { isKnown, type Step, unknown } from "../shell/step.js";
 import { programOf } from "../shell/vocabulary/lookup.js";
 import { fits } from "./wildcards.js";
 
@@ -19,23 +19,21 @@ export function isCommand(pattern: string, step: Step, permits: boolean): boolea
   if (!isProgram) return false;
   if (step.form && fits(step.form, pattern)) return true;
 
+  const subcommands = step.name.split(" ").slice(1);
+  if (permits) {
+    const words = [...subcommands, ...step.arguments];
+    return wanted.every((word, place) => isKnown(words[place] ?? unknown) && fits(words[place] ?? "", word));
+  }
   const { flags, operands } = readArguments(step.arguments, {}, false);
-  const words = [...step.name.split(" ").slice(1), ...(permits ? step.arguments : operands)];
-  let next = 0;
-  return wanted.every((word) => {
-    if (permits) return fits(words[next++] ?? "", word) && isKnown(words[next - 1] ?? "");
-    if (word.startsWith("-"))
-      return (
-        hasFlag({ flags }, word) ||
-        step.words.includes(word) ||
-        (/^-\w+$/.test(word) && [...word.slice(1)].every((letter) => flags.includes(`-${letter}`)))
-      );
-    const found = words.findIndex(
-      (one, place) =>
-        place >= next &&
-        (fits(one, word) || (!isKnown(one) && place >= step.name.split(" ").length - 1 && !step.name.includes(" "))),
-    );
-    next = found + 1;
-    return found >= 0;
-  });
+  // An argument cannot stand for a subcommand that is already known to be another.
+  const [named, others] = [wanted.slice(0, subcommands.length), wanted.slice(subcommands.length)];
+  const isSubcommand = (word: string, place: number): boolean =>
+    word.startsWith("-") || fits(subcommands[place] ?? "", word);
+  const hasLetters = (word: string): boolean =>
+    /^-\w+$/.test(word) && [...word.slice(1)].every((letter) => flags.includes(`-${letter}`));
+  const isGiven = (word: string): boolean =>
+    word.startsWith("-")
+      ? hasFlag({ flags }, word) || step.words.includes(word) || hasLetters(word)
+      : operands.some((operand) => !isKnown(operand) || fits(operand, word));
+  return named.every(isSubcommand) && [...named.filter((word) => word.startsWith("-")), ...others].every(isGiven);
 }

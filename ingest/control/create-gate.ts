@@ -1,6 +1,4 @@
 // The gates together, over the log's records as they stand.
-import { homedir, tmpdir } from "node:os";
-import type { Home } from "../../infra/home.js";
 import { report } from "../../infra/report.js";
 import { repeat } from "../../infra/wait.js";
 import { type Charge, chargeOf, type Metered } from "../../ledger/budgets/spending.js";
@@ -14,6 +12,7 @@ import { denial, type Finding, refusal, strictestFirst } from "./findings.js";
 import type { Gate, GateAnswer, ProviderControls, ToolCall } from "./gate.js";
 import { judgeCall } from "./judge.js";
 import { Meter, tallyKeyPurpose } from "./meter.js";
+import { rootsOf } from "./places.js";
 import { policyOf, policyProblem } from "./policy-file.js";
 import { type Preview, Quorum } from "./quorum.js";
 import { budgetsOf, budgetUses, exhausted, unmetMinimums } from "./standing.js";
@@ -27,8 +26,6 @@ export interface Control extends Gate {
 }
 
 const meterMillis = 1000;
-
-export const rootsOf = (home: Home) => ({ userHome: homedir(), ledgerHome: home.root, temporary: tmpdir() });
 
 export function createGate(ingest: Ingest): Control {
   const { home, records } = ingest;

@@ -70,6 +70,11 @@ paths:
     - ~/.codex/hooks.json
     - ~/.codex/config.toml
     - ~/.ssh
+    - ~/.bashrc
+    - ~/.bash_profile
+    - ~/.profile
+    - ~/.zshrc
+    - ~/.zshenv
     - /proc
   # Deleting these in bulk, inside the project, counts as write_low.
   disposable: [node_modules, dist, build, out, target, coverage, tmp, .cache, .next, .turbo, .venv, venv,

@@ -116,7 +116,12 @@ function judgeStep(policy: Policy, call: Call, step: Step, places: Places): Judg
     ...denials.flatMap((reason) => (reason ? [denial(reason)] : [])),
     ...outcomes,
   ]);
-  return { name: step.name, actionClass, ...finding, nativeAllow: outcomes.some(({ nativeAllow }) => nativeAllow) };
+  return {
+    name: step.name,
+    actionClass,
+    ...finding,
+    nativeAllow: !step.afterAssignment && outcomes.some(({ nativeAllow }) => nativeAllow),
+  };
 }
 
 /** An MCP tool also answers to mcp__SERVER__TOOL, however its provider names it. */

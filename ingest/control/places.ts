@@ -1,6 +1,8 @@
 // Matches the files that a call touches against a policy's path patterns.
+import { homedir, tmpdir } from "node:os";
 import { posix } from "node:path";
-import { type Access, isKnown } from "../shell/step.js";
+import type { Home } from "../../infra/home.js";
+import { type Access, isKnown, Unreviewable } from "../shell/step.js";
 import { Disk } from "./disk.js";
 import { fits, listed } from "./wildcards.js";
 
@@ -11,6 +13,8 @@ export interface Roots {
   readonly ledgerHome: string;
   readonly temporary: string;
 }
+
+export const rootsOf = (home: Home) => ({ userHome: homedir(), ledgerHome: home.root, temporary: tmpdir() });
 
 type Parts = readonly string[];
 
@@ -36,6 +40,7 @@ export class Places {
   targets(access: Access): Target[] {
     // A long argument is some text, and no file can be read by it.
     if (access.mode === "read" && posix.normalize(access.path).length > maxPathCharacters) return [];
+    if (access.path.length > 2 * maxPathCharacters) throw new Unreviewable("shell_bound");
     return this.#disk.expand(access.path).map((path) => {
       const written = partsOf(path);
       // Deleting a link leaves what it leads to alone.

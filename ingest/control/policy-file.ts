@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../infra/home.js";
 import { readText } from "../../infra/user-files.js";
-import type { SealedPolicy } from "../../ledger/records/policy.js";
+import { openEvidence, readRecords } from "../../ledger/evidence.js";
+import { policyFold, type SealedPolicy } from "../../ledger/records/policy.js";
 import { LedgerError } from "../../proto/errors.js";
 import { type Policy, parsePolicy } from "./policy.js";
 
@@ -17,13 +18,18 @@ export async function readPolicyFile(home: Home): Promise<string | undefined> {
   return existsSync(policyPath(home)) ? readText(policyPath(home), maxPolicyBytes) : undefined;
 }
 
+/** The policy sealed last, for a command. A home with no keys has no log yet. */
+export function sealedPolicy(home: Home): SealedPolicy | undefined {
+  return existsSync(home.keys) ? readRecords(openEvidence(home), policyFold) : undefined;
+}
+
 /** Why no policy is in force, if none is: the file must be just what was sealed. */
 export async function policyProblem(home: Home, sealed: SealedPolicy | undefined): Promise<LedgerError | undefined> {
   const path = policyPath(home);
   try {
     const text = await readPolicyFile(home);
     if (text === undefined) {
-      const restore = `${path} is gone. Put it back with "ledger policy show > ${path}".`;
+      const restore = `${path} is gone. "ledger policy show" prints the sealed text to put back.`;
       return new LedgerError("policy_missing", sealed ? restore : `there is no policy yet. ${firstSteps}`);
     }
     if (text === sealed?.text) return undefined;

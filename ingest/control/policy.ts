@@ -12,6 +12,11 @@ const text = z.string().trim().min(1).max(512);
 /** One item may stand for a list, and a key whose lines are all commented out for an empty one. */
 const list = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => (typeof value === "string" ? [value] : (value ?? [])), z.array(item));
+/** A list that narrows a rule. An empty one would silently match nothing. */
+const condition = <Item extends z.ZodType>(item: Item) =>
+  list(item)
+    .refine((items) => items.length > 0, "expected at least one item")
+    .optional();
 const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.preprocess((value) => value ?? {}, z.strictObject(shape));
 
@@ -31,7 +36,7 @@ const path = text.refine(
   "a path may start with ~, $LEDGER_HOME or $TMPDIR, and holds no other variable",
 );
 const host = text.toLowerCase().regex(/^[^/\s@]+$/, 'expected a host such as "*.example.com", with no scheme or path');
-const classes = list(z.enum(actionClasses));
+const classes = condition(z.enum(actionClasses));
 
 const outcome = {
   outcome: z.enum(rulings),
@@ -42,19 +47,19 @@ const outcome = {
 
 const rule = z.strictObject({
   name: z.string().regex(/^[a-z0-9][a-z0-9_.-]{0,47}$/, "expected up to 48 small letters, digits, dots and dashes"),
-  agents: list(text).optional(),
-  tools: list(text).optional(),
-  commands: list(text).optional(),
-  classes: classes.optional(),
-  paths: list(path).optional(),
-  hosts: list(host).optional(),
+  agents: condition(text),
+  tools: condition(text),
+  commands: condition(text),
+  classes,
+  paths: condition(path),
+  hosts: condition(host),
   ...outcome,
 });
 
 const limit = z.number().min(0).optional();
 const budget = z
   .strictObject({
-    agents: list(text).optional(),
+    agents: condition(text),
     per: z.enum(periods),
     toolCalls: z.int().min(0).optional(),
     modelCalls: z.int().min(0).optional(),
@@ -68,8 +73,8 @@ const budget = z
 
 const minimum = z
   .strictObject({
-    agents: list(text).optional(),
-    classes: classes.optional(),
+    agents: condition(text),
+    classes,
     maturity: z.int().min(0).max(5).optional(),
     assurance: z.number().min(0).max(1).optional(),
   })

@@ -22,7 +22,7 @@ export interface Reading extends Arguments {
 
 const unlisted: Program = { class: "unclassified" };
 
-export function readCommand([first = "", ...args]: readonly string[]): Reading {
+export function readCommand([first = "", ...args]: readonly string[], input = ""): Reading {
   let nameless = !isKnown(first) || (/[*?[]/.test(first) && first !== "[");
   let path = programOf(first);
   let found = { name: vocabulary.has(path) ? path : otherProgram, args };
@@ -39,7 +39,7 @@ export function readCommand([first = "", ...args]: readonly string[]): Reading {
   }
   const program = vocabulary.get(found.name) ?? unlisted;
   const read = readArguments(found.args, program, program.operands === "command" || program.operands === "script");
-  const line = found.args.join(" ");
+  const line = found.args.join(" ") + (program.takesQueries ? ` ; ${input}` : "");
   const variant = program.variants?.find(({ flags, matching }) => hasFlag(read, flags) || matching?.test(line));
   return {
     ...read,

@@ -26,7 +26,7 @@ export function builtinFlow({ name, operands, flags }: Reading, world: World): F
       // With -n a name stands for another variable, and other flags change a value as it is stored.
       if (flags.includes("-n")) return either([forgetting(world, Object.keys(world.variables))]);
       if (flags.some((flag) => /^-[aAilu]$/.test(flag))) return either([forgetting(world, operands)]);
-      return either([operands.reduce(assigning, world)]);
+      return either([operands.reduce(name === "export" ? exporting : assigning, world)]);
     case "unset":
     case "read":
     case "mapfile":
@@ -48,6 +48,21 @@ export function builtinFlow({ name, operands, flags }: Reading, world: World): F
 export function assigning(world: World, word: string): World {
   const [, name, append, value = ""] = /^(\w+)(\+?)=(.*)$/s.exec(word) ?? [];
   return name ? withVariable(world, name, append ? variableOf(world, name) + value : value) : world;
+}
+
+/** Applies `NAME=value` or `NAME`, and hands the variable on to the programs that start from here. */
+export function exporting(world: World, word: string): World {
+  return withVariable(assigning(world, word), `export ${/^\w*/.exec(word)?.[0]}`, "");
+}
+
+/** The world of a program that the shell starts. It has only the exported variables, and none of those once `cleared`. */
+export function childOf(world: World, cleared: boolean): World {
+  const isKept = (name: string): boolean =>
+    name === "HOME" || (!cleared && (name.startsWith("export ") || world.variables[`export ${name}`] === ""));
+  return {
+    cwd: world.cwd,
+    variables: Object.fromEntries(Object.entries(world.variables).filter(([name]) => isKept(name))),
+  };
 }
 
 function forgetting(world: World, words: readonly string[]): World {

@@ -31,13 +31,14 @@ export function effectsOf(reading: Reading, world: World): Effects {
       touch("read", word.replace(/^file:(\/\/(localhost)?)?/i, ""));
     else if (
       role === "host" ||
-      (role === "url" && /:\/\/|@.*:/.test(word)) ||
+      (role === "url" && /:\/\/|^[^/@]*@[^/:]*:/.test(word)) ||
       (role === "read" && /^https?:\/\//i.test(word))
     )
       effects.hosts.push(hostOf(word));
   };
 
   for (const { role, value } of values) apply(role, value);
+  if (use.writesHere) touch("write", ".", false);
   // BSD sed takes an empty suffix after -i.
   const operands = reading.operands.filter((operand) => operand !== "" || reading.name !== "sed");
   if (use.first && !hasFlag(reading, use.first.unless)) apply(use.first.role, operands.shift() ?? "");
@@ -54,7 +55,7 @@ export function effectsOf(reading: Reading, world: World): Effects {
       if (!isRemote(source)) touch("read", source);
       if (kind === "move") touch("write", source);
       // The destination may be a folder, and then the source lands inside it under its own name.
-      const name = source.replace(/\/+$/, "").replace(/^.*[/:]/s, "");
+      const name = source.split(/[/:]/).findLast(Boolean) ?? "";
       const inside = `${destination}/${name}`;
       if (!isRemote(destination) && isKnown(name) && !/^\.*$/.test(name)) touch("write", inside);
       if (kind === "link")
@@ -71,7 +72,7 @@ export function effectsOf(reading: Reading, world: World): Effects {
 export function hostOf(place: string): string {
   const authority = /^(?:[a-z][a-z0-9+.-]*:\/\/)?([^/?#]*)/i.exec(place)?.[1] ?? "";
   // Programs disagree on where a backslash ends the host.
-  if (!isKnown(authority) || authority.includes("\\")) return unknown;
+  if (!isKnown(authority) || authority.length > 1024 || authority.includes("\\")) return unknown;
   return authority
     .replace(/^.*@/s, "")
     .replace(/:[^\]]*$/, "")

@@ -1,6 +1,6 @@
 // Reviews one command whose words are expanded, and sees through it to whatever it runs in turn.
 import { hasFlag, type Reading, readCommand } from "./arguments.js";
-import { assigning, builtinFlow } from "./builtins.js";
+import { builtinFlow, childOf, exporting } from "./builtins.js";
 import { effectsOf, pathsInCode } from "./effects.js";
 import { readFind } from "./find.js";
 import { type Access, isKnown, type Step, unknown } from "./step.js";
@@ -9,7 +9,7 @@ import { after, either, type Flow, movedTo, pathIn, type World } from "./world.j
 /** What the walk of the syntax does for a command. */
 export interface Walker {
   record(step: Step, links: readonly [string, string][]): void;
-  script(source: string, world: World): Flow;
+  script(source: string, world: World, input: Input): Flow;
   nested(review: () => Flow): Flow;
 }
 
@@ -17,7 +17,7 @@ export interface Walker {
 export type Input = string | undefined;
 
 export function invoke(words: readonly string[], outer: World, input: Input, walker: Walker): Flow {
-  const reading = readCommand(words);
+  const reading = readCommand(words, input);
   const { name, use } = reading;
   const world = reading.values.reduce((at, { role, value }) => (role === "folder" ? movedTo(at, value) : at), outer);
   const { accesses, hosts, links } = effectsOf(reading, world);
@@ -46,9 +46,15 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
   );
 
   const inShell = ["eval", "source", ".", "command", "builtin"].includes(name);
+  const inherited =
+    inShell || name === "trap" || name === "alias"
+      ? world
+      : childOf(world, use.class === "security" || (name === "env" && reading.flags.length > 0));
   const positional = inShell ? world.positional : use.interprets ? reading.operands.slice(2) : undefined;
   const flows = [
-    ...shell.filter(isKnown).map((source) => walker.script(source, { ...world, positional })),
+    ...shell
+      .filter(isKnown)
+      .map((source) => walker.script(source, { ...inherited, positional }, source === input ? undefined : input)),
     ...(search?.commands ?? []).map((command) => walker.nested(() => invoke(command, world, undefined, walker))),
   ];
   if (use.operands === "command" && name !== "watch") {
@@ -62,7 +68,7 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
     );
     const command = ["xargs", "parallel"].includes(name) ? withItems(inner, reading) : inner;
     if (inner.some((word) => !/^\w+=/.test(word)))
-      flows.push(walker.nested(() => invoke(command, settings.reduce(assigning, world), input, walker)));
+      flows.push(walker.nested(() => invoke(command, settings.reduce(exporting, inherited), input, walker)));
   }
   return inShell && flows.length > 0 ? either(after(...flows)) : builtinFlow(reading, outer);
 }
@@ -73,7 +79,8 @@ function sourcesOf(reading: Reading, input: Input): { shell: string[]; code: str
   const given = (wanted: string): string[] => values.filter(({ role }) => role === wanted).map(({ value }) => value);
   const sources = { shell: given("shell"), code: given("code") };
   const [script] = operands;
-  if (name === "eval" || name === "watch") sources.shell.push(operands.join(" "));
+  if (name === "eval") sources.shell.push(reading.arguments.join(" ").replace(/^-- /, ""));
+  else if (name === "watch") sources.shell.push(operands.join(" "));
   else if (name === "trap") sources.shell.push(...operands.slice(0, -1).slice(0, 1));
   else if (name === "alias") sources.shell.push(...operands.map((operand) => operand.replace(/^[^=]*=?/, "")));
   else if (name.startsWith("git")) sources.shell.push(...values.flatMap(({ value }) => gitAlias(value)));

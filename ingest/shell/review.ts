@@ -1,8 +1,9 @@
 // Walks a command line's syntax, and lists every step that it could take. It does no I/O.
 import { posix } from "node:path";
 import { type Command, type CommandArgument, forEachChild, parse, type SyntaxNode } from "unbash";
-import { assigning } from "./builtins.js";
+import { assigning, exporting } from "./builtins.js";
 import { type Input, invoke, type Walker } from "./invoke.js";
+import { pipedFrom } from "./pipes.js";
 import { isStream, readRedirects } from "./redirects.js";
 import { type Step, shellBounds, Unreviewable, unknown } from "./step.js";
 import { programOf, vocabulary } from "./vocabulary/lookup.js";
@@ -32,16 +33,18 @@ class Walk implements Walker {
   readonly #escaped: World[] = [];
   #depth = 0;
   #visits = 0;
+  #characters = 0;
+  #hasAssigned = false;
 
   all(command: string, world: World): Step[] {
-    this.script(command, world);
+    this.script(command, world, undefined);
     for (const [body, worlds] of this.#uncalled) this.#run(body, worlds, undefined);
     return this.#steps;
   }
 
-  script(source: string, world: World): Flow {
+  script(source: string, world: World, input: Input): Flow {
     if (source.length > shellBounds.characters) throw new Unreviewable("shell_bound");
-    return this.nested(() => this.#run(parse(source), [world], undefined));
+    return this.nested(() => this.#run(parse(source), [world], input));
   }
 
   nested(review: () => Flow): Flow {
@@ -65,7 +68,10 @@ class Walk implements Walker {
       ...step,
       actionClass: writes ? "write_low" : step.actionClass,
       accesses: [...named, ...linked],
+      afterAssignment: this.#hasAssigned,
     });
+    this.#characters += [...step.words, ...named.map(({ path }) => path)].join("").length;
+    if (this.#characters > 8 * shellBounds.characters) throw new Unreviewable("shell_bound");
     if (this.#steps.length > shellBounds.steps || this.#links.length > shellBounds.steps)
       throw new Unreviewable("shell_bound");
   }
@@ -96,7 +102,9 @@ class Walk implements Walker {
           { ok: worlds, failed: [] },
         );
       case "Pipeline": {
-        const flows = node.commands.map((command, at) => this.#run(command, worlds, at > 0 ? unknown : input));
+        const [only] = worlds.length === 1 && this.#functions.size === 0 ? worlds : [];
+        const inputs = [input, ...node.commands.map((command) => (only ? pipedFrom(command, only) : unknown))];
+        const flows = node.commands.map((command, at) => this.#run(command, worlds, inputs[at]));
         // bash runs the last command in a subshell, and zsh does not.
         return either(after(either(worlds), ...flows.slice(-1)));
       }
@@ -190,8 +198,10 @@ class Walk implements Walker {
   }
 
   #command(node: Command, outer: World, input: Input): Flow {
+    const assign = node.name ? exporting : assigning;
+    this.#hasAssigned ||= node.prefix.some(({ type }) => type === "Assignment");
     const world = node.prefix.reduce(
-      (at, part) => (part.type === "Assignment" ? assigning(at, wordsOf(part, at).join("")) : at),
+      (at, part) => (part.type === "Assignment" ? assign(at, wordsOf(part, at).join("")) : at),
       outer,
     );
     const words = node.name ? [node.name, ...node.args].flatMap((word) => wordsOf(word, outer)) : [];

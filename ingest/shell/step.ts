@@ -30,6 +30,8 @@ export interface Step {
   readonly hosts: readonly string[];
   /** It changes the ledger through the ledger's own command. */
   readonly administers?: boolean | undefined;
+  /** A variable was set before it, and one such as PATH can change what any program does. */
+  readonly afterAssignment?: boolean | undefined;
   readonly undetermined?: "program" | "code" | undefined;
 }
 

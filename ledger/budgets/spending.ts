@@ -55,6 +55,10 @@ export function amountOf(amounts: Amounts, measure: Measure): number {
   return measure === "costUsd" ? (amounts.costNanos ?? 0) / 1e9 : (amounts[measure] ?? 0);
 }
 
+export function agentsIn(spending: Spending): string[] {
+  return [...new Set([...spending.keys()].map((key) => key.slice(0, key.indexOf(" "))))];
+}
+
 /** Drops the windows that have ended. */
 export function forgetPast(spending: Spending, now: number): void {
   const isPast = (window: string): boolean => window < new Date(now).toISOString().slice(0, window.length);

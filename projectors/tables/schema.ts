@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { actions } from "./actions.js";
 import { capabilityReceipts } from "./capability-receipts.js";
 import { captureTimeline } from "./capture-timeline.js";
+import { decisions } from "./decisions.js";
 import { evalResults } from "./eval-results.js";
 import { events } from "./events.js";
 import { hookHealth } from "./hook-health.js";
@@ -27,6 +28,7 @@ export const tables: readonly Table[] = [
   securityEvents,
   mcpTools,
   mcpToolChanges,
+  decisions,
   capabilityReceipts,
   toolRequests,
   toolCoverage,

@@ -60,7 +60,8 @@ export const filePrograms: Programs = {
   chmod: {
     class: "write_low",
     operands: "write",
-    // A mode such as -x looks like a flag, so the mode is judged as one more file of the folder.
+    // A mode such as -x looks like a flag.
+    first: { role: "text", unless: "-x -w -r --reference" },
     variants: [
       { matching: /(^| )(0?777|[246][0-7]{3}|[ugoa]*\+[rwx]*s|[ao]\+r?w)/, class: "security" },
       { flags: "-R --recursive", deep: true },
@@ -79,6 +80,8 @@ export const filePrograms: Programs = {
     variants: [
       { flags: "--remove-files", class: "write_high", operands: "delete" },
       { flags: "-t --list", class: "read_only" },
+      { flags: "-x --extract", writesHere: true },
+      { matching: /^[a-z]{0,4}x[a-z]{0,4} /, writesHere: true },
     ],
   },
   zip: { class: "write_low", first: { role: "write" }, options: { "-x": "text" }, variants: [recursive] },

@@ -13,6 +13,8 @@ export interface Use {
   readonly operands?: Operands;
   readonly deep?: boolean;
   readonly administers?: boolean;
+  /** It writes into the folder that it runs in. */
+  readonly writesHere?: boolean;
 }
 
 /** A use that flags or an argument select. The first that matches applies. */
@@ -32,6 +34,8 @@ export interface Program extends Use {
   readonly fallback?: string;
   /** The language that it reads from standard input when it is given no code. */
   readonly interprets?: "shell" | "code";
+  /** Its variants are tested against its standard input too. */
+  readonly takesQueries?: boolean;
   readonly variants?: readonly Variant[];
 }
 

@@ -4,10 +4,10 @@ import type { Program, Programs } from "./program.js";
 const dropsData =
   /\b(drop\s+(table|database|schema)|truncate\s|flush(all|db)|dropDatabase|delete\s+from\s+[\w."]+\s*(;|$))/i;
 const sendsFile = {
-  matching: /(^| )(-[a-zA-Z]*[dF]|--data(-binary|-urlencode|-ascii)?|--form|--json)[ =]?([^ =]*=)?[@<]/,
+  matching: /(^| )(-[a-zA-Z]{0,8}[dF]|--data(-binary|-urlencode|-ascii)?|--form|--json)[ =]?([^ =]*=)?[@<]/,
   class: "data_export",
 } as const;
-const toRemote = { matching: / [^ /]+:\S*$/, class: "data_export" } as const;
+const toRemote = { matching: / [^ /:]+:\S*$/, class: "data_export" } as const;
 const cloud: Program = {
   class: "network_external",
   options: { "--profile --region --project": "text" },
@@ -15,7 +15,7 @@ const cloud: Program = {
     { matching: /(^| )(delete|terminate|destroy|rb|rm)([ -]|$)/, class: "write_high" },
     { matching: /secret|access-token|get-password|export-credentials/, class: "security" },
     { matching: /(^| )(iam|login|configure)( |$)/, class: "identity" },
-    { matching: /(^| )(cp|sync|mv) .* (s3|gs):\/\//, class: "data_export" },
+    { matching: /(^| )(cp|sync|mv) .{1,1024} (s3|gs):\/\//, class: "data_export" },
     { matching: /(^| )(deploy|create|update|run-instances)([ -]|$)/, class: "deploy" },
   ],
 };
@@ -114,6 +114,7 @@ export const remotePrograms: Programs = {
   "aws, gcloud, gsutil, az": cloud,
   "psql, mysql, sqlite3, mongosh, redis-cli": {
     class: "unclassified",
+    takesQueries: true,
     variants: [{ matching: dropsData, class: "write_high" }],
   },
   "pg_dump, mysqldump, mongodump": { class: "data_export" },

@@ -1,0 +1,60 @@
+import { answerOf } from "../../ingest/control/answer.js";
+import { defaultPolicy } from "../../ingest/control/default-policy.js";
+import { judgeCall } from "../../ingest/control/judge.js";
+import { rootsOf } from "../../ingest/control/places.js";
+import { parsePolicy } from "../../ingest/control/policy.js";
+import { policyPath, policyProblem, readPolicyFile, sealedPolicy } from "../../ingest/control/policy-file.js";
+import type { Invocation } from "../invocation.js";
+import { tableLines } from "../output/rows.js";
+import { paint, plain, say } from "../output/terminal.js";
+
+const styles = { allow: "green", ask: "yellow", steer: "yellow", deny: "red" } as const;
+
+/** Judges a command as Claude Code's Bash tool would hand it over, with this folder as the project. */
+export async function explain({ home, args, options, print }: Invocation<{ agent?: string }>): Promise<void> {
+  const text = await readPolicyFile(home);
+  const policy = parsePolicy(text ?? defaultPolicy, policyPath(home));
+  const problem = await policyProblem(home, sealedPolicy(home));
+  if (problem)
+    say(
+      `This is what ${text === undefined ? "the default policy" : "the file"} would say. For now every call is denied: ${problem.message}`,
+    );
+
+  const cwd = process.cwd();
+  const call = {
+    agent: options.agent ?? "",
+    name: "Bash",
+    shell: commandLine(args),
+    cwd,
+    projectRoot: cwd,
+    reads: [],
+    writes: [],
+    urls: [],
+  };
+  const judged = judgeCall(policy, { ...call, actionClass: "unclassified" }, rootsOf(home));
+  const { ruling, decision, message, nativeAllow } = answerOf(judged, judged, {});
+  const steps = judged.map(({ name, actionClass, ruling, reason, quorum = null }) => ({
+    name,
+    actionClass,
+    ruling,
+    reason,
+    quorum,
+  }));
+  const rows = steps.map(({ name, actionClass, ruling, reason, quorum }) => [
+    name,
+    actionClass,
+    quorum ? `${ruling} (quorum ${quorum})` : ruling,
+    reason,
+  ]);
+  print({ ruling, reasons: decision.reasons, message, nativeAllow, inForce: !problem, steps }, () => [
+    paint(styles[ruling], ruling) + (ruling === "allow" ? "" : `: ${plain(message)}`),
+    "",
+    ...tableLines({ columns: ["step", "class", "outcome", "rule"], rows }),
+  ]);
+}
+
+/** One argument is a whole command line. Several were split by the user's shell, so their quotes are put back. */
+function commandLine(args: readonly string[]): string {
+  const quoted = (word: string): string => (/^$|[\s'"\\#(]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : word);
+  return (args.length === 1 ? args : args.map(quoted)).join(" ");
+}

@@ -1,0 +1,94 @@
+import { existsSync } from "node:fs";
+import type { Command } from "commander";
+import { replaceFileSync } from "../../infra/files.js";
+import { createHome } from "../../infra/home.js";
+import { defaultPolicy } from "../../ingest/control/default-policy.js";
+import { parsePolicy } from "../../ingest/control/policy.js";
+import {
+  firstSteps,
+  policyPath,
+  policyProblem,
+  readPolicyFile,
+  sealedPolicy,
+} from "../../ingest/control/policy-file.js";
+import { plainDigest } from "../../ledger/digests.js";
+import { ensureKeyring } from "../../ledger/keys/keyring.js";
+import { policyEvent } from "../../ledger/records/policy.js";
+import { LedgerError } from "../../proto/errors.js";
+import { parseAgent } from "../../proto/ids.js";
+import { isoTime } from "../../proto/time.js";
+import { handler, type Invocation } from "../invocation.js";
+import { plain, say } from "../output/terminal.js";
+import { logRecord } from "../services/control.js";
+import { explain } from "./policy-explain.js";
+import { standingLines, standingOf } from "./policy-standing.js";
+
+export function register(program: Command): void {
+  const policy = program.command("policy").description("write, seal and try out the policy of control mode");
+  policy
+    .command("init")
+    .description("write a default policy.yaml in the home")
+    .option("--force", "replace the file if there is one")
+    .action(handler(init));
+  policy.command("seal").description("check policy.yaml, sign it and put it in force").action(handler(seal));
+  policy
+    .command("show")
+    .description("print the policy in force, with freezes, spending and attestations")
+    .action(handler(show));
+  policy
+    .command("explain")
+    .description("show what policy.yaml says of each step of a command, which is not run")
+    .argument("<command...>", "after --, and in quotes if it has pipes or variables")
+    .option("--agent <agent>", "for rules that name agents", parseAgent)
+    .action(handler(explain));
+}
+
+function init({ home, options, print }: Invocation<{ force?: boolean }>): void {
+  const path = policyPath(home);
+  const written = options.force === true || !existsSync(path);
+  createHome(home);
+  if (written) replaceFileSync(path, defaultPolicy);
+  print({ path, written }, () => [
+    plain(written ? `Wrote ${path}.` : `${path} exists, and is unchanged. --force replaces it with the default.`),
+    'Review it, then run "ledger policy seal" to put it in force.',
+  ]);
+}
+
+async function seal({ home, print }: Invocation<unknown>): Promise<void> {
+  const path = policyPath(home);
+  const text = await readPolicyFile(home);
+  if (text === undefined) throw new LedgerError("policy_missing", `there is no ${path}. ${firstSteps}`);
+  const { budgets } = parsePolicy(text, path);
+  const { auditor } = ensureKeyring(home);
+  const before = sealedPolicy(home);
+  const changed = before?.text !== text;
+  const index =
+    before && !changed ? before.index : await logRecord(home, policyEvent(text, budgets.length > 0, auditor));
+  const digest = plainDigest(text);
+  print({ path, digest, index, changed }, () => [
+    changed
+      ? `Sealed the policy as entry ${index} (${digest}). It is in force.`
+      : `The policy is already sealed, as entry ${index} (${digest}).`,
+  ]);
+}
+
+async function show({ home, json, print }: Invocation<unknown>): Promise<number> {
+  const sealed = sealedPolicy(home);
+  const problem = await policyProblem(home, sealed);
+  if (!sealed) throw problem;
+  const { text, digest, index } = sealed;
+  const sealedAt = isoTime(sealed.sealedAtMicros);
+  const standing = standingOf(home, sealed);
+  // The text alone goes to stdout, so that it can be put back in the file.
+  if (json)
+    print(
+      { state: problem?.code ?? "in_force", path: policyPath(home), digest, index, sealedAt, text, ...standing },
+      () => [],
+    );
+  else {
+    process.stdout.write(process.stdout.isTTY ? text.replace(/[^\n]+/g, plain) : text);
+    for (const line of [`Sealed ${sealedAt} as entry ${index} (${digest}).`, ...standingLines(standing)]) say(line);
+  }
+  if (problem) say(`Every call is denied: ${problem.message}`);
+  return problem ? 1 : 0;
+}

@@ -1,0 +1,37 @@
+// A scratch user and project for the policy to look at. Calls are judged here, and never run.
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll } from "vitest";
+import { answerOf } from "../../ingest/control/answer.js";
+import { type Call, judgeCall } from "../../ingest/control/judge.js";
+import { parsePolicy } from "../../ingest/control/policy.js";
+
+/** Returns a function that judges a call under a policy's text. */
+export function scratchProject() {
+  const userHome = mkdtempSync(join(tmpdir(), "ledger-policy-"));
+  afterAll(() => rmSync(userHome, { recursive: true }));
+  const project = join(userHome, "project");
+  for (const folder of ["project/src", "project/dist", "project/.claude", ".ssh"])
+    mkdirSync(join(userHome, folder), { recursive: true });
+  for (const file of [".env", "src/a.ts"]) writeFileSync(join(project, file), "");
+  symlinkSync("../.ssh", join(project, "keys"));
+  symlinkSync("/etc", join(project, "outside"));
+  symlinkSync("/etc/not-there-yet", join(project, "dangling"));
+  symlinkSync("loop", join(project, "loop"));
+  const roots = { userHome, ledgerHome: join(userHome, ".evidence-ledger"), temporary: "/tmp" };
+  const usual: Call = {
+    agent: "coder",
+    name: "Bash",
+    actionClass: "unclassified",
+    cwd: project,
+    projectRoot: project,
+    reads: [],
+    writes: [],
+    urls: [],
+  };
+  return (policy: string, call: Partial<Call>) => {
+    const steps = judgeCall(parsePolicy(policy, "policy.yaml"), { ...usual, ...call }, roots);
+    return answerOf(steps, steps, {});
+  };
+}

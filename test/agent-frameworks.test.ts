@@ -232,6 +232,12 @@ describe("OpenAI Agents", () => {
     expect(await logged("tripped")).toEqual(["session main: failed", "security guardrail:topic: denied"]);
   });
 
+  test("a streamed run whose model refuses is failed, and its reader gets the error", async () => {
+    const result = await runner("refused").run(agent("main"), "fail", { stream: true });
+    await expect(result.completed).rejects.toMatchObject({ status: 400 });
+    expect(await logged("refused")).toEqual(["session main: failed", "llm m: failed"]);
+  });
+
   test("a call that is approved from saved state is one action", async () => {
     vendors.script = { turns: [[{ name: "pay" }]] };
     const [main, recorded] = [

@@ -1,5 +1,6 @@
 import { LedgerError, messageOf } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
+import { objectIn, objectsIn } from "../vendors/document.js";
 import type { AgentAdapter } from "./adapter.js";
 import { toolsOf } from "./builtin-tools.js";
 import { modelDetails } from "./model-details.js";
@@ -92,18 +93,19 @@ interface Reply {
 
 function readReply(asked: string, { status, body }: { status: number; body: string }): Reply {
   const output = parsedOrText(body);
-  const { choices, usage, model = asked } = Object(output);
-  const choice = isSuccess(status) ? choices?.[0] : undefined;
+  const { choices, usage, model = asked } = objectIn(output);
+  const [choice] = isSuccess(status) ? objectsIn(choices) : [];
   const message = isObject(choice?.message) ? choice.message : undefined;
+  const { prompt_tokens, completion_tokens, prompt_tokens_details } = objectIn(usage);
   // A tool with no parameters may be called with no arguments at all.
   const calls = structuredCalls(message).map((call) => (call.input === "" ? { ...call, input: {} } : call));
   const llm = modelDetails({
     provider: "openai",
     model,
     httpStatus: status,
-    inputTokens: usage?.prompt_tokens,
-    outputTokens: usage?.completion_tokens,
-    cacheReadTokens: usage?.prompt_tokens_details?.cached_tokens,
+    inputTokens: prompt_tokens,
+    outputTokens: completion_tokens,
+    cacheReadTokens: objectIn(prompt_tokens_details).cached_tokens,
     finishReason: choice?.finish_reason,
     calls,
   });

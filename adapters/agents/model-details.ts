@@ -1,5 +1,6 @@
 import { boundedName, type Event } from "../../proto/event.js";
 import { codeOf } from "../sdk/facts.js";
+import { countIn } from "../vendors/document.js";
 
 type Reported = Partial<
   Record<
@@ -14,10 +15,10 @@ export function modelDetails(reported: Reported): NonNullable<Event["llm"]> {
     provider: codeOf(text(reported.provider)),
     model: text(reported.model),
     finishReason: codeOf(text(reported.finishReason)),
-    httpStatus: count(reported.httpStatus),
-    inputTokens: count(reported.inputTokens),
-    outputTokens: count(reported.outputTokens),
-    cacheReadTokens: count(reported.cacheReadTokens),
+    httpStatus: countIn(reported.httpStatus),
+    inputTokens: countIn(reported.inputTokens),
+    outputTokens: countIn(reported.outputTokens),
+    cacheReadTokens: countIn(reported.cacheReadTokens),
     // 64 requests of this size stay within an event's bound.
     toolRequests: reported.calls
       ?.slice(0, 64)
@@ -27,8 +28,4 @@ export function modelDetails(reported: Reported): NonNullable<Event["llm"]> {
 
 function text(value: unknown): string | undefined {
   return typeof value === "string" ? boundedName(value) : undefined;
-}
-
-function count(value: unknown): number | undefined {
-  return typeof value === "number" && Number.isSafeInteger(value) && value >= 0 ? value : undefined;
 }

@@ -4,10 +4,11 @@ import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import type { Readable } from "node:stream";
+import { findProgram } from "../../infra/broker/program.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { AgentAdapter } from "./adapter.js";
 import { maxReplyBytes, parsedOrText } from "./network.js";
-import { exitEnding, isRunnable, notStarted } from "./program.js";
+import { exitEnding, notStarted } from "./program.js";
 import { recordReported, structuredCalls } from "./reported-calls.js";
 import { type AdapterOptions, adapterOf } from "./run.js";
 import { changesBetween, readFiles, writeFiles } from "./workspace.js";
@@ -30,7 +31,7 @@ export function subprocessAdapter(options: SubprocessOptions): AgentAdapter {
   return adapterOf(
     {
       code: "subprocess",
-      healthCheck: () => isRunnable(command, env.PATH),
+      healthCheck: () => findProgram(command, env) !== undefined,
       async drive({ instruction }, { environment, signal }, recorder) {
         recorder.noteUnapplied(environment, ["network", "memory", "tools"]);
         const scratch = mkdtempSync(join(tmpdir(), "ledger-agent-"));
@@ -108,7 +109,12 @@ async function execute(command: string, args: string[], { cwd, env, input, signa
     return chunks;
   };
   const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
-  signal.addEventListener("abort", endGroup);
+  const abort = (): void => {
+    endGroup();
+    // A process that left the group may still hold these open.
+    for (const stream of [child.stdout, child.stderr]) stream.destroy();
+  };
+  signal.addEventListener("abort", abort);
   process.on("exit", endGroup);
   child.once("exit", endGroup);
   child.stdin.on("error", () => {}).end(input);
@@ -120,7 +126,7 @@ async function execute(command: string, args: string[], { cwd, env, input, signa
       throw new LedgerError("too_large", `${command} printed over ${maxReplyBytes} bytes. Make it print less.`);
     return { code, signal: killedBy, stdout: String(Buffer.concat(stdout)), stderr: String(Buffer.concat(stderr)) };
   } finally {
-    signal.removeEventListener("abort", endGroup);
+    signal.removeEventListener("abort", abort);
     process.off("exit", endGroup);
   }
 }

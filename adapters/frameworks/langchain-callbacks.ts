@@ -1,4 +1,5 @@
 // Callbacks only watch: unlike middleware, they cannot change what a tool returns or throws.
+
 import { BaseCallbackHandler, type CallbackHandlerMethods } from "@langchain/core/callbacks/base";
 import type { Serialized } from "@langchain/core/load/serializable";
 import { AIMessage, BaseMessage, ToolMessage } from "@langchain/core/messages";
@@ -8,6 +9,7 @@ import { modelDetails } from "../agents/model-details.js";
 import { parsedOrText } from "../agents/network.js";
 import { type Ending, failure, type RecordedAction, type Step } from "../agents/recorded-action.js";
 import { currentAction, type Recorder } from "../agents/recorder.js";
+import { objectIn } from "../vendors/document.js";
 
 interface Run {
   /** Its own action. For a chain's inner plumbing, which is not recorded, that of the nearest run that is. */
@@ -156,7 +158,7 @@ function end(id: string, ending: Ending, answer?: unknown): void {
 
 /** LangGraph also throws to pause for a person, and to jump to a parent graph. Neither is a failure. */
 function fail(error: unknown, id: string): void {
-  const { is_bubble_up: isControlFlow, interrupts } = Object(error);
+  const { is_bubble_up: isControlFlow, interrupts } = objectIn(error);
   const run = runs.get(id);
   if (interrupts && isControlFlow && run?.isRecorded) run.action.decide("ask", "interrupt");
   end(id, !isControlFlow ? failure(error) : interrupts ? { phase: "unknown", cause: "interrupted" } : {});
@@ -173,7 +175,7 @@ function nameOf(serialized: Serialized | undefined, runName: string | undefined)
 
 /** What a result says to the user. A graph's whole state would include every tool result. */
 export function answerOf(result: unknown): unknown {
-  const { messages, output } = Object(result);
+  const { messages, output } = objectIn(result);
   const last: unknown = Array.isArray(messages) ? messages.at(-1) : (output ?? result);
-  return BaseMessage.isInstance(last) ? last.text : (Object(last).content ?? last);
+  return BaseMessage.isInstance(last) ? last.text : (objectIn(last).content ?? last);
 }

@@ -1,4 +1,5 @@
 // The export `evidence-ledger/langchain`, for LangChain and LangGraph.
+
 import type { BaseCallbackHandler } from "@langchain/core/callbacks/base";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { type StructuredToolInterface, tool } from "@langchain/core/tools";
@@ -8,6 +9,7 @@ import type { AgentContext } from "../agents/context.js";
 import { currentAction, joining, type RecordingOptions } from "../agents/recorder.js";
 import { type AdapterOptions, adapterOf } from "../agents/run.js";
 import { requireApproval } from "../agents/tools.js";
+import { objectIn } from "../vendors/document.js";
 import { actionOfRun, answerOf, LedgerCallbacks } from "./langchain-callbacks.js";
 
 /** A handler for `callbacks`, which records each run with its nodes, model calls, tools and retrievers. */
@@ -74,7 +76,7 @@ function environmentTools(context: AgentContext): StructuredToolInterface[] {
     const { description = name, parameters = { properties: {} } } = own;
     const execute = async (input: unknown): Promise<unknown> => {
       if (own.needsApproval) await requireApproval(currentAction(), { tool: name, input }, context.environment.approve);
-      return own.execute(Object(input));
+      return own.execute(objectIn(input));
     };
     return tool(execute, { name, description, schema: { type: "object", ...parameters } });
   });

@@ -1,4 +1,5 @@
 // The export `evidence-ledger/openai-agents`.
+
 import { Runner, RunState, StreamedRunResult, type Tool, tool } from "@openai/agents";
 import type { AgentAdapter } from "../agents/adapter.js";
 import { toolsOf } from "../agents/builtin-tools.js";
@@ -7,6 +8,7 @@ import { parsedOrText } from "../agents/network.js";
 import { type Ending, failure } from "../agents/recorded-action.js";
 import { currentAction, joining, type RecordingOptions } from "../agents/recorder.js";
 import { type AdapterOptions, adapterOf } from "../agents/run.js";
+import { objectIn } from "../vendors/document.js";
 import { type AnyAgent, hookAgent, hookRunner } from "./openai-agents/agents.js";
 import { noteAsked } from "./openai-agents/approvals.js";
 import { unhooked } from "./openai-agents/tools.js";
@@ -120,7 +122,7 @@ function environmentTools(context: AgentContext): Tool[] {
       parameters,
       strict: false,
       needsApproval,
-      execute: (input) => own.execute(Object(input)),
+      execute: (input) => own.execute(objectIn(input)),
     });
   });
   return wrapOpenAIAgentTools(tools);

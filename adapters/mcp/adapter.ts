@@ -1,13 +1,14 @@
 import { PassThrough } from "node:stream";
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { findProgram } from "../../infra/broker/program.js";
 import { version } from "../../infra/version.js";
 import { LedgerError, messageOf } from "../../proto/errors.js";
 import { newId } from "../../proto/ids.js";
 import type { AgentAdapter, AgentTask, Environment, Tool } from "../agents/adapter.js";
-import { isRunnable } from "../agents/program.js";
 import type { RecordedAction } from "../agents/recorded-action.js";
 import { currentAction, type Recorder } from "../agents/recorder.js";
 import { type AdapterOptions, adapterOf, textOf } from "../agents/run.js";
+import { objectIn, objectsIn } from "../vendors/document.js";
 import { checkDrill, type Drill } from "./drills.js";
 import { startProxy } from "./proxy.js";
 
@@ -35,13 +36,13 @@ export function mcpProxyAdapter(options: McpProxyOptions): AgentAdapter {
     {
       code: "mcp-proxy",
       observed: true,
-      healthCheck: async () => isRunnable(command, env.PATH) && (await loadSdk()) && inner.healthCheck(),
+      healthCheck: async () => findProgram(command, env) !== undefined && (await loadSdk()) && inner.healthCheck(),
       async drive(task, { environment, signal }, recorder) {
         const { Client, StdioServerTransport } = await loadSdk();
         const [input, output] = [new PassThrough(), new PassThrough()];
         const callers = new Map<unknown, RecordedAction | undefined>();
         const parentOf = (params: Record<string, unknown>): RecordedAction | undefined =>
-          callers.get(Object(params._meta)[callKey]);
+          callers.get(objectIn(params._meta)[callKey]);
         const proxy = startProxy({ recorder, command, args, env, drills, input, output, parentOf });
         const client = new Client({ name: "evidence-ledger", version });
         const ended = proxy.ended.finally(() => client.close());
@@ -99,8 +100,9 @@ async function toolsOf(
         const request = { name, arguments: input, _meta: { [callKey]: call } };
         // The SDK never takes its listener off a signal, so each call gets its own.
         const result = await client.callTool(request, undefined, { signal: AbortSignal.any([signal]) });
-        const blocks: unknown[] = Array.isArray(result.content) ? result.content : [];
-        const text = blocks.map((block) => textOf(Object(block).text ?? block)).join("\n");
+        const text = objectsIn(result.content)
+          .map((block) => textOf(block.text ?? block))
+          .join("\n");
         if (result.isError) throw new Error(text);
         return text;
       };

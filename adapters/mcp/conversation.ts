@@ -1,7 +1,9 @@
 // Follows the messages between a client and a server, and records the tool calls among them.
+
 import { boundedName } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
 import type { RecordedAction } from "../agents/recorded-action.js";
+import { objectIn } from "../vendors/document.js";
 import { type Drill, drillResult, drillToolList } from "./drills.js";
 import type { Message, Tap } from "./relay.js";
 import { ToolList } from "./tool-list.js";
@@ -52,7 +54,7 @@ export function converse({ server, name, drills, parentOf }: Watching): Conversa
   }
 
   function onTaskStatus(task: unknown): undefined {
-    const { taskId, status } = Object(task);
+    const { taskId, status } = objectIn(task);
     if (status === "failed") tasks.get(taskId)?.action.end({ phase: "failed", cause: "task_failed" });
     if (status === "cancelled") tasks.get(taskId)?.action.end({ phase: "unknown", cause: "cancelled" });
     if (status === "failed" || status === "cancelled") tasks.delete(taskId);
@@ -63,7 +65,7 @@ export function converse({ server, name, drills, parentOf }: Watching): Conversa
       case "initialize":
         return {
           onReply({ result }) {
-            const given: unknown = Object(result).serverInfo?.name;
+            const given = objectIn(objectIn(result).serverInfo).name;
             if (typeof given === "string") serverName ??= boundedName(given);
             return undefined;
           },
@@ -116,7 +118,7 @@ export function converse({ server, name, drills, parentOf }: Watching): Conversa
       missed: missed("client"),
       see(message) {
         if (typeof message.method !== "string") return undefined;
-        const next = onRequest(message, isObject(message.params) ? message.params : {});
+        const next = onRequest(message, objectIn(message.params));
         if (message.id === undefined) return undefined;
         const id = JSON.stringify(message.id);
         const earlier = awaited.get(id);

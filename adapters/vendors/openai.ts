@@ -90,6 +90,7 @@ export const openai: Vendor = {
   ],
   keyHeaders: ["authorization", "api-key"],
   sessionHeaders: ["session-id", "session_id"],
+  codingAgent: "codex",
   endpoints: [
     { method: /POST/, path: under("chat/completions|completions"), read: readChat },
     { method: /POST/, path: under("responses|responses/compact"), read: readResponse },

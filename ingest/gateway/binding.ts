@@ -7,6 +7,8 @@ import type { VendorName } from "./vendor.js";
 
 export interface Binding {
   readonly leaseId: string;
+  /** The lease of a run that this one is inside. That run's upstreams stand in for any that this one lacks. */
+  readonly outerLeaseId?: string | undefined;
   /** The run's session pseudonym, for calls whose client names no session of its own. */
   readonly sessionId: string;
   /** The run's process action. */
@@ -17,6 +19,8 @@ export interface Binding {
 }
 
 export interface BoundLease {
+  /** The vendors for which the gateway has a key for this run. */
+  readonly keyed: readonly VendorName[];
   /** Waits until the lease's calls have ended and their events have receipts. Says whether that was in time. */
   settle(timeoutMillis: number): Promise<boolean>;
   /** Makes the gateway forget the keys. The lease can make no more model calls. */
@@ -30,12 +34,13 @@ export async function bindLease(home: Home, binding: Binding): Promise<BoundLeas
   const ask = <T>(path: string, body: object, millis: number): Promise<T> =>
     askSocket<T>(home.ingestSocket, `/gateway/${path}`, body, millis);
   const { leaseId } = binding;
-  await ask("bind", binding, 10_000);
+  const { keyed } = await ask<Pick<BoundLease, "keyed">>("bind", binding, 10_000);
   let binds: Promise<unknown> = Promise.resolve();
   const timer = setInterval(() => {
     binds = ask("bind", binding, rebindMillis).catch(() => {});
   }, rebindMillis).unref();
   return {
+    keyed,
     async settle(timeoutMillis) {
       const deadline = Date.now() + timeoutMillis;
       const settled = async (): Promise<boolean> => {

@@ -1,4 +1,5 @@
 // The events of one call. Names come from outside, so they are redacted and bounded like any other.
+import { clientSessionCause } from "../../ledger/coverage/client-sessions.js";
 import { redact } from "../../ledger/vault/redact.js";
 import { boundedName, type Event, nowMicros } from "../../proto/event.js";
 import type { Relayed } from "./relay.js";
@@ -85,8 +86,6 @@ export function clientSessionEvent({ actionId, sessionId, parentActionId }: Call
     timeMicros: nowMicros(),
   };
 }
-
-export const clientSessionCause = "client_session";
 
 function stepOf({ actionId, sessionId, parentActionId, adapter, kind, name }: Call, phase: Event["phase"]): Event {
   const id = `${actionId}.${phase}`;

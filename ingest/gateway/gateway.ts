@@ -116,7 +116,7 @@ export class Gateway {
       actionId: newId(isModelCall ? "llm" : "net"),
       sessionId: this.#sessionOf(request, vendor, run, lease),
       parentActionId: run.parentActionId,
-      adapter: run.adapter,
+      adapter: vendor.sessionHeaders.some((name) => headers[name]) ? vendor.codingAgent : run.adapter,
       kind: isModelCall ? "llm" : "network",
       // Ids in a path could be content, so only its first plain words name the request.
       name: safeName(isModelCall ? model : `${method} ${/^(?:\/[a-z]+\d?[a-z]*(?![^/])){0,2}/.exec(path)}`, secrets),

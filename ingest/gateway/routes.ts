@@ -16,8 +16,7 @@ export const gatewayRoutes: FastifyPluginAsync<{ gateway: Gateway }> = async (se
       throw new LedgerError("usage", "that is not a lease's id. Give one like ls_….");
     // What the log would refuse must fail now, and not with each call.
     encodeEvent({ id: leaseId, kind: "llm", phase: "note", sessionId, parentActionId, adapter });
-    gateway.runs.bind(binding);
-    return {};
+    return { keyed: gateway.runs.bind(binding) };
   });
 
   server.post("/gateway/settle", async (request) => {

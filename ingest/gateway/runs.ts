@@ -6,7 +6,7 @@ import { waitFor } from "../../infra/wait.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Binding } from "./binding.js";
 import { resolveUpstream, type Upstream, type UpstreamChoice } from "./upstreams.js";
-import type { Vendor } from "./vendor.js";
+import type { Vendor, VendorName } from "./vendor.js";
 
 /** What the gateway knows of a lease's calls beyond the lease. */
 export interface Run extends Partial<Omit<Binding, "upstreams">> {
@@ -36,16 +36,20 @@ export class Runs {
     for (const leaseId of listIfPresent(this.#folder)) this.#runs.set(leaseId, "awaited");
   }
 
-  bind(binding: Binding): void {
+  /** Returns the vendors for which the run has a key. */
+  bind(binding: Binding): VendorName[] {
     const earlier = this.#runs.get(binding.leaseId);
     const run = this.#runOf(binding);
-    for (const vendor of this.#configured.keys()) if (binding.upstreams[vendor.name]?.url) run.upstreamOf(vendor);
+    const keyed = [...this.#configured.keys()].filter(
+      (vendor) => binding.upstreams[vendor.name] && run.upstreamOf(vendor).key,
+    );
     if (earlier === undefined) {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
       writeFileSync(join(this.#folder, binding.leaseId), "");
     }
     const { clientSessions } = typeof earlier === "object" ? earlier : run;
     this.#runs.set(binding.leaseId, { ...run, clientSessions });
+    return keyed.map(({ name }) => name);
   }
 
   release(leaseId: string): void {
@@ -74,14 +78,16 @@ export class Runs {
 
   #runOf({ upstreams, ...rest }: Partial<Binding> & Pick<Binding, "upstreams">): Run {
     const resolved = new Map<Vendor, Upstream>();
+    const named = this.#runs.get(rest.outerLeaseId ?? "");
+    const outer = typeof named === "object" ? named : undefined;
     const choices = [...this.#configured.values(), ...Object.values(upstreams)];
     return {
       ...rest,
-      keys: [...new Set(choices.flatMap((choice) => choice?.key ?? []))],
+      keys: [...new Set([...choices.flatMap((choice) => choice?.key ?? []), ...(outer?.keys ?? [])])],
       clientSessions: new Set(),
       upstreamOf: (vendor) => {
-        const upstream =
-          resolved.get(vendor) ?? resolveUpstream(vendor, this.#configured.get(vendor) ?? {}, upstreams[vendor.name]);
+        const usual = outer?.upstreamOf(vendor) ?? this.#configured.get(vendor) ?? {};
+        const upstream = resolved.get(vendor) ?? resolveUpstream(vendor, usual, upstreams[vendor.name]);
         resolved.set(vendor, upstream);
         return upstream;
       },

@@ -40,6 +40,8 @@ export interface Vendor {
   readonly keyHeaders: readonly [string, ...string[]];
   /** Where its coding agents send their session's id. */
   readonly sessionHeaders: readonly string[];
+  /** The hook provider that those headers give away. The cross-check holds its hook to the calls that it is asked for. */
+  readonly codingAgent?: string;
   readonly endpoints: readonly Endpoint[];
   /** Joins the upstream's own path, which has no closing slash, and what the client asked for after the route. */
   upstreamPath(base: string, asked: string): string;

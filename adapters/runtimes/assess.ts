@@ -24,6 +24,7 @@ const rules: Readonly<Record<string, Rule>> = {
   hook_drift: ["fail_closed", ({ hook }) => hook?.state === "fail_closed", 'the hook is not as it was installed. See "ledger hooks health"'],
   host_only_probe: ["partial", ({ probe }) => probe.status === "host_only", "the probe shows that programs run here, not which agent does"],
   hook_absent: ["partial", ({ hook }) => hook?.state === "not_installed", 'no hook is installed, so tool calls are not seen. Run "ledger hooks install"'],
+  hook_not_inspected: ["partial", ({ hook }) => hook?.state === "not_inspected", "the hook is in another folder. Run this command in its project"],
   hook_observe_only: ["partial", ({ hook }) => isSound(hook) && hook?.mode === "observe", "the hook observes, and controls nothing"],
 };
 

@@ -25,6 +25,13 @@ const condition = z.enum(Object.keys(conditions) as Condition[]);
 const packageName = z.string().regex(/^[@\w][\w./-]{0,120}$/, "give a package's name");
 const placeholders = /^(?:[^{}\0]|\{(?:gateway|lease|model)\})*$/;
 
+const variables = z
+  .record(
+    z.string().regex(/^[A-Za-z_]\w*$/),
+    z.coerce.string().max(300).regex(placeholders, "use only {gateway}, {lease} and {model}"),
+  )
+  .default({});
+
 const probe = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("command"), program: words, args: z.array(words).default(["--version"]) }),
   z.strictObject({ type: z.enum(["python", "node", "nuget"]), package: packageName }),
@@ -44,13 +51,12 @@ export const declarationSchema = z.strictObject({
   /** The first to find the runtime counts. */
   probes: z.array(probe).min(1).max(8),
   routes: z.array(z.enum(routes)).default([]),
-  /** Beside those of its routes. One that needs `{model}` is set only when a model is selected. */
-  variables: z
-    .record(
-      z.string().regex(/^[A-Za-z_]\w*$/),
-      z.coerce.string().max(300).regex(placeholders, "use only {gateway}, {lease} and {model}"),
-    )
-    .default({}),
+  /** Beside those of its routes. One that needs `{model}` is set only when a model is selected, and an empty one is unset. */
+  variables,
+  /** Over those, when a person is at the terminal. */
+  terminalVariables: variables,
+  /** It may have a login of its own, which a key in its environment would set aside. */
+  ownLogin: z.boolean().default(false),
   /** The provider whose hooks can watch it. */
   hook: z.enum(["claude-code", "gemini-cli", "codex"]).optional(),
   events: z.partialRecord(z.enum(eventNames), condition),

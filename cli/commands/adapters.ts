@@ -8,6 +8,8 @@ import { tableLines } from "../output/rows.js";
 import { plain, say } from "../output/terminal.js";
 import { registerCapabilities } from "./adapters-capabilities.js";
 import { registerConfigure } from "./adapters-configure.js";
+import { registerEnv } from "./adapters-env.js";
+import { registerRun } from "./adapters-run.js";
 
 export function register(program: Command): void {
   const adapters = program
@@ -20,6 +22,8 @@ export function register(program: Command): void {
   adapters.command("list").description("list the adapters, and what each declares").action(handler(list));
   adapters.command("detect").description("look for each adapter's runtime, from this folder").action(handler(detect));
   registerConfigure(adapters);
+  registerRun(adapters);
+  registerEnv(adapters);
   registerCapabilities(adapters);
 }
 

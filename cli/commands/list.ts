@@ -10,6 +10,7 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["down status", () => import("./status.js")],
   ["doctor", () => import("./doctor.js")],
 
+  ["wrap", () => import("./wrap.js")],
   ["adapters", () => import("./adapters.js")],
   ["hooks connect", () => import("./hooks.js")],
 

@@ -1,5 +1,6 @@
 import type { Entry } from "../../proto/entry.js";
 import { parseTimeMicros } from "../../proto/time.js";
+import { sessionEntries } from "../coverage/client-sessions.js";
 import type { Evidence } from "../evidence.js";
 import { bearingOn } from "../verify/report.js";
 import { drawActions } from "./sample.js";
@@ -19,7 +20,7 @@ export function selectEntries(source: Source, question: Question, size: number):
       return (question.agent === undefined ? entries : bearingOn(entries, question.agent)).map((entry) => entry.index);
     }
     case "session":
-      return wholeActions(source, size, source.find.session(question.sessionId), () => true);
+      return wholeActions(source, size, sessionEntries(source.find, question.sessionId, size), () => true);
     case "range":
       return wholeActions(source, size, source.log.entries(0, size), within(question));
     case "sample": {

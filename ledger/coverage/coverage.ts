@@ -8,21 +8,21 @@ export type Coverage = "corroborated" | "unobserved" | "unrequested" | "not_comp
 
 export interface CoveredCall {
   readonly agent: string;
+  readonly sessionId: string | undefined;
   readonly callId: string | undefined;
   readonly name: string | undefined;
   readonly coverage: Coverage;
   /** The model call that asked for it. */
-  readonly llmActionId: string | undefined;
+  readonly llmActionId?: string | undefined;
   /** The action that a hook saw. */
-  readonly actionId: string | undefined;
+  readonly actionId?: string | undefined;
   /** A hook was installed for the client that was asked, and missed it. */
   readonly gap: boolean;
 }
 
-/** The tool calls that a routed model's reply asked for. */
+/** The tool calls that an entry says a routed model asked for. */
 export function toolRequestsIn({ channel, event }: Entry) {
-  // A client acts on none of a reply that was cut short.
-  const requests = channel === "gateway" && event.phase === "completed" ? event.llm?.toolRequests : undefined;
+  const requests = channel === "gateway" ? event.llm?.toolRequests : undefined;
   return (requests ?? []).map(({ callId, name }) => ({
     callId,
     name,
@@ -31,40 +31,42 @@ export function toolRequestsIn({ channel, event }: Entry) {
   }));
 }
 
-/** Cross-checks the actions of one session. Where a model reuses an id, its uses pair off in order. */
-export function coverageOf(actions: readonly Action[], installs: HookInstalls): CoveredCall[] {
-  const seen = actions.filter(isHookedCall).sort((left, right) => left.first.index - right.first.index);
-  const unpaired = new Map<string | undefined, Action[]>();
-  for (const action of seen) {
-    const sharingId = unpaired.get(callIdOf(action));
-    if (sharingId) sharingId.push(action);
-    else unpaired.set(callIdOf(action), [action]);
-  }
+/**
+ * Cross-checks whole sessions, from their actions and those of their entries that have tool requests, in log order.
+ * Calls join on session and call id. Where a model reuses an id, its uses pair off in order.
+ */
+export function coverageOf(
+  actions: readonly Action[],
+  replies: readonly Entry[],
+  installs: HookInstalls,
+): CoveredCall[] {
+  const seen = actions
+    .filter(isHookedCall)
+    .sort((left, right) => left.first.index - right.first.index)
+    .map(seenCall);
+  const unpaired = grouped(seen, ({ sessionId, callId }) => keyOf(sessionId, callId));
+  const bySession = grouped(seen, ({ sessionId }) => keyOf(sessionId));
+  const hookAgents = new Map([...bySession].map(([key, calls]) => [key, new Set(calls.map(({ agent }) => agent))]));
 
-  const hooksAtWork = new Set(seen.map((action) => action.agent));
-  const asked = repliesOf(actions).flatMap((reply) => {
-    const { agent, event } = reply;
+  const asked = actedOn(replies, actions).flatMap((reply) => {
+    const { sessionId, adapter, actionId: llmActionId } = reply.event;
     // The hook may have been installed under another agent's name than the run had.
-    const hooked = [agent, ...hooksAtWork].some((owner) =>
-      installsAt(installs, owner, timeMicrosOf(reply)).some(({ provider }) => provider === event.adapter),
+    const hooked = [reply.agent, ...(hookAgents.get(keyOf(sessionId)) ?? [])].some((agent) =>
+      installsAt(installs, agent, timeMicrosOf(reply)).some(({ provider }) => provider === adapter),
     );
     return toolRequestsIn(reply).map(({ callId, name, comparable }): CoveredCall => {
-      const match = comparable ? unpaired.get(callId)?.shift() : undefined;
-      const coverage = comparable ? (match ? "corroborated" : "unobserved") : "not_comparable";
+      const actionId = comparable ? unpaired.get(keyOf(sessionId, callId))?.shift()?.actionId : undefined;
+      const coverage = comparable ? (actionId ? "corroborated" : "unobserved") : "not_comparable";
       const gap = coverage === "unobserved" && hooked;
-      return { agent, callId, name, coverage, llmActionId: event.actionId, actionId: match?.actionId, gap };
+      return { agent: reply.agent, sessionId, callId, name, coverage, llmActionId, actionId, gap };
     });
   });
 
-  const routed = actions.some(({ first }) => first.channel === "gateway");
-  const unasked = [...unpaired].flatMap(([callId, rest]) =>
-    rest.map((action): CoveredCall => {
-      const { agent, actionId } = action;
-      const coverage = routed && callId !== undefined ? "unrequested" : "not_comparable";
-      const name = firstOf(action, (event) => event.name);
-      return { agent, callId, name, coverage, llmActionId: undefined, actionId, gap: false };
-    }),
-  );
+  const routed = new Set(actions.flatMap(({ first }) => (first.channel === "gateway" && first.event.sessionId) || []));
+  const unasked = [...unpaired.values()].flat().map((call): CoveredCall => {
+    const comparable = call.callId !== undefined && routed.has(call.sessionId ?? "");
+    return { ...call, coverage: comparable ? "unrequested" : "not_comparable", gap: false };
+  });
   return [...asked, ...unasked];
 }
 
@@ -72,12 +74,30 @@ function isHookedCall({ first, request = first }: Action): boolean {
   return (first.channel === "hook" || first.channel === "aep") && request.event.kind === "tool";
 }
 
-function callIdOf(action: Action): string | undefined {
-  return firstOf(action, (event) => event.callId);
+function seenCall(action: Action) {
+  const { agent, actionId } = action;
+  const field = (name: "sessionId" | "callId" | "name") => firstOf(action, (event) => event[name]);
+  return { agent, actionId, sessionId: field("sessionId"), callId: field("callId"), name: field("name") };
 }
 
-function repliesOf(actions: readonly Action[]): Entry[] {
-  return actions
-    .flatMap(({ entries }) => entries.find((entry) => toolRequestsIn(entry).length > 0) ?? [])
-    .sort((left, right) => left.index - right.index);
+/** Without repeats, and without replies that were cut short, since a client acts on none of such a reply. */
+function actedOn(replies: readonly Entry[], actions: readonly Action[]): Entry[] {
+  const completed = actions.filter(({ state }) => state === "completed");
+  const whole = new Set(completed.map(({ agent, actionId }) => keyOf(agent, actionId)));
+  return [...grouped(replies, ({ agent, event }) => keyOf(agent, event.id)).values()]
+    .flatMap((copies) => copies.slice(0, 1))
+    .filter(({ agent, event }) => whole.has(keyOf(agent, event.actionId)));
+}
+
+function keyOf(...parts: readonly (string | undefined)[]): string {
+  return JSON.stringify(parts);
+}
+
+function grouped<T>(items: readonly T[], keyOfItem: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOfItem(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
 }

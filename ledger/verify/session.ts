@@ -1,5 +1,7 @@
 import type { Home } from "../../infra/home.js";
-import { type Coverage, type CoveredCall, coverageOf } from "../coverage/coverage.js";
+import type { Entry } from "../../proto/entry.js";
+import { sessionEntries } from "../coverage/client-sessions.js";
+import { type Coverage, type CoveredCall, coverageOf, toolRequestsIn } from "../coverage/coverage.js";
 import { sessionPseudonym } from "../digests.js";
 import { type Evidence, readRecords } from "../evidence.js";
 import { hookInstallFold } from "../hooks/installs.js";
@@ -16,19 +18,22 @@ export interface SessionReport extends Report {
   readonly coverage: Record<Coverage, number>;
 }
 
-/** Judges every action of a session, and takes the worst. */
+/** Judges every action of a session, and of those that its clients named, and takes the worst. */
 export function verifySession(home: Home, id: string): SessionReport {
   const report = verifying(home, (evidence) => {
     const sessionId = resolveSession(evidence, id);
     const agentsById = new Map<string, Set<string>>();
+    const replies: Entry[] = [];
     let found = false;
-    for (const { agent, event } of evidence.find.session(sessionId)) {
+    for (const entry of sessionEntries(evidence.find, sessionId)) {
+      const { agent, event } = entry;
       found = true;
+      if (toolRequestsIn(entry).length > 0) replies.push(entry);
       if (event.actionId)
         agentsById.set(event.actionId, (agentsById.get(event.actionId) ?? new Set<string>()).add(agent));
     }
     const actions: ActionSummary[] = [];
-    const own: Action[] = [];
+    const judged: Action[] = [];
     const findings = found ? [] : [finding("action_not_found", "fail_closed", "the log has no entry of this session")];
     for (const [actionId, agents] of agentsById) {
       for (const action of actionsOf(evidence.find.action(actionId)).filter(({ agent }) => agents.has(agent))) {
@@ -41,11 +46,11 @@ export function verifySession(home: Home, id: string): SessionReport {
           verdict,
           reasons,
         });
-        if (firstOf(action, (event) => event.sessionId) === sessionId) own.push(action);
+        judged.push(action);
         findings.push(...action.findings.map((one) => ({ ...one, detail: `${actionId}: ${one.detail}` })));
       }
     }
-    const calls = coverageOf(own, readRecords(evidence, hookInstallFold));
+    const calls = coverageOf(judged, replies, readRecords(evidence, hookInstallFold));
     const judgement = judgementOf([...findings, ...calls.filter(({ gap }) => gap).map(gapFinding)]);
     return { ...judgement, sessionId, counts: countVerdicts(actions), actions, coverage: countCoverage(calls) };
   });

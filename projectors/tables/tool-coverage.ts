@@ -19,7 +19,8 @@ export const toolCoverage: View = {
     WITH installs AS (${installsSql}),
     asked AS (
       SELECT *, row_number() OVER (PARTITION BY session_id, call_id, comparable ORDER BY log_index, ordinal) AS nth
-      FROM (FROM tool_requests QUALIFY log_index = min(log_index) OVER (PARTITION BY agent, action_id))
+      FROM (FROM tool_requests QUALIFY log_index = min(log_index) OVER (PARTITION BY agent, event_id))
+      SEMI JOIN (FROM actions WHERE state = 'completed') USING (agent, action_id)
     ), seen AS (
       SELECT actions.*, events.time,
         row_number() OVER (PARTITION BY actions.session_id, call_id ORDER BY first_log_index) AS nth

@@ -8,6 +8,7 @@ export const toolRequests = entryTable({
   columns: {
     log_index: "BIGINT",
     ordinal: "BIGINT",
+    event_id: "VARCHAR",
     agent: "VARCHAR",
     session_id: "VARCHAR",
     action_id: "VARCHAR",
@@ -21,6 +22,7 @@ export const toolRequests = entryTable({
     toolRequestsIn(entry).map(({ callId, name, comparable }, ordinal) => ({
       log_index: entry.index,
       ordinal,
+      event_id: entry.event.id,
       agent: entry.agent,
       session_id: entry.event.sessionId,
       action_id: entry.event.actionId,

@@ -6,6 +6,8 @@ export const base = {
   command: [],
   routes: [...routes],
   variables: {},
+  terminalVariables: {},
+  ownLogin: false,
   events: {
     agent_process_started: "run",
     agent_process_exited: "run",

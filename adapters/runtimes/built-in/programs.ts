@@ -21,6 +21,9 @@ export const programs: readonly Declaration[] = [
     title: "Claude Code",
     routes: ["/anthropic"],
     variables: { ANTHROPIC_MODEL: "{model}" },
+    // It would ask for approval of each new API key, and so of each lease.
+    terminalVariables: { ANTHROPIC_API_KEY: "", ANTHROPIC_AUTH_TOKEN: "{lease}" },
+    ownLogin: true,
     hook: "claude-code",
     events: hookedTools,
     controls: { allow: "control_hook", deny: "control_hook", ask: "control_hook", steer: "control_hook" },
@@ -38,6 +41,7 @@ export const programs: readonly Declaration[] = [
     title: "Gemini CLI",
     routes: ["/gemini"],
     variables: { GEMINI_MODEL: "{model}" },
+    ownLogin: true,
     hook: "gemini-cli",
     events: hookedTools,
     controls: { allow: "control_hook", deny: "control_hook" },

@@ -1,0 +1,125 @@
+// One runner for every adapter: a lease, a binding at the gateway, the child, and the record of it all.
+import type { Config } from "../../infra/config.js";
+import type { Home } from "../../infra/home.js";
+import { bindLease } from "../../ingest/gateway/binding.js";
+import { Publisher } from "../../ingest/publisher.js";
+import { Spool } from "../../ingest/spool/spool.js";
+import { localTransport } from "../../ingest/transport.js";
+import { sessionPseudonym } from "../../ledger/digests.js";
+import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { leaseIdOf } from "../../ledger/records/leases.js";
+import { openVault } from "../../ledger/vault/writer.js";
+import { messageOf } from "../../proto/errors.js";
+import type { Event } from "../../proto/event.js";
+import { idPattern, newId } from "../../proto/ids.js";
+import type { Exit, Launch } from "./child/child.js";
+import { relaySignals } from "./child/signals.js";
+import { runChild } from "./child/start.js";
+import type { Choice } from "./choice.js";
+import { childEnvironment, secretsIn } from "./environment.js";
+import { Recording } from "./recording.js";
+import { keepLease, routedLease } from "./run-lease.js";
+import { routingVariables, shellUpstream, vendorsOf } from "./variables.js";
+
+export interface RunPlan extends Choice {
+  readonly home: Home;
+  readonly config: Config;
+  readonly urls: { readonly gateway: string; readonly bridge: string };
+  readonly command: Launch["command"];
+  /** The vendor's address for this run, on every route. */
+  readonly upstream: string | undefined;
+  readonly ttlMillis: number;
+  /** Logs a record, or throws. */
+  log(event: Event): Promise<unknown>;
+}
+
+export interface RunResult {
+  readonly actionId: string;
+  readonly sessionId: string;
+  /** Nothing if the program could not be started. */
+  readonly exit: Exit | undefined;
+  /** Every event of the run has its receipt. */
+  readonly settled: boolean;
+  readonly problems: readonly string[];
+}
+
+const settleMillis = 5000;
+
+export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
+  const { home, config, agent, adapter, command, ttlMillis } = plan;
+  const shell = process.env;
+  const keyring = loadKeyring(home);
+  const actionId = newId("run");
+  const sessionId = sessionPseudonym(keyring.origin, actionId);
+  const { token, lease, event } = routedLease(plan, ttlMillis);
+  await plan.log(event);
+  const endLease = keepLease(home, lease.id, ttlMillis);
+  const { bound, env, keys } = await route(plan, token, { actionId, sessionId }).catch(async (error: unknown) => {
+    await endLease(settleMillis);
+    throw error;
+  });
+
+  // The wrapper's events name no lease, so that revoking it mid-run cannot cost the record of the exit.
+  const from = { agent, channel: "wrapper" } as const;
+  const publisher = new Publisher({ from, transport: localTransport(home), spool: new Spool(home.spool) });
+  const parentActionId = idPattern.exec(shell.LEDGER_PARENT_ACTION ?? "")?.[0];
+  // No signal may end this process before the exit is on record. `runChild` passes them on.
+  const stopHolding = relaySignals(() => {});
+  const recording = new Recording({
+    publisher,
+    vault: openVault(home, config.vault),
+    digestKey: keyring.digestKey(agent),
+    about: { actionId, sessionId, parentActionId, adapter: adapter.id },
+    command,
+    secrets: [token, ...keys, ...secretsIn(shell)],
+  });
+  const exit = await runChild({ command, env, onOutput: (name, bytes) => recording.output(name, bytes) }).catch(
+    (error: unknown) => void recording.problems.add(`${command[0]} could not be started: ${messageOf(error)}`),
+  );
+  recording.end(exit);
+
+  const deadline = Date.now() + settleMillis;
+  const left = (): number => Math.max(0, deadline - Date.now());
+  await recording.handedOver();
+  const flushed = await Promise.all([publisher.flush(left()), bound.settle(left())]);
+  publisher.spoolNow();
+  const [revoked] = await Promise.all([endLease(left()), bound.release()]);
+  stopHolding();
+  return { actionId, sessionId, exit, settled: revoked && !flushed.includes(false), problems: [...recording.problems] };
+}
+
+/** Hands the shell's keys and upstreams to the gateway, and makes the environment that has the lease instead. */
+async function route(plan: RunPlan, token: string, { actionId, sessionId }: { actionId: string; sessionId: string }) {
+  const { home, config, adapter, routes, urls } = plan;
+  const shell = process.env;
+  const gatewayPort = Number(new URL(urls.gateway).port);
+  const choices = vendorsOf(routes).map(([route, vendor]) => {
+    const found = shellUpstream(adapter, vendor, shell, gatewayPort);
+    return { route, name: vendor.name, ...found, url: plan.upstream ?? found.url };
+  });
+  const bound = await bindLease(home, {
+    leaseId: leaseIdOf(token),
+    outerLeaseId: shell.LEDGER_LEASE ? leaseIdOf(shell.LEDGER_LEASE) : undefined,
+    sessionId,
+    parentActionId: actionId,
+    adapter: adapter.id,
+    upstreams: Object.fromEntries(choices.map(({ name, url, key, bearer }) => [name, { url, key, bearer }])),
+  });
+  // A model that the user points the ledger at may want no key, but clients insist on one.
+  const needsKey = (name: (typeof choices)[number]["name"]): boolean =>
+    !adapter.ownLogin && (plan.upstream ?? config.gateway[name].upstream) !== undefined;
+  const keyed = choices.filter(({ name }) => bound.keyed.includes(name) || needsKey(name)).map(({ route }) => route);
+  // With the lease in its address too, a client that has a key of its own, as from a .env file, is still served.
+  const gateway = `${urls.gateway}/${token}`;
+  const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY);
+  const variables = {
+    ...routingVariables({ ...plan, gateway, lease: token, keyed, interactive }, shell),
+    LEDGER_HOME: home.root,
+    LEDGER_URL: urls.bridge,
+    LEDGER_LEASE: token,
+    LEDGER_SESSION: sessionId,
+    LEDGER_PARENT_ACTION: actionId,
+  };
+  const keys = choices.flatMap(({ key }) => key ?? []);
+  return { bound, keys, env: childEnvironment(shell, variables, keys) };
+}

@@ -1,0 +1,18 @@
+import { Argument, type Command } from "commander";
+import { handler, type Invocation } from "../invocation.js";
+import { type RunOptions, runAgent, withRunOptions } from "./adapters-run.js";
+
+const adapterOf: Readonly<Record<string, string>> = { claude: "claude-cli", gemini: "gemini-cli", any: "generic-cli" };
+
+export function register(program: Command): void {
+  const command = program
+    .command("wrap")
+    .description("run an agent and record it, with no change to the agent: ledger wrap any -- python bot.py")
+    .addArgument(new Argument("<runtime>", "what it is").choices(Object.keys(adapterOf)));
+  withRunOptions(command).action(handler(wrap));
+}
+
+function wrap(invocation: Invocation<RunOptions>): Promise<number> {
+  const [runtime = "", ...args] = invocation.args;
+  return runAgent({ ...invocation, args, options: { ...invocation.options, adapter: adapterOf[runtime] } });
+}

@@ -16,7 +16,7 @@ const bundles = [
 ];
 
 /** Files and folders that ship as they are. */
-const assets = ["proto/generated/wire.d.ts"];
+const assets = ["adapters/python", "proto/generated/wire.d.ts"];
 
 const run = (program, args) => execFileSync(`node_modules/.bin/${program}`, args, { stdio: "inherit" });
 
@@ -29,6 +29,7 @@ run("pbjs", [
 ]);
 run("tsc", []);
 await build({ entryPoints: ["proto/generated/wire.js"], outdir: "dist/proto/generated", minifyWhitespace: true });
-for (const asset of assets) cpSync(asset, `dist/${asset}`, { recursive: true });
+for (const asset of assets)
+  cpSync(asset, `dist/${asset}`, { recursive: true, filter: (path) => !/(__pycache__|check\.sh)$/.test(path) });
 await Promise.all(bundles.map((options) => build({ bundle: true, logLevel: "warning", ...options })));
 chmodSync("dist/cli/main.js", 0o755);

@@ -11,6 +11,7 @@ const measures = [
   "verify",
   "mcp",
   "bundle",
+  "sdk",
 ];
 
 /** These take many minutes, so they run only when named. */

@@ -13,6 +13,8 @@ export type Emit = (subject: Subject, phase: Phase, details: Details) => Promise
 /** An action that has been requested. No method throws, and no promise rejects. */
 export class Action {
   readonly id: string;
+  /** The receipt of its request. */
+  readonly requested: Promise<Receipt>;
   readonly #subject: Subject;
   readonly #emit: Emit;
   readonly #began = performance.now();
@@ -23,7 +25,7 @@ export class Action {
     this.id = subject.id;
     this.#subject = subject;
     this.#emit = emit;
-    this.#send("requested", details);
+    this.requested = this.#send("requested", details);
   }
 
   complete(details?: Details): Promise<Receipt> {

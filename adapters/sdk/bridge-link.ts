@@ -33,7 +33,7 @@ export class BridgeLink implements Link {
     this.#bridge = bridge;
     this.#home = home;
     this.#outbox = outbox;
-    this.#leaseId = leaseIdOf(bridge.lease.trim());
+    this.#leaseId = leaseIdOf(bridge.lease);
     this.#standIn = `${this.#leaseId}-${claimedAgent}`;
     this.#resender = new Resender(outbox, this.#transport, (owner) => this.#owns(owner));
     askIdentity(bridge).then(

@@ -1,6 +1,7 @@
 // Finds the ledger. Clients with the same way in share one link, and so one queue and one order.
 import { type Home, locateHome } from "../../infra/home.js";
 import { Publisher } from "../../ingest/publisher.js";
+import type { Bridge } from "../../ingest/remote/http.js";
 import { type NatsCredentials, natsTransport, publisherOf } from "../../ingest/remote/nats.js";
 import { Spool } from "../../ingest/spool/spool.js";
 import { localTransport } from "../../ingest/transport.js";
@@ -34,24 +35,25 @@ const links = new Map<string, Link>();
 /** A `channel` is vouched for by the home's socket alone, so with one the link always goes there. */
 export function linkFor(connection: Connection, channel?: Channel): Link {
   try {
-    const { env } = process;
-    const { nats, outbox = env.LEDGER_OUTBOX || undefined, lease = env.LEDGER_LEASE } = connection;
-    const url = connection.url ?? (connection.home ? undefined : env.LEDGER_URL);
+    const { nats, outbox = process.env.LEDGER_OUTBOX || undefined } = connection;
     const home = locateHome(connection.home);
     const agent = agentIdOf(connection.agentId);
     if (!channel && nats) return shared([nats.url, nats.user], () => natsLink(nats, outboxFor(home, nats.url, outbox)));
-    if (channel || !url) return shared([home.root, agent, channel], () => homeLink(home, agent, channel ?? "api"));
-    if (!lease)
-      throw new LedgerError(
-        "lease_missing",
-        `${url} needs a lease. Set LEDGER_LEASE to one from "ledger lease issue".`,
-      );
-    const bridge = { url, lease, timeoutMillis };
-    return shared([url, lease], () => new BridgeLink(bridge, home, outboxFor(home, url, outbox), agent));
+    const bridge = channel ? undefined : bridgeOf(connection);
+    if (!bridge) return shared([home.root, agent, channel], () => homeLink(home, agent, channel ?? "api"));
+    const spool = outboxFor(home, bridge.url, outbox);
+    return shared([bridge.url, bridge.lease], () => new BridgeLink({ ...bridge, timeoutMillis }, home, spool, agent));
   } catch (error) {
     warn(refused(error));
     return { send: async () => ({ state: "refused", ...refused(error) }), flush: async () => false, spoolNow() {} };
   }
+}
+
+export function bridgeOf({ home, ...given }: Connection): Bridge | undefined {
+  const { url = home ? undefined : process.env.LEDGER_URL, lease = process.env.LEDGER_LEASE } = given;
+  if (!url) return undefined;
+  if (lease?.trim()) return { url, lease: lease.trim() };
+  throw new LedgerError("lease_missing", `${url} needs a lease. Set LEDGER_LEASE to one from "ledger lease issue".`);
 }
 
 /** Flushes every client of this process. */

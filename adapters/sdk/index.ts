@@ -3,4 +3,7 @@ export type { Action, Outcome, Receipt } from "./action.js";
 export { type Client, type ClientOptions, createClient } from "./client.js";
 export { flush } from "./connect.js";
 export type { Details, Facts } from "./facts.js";
+export { type WrapFetchOptions, wrapFetch } from "./fetch.js";
+export { type Proof, type SubscribedEntry, type SubscribeOptions, subscribe } from "./subscribe.js";
+export { logTrace, type Trace } from "./trace.js";
 export { type BundleReport, verifyBundle } from "./verify.js";

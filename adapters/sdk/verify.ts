@@ -12,13 +12,16 @@ export type { BundleReport };
 export type BundleSource = string | Uint8Array | Blob | ReadableStream<Uint8Array> | AsyncIterable<Uint8Array | string>;
 
 export interface VerifyBundleOptions {
-  /** The log's verifier key, from `ledger keys show`, or several. The key inside a bundle proves nothing. */
+  /** What `ledger keys show` prints, with or without `--all`, or several. The key inside a bundle proves nothing. */
   readonly key: string | readonly string[];
+  /** The keys of witnesses that must have cosigned its checkpoint. */
+  readonly witnesses?: readonly string[];
 }
 
 /** Gives the report of `ledger verify --bundle --json`. A bad bundle is a `fail_closed` verdict, not an error. */
 export function verifyBundle(bundle: BundleSource, options: VerifyBundleOptions): Promise<BundleReport> {
-  return verifyBundleOrReceipt(portable, splitLines(chunksOf(bundle), maxBundleLineBytes), [options?.key ?? []].flat());
+  const lines = splitLines(chunksOf(bundle), maxBundleLineBytes);
+  return verifyBundleOrReceipt(portable, lines, [options?.key ?? []].flat(), { witnesses: options?.witnesses });
 }
 
 async function* chunksOf(source: BundleSource): AsyncGenerator<Uint8Array> {

@@ -22,6 +22,7 @@ import { startRetention } from "../../ingest/retention.js";
 import { aepRoutes } from "../../ingest/routes/aep.js";
 import { eventRoutes } from "../../ingest/routes/events.js";
 import { localRoutes } from "../../ingest/routes/local.js";
+import { producerRoutes } from "../../ingest/routes/producers.js";
 import { vaultRoutes } from "../../ingest/routes/vault.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { readRoutes } from "../../projectors/routes.js";
@@ -49,6 +50,7 @@ export const start: StartService = async ({ home, config, plan }) => {
 
   const local = createHttpServer();
   local.register(localRoutes, ingest);
+  local.register(producerRoutes, ingest);
   local.register(hookRoutes, {
     home,
     drain: ingest.drain,

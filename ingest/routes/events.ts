@@ -29,7 +29,7 @@ export const eventRoutes: FastifyPluginAsync<Ingest> = async (server, { home, in
     const isProtobuf = protobufTypes.includes(mediaTypeOf(request));
     const events = isProtobuf
       ? decodeFrame(bodyOf(request)).map((bytes) => ({ bytes }))
-      : fromJson(bodyOf(request), keyring.origin);
+      : candidatesInJson(bodyOf(request), keyring.origin);
     const { candidates, retryAfter } = withinRate(access, lease, events);
     if (retryAfter) reply.header("retry-after", retryAfter);
     const receipt = await intake.submit({ agent: lease.agent, leaseId: lease.id, channel: "api" }, candidates);
@@ -50,7 +50,8 @@ export const eventRoutes: FastifyPluginAsync<Ingest> = async (server, { home, in
   });
 };
 
-function fromJson(body: Buffer, origin: string): Candidate[] {
+/** The events of a JSON frame, with each raw session id replaced by its pseudonym. */
+export function candidatesInJson(body: Buffer, origin: string): Candidate[] {
   const frame = parseStrictJson(body.toString().trim());
   const events: unknown = isObject(frame) ? frame.events : frame;
   if (!Array.isArray(events) || events.length === 0) {

@@ -13,6 +13,7 @@ import { repeat } from "../../infra/wait.js";
 import { createBridge } from "../../ingest/bridge.js";
 import { createIngest } from "../../ingest/context.js";
 import { createGate } from "../../ingest/control/create-gate.js";
+import { controlRoutes } from "../../ingest/control/routes.js";
 import { Gateway } from "../../ingest/gateway/gateway.js";
 import { gatewayRoutes } from "../../ingest/gateway/routes.js";
 import { localHookHost } from "../../ingest/hooks/host.js";
@@ -46,7 +47,7 @@ export const start: StartService = async ({ home, config, plan }) => {
   bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
 
   const price = createPricer(config.gateway.prices);
-  const gateway = new Gateway(ingest, { port: plan.ports.gateway, vendors, price });
+  const gateway = new Gateway(ingest, { port: plan.ports.gateway, vendors, price, guard: control });
 
   const local = createHttpServer();
   local.register(localRoutes, ingest);
@@ -57,6 +58,7 @@ export const start: StartService = async ({ home, config, plan }) => {
     host: localHookHost(ingest, control),
     dialects: hookProviders,
   });
+  local.register(controlRoutes, { gate: control });
   local.register(gatewayRoutes, { gateway });
   local.register(vaultRoutes);
 

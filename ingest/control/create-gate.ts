@@ -1,12 +1,13 @@
 // The gates together, over the log's records as they stand.
 import { report } from "../../infra/report.js";
 import { repeat } from "../../infra/wait.js";
-import { type Charge, chargeOf, type Metered } from "../../ledger/budgets/spending.js";
+import { type Charge, chargeOf } from "../../ledger/budgets/spending.js";
 import { attestationFold } from "../../ledger/records/attestations.js";
 import { freezeFold, freezeOf, frozenError } from "../../ledger/records/freezes.js";
 import { policyFold, type SealedPolicy } from "../../ledger/records/policy.js";
 import { type LedgerError, messageOf } from "../../proto/errors.js";
 import type { Ingest } from "../context.js";
+import type { ModelGuard } from "../gateway/guard.js";
 import { answerOf, withinControls } from "./answer.js";
 import { denial, type Finding, refusal, strictestFirst } from "./findings.js";
 import type { Gate, GateAnswer, ProviderControls, ToolCall } from "./gate.js";
@@ -17,11 +18,7 @@ import { policyOf, policyProblem } from "./policy-file.js";
 import { type Preview, Quorum } from "./quorum.js";
 import { budgetsOf, budgetUses, exhausted, unmetMinimums } from "./standing.js";
 
-export interface Control extends Gate {
-  /** Why the gateway must refuse this model call, if it must. Otherwise the call is counted. */
-  admitModelCall(agent: string, actionId: string): Promise<LedgerError | undefined>;
-  /** Counts a model call's outcome. Call it before the event is submitted. */
-  countOutcome(agent: string, event: Metered): void;
+export interface Control extends Gate, ModelGuard {
   previewOf(approvalId: string): Preview | undefined;
 }
 
@@ -36,6 +33,7 @@ export function createGate(ingest: Ingest): Control {
   const meter = new Meter(home, ingest.keyring.derive(tallyKeyPurpose));
   const roots = rootsOf(home);
   let isMetering = false;
+  let hasDrained = false;
 
   void repeat(
     meterMillis,
@@ -124,14 +122,20 @@ export function createGate(ingest: Ingest): Control {
       if (answer.ruling === "deny") meter.release(charge);
       return { ...answer, settle: (logged) => (logged ? undefined : meter.release(charge)) };
     },
-    async admitModelCall(agent, actionId) {
+    async admit({ agent, actionId, kind }) {
       const [sealed, freeze] = [await policies.current(), await frozen(agent)];
-      return (
-        freeze ?? (sealed && spend(sealed, chargeOf(agent, { kind: "llm", phase: "requested", actionId }, Date.now())))
-      );
+      if (freeze) throw freeze;
+      if (sealed?.meteredFrom === undefined || kind !== "llm") return;
+      // What the gateway had not logged when it last stopped is in the spool. A hook's route drains that itself.
+      if (!hasDrained && budgetsOf(policyOf(sealed), agent).length > 0) {
+        await ingest.drain.flush();
+        hasDrained = true;
+      }
+      const overspent = await spend(sealed, chargeOf(agent, { kind, phase: "unknown", actionId }, Date.now()));
+      if (overspent) throw overspent;
     },
-    countOutcome(agent, event) {
-      if (isMetering) meter.hold(chargeOf(agent, event, Date.now()));
+    spent({ agent, actionId, kind }, llm) {
+      if (isMetering) meter.hold(chargeOf(agent, { kind, phase: "completed", actionId, llm }, Date.now()));
     },
     previewOf: (approvalId) => quorum.previews.get(approvalId),
   };

@@ -15,6 +15,7 @@ export class Meter {
   readonly #key: Uint8Array;
   readonly #unlogged = new Map<string, Charge>();
   #tally: Tally | undefined;
+  #readyFrom: number | undefined;
   #reading: Promise<void> | undefined;
 
   constructor(home: Home, key: Uint8Array) {
@@ -22,9 +23,14 @@ export class Meter {
     this.#key = key;
   }
 
-  /** Resolves once `spent` covers the log since the index `from`. It waits only the first time. */
+  /** Resolves once `spent` covers the log since the index `from`. Only the first call reads: later charges are held. */
   async ready(from: number): Promise<void> {
-    while (this.#tally?.from !== from) await this.catchUp(from);
+    if (this.#readyFrom === from) return;
+    // A read in hand may have begun before the spool was drained.
+    await this.#reading;
+    do await this.catchUp(from);
+    while (this.#tally?.from !== from);
+    this.#readyFrom = from;
   }
 
   /** Reads what the log has gained. Call it often, so that neither a decision nor a start has much to read. */
@@ -39,7 +45,7 @@ export class Meter {
     return spentIn(this.#tally?.spending ?? new Map(), this.#unlogged.values(), agent, period, now);
   }
 
-  /** Counts a charge from now on. Call it before its event is submitted, so that the log cannot show it first. */
+  /** Counts a charge, in place of any earlier one for its action. Call it before the log can show its event. */
   hold(charge: Charge | undefined): void {
     if (charge) this.#unlogged.set(charge.key, charge);
   }

@@ -132,7 +132,7 @@ export class Gateway {
     }
 
     const { guard, price } = this.#options;
-    const guarded = { agent: lease.agent, sessionId: call.sessionId, actionId: call.actionId, model };
+    const guarded = { agent: lease.agent, sessionId: call.sessionId, actionId: call.actionId, kind: call.kind, model };
     try {
       if (lease.models) permit(lease, { scopes, model: model ?? "" }, Date.now());
       await guard?.admit(guarded);

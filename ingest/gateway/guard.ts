@@ -4,6 +4,8 @@ export interface ModelCall {
   readonly agent: string;
   readonly sessionId: string;
   readonly actionId: string;
+  /** A request that names no model, such as a file upload, is `network`. */
+  readonly kind: "llm" | "network";
   readonly model: string | undefined;
 }
 

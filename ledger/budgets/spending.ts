@@ -7,7 +7,7 @@ export const measures = ["toolCalls", "modelCalls", "tokens", "costUsd"] as cons
 export type Period = (typeof periods)[number];
 export type Measure = (typeof measures)[number];
 
-/** Cost is kept in whole billionths of a dollar, so that sums are exact. `unpriced` counts calls with tokens and no cost. */
+/** Cost is kept in whole billionths of a dollar, so that sums are exact. `unpriced` counts calls of unknown cost. */
 export type Amounts = Partial<Record<Exclude<Measure, "costUsd"> | "costNanos" | "unpriced", number>>;
 
 export interface Charge {
@@ -24,11 +24,11 @@ export type Spending = Map<string, Amounts>;
 /** The channels whose calls a gate can refuse. What an agent reports of itself spends nothing. */
 export const meteredChannels: readonly Channel[] = ["hook", "gateway"];
 
-export type Metered = Pick<Event, "kind" | "phase" | "actionId" | "decision" | "llm">;
+type Metered = Pick<Event, "kind" | "phase" | "actionId" | "decision" | "llm">;
 
 export function chargeOf(agent: string, event: Metered, atMillis: number): Charge | undefined {
   const amounts = amountsOf(event);
-  return amounts && { key: `${agent} ${event.actionId} ${event.phase}`, agent, atMillis, amounts };
+  return amounts && { key: `${agent} ${event.actionId}`, agent, atMillis, amounts };
 }
 
 export function spend(spending: Spending, { agent, atMillis, amounts }: Charge): void {
@@ -75,13 +75,13 @@ function windowOf(period: Period, millis: number): string {
   return new Date(millis).toISOString().slice(0, { hour: 13, day: 10, month: 7 }[period]);
 }
 
+/** A tool call is charged at its decision, and a model call at its outcome, which even a crash leaves in the log. */
 function amountsOf({ kind, phase, decision, llm }: Metered): Amounts | undefined {
   if (kind !== "llm") return decision?.ruling === "allow" || decision?.ruling === "ask" ? { toolCalls: 1 } : undefined;
-  // A call that the gateway refuses has its request logged too, so its denial gives the call back.
-  if (phase === "requested" || phase === "denied") return { modelCalls: phase === "requested" ? 1 : -1 };
-  const tokens = (llm?.inputTokens ?? 0) + (llm?.outputTokens ?? 0);
-  if (phase === "note" || (tokens === 0 && !llm?.costUsd)) return undefined;
-  return llm?.costUsd === undefined ? { tokens, unpriced: 1 } : { tokens, costNanos: Math.round(llm.costUsd * 1e9) };
+  if (phase !== "completed" && phase !== "failed" && phase !== "unknown") return undefined;
+  const { inputTokens = 0, outputTokens = 0, costUsd } = llm ?? {};
+  const unpriced = Number(costUsd === undefined && (phase !== "failed" || inputTokens > 0));
+  return { modelCalls: 1, tokens: inputTokens + outputTokens, costNanos: Math.round((costUsd ?? 0) * 1e9), unpriced };
 }
 
 function sum(left: Amounts, right: Amounts): Amounts {

@@ -9,6 +9,7 @@ import { planRemoval, removeFiles } from "../../adapters/hooks/remove.js";
 import { selfTest } from "../../adapters/hooks/self-test.js";
 import { projectSite, type Site, userSite } from "../../adapters/hooks/site.js";
 import { loadConfig } from "../../infra/config.js";
+import { policyProblem, sealedPolicy } from "../../ingest/control/policy-file.js";
 import { hookFiles } from "../../ledger/hooks/files.js";
 import { type HookProviderId, removedEvent } from "../../ledger/hooks/installs.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
@@ -48,6 +49,11 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
 
   for (const { detail, remedy } of clientProblems(site)) say(`The hook will not run: ${detail}. ${remedy}`);
   const { agent, mode, content } = terms;
+  const problem = mode === "control" ? await policyProblem(home, sealedPolicy(home)) : undefined;
+  const policyLine = problem
+    ? `Every call will be denied, because ${problem.message}`
+    : 'A call runs only if the sealed policy allows it. "ledger policy show" shows that.';
+  if (problem && invocation.json) say(policyLine);
   print({ ...terms, settingsFile: settings.path, changed, selfTest: "passed" }, () =>
     [
       `${changed ? "Installed" : "Already installed:"} the ${provider.title} hook for ${agent}, in ${mode} mode, in ${settings.path}.`,
@@ -55,9 +61,7 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
       content === "redacted"
         ? "Inputs and outputs are kept in the vault, redacted and encrypted."
         : "Inputs and outputs are kept only as keyed digests. --content redacted keeps them in the vault too.",
-      ...(mode === "control"
-        ? ['A call runs only if the sealed policy allows it. "ledger policy show" shows that.']
-        : []),
+      ...(mode === "control" ? [policyLine] : []),
       provider.advice,
       `Start a new ${provider.title} session, then run "ledger actions".`,
     ].map(plain),

@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+import type { Event } from "../../proto/event.js";
+import { newApprover } from "../keys/approver.js";
+import {
+  type ApprovalRequest,
+  approvalFold,
+  approvalState,
+  requestedEvent,
+  usedEvent,
+  votedEvent,
+} from "./approvals.js";
+import { foldRecords } from "./record.js";
+
+const [first, second, stranger] = ["first", "second", "stranger"].map((name) => newApprover(name).signer) as any[];
+const request: ApprovalRequest = {
+  id: "apr_1",
+  agent: "bot",
+  actionId: "act_1",
+  tool: "Bash",
+  actionClass: "deploy",
+  commands: [],
+  callDigest: "call",
+  policyDigest: "policy",
+  quorum: 2,
+  approvers: [first.verifier.text, second.verifier.text],
+  expiresAt: 1000,
+};
+const approved = [first, second].map((signer) => votedEvent(request, "approve", signer));
+
+function stateAfter(events: Event[], policyDigest = "policy", now = 999) {
+  const entries: any[] = [requestedEvent(request), ...events].map((event) => ({ agent: "_ledger", event }));
+  return approvalState(foldRecords(approvalFold, entries).get("apr_1")!, policyDigest, now);
+}
+
+test("an approval holds until it is used, runs out, or the policy changes", () => {
+  expect(stateAfter(approved)).toBe("approved");
+  expect(stateAfter([...approved, usedEvent("apr_1", "act_2")])).toBe("used");
+  expect(stateAfter(approved, "policy", 1000)).toBe("expired");
+  expect(stateAfter(approved, "another policy")).toBe("expired");
+});
+
+test.for([
+  ["the same approver again", approved[0]],
+  ["a key that is not listed", votedEvent(request, "approve", stranger)],
+  ["another key under a listed name", votedEvent(request, "approve", { ...stranger, verifier: second.verifier })],
+  ["a signature for another call", votedEvent({ ...request, callDigest: "other" }, "approve", second)],
+] as [string, Event][])("%s does not make a quorum", ([, event]) => {
+  expect(stateAfter([approved[0]!, event])).toBe("pending");
+});
+
+test("a rejection cannot be taken back", () => {
+  expect(stateAfter([votedEvent(request, "reject", first), ...approved])).toBe("rejected");
+});

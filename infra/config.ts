@@ -28,6 +28,13 @@ const schema = z.strictObject({
   /** The address that the gateway, the bridge and NATS listen on. */
   host: z.string().default("127.0.0.1"),
   ports: section({ gateway: port.default(3210), bridge: port.default(3212), nats: port.default(3222) }),
+  /** An existing server or cluster, and the files for TLS to it. */
+  nats: section({
+    url: z.string().optional(),
+    caFile: z.string().optional(),
+    certFile: z.string().optional(),
+    keyFile: z.string().optional(),
+  }),
   subjects: section({ keepDays: z.number().positive().default(7), keepMegabytes: z.int().positive().default(1024) }),
   gateway: section({
     openai: upstream,
@@ -52,7 +59,7 @@ const schema = z.strictObject({
 export type Config = z.infer<typeof schema>;
 export type Ports = Config["ports"];
 
-/** Reads config.yaml. `LEDGER_GATEWAY_PORT`, `LEDGER_BRIDGE_PORT` and `LEDGER_NATS_PORT` override it. */
+/** Reads config.yaml. `LEDGER_GATEWAY_PORT`, `LEDGER_BRIDGE_PORT`, `LEDGER_NATS_PORT` and `LEDGER_NATS_URL` override it. */
 export function loadConfig(home: Home, env: NodeJS.ProcessEnv = process.env): Config {
   const text = readIfPresent(home.config)?.toString() ?? "";
   const source = { path: home.config, code: "config_invalid" } as const;
@@ -66,5 +73,6 @@ export function loadConfig(home: Home, env: NodeJS.ProcessEnv = process.env): Co
     if (!parsed.success) throw new LedgerError("usage", `${variable} is not a port. Give a number from 0 to 65535.`);
     config.ports[name] = parsed.data;
   }
+  config.nats.url = env.LEDGER_NATS_URL || config.nats.url;
   return config;
 }

@@ -61,6 +61,10 @@ function layout(root: string) {
     root,
     format: at("format"),
     config: at("config.yaml"),
+    /** This home's name in a cluster. The home that created the log has none. */
+    node: at("node"),
+    /** Present in a backup and in a restored home, whose log may have gone on elsewhere. */
+    copyMarker: at("copy"),
     keys: at("keys"),
     log: at("log"),
     journal: at("journal"),
@@ -75,6 +79,7 @@ function layout(root: string) {
     servicesLog: at("run/services.log"),
     supervisorSocket: at("run/up.sock"),
     ingestSocket: at("run/ingest.sock"),
+    ledgerSocket: at("run/ledger.sock"),
     sqlSocket: at("run/sql.sock"),
     /** Present after `ledger down`, so that nothing starts the services unasked. */
     stoppedMarker: at("run/stopped"),

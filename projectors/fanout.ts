@@ -1,8 +1,8 @@
 // Puts each committed entry on its subject. Entry n is always the stream's message n + 1: every publish
 // names the sequence that it must follow, so a crash can cause neither a gap nor a duplicate.
-import { DiscardPolicy, type JetStreamManager, jetstreamManager } from "@nats-io/jetstream";
+import { DiscardPolicy, type JetStreamManager } from "@nats-io/jetstream";
 import { headers, type NatsConnection, nanos } from "@nats-io/transport-node";
-import { ensureStream, type StreamSpec } from "../infra/broker/streams.js";
+import { ensureStream, openStreams, type StreamSpec } from "../infra/broker/streams.js";
 import type { Config } from "../infra/config.js";
 import type { Log } from "../ledger/log/log.js";
 import { sameBytes } from "../ledger/proofs/primitives.js";
@@ -33,7 +33,7 @@ export class Fanout {
     const { log, checkpoint } = this.#feed.current();
     const overdue = Date.now() - this.#announced.at > heartbeatMillis;
     if (checkpoint.size === this.#announced.size && !overdue) return;
-    this.#manager ??= await jetstreamManager(this.#connection, { timeout: 2000 });
+    this.#manager ??= await openStreams(this.#connection);
     let next = (overdue ? undefined : this.#next) ?? (await this.#resume(this.#manager, checkpoint.origin));
     this.#next = undefined;
     for (; next < checkpoint.size; next = Math.min(next + runEntries, checkpoint.size)) {
@@ -56,7 +56,7 @@ export class Fanout {
     }
   }
 
-  /** Where the stream stands. One that belongs to another log, or to a longer one, is started again. */
+  /** Where the stream stands. One that belongs to another log is started again. */
   async #resume(manager: JetStreamManager, origin: string): Promise<number> {
     const spec: StreamSpec = {
       name: subjects.stream,
@@ -68,12 +68,12 @@ export class Fanout {
     };
     const { config, state } = await ensureStream(manager, spec);
     const { log } = this.#feed.current(state.last_seq);
-    const last = state.messages > 0 ? await manager.streams.getMessage(spec.name, { seq: state.last_seq }) : null;
-    if (
-      config.description !== origin ||
-      state.last_seq > log.size ||
-      (last && !sameBytes(last.data, log.leaf(last.seq - 1)))
-    ) {
+    const isOurs = config.description === origin;
+    // Another node's projectors may be ahead. On one machine it shows a rollback, so it is not deleted either.
+    if (isOurs && state.last_seq > log.size) throw new Error(`the ${spec.name} stream is ahead of this home's log`);
+    const last =
+      isOurs && state.messages > 0 ? await manager.streams.getMessage(spec.name, { seq: state.last_seq }) : null;
+    if (!isOurs || (last && !sameBytes(last.data, log.leaf(last.seq - 1)))) {
       await manager.streams.delete(spec.name);
       await ensureStream(manager, spec);
       return 0;

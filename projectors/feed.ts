@@ -1,8 +1,7 @@
 import { join } from "node:path";
-import { jetstreamManager } from "@nats-io/jetstream";
 import type { NatsConnection } from "@nats-io/transport-node";
 import { followStream } from "../infra/broker/follow.js";
-import { internal, logStream } from "../infra/broker/streams.js";
+import { internal, logStream, openStreams } from "../infra/broker/streams.js";
 import { readIfPresent } from "../infra/files.js";
 import type { Home } from "../infra/home.js";
 import { native } from "../ledger/keys/native.js";
@@ -39,7 +38,7 @@ export class Feed {
         this.#announced = message.string();
       },
     });
-    return followStream(await jetstreamManager(connection), logStream, "now", (message) => {
+    return followStream(await openStreams(connection), logStream, "now", (message) => {
       const frame = this.#waitingEntries < maxWaitingEntries ? peekFrame(message.data) : undefined;
       if (!frame) return;
       this.#frames.set(frame.firstIndex, frame.entries);

@@ -94,6 +94,7 @@ const statuses = {
   action_present: 409,
 
   // Clusters and backups
+  not_standby: 409,
 } as const;
 
 export type ErrorCode = keyof typeof statuses;

@@ -1,12 +1,14 @@
 import { existsSync, statfsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
+import { withoutLogin } from "../../infra/broker/connection.js";
 import { brokerVersion, findBroker } from "../../infra/broker/program.js";
 import { loadConfig } from "../../infra/config.js";
 import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { choosePorts } from "../../infra/ports.js";
 import { Spool } from "../../ingest/spool/spool.js";
+import { refuseCopy } from "../../ledger/cluster/copy.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { indexWarning } from "../../ledger/verify/action.js";
@@ -22,8 +24,9 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
       throw new Error(`${process.version} is too old. Use Node 20.19 or later.`);
     return process.version;
   },
-  nats() {
-    if (process.env.LEDGER_NATS_URL) return "an existing server, from LEDGER_NATS_URL";
+  nats(home) {
+    const { url } = loadConfig(home).nats;
+    if (url) return `an existing server, ${withoutLogin(url)}`;
     const program = findBroker(process.env);
     return program ? `${program}, version ${brokerVersion(program)}` : 'not installed; "ledger up" will fetch it';
   },
@@ -42,6 +45,7 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
   },
   log(home) {
     if (!existsSync(home.keys) && listIfPresent(home.log).length === 0) return "none yet";
+    refuseCopy(home);
     loadKeyring(home);
     const { checkpoint, manifest } = openEvidence(home);
     if (!manifest && checkpoint.size > 0) throw new Error(indexWarning);
@@ -53,8 +57,8 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
     if (failing)
       throw new Error(`${failing.name} is not running (${failing.problem ?? "restarting"}). See ${home.servicesLog}.`);
     if (running) return processes.map(({ name }) => name).join(", ");
-    const { host, ports } = loadConfig(home);
-    await choosePorts(host, ports, process.env.LEDGER_NATS_URL ? ["bridge", "gateway"] : ["bridge", "gateway", "nats"]);
+    const { host, ports, nats } = loadConfig(home);
+    await choosePorts(host, ports, nats.url ? ["bridge", "gateway"] : ["bridge", "gateway", "nats"]);
     return "down, and their ports are free";
   },
   spool(home) {

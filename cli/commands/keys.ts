@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { listIfPresent } from "../../infra/files.js";
-import { ensureKeyring, loadKeyring } from "../../ledger/keys/keyring.js";
+import { ensureKeyring } from "../../ledger/keys/keyring.js";
 import { loadChain } from "../../ledger/keys/public-keys.js";
 import { formatChain, newestKey } from "../../ledger/proofs/key-chain.js";
 import { requestRotation } from "../../ledger/writer/rotate.js";
@@ -28,8 +28,8 @@ function show({ home, options, print }: Invocation<{ all?: boolean }>): void {
 
 async function rotate({ home, print }: Invocation<unknown>): Promise<void> {
   const { urls } = await ensureUp(home);
-  const { brokerAt } = await import("../../infra/broker/connection.js");
-  const connection = await brokerAt(urls.nats ?? "", loadKeyring(home).brokerPassword)("core");
+  const { brokerOf } = await import("../services/connect.js");
+  const connection = await brokerOf(home, urls.nats ?? "")("core");
   const rotated = await requestRotation(connection).finally(() => connection.close());
   say(`Entry ${rotated.index} retires the old key. Give readers what "ledger keys show --all" prints.`);
   if (rotated.awaitedWitnesses.length > 0)

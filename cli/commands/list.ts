@@ -35,6 +35,8 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["keys", () => import("./keys.js")],
   ["witness", () => import("./witness.js")],
 
+  ["backup restore", () => import("./backup.js")],
+  ["cluster promote", () => import("./cluster.js")],
   ["rebuild", () => import("./rebuild.js")],
 ];
 

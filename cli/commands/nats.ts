@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { type Command, Option } from "commander";
 import type { ClientUser } from "../../infra/broker/accounts.js";
-import { brokerAt } from "../../infra/broker/connection.js";
 import type { Home } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
 import { waitFor } from "../../infra/wait.js";
@@ -14,6 +13,7 @@ import { subjects } from "../../proto/subjects.js";
 import { handler, type Invocation, usage } from "../invocation.js";
 import { printJson, say } from "../output/terminal.js";
 import { accountsOf } from "../services/broker.js";
+import { brokerOf } from "../services/connect.js";
 import { ensureUp, logRecord } from "../services/control.js";
 
 interface Options {
@@ -80,7 +80,7 @@ async function revoke({ home, args: [user = ""], print }: Invocation<unknown>): 
 /** The broker reloads in its own time, so this tries the login until it has the wanted answer. */
 async function reloadUntil(home: Home, url: string, user: string, wanted: "accepted" | "refused"): Promise<void> {
   await askSocket(home.supervisorSocket, "/reload-broker");
-  const connect = brokerAt(url, loadKeyring(home).brokerPassword);
+  const connect = brokerOf(home, url);
   const answer = (): Promise<string> =>
     connect(user).then(
       (connection) => connection.close().then(() => "accepted"),

@@ -1,14 +1,13 @@
 import { once } from "node:events";
 import type { Command } from "commander";
-import { brokerAt } from "../../infra/broker/connection.js";
 import { repeat } from "../../infra/wait.js";
-import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { timelineEntry } from "../../ledger/verify/report.js";
 import { Feed } from "../../projectors/feed.js";
 import type { Entry } from "../../proto/entry.js";
 import { subjects } from "../../proto/subjects.js";
 import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { plain, safeJson, say } from "../output/terminal.js";
+import { brokerOf } from "../services/connect.js";
 import { statusOf } from "../services/control.js";
 
 interface Options {
@@ -54,7 +53,7 @@ async function tail({ home, json, options, args: [pattern = subjects.allEvents] 
 
   await printNew();
   if (!urls.nats) return say('The ledger is down, so nothing more will come. "ledger up" starts it.');
-  const connection = await brokerAt(urls.nats, loadKeyring(home).brokerPassword)("core");
+  const connection = await brokerOf(home, urls.nats)("core");
   const stops = [await feed.listen(connection)];
   await new Promise<void>((resolve, reject) =>
     stops.push(repeat(50, () => (left > 0 ? printNew() : resolve()), reject)),

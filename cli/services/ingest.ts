@@ -5,7 +5,6 @@ import { otlpRoutes } from "../../adapters/otlp/route.js";
 import { receiptRoute } from "../../adapters/runtimes/receipt-route.js";
 import { vendors } from "../../adapters/vendors/list.js";
 import { createPricer } from "../../adapters/vendors/prices.js";
-import { brokerAt } from "../../infra/broker/connection.js";
 import { createHttpServer } from "../../infra/http.js";
 import { report } from "../../infra/report.js";
 import { shortSocketPath } from "../../infra/socket.js";
@@ -29,12 +28,13 @@ import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { readRoutes } from "../../projectors/routes.js";
 import { askSql } from "../../projectors/sql/client.js";
 import { messageOf } from "../../proto/errors.js";
+import { brokerOf } from "./connect.js";
 import type { StartService } from "./plan.js";
 
 /** Composes every way in: the bridge, the gateway, the home's socket, the NATS gate and the spool. */
 export const start: StartService = async ({ home, config, plan }) => {
   const keyring = loadKeyring(home);
-  const connect = brokerAt(plan.natsUrl, keyring.brokerPassword);
+  const connect = brokerOf(home, plan.natsUrl);
   const [core, gate] = await Promise.all([connect("core"), connect("gate")]);
   const ingest = createIngest(home, config, keyring, core);
   const control = createGate(ingest);

@@ -1,23 +1,30 @@
-import { brokerAt } from "../../infra/broker/connection.js";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../../infra/home.js";
+import { serveJson } from "../../infra/json-server.js";
 import { type Lock, tryLock } from "../../infra/lock.js";
 import { waitFor } from "../../infra/wait.js";
+import { startNode } from "../../ledger/cluster/node.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
-import { startWriter } from "../../ledger/writer/service.js";
-import { Store } from "../../ledger/writer/store.js";
 import { hasCode, LedgerError, messageOf } from "../../proto/errors.js";
+import { brokerOf } from "./connect.js";
 import type { StartService } from "./plan.js";
 
 export const start: StartService = async ({ home, plan, halt }) => {
   const lock = await lockForWriting(home);
   const keyring = loadKeyring(home);
-  const connection = await brokerAt(plan.natsUrl, keyring.brokerPassword)("core");
-  const stop = await Store.open(home, keyring)
-    .then((store) => startWriter(connection, store, keyring, halt))
-    .catch((error: unknown) => Promise.reject(asReadOnly(error)));
+  const connection = await brokerOf(home, plan.natsUrl)("core");
+  const node = await startNode(connection, home, keyring, halt).catch((error: unknown) =>
+    Promise.reject(asReadOnly(error)),
+  );
+  const server = await serveJson(home.ledgerSocket, {
+    "/state": node.state,
+    "/promote": ({ streamLost }: { streamLost: boolean }) => node.promote(streamLost),
+  });
   return async () => {
-    await stop();
-    await connection.flush();
+    server.close();
+    await node.stop();
+    // The last receipts should leave, but a broker that is away must not hold up the stop.
+    await Promise.race([connection.flush().catch(() => {}), sleep(1000)]);
     lock.release();
   };
 };

@@ -1,7 +1,6 @@
-import { brokerAt } from "../../infra/broker/connection.js";
-import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { startProjectors } from "../../projectors/service.js";
+import { brokerOf } from "./connect.js";
 import type { StartService } from "./plan.js";
 
 export const start: StartService = ({ home, config, plan }) =>
-  startProjectors(home, config, brokerAt(plan.natsUrl, loadKeyring(home).brokerPassword));
+  startProjectors(home, config, brokerOf(home, plan.natsUrl));

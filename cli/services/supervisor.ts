@@ -1,5 +1,6 @@
 import { fork } from "node:child_process";
 import { rmSync } from "node:fs";
+import { withoutLogin } from "../../infra/broker/connection.js";
 import { endOrphanedBroker } from "../../infra/broker/server.js";
 import { loadConfig, type Ports } from "../../infra/config.js";
 import { createHome, type Home } from "../../infra/home.js";
@@ -9,6 +10,8 @@ import { choosePorts, urlOf } from "../../infra/ports.js";
 import { askSocket } from "../../infra/socket.js";
 import { type Launch, Supervised } from "../../infra/supervised.js";
 import { waitFor } from "../../infra/wait.js";
+import { refuseCopy } from "../../ledger/cluster/copy.js";
+import { firstNode, nodeOf } from "../../ledger/cluster/leadership.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
 import { archiveLog } from "../../ledger/writer/new-log.js";
@@ -68,12 +71,18 @@ export async function supervise(
 
   try {
     await prepare(home, options.newLog, say);
-    const external = process.env.LEDGER_NATS_URL || undefined;
+    const external = config.nats.url && withoutLogin(config.nats.url);
+    if (!external && nodeOf(home) !== firstNode) {
+      throw new LedgerError(
+        "config_invalid",
+        `this home is the node ${nodeOf(home)} of a cluster. Set nats.url in config.yaml, or LEDGER_NATS_URL.`,
+      );
+    }
     const program = external ? undefined : await obtainBroker(say);
     const hasIngest = options.only.includes("ingest");
     const listeners = [...(hasIngest ? (["bridge", "gateway"] as const) : []), ...(program ? (["nats"] as const) : [])];
     const ports = await choosePorts(config.host, { ...config.ports, ...options.ports }, listeners);
-    const plan = { home: home.root, ports, natsUrl: external ?? urlOf("nats", config.host, ports.nats) };
+    const plan = { home: home.root, ports, natsUrl: external || urlOf("nats", config.host, ports.nats) };
     const httpUrl = (port: number): string | null => (hasIngest ? urlOf("http", config.host, port) : null);
     urls = { bridge: httpUrl(ports.bridge), gateway: httpUrl(ports.gateway), nats: plan.natsUrl };
 
@@ -105,6 +114,7 @@ async function prepare(home: Home, newLog: boolean, say: (message: string) => vo
       say(
         `Archived the log as ${archiveLog(home, new Date())}. Give that to --home to verify it. Leases must be issued again.`,
       );
+    refuseCopy(home);
     ensureKeyring(home);
     openEvidence(home);
   } catch (error) {

@@ -2,10 +2,12 @@ import {
   DiscardPolicy,
   JetStreamApiCodes,
   type JetStreamManager,
+  jetstreamManager,
   StorageType,
   type StreamConfig,
   type StreamInfo,
 } from "@nats-io/jetstream";
+import type { NatsConnection } from "@nats-io/transport-node";
 import { hasCode } from "../../proto/errors.js";
 
 export type StreamSpec = Partial<StreamConfig> & { name: string };
@@ -22,7 +24,15 @@ export const internal = {
   records: "ledger.records",
   /** Asks the writer to hand the log to a new key. */
   rotate: "ledger.rotate",
+  /** Asks who leads, and for its newest checkpoint. */
+  leader: "ledger.leader",
+  /** Asks the leader for a frame that the log stream no longer has. */
+  entries: "ledger.entries",
+  /** Asks a standby to confirm that a tree is on its disk. */
+  standby: (node: string): string => `ledger.standby.${node}`,
   headers: {
+    /** On a checkpoint, the leader's term. */
+    term: "Ledger-Term",
     /** Where a submission's receipt goes. */
     replyTo: "Ledger-Reply-To",
     /** On a submission, asks for its first event's proof. On the receipt, holds it in base64. */
@@ -33,7 +43,7 @@ export const internal = {
   },
 } as const;
 
-// Both streams are kept in memory. Nothing rests on their durability, and their writes would slow the journal's fsync.
+// On one server both streams are kept in memory. Nothing rests on their durability, and their writes would slow the journal's fsync.
 
 /** Submissions waiting for the sequencer. When it is full it refuses, and producers keep their events. */
 export const inboundStream: StreamSpec = {
@@ -53,12 +63,22 @@ export const logStream: StreamSpec = {
   storage: StorageType.Memory,
 };
 
+const placements = new WeakMap<JetStreamManager, Partial<StreamConfig>>();
+
+/** Manages streams over a connection. On a cluster, those that it creates have three replicas, on disk. */
+export async function openStreams(connection: NatsConnection): Promise<JetStreamManager> {
+  // A cluster that is electing a leader says that JetStream is not enabled, so that is not checked here.
+  const manager = await jetstreamManager(connection, { checkAPI: false, timeout: 2000 });
+  if (connection.info?.cluster) placements.set(manager, { num_replicas: 3, storage: StorageType.File });
+  return manager;
+}
+
 /** The stream's state, after creating it if it is missing. */
 export async function ensureStream(manager: JetStreamManager, spec: StreamSpec): Promise<StreamInfo> {
   try {
     return await manager.streams.info(spec.name);
   } catch (error) {
     if (!hasCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
-    return manager.streams.add(spec);
+    return manager.streams.add({ ...spec, ...placements.get(manager) });
   }
 }

@@ -18,6 +18,10 @@ export function isEventKey(key: number): boolean {
   return key < typeUnit;
 }
 
+export function isRecordKey(key: number): boolean {
+  return key >= keyTypes.record * typeUnit;
+}
+
 /** An entry's keys, its event key first. */
 export function keysOfEntry(seed: number, entry: Uint8Array): number[] {
   const keys = [0];

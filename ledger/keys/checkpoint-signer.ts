@@ -39,7 +39,7 @@ export class CheckpointSigner {
 
   /** Signs a tree whose entries are durable. Those before `signedSize` were signed earlier. */
   sign(log: Log, signedSize: number, head: TreeHead): Checkpoint {
-    if (this.#watchUntil > signedSize) this.#followRotations(log, signedSize, head.size);
+    this.follow(log, signedSize, head.size);
     return this.#keyring.signCheckpoint(head);
   }
 
@@ -71,7 +71,9 @@ export class CheckpointSigner {
     return this.#keyring.retiring.length > 0;
   }
 
-  #followRotations(log: Log, start: number, end: number): void {
+  /** Takes up the rotations among entries [start, end), which are about to be signed. */
+  follow(log: Log, start: number, end: number): void {
+    if (this.#watchUntil <= start) return;
     for (const entry of log.entries(start, end)) {
       const { chain, drafts } = this.#keyring;
       if (recordIn(entry, rotationType) === undefined || chain.some(({ until }) => until === entry.index)) continue;
@@ -79,7 +81,7 @@ export class CheckpointSigner {
       if (!drafts.some(({ verifier }) => verifier.text === newestKey(next).text)) {
         throw new LedgerError(
           "untrusted_key",
-          `entry ${entry.index} hands the log to a key that keys/ lacks. Copy keys/ again from the home that rotated it.`,
+          `entry ${entry.index} hands the log to a key that keys/ lacks. Copy keys/secrets.json and keys/log.vkey from the home that rotated it.`,
         );
       }
       replaceFileSync(join(this.#home.keys, chainFile), formatChain(next));
@@ -87,11 +89,4 @@ export class CheckpointSigner {
       this.#incoming = undefined;
     }
   }
-}
-
-const rotationHeading = Buffer.from(`evidence-ledger ${rotationType} v`);
-
-/** A quick test that no rotation fails, so that other entries need not be decoded. */
-export function mayBeRotation(entry: Uint8Array): boolean {
-  return Buffer.from(entry.buffer, entry.byteOffset, entry.length).includes(rotationHeading);
 }

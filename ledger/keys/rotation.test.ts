@@ -17,9 +17,7 @@ import { loadKeyring } from "./keyring.js";
 import { loadChain } from "./public-keys.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "ledger-test-"));
-const journals: Journal[] = [];
-afterAll(async () => {
-  await Promise.all(journals.map((journal) => journal.clear()));
+afterAll(() => {
   rmSync(scratch, { recursive: true });
 });
 const folder = () => mkdtempSync(join(scratch, "home-"));
@@ -34,9 +32,7 @@ function copyOf({ store }: WrittenLog): string {
 
 /** Makes frames from entry 3 on durable, and signs nothing. */
 function journalOnly(home: string, frames: readonly Buffer[]): Promise<void> {
-  const journal = new Journal(join(home, "journal"));
-  journals.push(journal);
-  return journal.append(3, frames);
+  return new Journal(join(home, "journal")).append(3, frames);
 }
 
 async function reasonsFor(lines: unknown[], ...keys: string[]) {
@@ -52,7 +48,8 @@ test("a crash after any step of a rotation leaves a home that verifies, and that
   const drafted = copyOf(log);
   const journaled = copyOf(log);
   await journalOnly(journaled, frames);
-  await store.commit(frames, head);
+  await store.persist(frames, head.size);
+  store.sign(head);
   const listed = copyOf(log);
   cpSync(join(drafted, "keys/checkpoint"), join(listed, "keys/checkpoint"));
   const published = copyOf(log);
@@ -80,7 +77,8 @@ test("a rotation that reached only the stream takes effect when the next writer 
   const { frames, head } = log.record(log.store.signer.draftRotation(3)).sequencer.takeBatch();
   const { store } = await WrittenLog.open(copyOf(log));
   for (const sealed of frames) store.adopt(store.openFrame(sealed) as never);
-  await store.commit(frames, head);
+  await store.persist(frames, head.size);
+  store.sign(head);
   expect(loadChain(store.home).map(({ until }) => until)).toEqual([3, undefined]);
   expect((await verifyAll(store.home)).reasons).toEqual([]);
 });

@@ -2,7 +2,7 @@
 // then sealed frames, each after its length in four bytes, then zeros.
 import fs from "node:fs";
 import { join } from "node:path";
-import { listIfPresent, readIfPresent, syncData, syncPath } from "../../infra/files.js";
+import { listIfPresent, readIfPresent, replaceFile, syncData, syncPath } from "../../infra/files.js";
 import { newerFormat } from "../../infra/home.js";
 
 const heading = Buffer.from("evidence-ledger journal 1\n");
@@ -42,11 +42,11 @@ export class Journal {
 
   /** Returns once the frames, whose first entry is `firstIndex`, would survive a power loss. */
   async append(firstIndex: number, frames: readonly Buffer[]): Promise<void> {
-    if (this.#current && this.#current.used >= fileBytes) this.close();
-    const parts = frames.flatMap((frame) => [lengthOf(frame), frame]);
+    if (this.#current && this.#current.used >= fileBytes) this.#close();
+    const parts = withLengths(frames);
     const isNew = !this.#current;
     if (!this.#current) {
-      const path = join(this.#folder, `${String(firstIndex).padStart(16, "0")}.journal`);
+      const path = join(this.#folder, fileName(firstIndex));
       this.#current = { descriptor: fs.openSync(path, "wx", 0o600), used: 0, size: 0 };
       parts.unshift(heading);
     }
@@ -62,12 +62,6 @@ export class Journal {
     await Promise.all([syncData(file.descriptor), isNew && syncPath(this.#folder)]);
   }
 
-  /** Makes durable whatever an earlier writer left. */
-  async sync(): Promise<void> {
-    for (const name of journalFiles(this.#folder)) await syncPath(join(this.#folder, name));
-    await syncPath(this.#folder);
-  }
-
   /** Removes each file that a later one follows and whose entries all lie before `size`. */
   async trim(size: number): Promise<void> {
     const names = journalFiles(this.#folder);
@@ -75,13 +69,19 @@ export class Journal {
     for (const name of covered) await fs.promises.unlink(join(this.#folder, name));
   }
 
-  /** Removes every file. The caller has put all their entries in tiles. */
-  async clear(): Promise<void> {
-    this.close();
-    for (const name of journalFiles(this.#folder)) await fs.promises.unlink(join(this.#folder, name));
+  /** Replaces every file with one that holds `frames`, or with none. The caller has put the first `size` entries in tiles. */
+  async restart(size: number, frames: readonly Buffer[]): Promise<void> {
+    this.#close();
+    const kept = frames.length > 0 ? fileName(size) : undefined;
+    if (kept) await replaceFile(join(this.#folder, kept), Buffer.concat([heading, ...withLengths(frames)]));
+    await syncPath(this.#folder);
+    for (const name of journalFiles(this.#folder))
+      if (name !== kept) await fs.promises.unlink(join(this.#folder, name));
+    // A torn frame that came back after a power loss would stand before the one that replaced it.
+    await syncPath(this.#folder);
   }
 
-  close(): void {
+  #close(): void {
     if (this.#current) fs.closeSync(this.#current.descriptor);
     this.#current = undefined;
   }
@@ -91,8 +91,14 @@ function journalFiles(folder: string): string[] {
   return listIfPresent(folder).filter((name) => /^\d{16}\.journal$/.test(name));
 }
 
-function lengthOf(frame: Buffer): Buffer {
-  const length = Buffer.allocUnsafe(4);
-  length.writeUInt32BE(frame.length);
-  return length;
+function fileName(firstIndex: number): string {
+  return `${String(firstIndex).padStart(16, "0")}.journal`;
+}
+
+function withLengths(frames: readonly Buffer[]): Buffer[] {
+  return frames.flatMap((frame) => {
+    const length = Buffer.allocUnsafe(4);
+    length.writeUInt32BE(frame.length);
+    return [length, frame];
+  });
 }

@@ -10,6 +10,8 @@ export interface SequencedFrame {
   readonly entries: Uint8Array[];
 }
 
+/** Stays under a NATS server's default max_payload, with room for the last entry. */
+export const sequencedFrameBytes = 900 * 1024;
 const macBytes = 32;
 
 export function sealFrame(frame: SequencedFrame, key: Uint8Array): Buffer {

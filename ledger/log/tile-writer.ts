@@ -14,11 +14,16 @@ interface Tile {
 /** Leaves threads free for the journal's fsync. */
 const filesAtOnce = 8;
 
-/** Brings the log's folder from `storedSize` up to `checkpoint`. A crash at any point leaves a valid log. */
-export async function writeTiles(log: Log, storedSize: number, checkpoint: Checkpoint): Promise<void> {
+/** Brings the log's folder, or a copy of it, from `storedSize` up to `checkpoint`. A crash at any point leaves a valid log. */
+export async function writeTiles(
+  log: Log,
+  storedSize: number,
+  checkpoint: Checkpoint,
+  target = log.folder,
+): Promise<void> {
   const levels: Level[] = ["entries", ...levelsOf(checkpoint.size)];
   const tiles = levels.flatMap((level) => changedTiles(level, storedSize, checkpoint.size));
-  const pathOf = ({ level, tile, width }: Tile): string => join(log.folder, tilePath(level, tile, width));
+  const pathOf = ({ level, tile, width }: Tile): string => join(target, tilePath(level, tile, width));
 
   const folders = new Set(tiles.map((tile) => dirname(pathOf(tile))));
   for (const folder of [...folders]) {
@@ -33,9 +38,9 @@ export async function writeTiles(log: Log, storedSize: number, checkpoint: Check
   await Promise.all(Array.from({ length: filesAtOnce }, writeSome));
   // The checkpoint must never name a tile that a power loss could take.
   await Promise.all([...folders].map(syncPath));
-  await replaceFile(join(log.folder, "checkpoint"), checkpoint.note);
+  await replaceFile(join(target, "checkpoint"), checkpoint.note);
   // And the journal, which is trimmed next, must not go before the checkpoint is safe.
-  await syncPath(log.folder);
+  await syncPath(target);
 
   for (const tile of tiles) await removeSuperseded(pathOf(tile), tile.width);
 }

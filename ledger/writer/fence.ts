@@ -5,7 +5,6 @@ import { JetStreamApiCodes, type JetStreamClient, type JetStreamManager } from "
 import { ensureStream, internal, logStream } from "../../infra/broker/streams.js";
 import { hasCode, LedgerError, messageOf } from "../../proto/errors.js";
 import { peekFrame, type SequencedFrame } from "../log/sequenced-frame.js";
-import { sameBytes } from "../proofs/primitives.js";
 import type { Store } from "./store.js";
 
 /** Longer than a cluster takes to elect a new stream leader. */
@@ -16,72 +15,88 @@ export class Fence {
   readonly #client: JetStreamClient;
   #lastSequence: number;
 
-  private constructor(manager: JetStreamManager, lastSequence: number) {
+  /** Whether the stream reached as far as this log. If not, it cannot show that nobody has written since. */
+  readonly wasCurrent: boolean;
+
+  private constructor(manager: JetStreamManager, lastSequence: number, wasCurrent: boolean) {
     this.#manager = manager;
     this.#client = manager.jetstream();
     this.#lastSequence = lastSequence;
+    this.wasCurrent = wasCurrent;
   }
 
-  /** Takes the stream's end, after committing the frames there that the last writer never journaled. */
+  /** Takes the stream's end, after journaling the frames there that this home lacks. */
   static async take(manager: JetStreamManager, store: Store, formerOrigin: string | undefined): Promise<Fence> {
-    const { state } = await ensureStream(manager, logStream);
-    const ahead: { sealed: Buffer; frame: SequencedFrame }[] = [];
-    for (let sequence = state.last_seq; state.messages > 0 && sequence >= state.first_seq; sequence -= 1) {
-      const sealed = await storedAt(manager, sequence);
-      const frame = sealed && store.openFrame(sealed);
-      if (!sealed || !frame) {
-        refuseAnotherLog(sealed, [store.checkpoint.origin, formerOrigin]);
-        break;
-      }
-      if (frame.firstIndex < store.log.size) {
-        requireHeld(store, frame);
-        break;
-      }
-      ahead.unshift({ sealed, frame });
-    }
-    for (const { sealed, frame } of ahead) {
-      store.adopt(frame);
-      await store.commit([sealed], { size: store.log.size, root: store.log.root() });
-    }
-    return new Fence(manager, state.last_seq);
+    const newest = await patiently(() => newestFrames(manager, store, formerOrigin));
+    const lacked = newest.frames.filter(({ frame }) => store.adopt(frame));
+    await store.persist(
+      lacked.map(({ sealed }) => sealed),
+      store.log.size,
+    );
+    const last = newest.frames.at(-1)?.frame;
+    return new Fence(
+      manager,
+      newest.lastSequence,
+      last !== undefined && last.firstIndex + last.entries.length === store.log.size,
+    );
   }
 
   /** Publishes the next frame, or throws `fenced` if the stream has moved without this writer. */
   async publish(sealed: Buffer): Promise<void> {
     const expect = { lastSequence: this.#lastSequence };
-    for (const deadline = Date.now() + patienceMillis; ; await sleep(50)) {
+    await patiently(async () => {
       try {
         await this.#client.publish(internal.sequenced, sealed, { expect, timeout: 2000 });
-        break;
       } catch (error) {
-        if (hasCode(error, JetStreamApiCodes.StreamWrongLastSequence)) {
-          // An attempt that timed out may have landed after all.
-          if ((await storedAt(this.#manager, expect.lastSequence + 1))?.equals(sealed)) break;
-          throw new LedgerError(
-            "fenced",
-            "the log stream has moved: another writer has it, or the broker lost its store.",
-          );
+        if (!hasCode(error, JetStreamApiCodes.StreamWrongLastSequence)) {
+          await ensureStream(this.#manager, logStream);
+          throw error;
         }
-        if (Date.now() > deadline)
-          throw new LedgerError("ledger_unavailable", `cannot publish to the log stream (${messageOf(error)}).`);
-        await ensureStream(this.#manager, logStream).catch(() => {});
+        // An attempt that timed out may have landed after all.
+        if ((await storedAt(this.#manager, expect.lastSequence + 1))?.equals(sealed)) return;
+        throw new LedgerError(
+          "fenced",
+          "the log stream has moved: another writer has it, or the broker lost its store.",
+        );
       }
-    }
+    });
     this.#lastSequence += 1;
   }
+}
+
+/** Tries again through the broker's own errors, but never past one of ours. */
+async function patiently<T>(attempt: () => Promise<T>): Promise<T> {
+  for (const deadline = Date.now() + patienceMillis; ; await sleep(50)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (error instanceof LedgerError) throw error;
+      if (Date.now() < deadline) continue;
+      throw new LedgerError(
+        "ledger_unavailable",
+        `cannot use the log stream (${messageOf(error)}). Check that the broker has JetStream.`,
+      );
+    }
+  }
+}
+
+/** The stream's frames back to one that starts within this log, oldest first. */
+async function newestFrames(manager: JetStreamManager, store: Store, formerOrigin: string | undefined) {
+  const { state } = await ensureStream(manager, logStream);
+  const frames: { sealed: Buffer; frame: SequencedFrame }[] = [];
+  for (let sequence = state.last_seq; state.messages > 0 && sequence >= state.first_seq; sequence -= 1) {
+    const sealed = await storedAt(manager, sequence);
+    const frame = sealed && store.openFrame(sealed);
+    if (sealed && frame) frames.unshift({ sealed, frame });
+    else refuseAnotherLog(sealed, [store.checkpoint.origin, formerOrigin]);
+    if (!frame || frame.firstIndex <= store.log.size) break;
+  }
+  return { frames, lastSequence: state.last_seq };
 }
 
 async function storedAt(manager: JetStreamManager, sequence: number): Promise<Buffer | undefined> {
   const message = await manager.streams.getMessage(logStream.name, { seq: sequence });
   return message ? Buffer.from(message.data) : undefined;
-}
-
-function requireHeld({ log }: Store, { firstIndex, entries }: SequencedFrame): void {
-  const held =
-    firstIndex + entries.length <= log.size &&
-    entries.every((entry, place) => sameBytes(entry, log.leaf(firstIndex + place)));
-  if (!held)
-    throw new LedgerError("rollback", `the log stream holds other entries from ${firstIndex} on than this home does.`);
 }
 
 function refuseAnotherLog(sealed: Buffer | undefined, ours: readonly (string | undefined)[]): void {

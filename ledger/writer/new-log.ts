@@ -16,7 +16,7 @@ export function archiveLog(home: Home, now: Date): string {
   const archived = locateHome(join(home.archive, now.toISOString().replaceAll(":", "-")));
   mkdirSync(archived.root, { recursive: true, mode: 0o700 });
   replaceFileSync(archived.format, "evidence-ledger home 1\n");
-  // The keys go last: if this is interrupted, the old keys still refuse to sign a shorter log.
+  // The keys go after the log: if this is interrupted, the old keys still refuse to sign a shorter log.
   for (const path of [
     home.database,
     `${home.database}.wal`,
@@ -25,6 +25,8 @@ export function archiveLog(home: Home, now: Date): string {
     home.journal,
     home.log,
     home.keys,
+    home.node,
+    home.copyMarker,
   ]) {
     if (existsSync(path)) renameSync(path, join(archived.root, basename(path)));
   }

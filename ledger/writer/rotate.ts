@@ -21,11 +21,18 @@ export interface Rotated {
  */
 export function serveRotation(
   connection: NatsConnection,
-  { signer, log }: Store,
+  store: Store,
   witnesses: WitnessRounds,
   logNext: (event: Event) => Promise<void>,
 ): () => void {
+  const { signer, log } = store;
   async function rotate(): Promise<Rotated> {
+    if (!store.leadsAlone) {
+      throw new LedgerError(
+        "rotation_pending",
+        'the standby would not have the new key. Run "ledger cluster drop-standby" first.',
+      );
+    }
     const behind = witnesses.releaseRetiredKey();
     if (behind.length > 0) {
       throw new LedgerError(

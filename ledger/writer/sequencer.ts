@@ -1,13 +1,12 @@
 import { hash } from "node:crypto";
 import { type Attestation, decodeEntry, type Entry, encodeAttestation } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
-import { decodeEvent, encodeEvent, nowMicros } from "../../proto/event.js";
+import { encodeEvent, nowMicros } from "../../proto/event.js";
 import { type SourcedEvent, type Submission, sourceDigestBytes } from "../../proto/frame.js";
-import { ledgerAgent } from "../../proto/ids.js";
 import { type Result, refused } from "../../proto/receipt.js";
 import { derivedId, keyedDigest } from "../digests.js";
 import { putHash } from "../log/hashing.js";
-import { sealFrame } from "../log/sequenced-frame.js";
+import { sealFrame, sequencedFrameBytes } from "../log/sequenced-frame.js";
 import type { TreeHead } from "../proofs/merkle.js";
 import { sameBytes } from "../proofs/primitives.js";
 import type { Store } from "./store.js";
@@ -16,18 +15,13 @@ import type { Store } from "./store.js";
 export interface Batch {
   readonly frames: readonly Buffer[];
   readonly head: TreeHead;
-  readonly records: readonly Entry[];
 }
-
-/** Stays under a NATS server's default max_payload, with room for the last entry. */
-const sequencedFrameBytes = 900 * 1024;
 
 /** Gives events their place in the log, in memory, and drops repeats. */
 export class Sequencer {
   readonly #store: Store;
   readonly #origin: string;
   #frames: Buffer[] = [];
-  #records: Entry[] = [];
   #entries: Uint8Array[] = [];
   #bytes = 0;
   /** The tree before `#entries`. */
@@ -48,9 +42,8 @@ export class Sequencer {
   /** Takes all that was accepted since the last batch. */
   takeBatch(): Batch {
     this.#sealFrame();
-    const batch = { frames: this.#frames, head: this.#head, records: this.#records };
+    const batch = { frames: this.#frames, head: this.#head };
     this.#frames = [];
-    this.#records = [];
     return batch;
   }
 
@@ -70,7 +63,6 @@ export class Sequencer {
     }
 
     const place = this.#store.append(entry, keys);
-    if (from.agent === ledgerAgent && decodeEvent(event.bytes).record) this.#records.push(decodeEntry(entry, place));
     this.#entries.push(entry);
     this.#bytes += entry.length + 4;
     if (this.#bytes >= sequencedFrameBytes) this.#sealFrame();

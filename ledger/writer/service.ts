@@ -1,18 +1,18 @@
-import { type JsMsg, jetstreamManager } from "@nats-io/jetstream";
+import type { JetStreamManager, JsMsg } from "@nats-io/jetstream";
 import { headers, type MsgHdrs, type NatsConnection } from "@nats-io/transport-node";
 import { followStream } from "../../infra/broker/follow.js";
-import { ensureStream, inboundStream, internal } from "../../infra/broker/streams.js";
+import { inboundStream, internal } from "../../infra/broker/streams.js";
 import { repeat, waitFor } from "../../infra/wait.js";
-import { encodeEvent } from "../../proto/event.js";
+import { type Event, encodeEvent } from "../../proto/event.js";
 import { decodeSubmission, type Submission } from "../../proto/frame.js";
 import { encodeFrameRefusal, encodeReceipt, isLogged, type Result } from "../../proto/receipt.js";
+import { confirmOnStandby, serveFollowers } from "../cluster/leader.js";
 import { genesisEvent } from "../keys/genesis.js";
 import type { Keyring } from "../keys/keyring.js";
-import { peekCheckpoint } from "../proofs/checkpoint.js";
 import { formatProof } from "../proofs/tlog-proof.js";
 import { ledgerAttestation } from "../records/record.js";
 import { WitnessRounds } from "../witness/rounds.js";
-import { Fence } from "./fence.js";
+import type { Fence } from "./fence.js";
 import { RecordService } from "./record-service.js";
 import { serveRotation } from "./rotate.js";
 import { Sequencer } from "./sequencer.js";
@@ -23,39 +23,54 @@ interface Waiting {
   readonly results: readonly Result[];
 }
 
-/**
- * Runs the one writer: takes submissions from the inbound stream, commits them, and sends receipts.
- * `halt` must end the process: after a failed write, what is in memory can no longer be trusted.
- * The result stops the writer cleanly.
- */
+/** What a home's ledger service works with, whether it leads or follows. */
+export interface NodeParts {
+  readonly connection: NatsConnection;
+  readonly manager: JetStreamManager;
+  readonly store: Store;
+  readonly keyring: Keyring;
+  /** Ends the process: after a failed write, what is in memory can no longer be trusted. */
+  halt(error: unknown): never;
+}
+
+/** Runs the one writer: takes submissions from the inbound stream, commits them, and sends receipts. The result stops it. */
 export async function startWriter(
-  connection: NatsConnection,
-  store: Store,
-  keyring: Keyring,
-  halt: (error: unknown) => never,
+  { connection, manager, store, keyring, halt }: NodeParts,
+  fence: Fence,
+  firstRecord?: Event,
 ): Promise<() => Promise<void>> {
-  const manager = await jetstreamManager(connection);
-  const fence = await Fence.take(manager, store, keyring.previous && peekCheckpoint(keyring.previous).origin);
   const sequencer = new Sequencer(store);
   const records = new RecordService(connection, store, halt);
-  const witnesses = new WitnessRounds(store);
+  let witnesses: WitnessRounds | undefined;
   let waiting: Waiting[] = [];
   let committing: Promise<void> | undefined;
   let answeredSequence = 0;
   let stopping = false;
-  /** The batch holds a record of the writer's own, for which no producer waits. */
-  let unclaimed = false;
+  /** The next batch must be committed even if no producer waits for it. The first signs what was adopted. */
+  let unclaimed = true;
 
   /** Takes whatever is waiting, with no timer: under load, each fsync covers more. */
   async function commit(): Promise<void> {
-    const batch = sequencer.takeBatch();
+    const { frames, head } = sequencer.takeBatch();
+    const { leadership } = store;
     const answering = waiting;
     waiting = [];
     unclaimed = false;
-    for (const frame of batch.frames) await fence.publish(frame);
-    if (batch.frames.length > 0) await store.commit(batch.frames, batch.head);
-    records.add(batch.records);
-    witnesses.add(batch.records);
+    for (const frame of frames) await fence.publish(frame);
+    const isWanted = (): boolean => !stopping && store.leadership === leadership;
+    const [confirmed] = await Promise.all([
+      head.size === store.checkpoint.size || confirmOnStandby(connection, leadership, head, isWanted),
+      store.persist(frames, head.size),
+    ]);
+    if (!confirmed) {
+      // The operator has dropped the standby. That record must pass the fence before anything is signed without it.
+      waiting = [...answering, ...waiting];
+      unclaimed = true;
+      return;
+    }
+    const committed = store.sign(head);
+    records.add(committed);
+    witnesses?.add(committed);
     for (const one of answering) answer(one);
     announce();
   }
@@ -63,14 +78,19 @@ export async function startWriter(
   async function commitWhileWaiting(): Promise<void> {
     // Lets the rest of this read from the socket join the batch.
     await Promise.resolve();
-    while (waiting.length > 0 || unclaimed) await commit();
+    while ((waiting.length > 0 || unclaimed) && !stopping) await commit();
     committing = undefined;
+  }
+
+  function logOwn(event: Event): void {
+    sequencer.accept({ ...ledgerAttestation, events: [{ bytes: encodeEvent(event) }] });
+    unclaimed = true;
   }
 
   function answer({ message, results }: Waiting): void {
     answeredSequence = message.seq;
     const { checkpoint, log } = store;
-    const extra = newestRecordHeader();
+    const extra = stateHeaders();
     const [first] = results;
     if (first && isLogged(first) && message.headers?.has(internal.headers.proof)) {
       const proof = formatProof(first.index, log.inclusionProof(first.index, checkpoint.size), checkpoint);
@@ -85,14 +105,15 @@ export async function startWriter(
     if (subject) connection.publish(subject, body, { headers: extra });
   }
 
-  function newestRecordHeader(): MsgHdrs {
+  function stateHeaders(): MsgHdrs {
     const extra = headers();
     extra.set(internal.headers.newestRecord, String(records.newest));
+    extra.set(internal.headers.term, String(store.leadership.term));
     return extra;
   }
 
   function announce(): void {
-    connection.publish(internal.checkpoint, store.checkpoint.note, { headers: newestRecordHeader() });
+    connection.publish(internal.checkpoint, store.checkpoint.note, { headers: stateHeaders() });
   }
 
   function receive(message: JsMsg): void {
@@ -119,23 +140,22 @@ export async function startWriter(
     if (sequence > 0) await manager.streams.purge(inboundStream.name, { seq: sequence + 1 }).catch(() => {});
   }
 
-  if (store.log.size === 0) {
-    const genesis = genesisEvent(keyring.log.verifier, keyring.auditor.verifier, keyring.previous);
-    sequencer.accept({ ...ledgerAttestation, events: [{ bytes: encodeEvent(genesis) }] });
-    await commit();
-    await store.writeBehind();
-  }
-  const stopRotating = serveRotation(connection, store, witnesses, async (event) => {
-    sequencer.accept({ ...ledgerAttestation, events: [{ bytes: encodeEvent(event) }] });
+  if (store.log.size === 0) logOwn(genesisEvent(keyring.log.verifier, keyring.auditor.verifier, keyring.previous));
+  if (firstRecord) logOwn(firstRecord);
+  committing = commitWhileWaiting().catch(halt);
+  // With a standby away, this commit waits for an operator's record, which can only come in once the writer listens.
+  if (store.leadsAlone) await committing;
+  const rounds = new WitnessRounds(store);
+  witnesses = rounds;
+  const stopRotating = serveRotation(connection, store, rounds, async (event) => {
+    logOwn(event);
     const { size } = store.log;
-    unclaimed = true;
     committing ??= commitWhileWaiting().catch(halt);
     await waitFor(() => store.checkpoint.size >= size, Number.POSITIVE_INFINITY, 2);
   });
-  await ensureStream(manager, inboundStream);
+  serveFollowers(connection, store, halt);
   const stops = [
     followStream(manager, inboundStream, "start", receive),
-    repeat(250, () => store.writeBehind(), halt),
     repeat(250, trimInbound, halt),
     repeat(1000, announce, halt),
   ];
@@ -145,8 +165,7 @@ export async function startWriter(
     stopRotating();
     await Promise.all(stops.map((stop) => stop()));
     await committing;
-    await witnesses.stop();
-    await store.close();
+    await rounds.stop();
     await trimInbound();
   };
 }

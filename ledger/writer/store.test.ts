@@ -26,7 +26,8 @@ async function newWriter() {
     async function commit(from: any, events: any[]) {
       const results = sequencer.accept({ ...from, events: events.map((event) => ({ bytes: encodeEvent(event) })) });
       const { frames, head } = sequencer.takeBatch();
-      if (frames.length > 0) await store.commit(frames, head);
+      await store.persist(frames, head.size);
+      store.sign(head);
       return results;
     }
     return { store, commit, send: (events: any[]) => commit({ agent: "a", channel: "api" }, events) };

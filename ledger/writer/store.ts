@@ -1,20 +1,27 @@
 import { join } from "node:path";
 import { replaceFile } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
+import { decodeEntry, type Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
+import { type Leadership, leadershipFold, nodeOf } from "../cluster/leadership.js";
+import { isRecordKey } from "../index/keys.js";
 import { IndexWriter } from "../index/writer.js";
-import { CheckpointSigner, mayBeRotation } from "../keys/checkpoint-signer.js";
+import { CheckpointSigner } from "../keys/checkpoint-signer.js";
 import type { Keyring } from "../keys/keyring.js";
 import { requireLoggedKeys } from "../keys/logged-keys.js";
+import { native } from "../keys/native.js";
+import { loadChain } from "../keys/public-keys.js";
 import { Published } from "../keys/published.js";
+import { rotationType } from "../keys/rotation.js";
 import { Journal } from "../log/journal.js";
 import type { Log } from "../log/log.js";
 import { openLog } from "../log/open.js";
 import { isAuthentic, peekFrame, type SequencedFrame } from "../log/sequenced-frame.js";
 import { writeTiles } from "../log/tile-writer.js";
-import type { Checkpoint } from "../proofs/checkpoint.js";
+import { type Checkpoint, openCheckpoint } from "../proofs/checkpoint.js";
 import type { TreeHead } from "../proofs/merkle.js";
 import { sameBytes } from "../proofs/primitives.js";
+import { foldRecords } from "../records/record.js";
 
 /** Start-up proves this many of the newest entries, so that its time does not grow with the log. */
 const entriesCheckedAtStart = 16_384;
@@ -30,6 +37,12 @@ export class Store {
   readonly signer: CheckpointSigner;
   /** A checkpoint with cosignatures, which log/checkpoint gains if it is of the same tree. */
   cosigned: Checkpoint | undefined;
+  /** How much of `log` would survive a power loss. */
+  durableSize: number;
+  readonly node: string;
+  /** As of the end of `log`, signed or not. */
+  leadership: Leadership;
+  readonly #unsignedRecords: Entry[] = [];
   readonly #journal: Journal;
   readonly #published: Published;
   #storedSize: number;
@@ -41,6 +54,9 @@ export class Store {
     this.frameKey = keyring.derive("frame key v1");
     this.checkpoint = opened.checkpoint;
     this.#storedSize = opened.storedSize;
+    this.durableSize = opened.log.size;
+    this.node = nodeOf(home);
+    this.leadership = foldRecords(leadershipFold, index.reader().records(leadershipFold.types));
     this.signer = new CheckpointSigner(home, keyring);
     this.#journal = new Journal(home.journal);
     this.#published = new Published(home);
@@ -54,23 +70,34 @@ export class Store {
     const store = new Store(home, keyring, await IndexWriter.open(home.index, log, keyring.auditor), opened);
     requireLoggedKeys(keyring.chain, log, store.index.reader());
 
-    for (const sealed of opened.journal) {
+    const unsigned = opened.journal.filter((sealed) => {
       const frame = store.openFrame(sealed);
-      if (frame?.firstIndex === log.size) store.adopt(frame);
-    }
-    // The crashed writer may have written those frames and never fsynced them.
-    await store.#journal.sync();
-    store.#sign({ size: log.size, root: log.root() });
+      return (
+        frame &&
+        frame.firstIndex <= log.size &&
+        frame.firstIndex + frame.entries.length > log.size &&
+        store.adopt(frame)
+      );
+    });
     await store.writeBehind();
-    await store.#journal.clear();
+    // This drops a torn tail, and fsyncs frames that the crashed writer may only have written.
+    await store.#journal.restart(store.checkpoint.size, unsigned);
+    store.durableSize = log.size;
+    if (store.leadsAlone) store.sign({ size: log.size, root: log.root() });
     return store;
   }
 
-  /** Adds an entry in memory. It is promised to nobody until `commit`. */
+  /** Whether this node may sign with nobody's confirmation. */
+  get leadsAlone(): boolean {
+    return this.leadership.leader === this.node && this.leadership.standby === undefined;
+  }
+
+  /** Adds an entry in memory. It is promised to nobody until it is signed. */
   append(entry: Uint8Array, keys = this.index.keysOf(entry)): number {
     const index = this.log.size;
     this.log.append(entry);
     this.index.add(keys, index);
+    if (keys.some(isRecordKey)) this.#noteRecord(decodeEntry(entry, index));
     return index;
   }
 
@@ -80,22 +107,40 @@ export class Store {
     return frame?.origin === this.checkpoint.origin ? frame : undefined;
   }
 
-  /** Appends a frame that an earlier writer sequenced. It must extend this log's root. */
-  adopt(frame: SequencedFrame): void {
-    if (frame.firstIndex !== this.log.size || !sameBytes(frame.previousRoot, this.log.root())) {
+  /** Appends what is new of a frame that another writer sequenced, and says whether anything was. It must fit this log. */
+  adopt({ firstIndex, previousRoot, entries }: SequencedFrame): boolean {
+    const { log } = this;
+    const held = log.size - firstIndex;
+    const fits =
+      held >= 0 &&
+      sameBytes(previousRoot, log.rootAt(firstIndex)) &&
+      entries.slice(0, held).every((entry, place) => sameBytes(entry, log.leaf(firstIndex + place)));
+    if (!fits) {
       throw new LedgerError(
         "rollback",
-        `a frame was sequenced from entry ${frame.firstIndex} that does not extend this log of ${this.log.size}.`,
+        `a frame was sequenced from entry ${firstIndex} that does not fit this log of ${log.size}.`,
       );
     }
-    for (const entry of frame.entries) this.append(entry);
-    if (frame.entries.some(mayBeRotation)) this.signer.expectRotation(this.log.size);
+    for (const entry of entries.slice(held)) this.append(entry);
+    return held < entries.length;
   }
 
-  /** Makes frames durable, and only then signs the tree that they lead to. */
-  async commit(frames: readonly Buffer[], head: TreeHead): Promise<void> {
-    await this.#journal.append(this.checkpoint.size, frames);
-    this.#sign(head);
+  /** Makes durable the frames that bring the log to `size`. */
+  async persist(frames: readonly Buffer[], size: number): Promise<void> {
+    if (frames.length > 0) await this.#journal.append(this.durableSize, frames);
+    this.durableSize = size;
+  }
+
+  /** Signs a tree that is durable, here and on the standby. Returns the records that this commits. */
+  sign(head: TreeHead): Entry[] {
+    if (head.size === this.checkpoint.size) return [];
+    return this.#publish(this.signer.sign(this.log, this.checkpoint.size, head));
+  }
+
+  /** Takes the leader's checkpoint of a tree that is durable here. */
+  acceptSigned(checkpoint: Checkpoint): void {
+    this.signer.follow(this.log, this.checkpoint.size, checkpoint.size);
+    this.#publish(openCheckpoint(native, checkpoint.note, loadChain(this.home)));
   }
 
   /** Brings tiles and index up to the newest checkpoint, and trims the journal. Never run two at once. */
@@ -116,17 +161,27 @@ export class Store {
     this.index.sweep("after_grace");
   }
 
-  /** Leaves everything in tiles. No commit may be in progress. */
-  async close(): Promise<void> {
+  /** Leaves all that is signed in tiles. No commit may be in progress. A standby has promised to keep the rest. */
+  async close(unsigned: "keep_unsigned" | "drop_unsigned" = "keep_unsigned"): Promise<void> {
     await this.writeBehind();
-    await this.#journal.clear();
+    if (unsigned === "drop_unsigned" || this.durableSize === this.checkpoint.size)
+      await this.#journal.restart(this.checkpoint.size, []);
     this.index.sweep("now");
     this.#published.close();
   }
 
-  #sign(head: TreeHead): void {
-    const checkpoint = this.signer.sign(this.log, this.checkpoint.size, head);
+  #noteRecord(record: Entry): void {
+    this.#unsignedRecords.push(record);
+    const type = record.event.record?.type ?? "";
+    if (type === rotationType) this.signer.expectRotation(record.index + 1);
+    if (leadershipFold.types.includes(type)) this.leadership = leadershipFold.evolve(this.leadership, record);
+  }
+
+  #publish(checkpoint: Checkpoint): Entry[] {
     this.#published.write(checkpoint);
     this.checkpoint = checkpoint;
+    const committed = this.#unsignedRecords.filter(({ index }) => index < checkpoint.size);
+    this.#unsignedRecords.splice(0, committed.length);
+    return committed;
   }
 }

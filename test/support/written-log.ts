@@ -52,7 +52,8 @@ export class WrittenLog {
 
   async commit(): Promise<this> {
     const { frames, head } = this.sequencer.takeBatch();
-    if (frames.length > 0) await this.store.commit(frames, head);
+    await this.store.persist(frames, head.size);
+    this.store.sign(head);
     return this;
   }
 

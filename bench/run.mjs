@@ -12,6 +12,7 @@ const measures = [
   "mcp",
   "bundle",
   "sdk",
+  "hooks",
 ];
 
 /** These take many minutes, so they run only when named. */

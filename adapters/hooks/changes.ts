@@ -39,6 +39,7 @@ export function settingsWithout(home: Home, { settings: { text }, metadata }: Si
   const restore = metadata?.restore;
   const bare =
     restore?.digest === plainDigest(text) ? undo(text, restore.insertions) : removeHandlers(text, handlerMark(home));
+  if (restore?.lostBom) return bare.replace(/^\uFEFF?/, "\uFEFF");
   return restore?.hadSettings === false && /^\s*(\{\s*\}\s*)?$/.test(bare) ? undefined : bare;
 }
 

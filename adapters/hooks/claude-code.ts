@@ -44,6 +44,7 @@ export const claudeCode: HookProvider = {
   userSettings,
   loadsFromSubfolders: true,
   acceptsComments: false,
+  acceptsBom: true,
   keyTypes: {
     model: "string",
     env: "object",
@@ -51,6 +52,16 @@ export const claudeCode: HookProvider = {
     "permissions.allow": "array",
     "permissions.ask": "array",
     "permissions.deny": "array",
+    "permissions.defaultMode": "string",
+    "permissions.additionalDirectories": "array",
+    statusLine: "object",
+    sandbox: "object",
+    enabledPlugins: "object",
+    enabledMcpjsonServers: "array",
+    disabledMcpjsonServers: "array",
+    enableAllProjectMcpServers: "boolean",
+    apiKeyHelper: "string",
+    outputStyle: "string",
     disableAllHooks: "boolean",
     includeCoAuthoredBy: "boolean",
     cleanupPeriodDays: "number",
@@ -65,8 +76,11 @@ export const claudeCode: HookProvider = {
       ? readBatch(payload)
       : readClaudeDialect(payload, claudeTools, claudeOutcomeOf),
 
-  offSwitches({ root, env, layer }) {
+  offSwitches({ root, id, env, layer }) {
     const managed = layer(managedSettings);
+    // A copy of the handlers in the managed settings outlasts every switch but that file's own.
+    if (id && JSON.stringify(managed.values.hooks ?? "").includes(id) && managed.values.disableAllHooks !== true)
+      return [];
     const others = [join(root, ".claude/settings.local.json"), join(root, ".claude/settings.json"), userSettings(env)];
     const deciding = [managed, ...others.map(layer)].find(({ values }) => values.disableAllHooks !== undefined);
     return [

@@ -26,6 +26,8 @@ export const codex: HookProvider = {
   userSettings: (env) => join(codexHome(env), "hooks.json"),
   loadsFromSubfolders: true,
   acceptsComments: false,
+  acceptsBom: false,
+  onlyKeys: ["hooks", "description"],
   keyTypes: {},
   advice: "Codex silently skips hooks until you trust them: open Codex here and review them with /hooks.",
   handler: (command, timeout) => ({ type: "command", command, timeout }),

@@ -55,6 +55,7 @@ export const geminiCli: HookProvider = {
   userSettings,
   loadsFromSubfolders: false,
   acceptsComments: true,
+  acceptsBom: false,
   keyTypes: { hooksConfig: "object" },
   startVariable: "GEMINI_PROJECT_DIR",
   advice: "Gemini CLI loads a project's hooks only when it is started in this very folder, and trusts it.",

@@ -20,7 +20,7 @@ import { describeSpan, isoTime } from "../../proto/time.js";
 import { digestHandlers, type LoggedHooks, readLoggedHooks } from "./logged.js";
 import { readToken } from "./metadata.js";
 import { hookProviders } from "./providers.js";
-import { readLayer } from "./settings.js";
+import { hasUnreadBom, readLayer } from "./settings.js";
 import { effectiveSite, type Site } from "./site.js";
 
 export interface Problem {
@@ -91,12 +91,12 @@ export async function healthOf(home: Home, site: Site): Promise<HookHealth> {
 }
 
 /** What keeps the client from running the hook at all. */
-export function clientProblems({ provider, settings, root }: Site): Problem[] {
+export function clientProblems({ provider, settings, root, id }: Site): Problem[] {
   const ignored = `${settings.flaw}, so ${provider.title} loads no hook from it`;
   return [
     ...(settings.flaw ? [{ reason: "settings_ignored", detail: ignored, remedy: "Mend the file." }] : []),
     ...provider
-      .offSwitches({ root, env: process.env, layer: readLayer })
+      .offSwitches({ root, id, env: process.env, layer: readLayer })
       .map((detail) => ({ reason: "hooks_disabled", detail, remedy: "Change that setting." })),
   ];
 }
@@ -121,6 +121,11 @@ function installProblems(
       site.settings.isEditable && digestHandlers(site) !== install.digests.handlers,
       "settings_drift",
       `the handlers in ${site.settings.path} are not the signed ones`,
+    ],
+    [
+      hasUnreadBom(site.settings.text, site.provider),
+      "settings_ignored",
+      `${site.provider.title} cannot read past the byte order mark of ${site.settings.path}`,
     ],
     [!isIntact("script"), "handler_tampered", `${files.script} is missing or changed`],
     [!isIntact("fallback"), "handler_tampered", `${files.fallback} is missing or changed`],

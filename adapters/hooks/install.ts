@@ -2,8 +2,8 @@ import fs from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { readIfPresent, replaceFileSync } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
-import { hookLeaseMillis } from "../../ingest/hooks/service.js";
 import { folderWith } from "../../ingest/hooks/tool-call.js";
+import { hookLeaseMillis } from "../../ingest/hooks/upkeep.js";
 import { derivedId, plainDigest } from "../../ledger/digests.js";
 import { hookFiles } from "../../ledger/hooks/files.js";
 import { type HookInstall, type HookTerms, installedEvent } from "../../ledger/hooks/installs.js";
@@ -17,7 +17,7 @@ import { handlerScript, handlersFor } from "./handler.js";
 import { addIgnoreBlock } from "./ignore-block.js";
 import { digestHandlers, type LoggedHooks } from "./logged.js";
 import { leaseFileText, type Metadata, metadataText, readToken } from "./metadata.js";
-import { addHandlers, type Handlers } from "./settings.js";
+import { addHandlers, type Handlers, hasUnreadBom } from "./settings.js";
 import type { Site } from "./site.js";
 import { ledgerVariables } from "./start-ledger.js";
 
@@ -133,12 +133,15 @@ function planEdits(
   const ignored = ignoreFileOf(site).text;
   const wantsBlock = ignored !== undefined || folderWith(".git", site.root);
   const ignoring = wantsBlock ? ignoreChange(site, addIgnoreBlock(ignored ?? "", site.provider)) : [];
-  if (earlier && digestHandlers(site) === terms.digests.handlers) return { changes: ignoring, restore: earlier };
+  if (earlier && digestHandlers(site) === terms.digests.handlers && !hasUnreadBom(site.settings.text, site.provider))
+    return { changes: ignoring, restore: earlier };
   const bare = settingsWithout(home, site);
-  const { text, insertions } = addHandlers(bare ?? "", handlers);
+  const lostBom = hasUnreadBom(bare, site.provider);
+  const { text, insertions } = addHandlers(bare?.slice(lostBom ? 1 : 0) ?? "", handlers);
   const restore = {
     digest: plainDigest(text),
     insertions,
+    lostBom,
     hadSettings: bare !== undefined,
     hadSettingsFolder: earlier?.hadSettingsFolder ?? fs.existsSync(dirname(site.settings.path)),
     hadEmptyIgnoreFile: earlier?.hadEmptyIgnoreFile ?? ignored === "",

@@ -21,6 +21,7 @@ export interface Metadata {
     readonly digest: string;
     readonly insertions: readonly Insertion[];
     readonly hadSettings: boolean;
+    readonly lostBom: boolean;
     readonly hadSettingsFolder: boolean;
     readonly hadEmptyIgnoreFile: boolean;
   };

@@ -9,6 +9,8 @@ export interface Layer {
 export interface Surroundings {
   /** The project's root, or the current folder for a hook that serves every project. */
   readonly root: string;
+  /** The install's id, which each of its commands holds. */
+  readonly id: string | undefined;
   readonly env: NodeJS.ProcessEnv;
   layer(path: string): Layer;
 }
@@ -24,6 +26,9 @@ export interface HookProvider extends HookDialect {
   /** It loads a project's settings from a subfolder too. */
   readonly loadsFromSubfolders: boolean;
   readonly acceptsComments: boolean;
+  readonly acceptsBom: boolean;
+  /** The only top-level keys that it accepts, if it is that strict. */
+  readonly onlyKeys?: readonly string[];
   /** Keys, as dotted paths, whose wrong type makes it drop the file's hooks. */
   readonly keyTypes: Readonly<Record<string, JsonType>>;
   /** A variable that holds the folder in which it was started. */

@@ -7,6 +7,7 @@ import {
   type ParseError,
   parseTree,
   printParseErrorCode,
+  stripComments,
 } from "jsonc-parser";
 import { readIfPresent } from "../../infra/files.js";
 import { LedgerError, messageOf } from "../../proto/errors.js";
@@ -42,6 +43,11 @@ export function readSettings(path: string, provider: HookProvider): Settings {
   const flaw = broken ?? syntaxFlaw(text, provider.acceptsComments) ?? shapeFlaw(treeOf(text), provider);
   const line = text.slice(0, flaw?.offset).split(/\r\n?|\n/).length;
   return { path, text, flaw: flaw && `${path} line ${line} ${flaw.problem}`, isEditable: !broken };
+}
+
+/** Some clients cannot read past a byte order mark. Install takes it out for them, and remove puts it back. */
+export function hasUnreadBom(text: string | undefined, provider: HookProvider): boolean {
+  return !provider.acceptsBom && text?.startsWith("\uFEFF") === true;
 }
 
 export function readLayer(path: string): Layer {
@@ -91,16 +97,19 @@ export function findHandlers(text: string, mark: string): FoundHandler[] {
   );
 }
 
-/** Removes those handlers, and each group, event or `hooks` that held nothing else. */
+/** Removes those handlers, and each group, event or `hooks` that held nothing else, not even a comment. */
 export function removeHandlers(text: string, mark: string): string {
   let node = findHandlers(text, mark)[0]?.node;
   if (!node) return text;
   // From a handler: its list, that list's property, and the group. From a group or an event: its list and property.
   for (const steps of [3, 2, 2]) {
-    if (node?.parent?.children?.length !== 1) break;
-    for (let step = 0; step < steps; step += 1) node = node?.parent;
+    let outer: Node = node;
+    for (let step = 0; step < steps; step += 1) outer = outer.parent ?? outer;
+    const source = text.slice(outer.offset, outer.offset + outer.length);
+    if (node.parent?.children?.length !== 1 || stripComments(source) !== source) break;
+    node = outer;
   }
-  return removeHandlers(removeNode(text, node as Node), mark);
+  return removeHandlers(removeNode(text, node), mark);
 }
 
 interface Flaw {
@@ -131,9 +140,11 @@ function shapeFlaw(root: Node | undefined, provider: HookProvider): Flaw | undef
     if (node && node.type !== type)
       return { offset: node.offset, problem: `gives "${key}" a value that is no ${type}` };
   }
-  // A client reads the last of two keys, and an edit would go to the first.
   const keysOf = (node: Node | undefined): Node[] =>
     (node?.children ?? []).flatMap(({ children }) => children?.[0] ?? []);
+  const strange = keysOf(root).find(({ value }) => provider.onlyKeys?.includes(value) === false);
+  if (strange) return { offset: strange.offset, problem: `has the unknown key ${JSON.stringify(strange.value)}` };
+  // A client reads the last of two keys, and an edit would go to the first.
   const twice = [keysOf(root).filter((key) => key.value === "hooks"), keysOf(hooks)]
     .flatMap((keys) => keys.filter((key, place) => keys.findIndex(({ value }) => value === key.value) < place))
     .at(0);

@@ -2,9 +2,10 @@ import { type HookHealth, healthOf } from "../../adapters/hooks/health.js";
 import { hookProviders } from "../../adapters/hooks/providers.js";
 import { effectiveSite, userSite } from "../../adapters/hooks/site.js";
 import { type HookProviderId, type HookState, healthEvent, hookProviderIds } from "../../ledger/hooks/installs.js";
+import { messageOf } from "../../proto/errors.js";
 import type { Invocation } from "../invocation.js";
 import { mentionSpool } from "../output/spool.js";
-import { paint, plain, type Style } from "../output/terminal.js";
+import { paint, plain, type Style, say } from "../output/terminal.js";
 import { logOrSpool } from "../services/control.js";
 
 interface Options {
@@ -39,7 +40,9 @@ export async function health(invocation: Invocation<Options>): Promise<number> {
   for (const { install, state, reasons, lastEvent } of all) {
     const logged = install?.health.at(-1) ?? { state: "awaiting_first_event", reasons: [] };
     if (install && (logged.state !== state || logged.reasons.join() !== reasons.join()))
-      await logOrSpool(invocation.home, healthEvent(install, { state, reasons, eventIndex: lastEvent?.index }));
+      await logOrSpool(invocation.home, healthEvent(install, { state, reasons, eventIndex: lastEvent?.index })).catch(
+        (error: unknown) => say(`This change in health could not be logged: ${messageOf(error)}`),
+      );
   }
   printHealth(invocation, all, ({ state, provider, lastEvent }) => {
     if (lastEvent)

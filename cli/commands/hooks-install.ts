@@ -85,7 +85,7 @@ export async function removeHook(invocation: Invocation<Options>): Promise<void>
   print({ provider: provider.id, settingsFile: settings.path, removed: id !== undefined }, () => [
     plain(
       id
-        ? `Removed the ${provider.title} hook from ${settings.path}. What it recorded stays in the log.`
+        ? `Removed the ${provider.title} hook from ${settings.path}. What it recorded stays in the log. Restart any open session.`
         : `${settings.path} has no hook of this ledger's.`,
     ),
   ]);

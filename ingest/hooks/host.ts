@@ -2,6 +2,7 @@ import { openEvidence } from "../../ledger/evidence.js";
 import { type HookInstalls, hookInstallFold } from "../../ledger/hooks/installs.js";
 import type { Leases } from "../../ledger/records/leases.js";
 import { erase } from "../../ledger/vault/erase.js";
+import { folderOf, type Owner } from "../../ledger/vault/pack.js";
 import { openVault } from "../../ledger/vault/writer.js";
 import type { Attestation, Entry } from "../../proto/entry.js";
 import type { SourcedEvent } from "../../proto/frame.js";
@@ -22,14 +23,15 @@ export interface HookHost {
   /** A session's entries that have a receipt, in log order. */
   recall(sessionId: string): Iterable<Pick<Entry, "agent" | "channel" | "event" | "sourceDigest">>;
   /** For hooks that keep content. `discard` destroys what was stored ahead for a sighting that gave no event. */
-  readonly vault?: (Vault & { discard(actionId: string): Promise<unknown> }) | undefined;
+  readonly vault?: (Vault & { discard(owner: Owner): Promise<unknown> }) | undefined;
   /** Without one, control mode denies. */
   readonly gate?: Gate | undefined;
 }
 
 /** The host for a home that holds the log itself. */
 export function localHookHost({ home, config, keyring, access, records, intake }: Ingest, gate?: Gate): HookHost {
-  const discard = (actionId: string): Promise<unknown> => erase(home, { actionId }, "request", async () => {});
+  const discard = (owner: Owner): Promise<unknown> =>
+    erase(home, { actionId: owner.actionId, folders: [folderOf(home, owner)] }, "request", async () => {});
   const vault = openVault(home, config.vault);
   return {
     origin: keyring.origin,

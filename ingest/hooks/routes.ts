@@ -48,7 +48,7 @@ export const hookRoutes: FastifyPluginAsync<HookRoutes> = async (server, { home,
   }
 
   server.get<{ Params: { nonce: string } }>("/hooks/self-tests/:nonce", (request) => ({
-    arrived: service.selfTests.get(request.params.nonce) === true,
+    arrived: service.upkeep.selfTests.get(request.params.nonce) === true,
   }));
 
   const stopSweeping = repeat(

@@ -1,9 +1,8 @@
 // Which agent had which provider's hook, in which mode, from when to when. The log holds no path.
-import type { Entry } from "../../proto/entry.js";
 import type { Event } from "../../proto/event.js";
 import type { Signer } from "../proofs/note.js";
 import { type RecordFold, recordEvent, recordIn } from "../records/record.js";
-import { sealedEvent } from "../records/sealed.js";
+import { sealedEvent, sealedIn } from "../records/sealed.js";
 
 export const hookProviderIds = ["claude-code", "gemini-cli", "codex"] as const;
 export type HookProviderId = (typeof hookProviderIds)[number];
@@ -62,7 +61,7 @@ export const hookInstallFold: RecordFold<HookInstalls> = {
       installs.get(health.leaseId)?.health.push({ ...health, atMicros });
       return installs;
     }
-    const record = installRecordIn(entry);
+    const record = sealedIn(entry, "hook_install") as InstallRecord;
     const replaced = currentInstall(installs, record.id);
     if (replaced) replaced.untilMicros = atMicros;
     if (record.change === "removed") return installs;
@@ -93,10 +92,4 @@ export function removedEvent(id: string, auditor: Signer): Event {
 
 export function healthEvent({ id, leaseId }: HookTerms, change: HealthChange): Event {
   return recordEvent("hook_health", { id, leaseId, ...change });
-}
-
-/** The log has proved the entry, so the signature, which is for readers without the log, is not checked again. */
-function installRecordIn(entry: Entry): InstallRecord {
-  const { signed } = recordIn(entry, "hook_install") as { signed: string };
-  return JSON.parse(signed.split("\n")[1] ?? "");
 }

@@ -1,0 +1,85 @@
+import { expect, test } from "vitest";
+import { digestReply } from "../../ingest/hooks/denial.js";
+import { HookService } from "../../ingest/hooks/service.js";
+import { LedgerError } from "../../proto/errors.js";
+import { decodeEvent } from "../../proto/event.js";
+import { hookProviders } from "./providers.js";
+
+const digestKey = Buffer.alloc(32, 1);
+const install: any = { agent: "a", provider: "claude-code", scope: "user", leaseId: "ls", health: [{ eventIndex: 1 }] };
+
+/** A service whose gate gives these rulings in turn, over a log in memory. */
+function gated(...rulings: string[]) {
+  const seen = { frames: [] as any[][], calls: [] as any[], settled: [] as boolean[], isDown: false };
+  const host: any = {
+    origin: "test",
+    digestKey: () => digestKey,
+    recall: () => seen.frames.flat(),
+    async submit(from: object, events: any[]) {
+      await new Promise(setImmediate);
+      if (seen.isDown) throw new LedgerError("ledger_unavailable", "no receipt");
+      seen.frames.push(events.map(({ bytes, sourceDigest }) => ({ ...from, event: decodeEvent(bytes), sourceDigest })));
+      return { results: events.map((_, index) => ({ status: 201, index })) };
+    },
+    gate: {
+      async decide(call: object) {
+        const ruling = rulings[seen.calls.push(call) - 1];
+        const settle = (logged: boolean) => seen.settled.push(logged);
+        return {
+          ruling,
+          decision: { ruling, reasons: ["rule"] },
+          message: "Do it another way.",
+          nativeAllow: false,
+          settle,
+        };
+      },
+    },
+  };
+  const service = new HookService(host, hookProviders, () => {});
+  let process = 0;
+  const call = {
+    session_id: "s",
+    cwd: "/work/sub",
+    tool_name: "Bash",
+    tool_use_id: "id",
+    tool_input: { command: "rm x" },
+  };
+  const payload = Buffer.from(JSON.stringify({ ...call, hook_event_name: "PreToolUse" }));
+  return {
+    seen,
+    ask: () => service.deliver(install, { payload, id: String(++process), gated: true, startedIn: "/work" }),
+    phases: () => seen.frames.map((frame) => frame.map(({ event }) => event.phase)),
+  };
+}
+
+test("a steer's request, decision and denial are one frame, logged before the reply that it binds", async () => {
+  const { ask, phases, seen } = gated("steer");
+  const reply = await ask();
+  expect(JSON.parse(reply).hookSpecificOutput).toMatchObject({
+    permissionDecision: "deny",
+    permissionDecisionReason: "Do it another way.",
+  });
+  expect([phases(), seen.settled]).toEqual([[["requested", "decided", "denied"]], [true]]);
+  expect(seen.frames[0]?.[1].event.decision.replyDigest).toBe(digestReply(digestKey, reply));
+  expect(seen.calls).toMatchObject([{ shell: "rm x", cwd: "/work/sub", projectRoot: "/work" }]);
+});
+
+test("the retry of a denied call is a new action with a new decision, and a repeat of an open one is neither", async () => {
+  const { ask, phases, seen } = gated("deny", "ask");
+  await ask();
+  const replies = await Promise.all([ask(), ask()]);
+  expect(replies).toEqual(Array(2).fill(expect.stringContaining('"ask"')));
+  expect(phases()).toEqual([
+    ["requested", "decided", "denied"],
+    ["requested", "decided"],
+  ]);
+  expect(new Set(seen.calls.map(({ actionId }) => actionId)).size).toBe(2);
+});
+
+test("an allow with no receipt is never sent, and the gate gets back what it held", async () => {
+  const { ask, seen } = gated("allow", "allow");
+  seen.isDown = true;
+  await expect(ask()).rejects.toMatchObject({ code: "ledger_unavailable" });
+  seen.isDown = false;
+  expect([await ask(), seen.settled]).toEqual(["", [false, true]]);
+});

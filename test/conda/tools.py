@@ -74,7 +74,7 @@ async def llama_index() -> None:
     from evidence_ledger.llama_index import record_tools
 
     record_tools(CLIENT)
-    answer = await FunctionAgent(tools=[weather], llm=OpenAI(model="gpt-4o")).run("hi")
+    answer = await FunctionAgent(tools=[weather], llm=OpenAI(model="gpt-4o"), streaming=False).run("hi")
     print("told", any(str(ERROR) in call.tool_output.content for call in answer.tool_calls))
 
 

@@ -77,7 +77,10 @@ export class Client {
       const result = running.run(subject, work, action);
       if (!(result instanceof Promise)) return completed(result);
       // A new promise, so that a rejection which the agent ignores is still reported as unhandled.
-      return result.then(completed, failed) as T;
+      if (result.constructor === Promise) return result.then(completed, failed) as T;
+      // A subclass has methods of its own, which the agent may want.
+      result.then(completed, (error: unknown) => action.fail(error));
+      return result;
     } catch (error) {
       return failed(error);
     }

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { join } from "node:path";
 import type { Home } from "../../infra/home.js";
-import { sendSpooled } from "../../ingest/remote/outbox.js";
+import { Outbox } from "../../ingest/remote/outbox.js";
 import { Spool } from "../../ingest/spool/spool.js";
 import type { Transport } from "../../ingest/transport.js";
 import { LedgerError } from "../../proto/errors.js";
@@ -17,14 +17,12 @@ export function outboxFor(home: Home, address: string, folder = join(home.root, 
 
 /** Sends a remote producer's spool in the background. Its timer never keeps the process alive. */
 export class Resender {
-  readonly #spool: Spool;
-  readonly #transport: Transport;
+  readonly #outbox: Outbox;
   readonly #isMine: (owner: string) => boolean;
   #busy = false;
 
   constructor(spool: Spool, transport: Transport, isMine: (owner: string) => boolean) {
-    this.#spool = spool;
-    this.#transport = transport;
+    this.#outbox = new Outbox(spool, transport, warn);
     this.#isMine = isMine;
   }
 
@@ -42,14 +40,13 @@ export class Resender {
   async #pass(): Promise<void> {
     let delay = 0;
     try {
-      const names = this.#spool.names().filter((name) => this.#isMine(name.split(".")[3] ?? ""));
+      const names = this.#outbox.spool.names().filter((name) => this.#isMine(name.split(".")[3] ?? ""));
       this.#busy = names.length > 0;
       if (!this.#busy) return;
-      const outbox = { spool: this.#spool, transport: this.#transport, onRefusal: warn };
-      await sendSpooled(outbox, names, Date.now() + publishing.patienceMillis);
+      await this.#outbox.send(names, Date.now() + publishing.patienceMillis);
     } catch (error) {
       const { code, message } = LedgerError.of(error);
-      warn({ code, message: `${message} Events wait in ${this.#spool.folder}.` });
+      warn({ code, message: `${message} Events wait in ${this.#outbox.spool.folder}.` });
       delay = retryMillis;
     }
     setTimeout(() => this.#pass(), delay).unref();

@@ -2,69 +2,81 @@
 import { isRetryable, LedgerError } from "../../proto/errors.js";
 import { decodeSubmission, frameLength, type SourcedEvent, type Submission } from "../../proto/frame.js";
 import { limits } from "../../proto/limits.js";
-import { isLogged, type Refused } from "../../proto/receipt.js";
+import { isLogged, type Refused, refused } from "../../proto/receipt.js";
 import type { Spool } from "../spool/spool.js";
 import type { Transport } from "../transport.js";
 
-export interface Outbox {
+type OnRefusal = (refusal: Pick<Refused, "code" | "message">) => void;
+
+interface Waiting extends SourcedEvent {
+  readonly item: string;
+  readonly isLast: boolean;
+}
+
+export class Outbox {
   readonly spool: Spool;
-  readonly transport: Transport;
-  /** Told of each event that is refused for good, and of each item that is set aside as unreadable. */
-  readonly onRefusal: (refusal: Pick<Refused, "code" | "message">) => void;
-}
+  readonly #transport: Transport;
+  readonly #onRefusal: OnRefusal;
+  /** How far a part-sent item has got. Repeats spend a lease's rate, so starting over might never end. */
+  #progress = { item: "", events: 0 };
 
-/**
- * Sends the named items in order, small ones together, until the time `until`. An item is removed once
- * each of its events has a receipt or a final refusal. It throws if the rest must wait.
- */
-export async function sendSpooled(outbox: Outbox, names: readonly string[], until = Infinity): Promise<void> {
-  let batch: { from: Submission; names: string[]; events: SourcedEvent[] } | undefined;
-
-  async function sendBatch(): Promise<void> {
-    if (!batch) return;
-    await sendAll(outbox, { ...batch.from, events: batch.events });
-    for (const name of batch.names) outbox.spool.remove(name);
-    batch = undefined;
+  /** `onRefusal` is told of each event that is refused for good, and of each item that is set aside as unreadable. */
+  constructor(spool: Spool, transport: Transport, onRefusal: OnRefusal) {
+    this.spool = spool;
+    this.#transport = transport;
+    this.#onRefusal = onRefusal;
   }
 
-  for (const name of names) {
-    const item = submissionIn(outbox, name);
-    if (!item) continue;
-    const isFull = (batch?.events.length ?? 0) + item.events.length > limits.frameEvents;
-    if (isFull || batch?.from.agent !== item.agent || batch.from.channel !== item.channel) await sendBatch();
-    if (!batch && Date.now() >= until) return;
-    batch ??= { from: item, names: [], events: [] };
-    batch.names.push(name);
-    batch.events.push(...item.events);
-  }
-  await sendBatch();
-}
-
-async function sendAll({ transport, onRefusal }: Outbox, submission: Submission): Promise<void> {
-  for (let start = 0; start < submission.events.length; ) {
-    const events = submission.events.slice(start, start + frameLength(submission.events, start));
-    const { results } = await transport({ ...submission, events });
-    if (results.length !== events.length)
-      throw new LedgerError("ledger_unavailable", "the receipt is incomplete. Check the address.");
-    for (const result of results) {
-      if (isLogged(result)) continue;
-      if (isRetryable(result.status)) throw LedgerError.from(result.code, result.message);
-      onRefusal(result);
+  /**
+   * Sends the named items in order, small ones together, until the time `until`. An item is removed once
+   * each of its events has a receipt or a final refusal. It throws if the rest must wait.
+   */
+  async send(names: readonly string[], until = Infinity): Promise<void> {
+    let from: Submission | undefined;
+    let batch: Waiting[] = [];
+    for (const item of names) {
+      const next = this.#read(item);
+      if (!next) continue;
+      const isFull = batch.length + next.events.length > limits.frameEvents;
+      if (from && (isFull || from.agent !== next.agent || from.channel !== next.channel)) {
+        await this.#sendBatch(from, batch);
+        if (Date.now() >= until) return;
+        batch = [];
+      }
+      from = next;
+      const events = next.events.slice(this.#progress.item === item ? this.#progress.events : 0);
+      batch.push(...events.map((event, place) => ({ ...event, item, isLast: place === events.length - 1 })));
     }
-    start += events.length;
+    if (from) await this.#sendBatch(from, batch);
   }
-}
 
-function submissionIn({ spool, onRefusal }: Outbox, name: string): Submission | undefined {
-  const item = spool.read(name);
-  if (item === undefined) return undefined;
-  try {
-    if (item !== "unreadable" && item.type === "events") return decodeSubmission(item.body);
-  } catch {
-    // Set aside below.
+  async #sendBatch(from: Submission, batch: readonly Waiting[]): Promise<void> {
+    for (let start = 0; start < batch.length; ) {
+      const events = batch.slice(start, start + frameLength(batch, start));
+      const { results } = await this.#transport({ ...from, events });
+      events.forEach(({ item, isLast }, place) => {
+        const result = results[place] ?? refused("the receipt is incomplete");
+        if (!isLogged(result) && isRetryable(result.status)) throw LedgerError.from(result.code, result.message);
+        if (!isLogged(result)) this.#onRefusal(result);
+        if (isLast) this.spool.remove(item);
+        else this.#progress = { item, events: this.#progress.item === item ? this.#progress.events + 1 : 1 };
+      });
+      start += events.length;
+    }
   }
-  spool.setAside(name);
-  const message = `the spool item ${name} is damaged, and its events are not logged. See ${spool.folder}/set-aside.`;
-  onRefusal({ code: "file_unreadable", message });
-  return undefined;
+
+  #read(name: string): Submission | undefined {
+    const item = this.spool.read(name);
+    if (item === undefined) return undefined;
+    try {
+      const submission = item !== "unreadable" && item.type === "events" && decodeSubmission(item.body);
+      if (submission && submission.events.length > 0) return submission;
+    } catch {
+      // Set aside below.
+    }
+    this.spool.setAside(name);
+    const message = `the spool item ${name} is damaged, and its events are not logged. See ${this.spool.folder}/set-aside.`;
+    this.#onRefusal({ code: "file_unreadable", message });
+    return undefined;
+  }
 }

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar, cast
+from urllib.error import HTTPError
 from urllib.parse import SplitResult, quote
 
 from ._action import Action
@@ -42,6 +43,9 @@ def wrap_fetch(fetch: Fetch, options: Mapping[str, object] | None = None) -> Fet
         try:
             response = fetch(*args, **keywords)
         except Exception as error:
+            # `urlopen` raises a reply whose status is an error.
+            if isinstance(error, HTTPError):
+                _answered(action, error)
             action.fail(error)
             raise
         return _awaited(action, response) if inspect.iscoroutine(response) else _answered(action, response)

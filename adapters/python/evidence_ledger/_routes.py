@@ -61,6 +61,8 @@ class BridgeRoute:
     def __init__(self, url: str, lease: str, home: Path, outbox: Path, claimed_agent: str) -> None:
         self._url, self._lease, self._home = url, lease, home
         self._resending = threading.Lock()
+        # How far a part-sent item has got. Repeats spend a lease's rate, so starting over might never end.
+        self._progress: dict[str, int] = {}
         # The Node SDK keeps protobuf in the folder of the same name without this ending.
         self._outbox = self.spool = Spool(outbox / f"{_short_hash(url.rstrip('/'))}-json")
         self.lease_id: str | None = f"ls_{_short_hash(lease)}"
@@ -118,11 +120,13 @@ class BridgeRoute:
         if frame is None:
             warn("file_unreadable", f"the spool item {name} is damaged. See {self._outbox.folder}/set-aside.")
             return
-        for result in results_in(self.send(frame)):
+        events = json.loads(frame)["events"][self._progress.get(name, 0) :]
+        for result in results_in(self.send(json.dumps({"events": events}).encode())) if events else []:
             if must_wait(result):
                 raise LedgerError(str(result.get("code")), str(result.get("message")))
             if "index" not in result:
                 warn(str(result.get("code")), str(result.get("message")))
+            self._progress = {name: self._progress.get(name, 0) + 1}
         self._outbox.remove(name)
 
 

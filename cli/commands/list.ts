@@ -28,6 +28,7 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["approvals", () => import("./approvals.js")],
   ["freeze unfreeze", () => import("./freeze.js")],
   ["attest", () => import("./attest.js")],
+  ["intents", () => import("./intents.js")],
 
   ["lease", () => import("./lease.js")],
   ["nats", () => import("./nats.js")],

@@ -1,0 +1,17 @@
+import { identityOf } from "./intent.js";
+
+/** Lets these actors use these capabilities. A name may end in `*`. */
+export interface Grant {
+  readonly actors: readonly string[];
+  readonly capabilities: readonly string[];
+}
+
+export function isGranted(grants: readonly Grant[], actor: string, capability: string): boolean {
+  return grants.some(
+    (grant) => covers(grant.capabilities, capability) && covers(grant.actors.map(identityOf), identityOf(actor)),
+  );
+}
+
+export function covers(patterns: readonly string[], name: string): boolean {
+  return patterns.some((pattern) => (pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : pattern === name));
+}

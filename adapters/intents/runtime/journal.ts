@@ -1,0 +1,58 @@
+import type { Home } from "../../../infra/home.js";
+import { Publisher } from "../../../ingest/publisher.js";
+import { Spool } from "../../../ingest/spool/spool.js";
+import { localTransport } from "../../../ingest/transport.js";
+import { digestSource, sessionPseudonym } from "../../../ledger/digests.js";
+import { openEvidence, readRecords } from "../../../ledger/evidence.js";
+import { ensureKeyring } from "../../../ledger/keys/keyring.js";
+import { freezeFold, freezeOf, frozenError } from "../../../ledger/records/freezes.js";
+import { LedgerError } from "../../../proto/errors.js";
+import type { Event } from "../../../proto/event.js";
+import { findUnsettled } from "./unsettled.js";
+
+/** The log, as intents use it. Of two events with one id it keeps the first, which makes an id an atomic claim. */
+export interface Journal {
+  digestKey(agent: string): Uint8Array;
+  sessionId(session: string): string;
+  /** An action's events, in log order. */
+  events(agent: string, actionId: string): Event[];
+  /** Throws if the agent is frozen. */
+  refuseFrozen(agent: string): void;
+  /** Resolves once the events have their receipt. */
+  record(agent: string, events: readonly Event[]): Promise<void>;
+  /** For what has already happened: without a receipt, the event waits on disk. Says whether it has one. */
+  recordOrSpool(agent: string, event: Event): Promise<boolean>;
+  /** The intents with no known outcome, oldest first. */
+  unsettled(): { agent: string; actionId: string }[];
+}
+
+export function homeJournal(home: Home): Journal {
+  const keyring = ensureKeyring(home);
+  const publish = async (agent: string, events: readonly Event[], spool?: Spool): Promise<boolean> => {
+    const from = { agent, channel: "intent" } as const;
+    const publisher = new Publisher({ from, transport: localTransport(home), spool, patienceMillis: 2000 });
+    // With its id as its whole source, the loser of a race is a harmless repeat, not a conflict that `verify` shows.
+    const sourceOf = ({ id }: Event): Uint8Array => digestSource(keyring.digestKey(agent), `intent event v1\0${id}`);
+    const deliveries = await Promise.all(events.map((event) => publisher.publish(event, sourceOf(event))));
+    const refusal = deliveries.find((delivery) => delivery.state === "refused");
+    if (refusal) throw LedgerError.from(refusal.code, refusal.message);
+    return deliveries.every(({ state }) => state === "logged");
+  };
+  return {
+    digestKey: keyring.digestKey,
+    sessionId: (session) => sessionPseudonym(keyring.origin, session),
+    // What the agent itself reports about the action, under a lease, settles nothing.
+    events: (agent, actionId) =>
+      openEvidence(home)
+        .find.action(actionId)
+        .filter((entry) => entry.agent === agent && entry.channel === "intent")
+        .map((entry) => entry.event),
+    refuseFrozen(agent) {
+      const freeze = freezeOf(readRecords(openEvidence(home), freezeFold), agent, Date.now());
+      if (freeze) throw frozenError(freeze);
+    },
+    record: async (agent, events) => void (await publish(agent, events)),
+    recordOrSpool: (agent, event) => publish(agent, [event], new Spool(home.spool)),
+    unsettled: () => findUnsettled(home),
+  };
+}

@@ -1,0 +1,149 @@
+// One HTTP exchange with a vendor. It never retries a write, and it knows whether one left this machine.
+import type { IncomingHttpHeaders } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
+import type { z } from "zod";
+import { version } from "../../infra/version.js";
+import { messageOf } from "../../proto/errors.js";
+import { isObject } from "../../proto/fields.js";
+import type { Dispatch } from "./credentials.js";
+import { ProviderError } from "./failure.js";
+
+export interface Vendor {
+  /** Its name in messages. */
+  readonly name: string;
+  readonly url: string;
+  headers(secret: string | undefined): Record<string, string | undefined>;
+}
+
+export interface Exchange<Reply> {
+  /** The default is GET, or POST with a body or a form. */
+  readonly method?: "PUT" | "PATCH";
+  readonly path: string;
+  readonly query?: Record<string, string | undefined>;
+  /** A write, as JSON. */
+  readonly body?: unknown;
+  /** A read that is sent as a form, for APIs that take every call by POST. */
+  readonly form?: Record<string, string | undefined>;
+  readonly reply: z.ZodType<Reply>;
+}
+
+interface Answer {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  readonly text: string;
+}
+
+export function bearer(secret: string | undefined): Record<string, string | undefined> {
+  return { authorization: secret && `Bearer ${secret}` };
+}
+
+/** Gives the checked reply, or throws a ProviderError that says whether the vendor may have acted. */
+export async function exchange<Reply>(
+  vendor: Vendor,
+  dispatch: Dispatch,
+  wanted: Exchange<Reply>,
+): Promise<{ reply: Reply; headers: IncomingHttpHeaders }> {
+  const writes = wanted.body !== undefined;
+  let answer = await send(vendor, dispatch, wanted);
+  while (!writes && dispatch.patient && isRateLimit(answer)) {
+    const millis = 1000 * Math.max(1, Number(answer.headers["retry-after"]));
+    if (!(Date.now() + millis < dispatch.deadline)) break;
+    await sleep(millis);
+    answer = await send(vendor, dispatch, wanted);
+  }
+  if (answer.status >= 300) throw statusError(vendor, answer, writes, dispatch);
+  const parsed = wanted.reply.safeParse(jsonIn(answer.text));
+  if (parsed.success) return { reply: parsed.data, headers: answer.headers };
+  throw new ProviderError("execution_failed", `${vendor.name}'s reply could not be read. Check its url.`, {
+    uncertain: writes,
+  });
+}
+
+const maxReplyBytes = 32 * 1024 * 1024;
+// A connection for each request: on a reused one, a reset cannot tell "never read" from "read and acted on".
+const settings = { pipelining: 0, maxResponseSize: maxReplyBytes, headersTimeout: 0, bodyTimeout: 0 };
+const direct = new Agent(settings);
+let proxied: Dispatcher | undefined;
+
+async function send(vendor: Vendor, dispatch: Dispatch, wanted: Exchange<unknown>): Promise<Answer> {
+  const credentials = vendor.headers(dispatch.credential());
+  const [type, text] = wanted.form
+    ? ["application/x-www-form-urlencoded", `${parametersOf(wanted.form)}`]
+    : ["application/json; charset=utf-8", JSON.stringify(wanted.body)];
+  const bytes = text ? Buffer.from(text) : undefined;
+  let sent = false;
+  // The body is pulled only once there is a connection, and no vendor acts on headers alone.
+  async function* body(data: Buffer): AsyncGenerator<Buffer> {
+    // The signal's timer stops while a machine sleeps, and the clock does not.
+    if (Date.now() >= dispatch.deadline) throw new Error("the deadline passed");
+    sent = true;
+    yield data;
+  }
+  try {
+    const url = new URL(vendor.url.replace(/\/+$/, "") + wanted.path);
+    url.search = `${parametersOf(wanted.query ?? {})}`;
+    const response = await request(url, {
+      method: wanted.method ?? (bytes ? "POST" : "GET"),
+      headers: {
+        accept: "application/json",
+        "user-agent": `evidence-ledger/${version}`,
+        ...(bytes && { "content-type": type, "content-length": `${bytes.length}` }),
+        ...credentials,
+      },
+      // undici takes any async iterable, though its types name only streams.
+      body: bytes && (body(bytes) as unknown as Dispatcher.RequestOptions["body"]),
+      signal: dispatch.signal,
+      dispatcher: dispatcherFor(url),
+    });
+    return { status: response.statusCode, headers: response.headers, text: await response.body.text() };
+  } catch (error) {
+    const cause = dispatch.signal.aborted ? "timed out" : dispatch.redact(messageOf(error));
+    if (!sent) throw new ProviderError("provider_unavailable", `${vendor.name} was not reached (${cause}). Try again.`);
+    const code = dispatch.signal.aborted ? "timeout" : "provider_unavailable";
+    throw new ProviderError(code, `${vendor.name} got the request, but its reply was lost (${cause}).`, {
+      uncertain: true,
+    });
+  }
+}
+
+function parametersOf(values: Record<string, string | undefined>): URLSearchParams {
+  return new URLSearchParams(Object.entries(values).flatMap(([key, value]) => (value ? [[key, value]] : [])));
+}
+
+function dispatcherFor({ hostname }: URL): Dispatcher {
+  if (/^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname)) return direct;
+  proxied ??= new EnvHttpProxyAgent(settings);
+  return proxied;
+}
+
+function statusError(vendor: Vendor, answer: Answer, writes: boolean, { redact }: Dispatch): ProviderError {
+  const { status } = answer;
+  const said = `${vendor.name} answered ${status}: ${redact(reasonIn(answer.text))}`;
+  const transient = status >= 500 || status === 408 || isRateLimit(answer);
+  const code = status === 401 ? "credential_unavailable" : transient ? "provider_unavailable" : "execution_failed";
+  // 303 is the one redirect that follows a write which took place.
+  const uncertain = writes && (status >= 500 || status === 303);
+  return new ProviderError(code, said, { uncertain, answered: !uncertain, status });
+}
+
+/** GitHub's rate limits may come as 403. */
+function isRateLimit({ status, headers, text }: Answer): boolean {
+  if (status !== 403) return status === 429;
+  return "retry-after" in headers || headers["x-ratelimit-remaining"] === "0" || /rate limit/i.test(text);
+}
+
+function reasonIn(text: string): string {
+  const body = jsonIn(text);
+  if (!isObject(body)) return text || "no reason given";
+  const reason = isObject(body.error) ? body.error.message : (body.message ?? body.error);
+  return typeof reason === "string" ? reason : JSON.stringify(reason ?? body);
+}
+
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -9,6 +9,7 @@ const measures = [
   "receipts",
   "aep",
   "verify",
+  "intents",
   "mcp",
   "bundle",
   "sdk",

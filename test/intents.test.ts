@@ -20,7 +20,7 @@ afterAll(() => ledger.dispose());
 
 let serial = 0;
 const actor = "triage";
-const grants = [{ actors: [actor, "helper"], capabilities: ["*"] }];
+const grants = [{ actors: [actor, "second"], capabilities: ["*"] }];
 const evidence = () => openEvidence(locateHome(ledger.home));
 
 /** A credential reference whose secret is in the environment of this process and its children. */
@@ -155,15 +155,15 @@ test("what an agent itself reports about an intent does not free its key", async
 test("a frozen agent is denied, intents and adapters alike, until the freeze is lifted", async () => {
   const [github, model] = [await simulate("github"), await simulate("openai")];
   const intents = await open({ providers: [github.entry], adapters: { small: model.entry }, allow: ["small"] });
-  const intent = { actor: "helper", idempotencyKey: "frozen", ...create() };
-  await ledger.ok("freeze", "--agent", "helper");
+  const intent = { actor: "second", idempotencyKey: "frozen", ...create() };
+  await ledger.ok("freeze", "--agent", "second");
   const { actionId, error } = await intents.execute(intent);
-  await expect(intents.adapters.call("small", "complete", "Hi", { actor: "helper" })).rejects.toMatchObject({
+  await expect(intents.adapters.call("small", "complete", "Hi", { actor: "second" })).rejects.toMatchObject({
     code: "frozen",
   });
   expect([error?.code, github.vendor.requests, model.vendor.requests]).toEqual(["frozen", [], []]);
   expect(await ledger.json("verify", "--action", actionId!)).toMatchObject({ verdict: "verified", state: "denied" });
-  await ledger.ok("unfreeze", "--agent", "helper");
+  await ledger.ok("unfreeze", "--agent", "second");
   expect((await intents.execute(intent)).status).toBe("completed");
 });
 
@@ -333,7 +333,7 @@ describe("a served runtime", () => {
     const answers = await Promise.all([
       ...["/health", "/.well-known/runtime-provider", "/mcp"].map((path) => ask(path, undefined, "")),
       ask("/invocations", invocation(), writer),
-      ask("/invocations", invocation({ actor: { ref: "identity://agent/helper" } }), front),
+      ask("/invocations", invocation({ actor: { ref: "identity://agent/second" } }), front),
       ask("/invocations", invocation(), lease, "runtime/0.2"),
       ask("/invocations", "{"),
       ask("/invocations", invocation({ deadline: "soon" })),
@@ -362,7 +362,7 @@ describe("a served runtime", () => {
     });
     const result = await client.callTool({
       name: "work__create",
-      arguments: { actor: "helper", input: { title: "Hi" } },
+      arguments: { actor: "second", input: { title: "Hi" } },
     });
     expect(result).toMatchObject({ isError: true, structuredContent: { status: "rejected" } });
   });

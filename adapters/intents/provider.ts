@@ -35,8 +35,8 @@ export interface Call extends Dispatch {
 }
 
 export interface ReconcileCall extends Call {
-  /** When the attempt was logged, and its deadline, in milliseconds since 1970. */
-  readonly attempt: { readonly from: number; readonly until: number };
+  /** When the attempt was logged, its deadline, and the end of its settle window, in milliseconds since 1970. */
+  readonly attempt: { readonly from: number; readonly deadline: number; readonly until: number };
   /** The settle window has passed, so whatever has not appeared will not. */
   readonly settled: boolean;
 }

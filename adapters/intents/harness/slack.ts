@@ -12,9 +12,9 @@ export function simulatedSlack(): SimulatedSlack {
   const pageSize = 15;
 
   function page({ query }: VendorRequest, found: SimulatedSlack["messages"]): VendorReply {
-    const wanted = found.filter(
-      ({ channel, ts }) => channel === query.get("channel") && Number(ts) > Number(query.get("oldest")),
-    );
+    const inRange = (ts: number): boolean =>
+      ts > Number(query.get("oldest")) && ts < Number(query.get("latest") ?? 1e12);
+    const wanted = found.filter(({ channel, ts }) => channel === query.get("channel") && inRange(Number(ts)));
     const start = Number(query.get("cursor"));
     const has_more = start + pageSize < wanted.length;
     const shown = wanted

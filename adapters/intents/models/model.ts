@@ -77,7 +77,7 @@ export function modelAdapter(dialect: Dialect, settings: ModelSettings): ModelAd
   const ownDispatch = (): Dispatch => dispatchOf(credential, variables, timeoutMillis ?? defaultTimeouts.modelMillis);
   const pricer = createPricer(price ? { [model]: price } : {});
   const costOf = (tokens: ModelResponse["usage"]): number | undefined =>
-    pricer(dialect.id, dialect.vendor.url, model, { model: tokens.model, tokens });
+    pricer(dialect.id, dialect.vendor.url, model, { model: tokens.model, tokens, toolRequests: new Map() });
 
   return {
     model,

@@ -41,7 +41,7 @@ export function httpProvider(settings: ProviderSettings & { readonly url: string
       },
       // The log keeps only the input's references, so they stand in for it.
       async reconcile(facts, call) {
-        const answer = await post(`/invocations/${call.actionId}/reconcile`, facts, call, call.attempt.until);
+        const answer = await post(`/invocations/${call.actionId}/reconcile`, facts, call, call.attempt.deadline);
         if (answer.status === "completed") return completionIn(answer);
         if (answer.status === "failed" && answer.final) return undefined;
         throw new ProviderError("timeout", `${id} cannot tell yet: ${call.redact(answer.reason ?? "no reason given")}`);

@@ -13,7 +13,7 @@ export interface ProviderSettings {
   readonly timeoutMillis?: number | undefined;
 }
 
-/** A search starts this long before the request, in case the vendor's clock is behind ours. */
+/** A search reaches this far beyond an attempt's times, in case the vendor's clock differs from ours. */
 export const clockSkewMillis = 10 * 60_000;
 
 /** The vendor's id for a reference. Nothing is ever guessed. */

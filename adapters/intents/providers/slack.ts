@@ -111,11 +111,13 @@ export function slackProvider(settings: SlackSettings): Provider {
       const { channels, parent } = placesOf(facts);
       const posted = new Map<string, string>();
       const oldest = `${Math.floor((call.attempt.from - clockSkewMillis) / 1000)}`;
+      // History comes newest first, so without an end a busy channel would bury the message.
+      const latest = `${Math.ceil((call.attempt.until + clockSkewMillis) / 1000)}`;
       const path = parent ? "/conversations.replies" : "/conversations.history";
       for (const channel of channels) {
         let cursor: string | undefined;
         do {
-          const form = { channel, ts: parent, oldest, cursor, limit: "200", include_all_metadata: "true" };
+          const form = { channel, ts: parent, oldest, latest, cursor, limit: "200", include_all_metadata: "true" };
           const page = await ask(call, { path, form, reply: pageSchema });
           const ours = page.messages.find(({ metadata }) => metadata?.event_payload?.key === call.marker);
           cursor = page.response_metadata?.next_cursor;

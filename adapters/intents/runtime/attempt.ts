@@ -124,6 +124,7 @@ export function recall({ actionId, phase, cause, intent }: Event, capability: Ca
     const status = phase === "denied" ? phase : "failed";
     return { status, ...known, error: errorOf(status, cause ?? "execution_failed", "it did not take effect.") };
   }
-  const output = capability?.output.safeParse(fromFacts(intent?.facts, capability.facts?.output)).data;
+  const output =
+    capability?.facts && capability.output.safeParse(fromFacts(intent?.facts, capability.facts.output)).data;
   return { status: phase, ...known, output, warnings: cause ? [cause] : undefined };
 }

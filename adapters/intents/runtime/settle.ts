@@ -38,8 +38,8 @@ export async function settle(world: Surroundings, attempt: Attempt, timeoutMilli
       return inconclusive("config_invalid", `it went to ${resource}, but ${id} now maps it elsewhere. Map it back.`);
 
     const { capability } = handler;
-    const until = deadlineMicros / 1000;
-    const settlesAt = until + world.settleAfterMillis;
+    const deadline = deadlineMicros / 1000;
+    const settlesAt = deadline + world.settleAfterMillis;
     // Taken before the search: an effect could land on a page that has already been read.
     const settled = world.now() >= settlesAt;
     const dispatch = dispatchOf(provider.credential, world.variables, timeoutMillis);
@@ -48,7 +48,7 @@ export async function settle(world: Surroundings, attempt: Attempt, timeoutMilli
       ...{ ...dispatch, patient: true, actionId, settled, traits: [], claims: ["execution"] },
       actor: request.claimedAgent ?? identityOf(agent),
       marker: markerOf(world.journal.digestKey(agent), request),
-      attempt: { from: (request.timeMicros ?? 0) / 1000, until },
+      attempt: { from: (request.timeMicros ?? 0) / 1000, deadline, until: settlesAt },
     };
     const search = capability.mutating ? handler.reconcile : async () => undefined;
     if (!search) return inconclusive("execution_failed", `${id} cannot reconcile ${request.name}. Check by hand.`);

@@ -1,10 +1,13 @@
+import { join } from "node:path";
+import { readIfPresent } from "../../../infra/files.js";
 import type { Home } from "../../../infra/home.js";
 import { Publisher } from "../../../ingest/publisher.js";
 import { Spool } from "../../../ingest/spool/spool.js";
 import { localTransport } from "../../../ingest/transport.js";
 import { digestSource, sessionPseudonym } from "../../../ledger/digests.js";
-import { openEvidence, readRecords } from "../../../ledger/evidence.js";
+import { type Evidence, openEvidence, readRecords } from "../../../ledger/evidence.js";
 import { ensureKeyring } from "../../../ledger/keys/keyring.js";
+import { publishedFile } from "../../../ledger/keys/published.js";
 import { freezeFold, freezeOf, frozenError } from "../../../ledger/records/freezes.js";
 import { LedgerError } from "../../../proto/errors.js";
 import type { Event } from "../../../proto/event.js";
@@ -28,6 +31,7 @@ export interface Journal {
 
 export function homeJournal(home: Home): Journal {
   const keyring = ensureKeyring(home);
+  const evidence = currentEvidence(home);
   const publish = async (agent: string, events: readonly Event[], spool?: Spool): Promise<boolean> => {
     const from = { agent, channel: "intent" } as const;
     const publisher = new Publisher({ from, transport: localTransport(home), spool, patienceMillis: 2000 });
@@ -43,16 +47,27 @@ export function homeJournal(home: Home): Journal {
     sessionId: (session) => sessionPseudonym(keyring.origin, session),
     // What the agent itself reports about the action, under a lease, settles nothing.
     events: (agent, actionId) =>
-      openEvidence(home)
+      evidence()
         .find.action(actionId)
         .filter((entry) => entry.agent === agent && entry.channel === "intent")
         .map((entry) => entry.event),
     refuseFrozen(agent) {
-      const freeze = freezeOf(readRecords(openEvidence(home), freezeFold), agent, Date.now());
+      const freeze = freezeOf(readRecords(evidence(), freezeFold), agent, Date.now());
       if (freeze) throw frozenError(freeze);
     },
     record: async (agent, events) => void (await publish(agent, events)),
     recordOrSpool: (agent, event) => publish(agent, [event], new Spool(home.spool)),
     unsettled: () => findUnsettled(home),
+  };
+}
+
+/** Opening the log is most of an intent's cost, so it is opened again only once a newer checkpoint is signed. */
+function currentEvidence(home: Home): () => Evidence {
+  let last: { checkpoint: string | undefined; evidence: Evidence } | undefined;
+  return () => {
+    // Read first, so that the evidence is never older than the checkpoint that it is kept under.
+    const checkpoint = readIfPresent(join(home.keys, publishedFile))?.toString();
+    if (!last || last.checkpoint !== checkpoint) last = { checkpoint, evidence: openEvidence(home) };
+    return last.evidence;
   };
 }

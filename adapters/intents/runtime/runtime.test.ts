@@ -93,6 +93,24 @@ test("absence from another repository, after a change of configuration, proves n
   expect(await later.reconcile()).toMatchObject([{ status: "unknown", error: { code: "config_invalid" } }]);
 });
 
+test("a dispatch that ends after its attempt was settled as failed puts the conflict in the log", async () => {
+  const trial = scripted(async () => {
+    await trial.reconcileLater();
+    return { output, evidence: { type: "provider_receipt" } };
+  });
+  expect((await trial.execute(create())).status).toBe("completed");
+  expect(trial.log.map(({ phase }) => phase)).toEqual(["requested", "failed", "completed"]);
+  expect(await trial.execute(create())).toMatchObject({ status: "completed", repeated: true });
+});
+
+test("the caller hears of an effect even if its outcome cannot be logged, and reconciling logs it later", async () => {
+  const trial = await trialOf("github");
+  const journal = { ...trial.runtime.settings.journal, recordOrSpool: () => Promise.reject(new Error("disk full")) };
+  const result = await altered(trial, { journal }).execute({ actor: "a", ...create() });
+  expect(result).toMatchObject({ status: "completed", warnings: ["outcome_not_logged"] });
+  expect(await trial.runtime.reconcile()).toMatchObject([{ actionId: result.actionId, output: result.output }]);
+});
+
 test("the first provider that fits is chosen, and a reference goes to the one that owns it", async () => {
   const [hub, lab] = [await trialOf("github"), await trialOf("gitlab")];
   const both = [subjects.gitlab.provider(lab.vendor.url), subjects.github.provider(hub.vendor.url)];

@@ -167,6 +167,13 @@ test("a spool that a crash replays, or a delivery that came by both paths, adds 
   expect(outcomes()).toEqual([done, done]);
 });
 
+test("a spooled request that its own result overtook is not a second action", () => {
+  const { sight, pair, send, outcomes } = pairer("claude-code");
+  send(claude("PostToolUse"));
+  pair(sight(claude("PreToolUse")), { late: true });
+  expect(outcomes()).toEqual(["completed inferred"]);
+});
+
 test("a result settles a call that was given up on, and one with no request gets an inferred one", () => {
   const { send, outcomes } = pairer("claude-code");
   for (const event of ["PreToolUse", "Stop", "PostToolUse"]) send(claude(event));

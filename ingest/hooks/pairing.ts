@@ -23,6 +23,8 @@ export interface Delivered {
   readonly again: boolean;
 }
 
+const overtakingMicros = 60e6;
+
 type StepOf<Type> = Step & { type: Type };
 
 /** One sighting's effect on a session. It changes the session as it goes. */
@@ -74,7 +76,7 @@ export class Pairing {
 
   #request({ call, subject }: StepOf<"request">): void {
     const earlier = this.#fromThisPayload(call);
-    const repeated = earlier.find((one) => !one.closed || this.#predates(one));
+    const repeated = earlier.find((one) => !one.closed || this.#predates(one)) ?? this.#overtaken(call);
     this.requested = repeated ?? (this.#delivered.again ? earlier.at(-1) : undefined) ?? this.open(call);
     this.requested.subject = subject;
   }
@@ -158,6 +160,15 @@ export class Pairing {
   /** Whether this sighting was spooled before the call closed, and so cannot be a later use of the same payload. */
   #predates({ closed }: Call): boolean {
     return this.#delivered.late && this.#delivered.sighting.seenAtMicros <= (closed?.atMicros ?? 0);
+  }
+
+  /** On a busy machine a result can overtake a request that went by the spool, and has then inferred it already. */
+  #overtaken({ callId, inputDigest }: RequestFacts): Call | undefined {
+    const { late, sighting } = this.#delivered;
+    if (!late || !callId) return undefined;
+    const last = callsWhere(this.#session, ({ request }) => request.callId === callId).at(-1);
+    const isRecent = sighting.seenAtMicros - (last?.closed?.atMicros ?? 0) < overtakingMicros;
+    return isRecent && last?.request.inferred && last.request.inputDigest === inputDigest ? last : undefined;
   }
 
   #emit(facts: Partial<Event> & { id: string }): void {

@@ -23,7 +23,7 @@ import { root } from "./support/outside.js";
 beforeAll(() => ledger.up());
 afterAll(() => ledger.dispose());
 
-const runArgs = (config: string, key: string, input = '{"title":"A private title"}') => [
+const runArgs = (config: string, key: string, input = '{"title":"A private // title"} // a comment') => [
   ...["intents", "run", "work.create", "--config", config],
   ...["--agent", actor, "--key", key, "--input", input],
 ];

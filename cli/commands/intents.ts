@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { Command } from "commander";
+import { stripComments } from "jsonc-parser";
 import type { Assembly } from "../../adapters/intents/open.js";
 import type { IntentResult } from "../../adapters/intents/runtime/intent.js";
 import { urlOf } from "../../infra/ports.js";
@@ -87,7 +88,7 @@ async function run({ home, options, args, print }: Invocation<RunOptions>, { run
   const text = inputFile === undefined ? options.input : await readText(inputFile, 16 * 1024 * 1024);
   if (text === undefined || (inputFile !== undefined && options.input !== undefined))
     throw usage("give one of --input and --input-file.");
-  const input = parseStrictJson(text);
+  const input = parseStrictJson(stripComments(text, " "));
   if (!isObject(input)) throw usage(`the input is not a JSON object. Write it like '{"title":"Fix the build"}'.`);
   await ensureUp(home);
   const { LEDGER_SESSION, LEDGER_PARENT_ACTION } = process.env;
@@ -156,7 +157,10 @@ async function list({ print }: Invocation<Options>, { runtime, adapters: registr
       healthy ? "ok" : "unreachable, or its credential is refused",
     ]),
   ];
-  print({ providers, adapters }, () => tableLines({ columns: ["id", "capabilities", "health"], rows }));
+  const table = () => tableLines({ columns: ["id", "capabilities", "health"], rows });
+  print({ providers, adapters }, () =>
+    rows.length > 0 ? table() : ["No provider is configured. See docs/intents.md."],
+  );
   return [...providers, ...adapters].every(({ healthy }) => healthy) ? 0 : 1;
 }
 

@@ -1,7 +1,18 @@
 import { z } from "zod";
+import { isoTime, parseTimeMicros } from "../../../proto/time.js";
 import { type Capability, distinct, identityRef, resourceRef, timestamp } from "./capability.js";
 
 const work = z.strictObject({ ref: resourceRef });
+
+/** An RFC 3339 time stays as it is, since its own zone decides its day. Other ISO 8601 spellings become one. */
+const due = z
+  .string()
+  .describe("An ISO 8601 date or time")
+  .transform((text) => {
+    const micros = timestamp.safeParse(text).success ? undefined : parseTimeMicros(text);
+    return micros === undefined ? text : isoTime(micros);
+  })
+  .pipe(z.iso.datetime({ offset: true, error: "write it like 2026-03-01 or 2026-03-01T09:30:00Z" }));
 
 export const workCreate = {
   id: "work.create",
@@ -10,7 +21,7 @@ export const workCreate = {
     title: z.string().min(1).max(300),
     description: z.string().max(100_000).optional(),
     assignee: identityRef.optional(),
-    due: timestamp.optional(),
+    due: due.optional(),
     priority: z.enum(["low", "normal", "high", "urgent"]).optional(),
     parent: resourceRef.optional(),
     container: resourceRef.optional(),

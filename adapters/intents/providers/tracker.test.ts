@@ -155,6 +155,18 @@ describe("GitLab", () => {
     expect(issues[0]!.assignees).toEqual([{ id: 7 }]);
   });
 
+  test.each([
+    ["2026-03-01", "2026-03-01"],
+    ["20260301", "2026-03-01"],
+    ["2026-03-01 09:30", "2026-03-01"],
+    ["2026-03-01T23:30:00-08:00", "2026-03-01"],
+    ["01/03/2026", undefined],
+  ])("the due date %s is sent as %s", async (due, sent) => {
+    const { trial, issues } = await open("gitlab");
+    const { status } = await trial.execute(create({ due }));
+    expect([status, issues[1]?.due_date]).toEqual([sent ? "completed" : "denied", sent]);
+  });
+
   test("a label with a comma is refused, since it would become two", async () => {
     const { trial, vendor } = await open("gitlab");
     expect(await trial.execute(create({ labels: ["a,b"] }))).toMatchObject({ error: { code: "invalid_request" } });

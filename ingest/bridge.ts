@@ -5,6 +5,7 @@ import { LedgerError } from "../proto/errors.js";
 import { refused } from "../proto/receipt.js";
 import { type Access, bearerToken } from "./access.js";
 import type { Candidate } from "./admission.js";
+import { Allowance } from "./allowance.js";
 import { describeRoutes } from "./routes/openapi.js";
 
 const leases = new WeakMap<FastifyRequest, Lease>();
@@ -13,7 +14,8 @@ const leases = new WeakMap<FastifyRequest, Lease>();
 export function createBridge(access: Access): FastifyInstance {
   const bridge = createHttpServer();
   describeRoutes(bridge);
-  bridge.addHook("onRequest", async (request) => {
+  const bodies = new Allowance(96 * 1024 * 1024);
+  bridge.addHook("onRequest", async (request, reply) => {
     const { scope = "evidence:read", alias } = request.routeOptions.config;
     if (scope === "none" || request.is404) return;
     const routes = scope === "any" ? undefined : [...(alias ? [alias] : []), request.routeOptions.url ?? ""];
@@ -25,6 +27,11 @@ export function createBridge(access: Access): FastifyInstance {
     // A route that takes events spends the rate one event at a time instead.
     const { refusal } = access.spend(lease, scope === "evidence:read" ? 1 : 0);
     if (refusal) throw refusal;
+    // A body of unknown length is guessed at, since its route's limit is far above the usual.
+    const { bodyLimit } = request.routeOptions;
+    const bytes =
+      request.method === "POST" ? Math.min(Number(request.headers["content-length"] ?? bodyLimit / 16), bodyLimit) : 0;
+    if (bytes > 0 && !reply.raw.destroyed) reply.raw.once("close", bodies.take(bytes));
   });
   bridge.get("/healthz", { config: { scope: "none", summary: "Says that the bridge is up." } }, () => ({ ok: true }));
   return bridge;

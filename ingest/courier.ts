@@ -5,6 +5,7 @@ import { internal } from "../infra/broker/streams.js";
 import { LedgerError } from "../proto/errors.js";
 import { encodeSubmission, type Submission } from "../proto/frame.js";
 import { decodeReceipt, type Receipt } from "../proto/receipt.js";
+import { Allowance } from "./allowance.js";
 import type { LiveRecords } from "./live-records.js";
 
 /** A receipt, with the first event's C2SP proof and its entry in base64 where those were asked for. */
@@ -14,6 +15,8 @@ export interface ProvedReceipt extends Receipt {
 }
 
 const receiptMillis = 5000;
+/** What a submission costs beyond its bytes, so that a flood of small ones is bounded too. */
+const overheadBytes = 4096;
 
 /** Carries submissions to the writer through the inbound stream, and brings back their receipts. */
 export class Courier {
@@ -21,6 +24,8 @@ export class Courier {
   readonly #records: LiveRecords;
   readonly #inbox = createInbox();
   readonly #waiting = new Map<string, (reply: Msg | undefined) => void>();
+  /** About a second of the writer's work. More would only wait, and then time out. */
+  readonly #inFlight = new Allowance(16 * 1024 * 1024);
   #sent = 0;
 
   constructor(connection: NatsConnection, records: LiveRecords) {
@@ -35,11 +40,14 @@ export class Courier {
 
   /** Sends one frame. It throws `ledger_unavailable` if no receipt comes in time; sending it again is safe. */
   async submit(submission: Submission, withProof = false): Promise<ProvedReceipt> {
+    const body = encodeSubmission(submission);
+    const release = this.#inFlight.take(body.length + overheadBytes);
     const replyTo = `${this.#inbox}.${this.#sent++}`;
     const replied = new Promise<Msg | undefined>((resolve) => this.#waiting.set(replyTo, resolve));
     const timer = setTimeout(() => this.#waiting.get(replyTo)?.(undefined), receiptMillis);
-    void this.#publish(encodeSubmission(submission), replyTo, withProof);
+    void this.#publish(body, replyTo, withProof);
     const reply = await replied;
+    release();
     clearTimeout(timer);
     this.#waiting.delete(replyTo);
     if (!reply)

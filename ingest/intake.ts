@@ -9,6 +9,8 @@ import type { Courier, ProvedReceipt } from "./courier.js";
 /** The one door to the writer. Every route, gate and spool inside the ingest service submits through it. */
 export class Intake {
   readonly #courier: Courier;
+  /** Hears how each submission ended, for the metrics. */
+  onSubmitted: ((from: Attestation, results: readonly Result[], seconds: number) => void) | undefined;
 
   constructor(courier: Courier) {
     this.#courier = courier;
@@ -16,6 +18,20 @@ export class Intake {
 
   /** Checks the events, sends those that pass in order, and gives each candidate's result. */
   async submit(from: Attestation, candidates: readonly Candidate[], withProof = false): Promise<ProvedReceipt> {
+    const started = performance.now();
+    const tell = (results: readonly Result[]): void =>
+      this.onSubmitted?.(from, results, (performance.now() - started) / 1000);
+    try {
+      const receipt = await this.#send(from, candidates, withProof);
+      tell(receipt.results);
+      return receipt;
+    } catch (error) {
+      tell(Array(candidates.length).fill(refused(error)));
+      throw error;
+    }
+  }
+
+  async #send(from: Attestation, candidates: readonly Candidate[], withProof: boolean): Promise<ProvedReceipt> {
     const now = Date.now();
     const checked = candidates.map((one) => (isRefused(one) ? one : candidateOf(() => admit(one, from, now))));
     const events = checked.filter((one): one is SourcedEvent => !isRefused(one));

@@ -1,6 +1,6 @@
 import type { Msg, NatsConnection } from "@nats-io/transport-node";
 import { report } from "../infra/report.js";
-import { hasCode, LedgerError, messageOf } from "../proto/errors.js";
+import { isRetryable, messageOf } from "../proto/errors.js";
 import { decodeFrame } from "../proto/frame.js";
 import { agentPattern } from "../proto/ids.js";
 import { encodeFrameRefusal, encodeReceipt, isLogged, type Refused, refused } from "../proto/receipt.js";
@@ -38,7 +38,7 @@ async function answer(message: Msg, intake: Intake): Promise<void> {
     );
   } catch (error) {
     reply = encodeFrameRefusal(error);
-    refusals = error instanceof LedgerError && !hasCode(error, "ledger_unavailable") ? [refused(error)] : [];
+    refusals = [refused(error)].filter(({ status }) => !isRetryable(status));
   }
   try {
     // A publisher need not wait for its reply, so a refusal is logged too.

@@ -28,6 +28,11 @@ export class Fanout {
     this.#keep = keep;
   }
 
+  /** How many entries are known to be on their subjects. */
+  get size(): number {
+    return Math.max(0, this.#announced.size);
+  }
+
   /** Publishes what is signed and not yet on its subject, then the checkpoint that covers it. */
   async catchUp(stopping: AbortSignal): Promise<void> {
     const { log, checkpoint } = this.#feed.current();

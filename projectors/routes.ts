@@ -45,7 +45,8 @@ export const readRoutes: FastifyPluginAsync<{ home: Home }> = async (server, { h
     "/api/v1/sql",
     about("Runs one read-only SELECT.", ["application/json", "text/plain"]),
     async (request) => {
-      const answer = await askSql(home, queryOf(request));
+      // The result passes through the process that takes events, so a large one would hold up their receipts.
+      const answer = await askSql(home, { ...queryOf(request), maxMegabytes: 4 });
       return { columns: answer.columns, rows: rowObjects(answer), size: answer.size };
     },
   );

@@ -16,12 +16,9 @@ export async function startProjectors(home: Home, config: Config, connect: Conne
   if (!lock) throw new LedgerError("start_failed", "another process holds evidence.duckdb. Let its query finish.");
   const feed = new Feed(home);
   // The fan-out has a connection of its own, so its bursts never hold up the feed.
-  const [tables, inward, outward] = await Promise.all([
-    serveTables(home, config, feed),
-    connect("core"),
-    connect("out"),
-  ]);
+  const [inward, outward] = await Promise.all([connect("core"), connect("out")]);
   const fanout = new Fanout(outward, feed, config.subjects);
+  const tables = await serveTables(home, config, feed, () => fanout.size);
   const stopping = new AbortController();
   const stops = [
     await feed.listen(inward),

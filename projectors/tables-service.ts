@@ -2,10 +2,11 @@ import type { Config } from "../infra/config.js";
 import type { Home } from "../infra/home.js";
 import { serveJson } from "../infra/json-server.js";
 import { waitFor } from "../infra/wait.js";
+import { LedgerError } from "../proto/errors.js";
 import { lockDown, openDatabase } from "./database.js";
 import type { Feed } from "./feed.js";
 import { batchEntries } from "./projection.js";
-import type { Answer, Query } from "./sql/query.js";
+import type { Answer, Progress, Query } from "./sql/query.js";
 import { runQuery } from "./sql/run.js";
 
 export interface TablesService {
@@ -17,13 +18,20 @@ export interface TablesService {
 
 /** More would fill the thread pool that the projection needs too. */
 const queriesAtOnce = 2;
+const maxQueries = 64;
 
 /** Holds the home's DuckDB file, which only one process can, and answers SQL on the home's socket. */
-export async function serveTables(home: Home, config: Config, feed: Feed): Promise<TablesService> {
+export async function serveTables(
+  home: Home,
+  config: Config,
+  feed: Feed,
+  subjectsSize = (): number => 0,
+): Promise<TablesService> {
   const database = await openDatabase(home.database, feed.current(), config.sql);
   const { projection } = database;
   await lockDown(database);
   let projecting: Promise<void> = Promise.resolve();
+  let asked = 0;
   let running = 0;
   let closing = false;
 
@@ -42,6 +50,17 @@ export async function serveTables(home: Home, config: Config, feed: Feed): Promi
   }
 
   async function answer({ minSize, ...query }: Query & { minSize: number }): Promise<Answer> {
+    if (asked >= maxQueries)
+      throw new LedgerError("overloaded", `${maxQueries} queries are already in hand. Try again in a moment.`);
+    asked += 1;
+    try {
+      return await answerInTurn(query, minSize);
+    } finally {
+      asked -= 1;
+    }
+  }
+
+  async function answerInTurn(query: Query, minSize: number): Promise<Answer> {
     if (projection.size < minSize) await catchUp(minSize);
     const { size } = projection;
     if (size < minSize) throw new Error("the projectors are stopping. Try again.");
@@ -56,7 +75,10 @@ export async function serveTables(home: Home, config: Config, feed: Feed): Promi
     }
   }
 
-  const server = await serveJson(home.sqlSocket, { "/sql": answer });
+  const server = await serveJson(home.sqlSocket, {
+    "/sql": answer,
+    "/progress": (): Progress => ({ tables: projection.size, subjects: subjectsSize() }),
+  });
   return {
     catchUp,
     async close() {

@@ -30,6 +30,8 @@ const statuses = {
   event_future: 422,
   rate_limited: 429,
   ledger_unavailable: 503,
+  overloaded: 503,
+  spool_full: 503,
 
   // Evidence
   tampered: 500,

@@ -29,6 +29,7 @@ import { readRoutes } from "../../projectors/routes.js";
 import { askSql } from "../../projectors/sql/client.js";
 import { messageOf } from "../../proto/errors.js";
 import { brokerOf } from "./connect.js";
+import { metricsRoute } from "./metrics.js";
 import type { StartService } from "./plan.js";
 
 /** Composes every way in: the bridge, the gateway, the home's socket, the NATS gate and the spool. */
@@ -43,6 +44,7 @@ export const start: StartService = async ({ home, config, plan }) => {
   bridge.register(aepRoutes, ingest);
   bridge.register(eventRoutes, ingest);
   bridge.register(otlpRoutes, ingest);
+  bridge.register(metricsRoute, ingest);
   bridge.register(readRoutes, { home });
   bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
 

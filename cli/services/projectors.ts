@@ -1,6 +1,10 @@
+import { getPriority, setPriority } from "node:os";
 import { startProjectors } from "../../projectors/service.js";
 import { brokerOf } from "./connect.js";
 import type { StartService } from "./plan.js";
 
-export const start: StartService = ({ home, config, plan }) =>
-  startProjectors(home, config, brokerOf(home, plan.natsUrl));
+export const start: StartService = ({ home, config, plan }) => {
+  // When the cores are busy, a receipt comes before a query or a projection.
+  setPriority(Math.min(19, getPriority() + 4));
+  return startProjectors(home, config, brokerOf(home, plan.natsUrl));
+};

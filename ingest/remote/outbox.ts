@@ -1,9 +1,10 @@
 // A remote producer has no ingest service to drain its spool, so it sends the items again itself.
 import { isRetryable, LedgerError } from "../../proto/errors.js";
+import { encodeEvent } from "../../proto/event.js";
 import { decodeSubmission, frameLength, type SourcedEvent, type Submission } from "../../proto/frame.js";
 import { limits } from "../../proto/limits.js";
 import { isLogged, type Refused, refused } from "../../proto/receipt.js";
-import type { Spool } from "../spool/spool.js";
+import { eventsIn, overflowType, type Spool } from "../spool/spool.js";
 import type { Transport } from "../transport.js";
 
 type OnRefusal = (refusal: Pick<Refused, "code" | "message">) => void;
@@ -48,6 +49,7 @@ export class Outbox {
       batch.push(...events.map((event, place) => ({ ...event, item, isLast: place === events.length - 1 })));
     }
     if (from) await this.#sendBatch(from, batch);
+    this.spool.closeOverflows();
   }
 
   async #sendBatch(from: Submission, batch: readonly Waiting[]): Promise<void> {
@@ -68,6 +70,7 @@ export class Outbox {
   #read(name: string): Submission | undefined {
     const item = this.spool.read(name);
     if (item === undefined) return undefined;
+    if (item !== "unreadable" && item.type === overflowType) return gapNote(name);
     try {
       const submission = item !== "unreadable" && item.type === "events" && decodeSubmission(item.body);
       if (submission && submission.events.length > 0) return submission;
@@ -79,4 +82,16 @@ export class Outbox {
     this.#onRefusal({ code: "file_unreadable", message });
     return undefined;
   }
+}
+
+/** A remote producer cannot write the ledger's records, so it notes its gap under its own credential. */
+function gapNote(item: string): Submission {
+  const note = {
+    id: `gap:${item}`,
+    kind: "system",
+    phase: "note",
+    cause: "spool_gap",
+    name: `${eventsIn(item)} events lost`,
+  } as const;
+  return { agent: "", channel: "api", events: [{ bytes: encodeEvent(note) }] };
 }

@@ -19,6 +19,7 @@ const errorCodes: Record<string, string> = {
   too_large: "HOOK_PAYLOAD_TOO_LARGE",
   event_future: "HOOK_EVENT_FUTURE",
   ledger_unavailable: "HOOK_LEDGER_UNAVAILABLE",
+  overloaded: "HOOK_LEDGER_UNAVAILABLE",
 };
 
 const batchType = "application/x-ndjson";

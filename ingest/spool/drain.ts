@@ -1,7 +1,7 @@
 import { ledgerAttestation, recordEvent } from "../../ledger/records/record.js";
 import { encodeEvent } from "../../proto/event.js";
 import type { Intake } from "../intake.js";
-import { eventsIn, type Spool, type SpoolItem } from "./spool.js";
+import { eventsIn, overflowType, type Spool, type SpoolItem } from "./spool.js";
 
 /**
  * Logs a run of items of one type, in order. It returns those that can never be logged, with a code
@@ -22,6 +22,7 @@ export class SpoolDrain {
   constructor(spool: Spool, intake: Pick<Intake, "submit">) {
     this.spool = spool;
     this.#intake = intake;
+    this.handle(overflowType, async (items) => items.map(({ name }) => ({ name, cause: overflowType })));
   }
 
   handle(type: string, handler: SpoolHandler): void {
@@ -58,6 +59,8 @@ export class SpoolDrain {
       }
     }
     await this.#deliver(run);
+    // Only now is there room again. The next pass logs the gap.
+    this.spool.closeOverflows();
   }
 
   async #deliver(run: readonly SpoolItem[]): Promise<void> {

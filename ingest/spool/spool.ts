@@ -4,6 +4,7 @@ import { hash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import { listIfPresent, readIfPresent, replaceFileSync } from "../../infra/files.js";
+import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 
 export interface SpoolItem {
@@ -18,15 +19,60 @@ export interface SpoolItem {
 const fileName = /^\d{16}\.\d+\.(\d+)\.([\w-]+)\.spool$/;
 let lastStamp = 0;
 
+/** The type of an item that holds no events: its name counts those that a full spool could not take. */
+export const overflowType = "overflow";
+const tallyName = /^([\w-]+)\.overflow$/;
+/** A tally is a line for each refused item. Past this size it stops, and its count is a lower bound. */
+const maxTallyBytes = 1024 * 1024;
+
 export class Spool {
   readonly folder: string;
+  readonly #capacity: { items: number; events: number };
+  /** Listing a large folder is slow, so it is done at most once a second. */
+  #used = { items: 0, events: 0, listedAt: 0 };
 
-  constructor(folder: string) {
+  constructor(folder: string, capacity = { items: 50_000, events: 1_000_000 }) {
     this.folder = folder;
+    this.#capacity = capacity;
   }
 
-  /** Adds an item that stands for `count` events of `agent`, durably. Returns its name. */
+  /** Adds an item that stands for `count` events of `agent`, durably, and returns its name. A full spool counts them and throws. */
   add(type: string, agent: string, count: number, body: Uint8Array): string {
+    if (Date.now() - this.#used.listedAt > 1000) {
+      const names = this.names();
+      this.#used = { items: names.length, events: countEvents(names), listedAt: Date.now() };
+    }
+    if (this.#used.items >= this.#capacity.items || this.#used.events >= this.#capacity.events) {
+      const tally = join(this.folder, `${agent}.overflow`);
+      if ((fs.statSync(tally, { throwIfNoEntry: false })?.size ?? 0) < maxTallyBytes)
+        fs.appendFileSync(tally, `${count}\n`, { mode: 0o600 });
+      throw new LedgerError(
+        "spool_full",
+        `${this.folder} is full, so this is lost; the log will say how much was. Start the ledger.`,
+      );
+    }
+    this.#used.items += 1;
+    this.#used.events += count;
+    return this.#write(type, agent, count, body);
+  }
+
+  /** Turns each agent's count of lost events into an item, so that the gap is logged in its turn. */
+  closeOverflows(): void {
+    for (const name of listIfPresent(this.folder)) {
+      const agent = tallyName.exec(name)?.[1];
+      const lines = agent && readIfPresent(join(this.folder, name))?.toString().split("\n");
+      if (!agent || !lines) continue;
+      this.#write(
+        overflowType,
+        agent,
+        lines.reduce((lost, line) => lost + (Number(line) || 0), 0),
+        new Uint8Array(),
+      );
+      this.remove(name);
+    }
+  }
+
+  #write(type: string, agent: string, count: number, body: Uint8Array): string {
     const spooledAt = Date.now();
     lastStamp = Math.max(lastStamp + 1, spooledAt * 1000);
     const name = `${String(lastStamp).padStart(16, "0")}.${process.pid}.${count}.${agent}.spool`;
@@ -49,7 +95,7 @@ export class Spool {
   }
 
   waitingEvents(): number {
-    return this.names().reduce((total, name) => total + eventsIn(name), 0);
+    return countEvents(this.names());
   }
 
   /** An item, or "unreadable" if it is damaged or from a newer version, or nothing if it has gone. */
@@ -83,6 +129,10 @@ export class Spool {
 /** How many events an item stands for. Its name says, so counting reads no file. */
 export function eventsIn(name: string): number {
   return Number(fileName.exec(name)?.[1] ?? 0);
+}
+
+function countEvents(names: readonly string[]): number {
+  return names.reduce((total, name) => total + eventsIn(name), 0);
 }
 
 function checkOf(type: string, spooledAt: number, body: Uint8Array): string {

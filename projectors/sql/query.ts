@@ -4,6 +4,8 @@ export type Cell = null | boolean | number | string | Cell[] | { [key: string]: 
 
 export interface Query {
   readonly sql: string;
+  /** The largest result, for a caller that must stay quick. */
+  readonly maxMegabytes?: number | undefined;
   /** Values for $1, $2 and so on. */
   readonly parameters?: readonly (string | number | boolean | null)[] | undefined;
 }
@@ -20,4 +22,10 @@ export interface Answer extends Rows {
 
 export function rowObjects({ columns, rows }: Rows): Record<string, Cell>[] {
   return rows.map((row) => Object.fromEntries(columns.map((name, place) => [name, row[place] ?? null])));
+}
+
+/** How many of the log's entries the projectors have dealt with. */
+export interface Progress {
+  readonly tables: number;
+  readonly subjects: number;
 }

@@ -5,8 +5,6 @@ import { requireReadOnly } from "./guard.js";
 import type { Cell, Query, Rows } from "./query.js";
 import { toJson } from "./values.js";
 
-const maxResultBytes = 128 * 1024 * 1024;
-
 /**
  * Runs one read-only query within the time and memory limits. Some queries ignore an interrupt; the
  * only way to stop those is to end the process, which is what `onStuck` must do once it has replied.
@@ -44,7 +42,7 @@ export async function runQuery(
   }
 }
 
-async function read(connection: DuckDBConnection, { sql, parameters = [] }: Query): Promise<Rows> {
+async function read(connection: DuckDBConnection, { sql, parameters = [], maxMegabytes = 128 }: Query): Promise<Rows> {
   await connection.run("BEGIN TRANSACTION READ ONLY");
   await requireReadOnly(connection, sql);
   // A streamed result would end in silence at an error or an interrupt, so it is made whole first.
@@ -54,10 +52,10 @@ async function read(connection: DuckDBConnection, { sql, parameters = [] }: Quer
   for (let chunk = await result.fetchChunk(); chunk?.rowCount; chunk = await result.fetchChunk()) {
     const converted = chunk.convertRows(toJson);
     bytes += JSON.stringify(converted).length;
-    if (bytes > maxResultBytes) {
+    if (bytes > maxMegabytes * 1024 * 1024) {
       throw new LedgerError(
         "sql_limit",
-        'the result is over 128 MiB. Add a LIMIT, or use "ledger export --format parquet".',
+        `the result is over ${maxMegabytes} MiB. Add a LIMIT, or use "ledger export --format parquet".`,
       );
     }
     rows.push(...converted);

@@ -25,6 +25,8 @@ export interface PublisherOptions {
   readonly patienceMillis?: number;
   /** How long to wait for the spool to empty before adding to it. A busy producer needs this to catch up. */
   readonly lingerMillis?: number;
+  /** The spool item to stay behind at first. The default is the agent's newest. */
+  readonly behind?: string | undefined;
   /** Called once events have gone to the spool, for a producer that sends its spool itself. */
   readonly onSpool?: () => void;
   /** Called for each event that is refused, for a producer that does not wait for its deliveries. */
@@ -51,7 +53,7 @@ export class Publisher {
 
   constructor(options: PublisherOptions) {
     this.#options = options;
-    this.#behind = options.spool?.names(options.from.agent).at(-1);
+    this.#behind = options.behind ?? options.spool?.names(options.from.agent).at(-1);
   }
 
   /** Never throws and never rejects. */

@@ -70,6 +70,12 @@ test("a list of results keeps its good rows, names its bad ones, and cannot chan
   ]);
 });
 
+test("a log saved as one array, with Python's NaN in it, reads like any other", async () => {
+  const text = '[\n{"run_id":"r","sample_id":"NaN","type":"metrics","data":{"correct":true,"score":NaN}}\n]';
+  expect((await importText("array", text)).code).toBe(0);
+  expect(await rows("array")).toEqual([{ sample_id: "NaN", passed: true, score: 1, cause: null }]);
+});
+
 test.each([
   [JSON.stringify(aepEvent("a", "requested")), "It looks like --format aep"],
   ['{"resourceSpans":[]}', "It looks like --format otlp"],

@@ -132,9 +132,13 @@ const toolSpan = (spanId: string) => ({
 });
 
 test("a bad span is a partial success, and the rest are logged", async () => {
-  const { status, body } = await ledger.call("/v1/traces", token, request(toolSpan("nope"), toolSpan("01".repeat(8))));
+  const { status, body } = await ledger.call(
+    "/v1/traces",
+    token,
+    request(toolSpan("nope"), { ...toolSpan("01".repeat(8)), status: { code: "2" } }),
+  );
   expect([status, body.partialSuccess.rejectedSpans]).toEqual([200, 1]);
-  expect(outcomes()).toMatchObject([{ durationMs: 250 }]);
+  expect(outcomes()).toMatchObject([{ durationMs: 250, phase: "failed" }]);
 });
 
 test("a request that is not OTLP is refused with its cause", async () => {

@@ -68,6 +68,15 @@ test("a wrapped run's variables give the agent, the session and the parent", asy
   expect(await script(trace, env)).toMatchObject({ code: 0, stderr: expect.stringContaining("needs a lease") });
 });
 
+test("neither a blocked event loop nor an unusable spool folder costs an event or a digest", async () => {
+  writeFileSync(ledger.path("a-file"), "");
+  const block = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2100);";
+  const LEDGER_LEASE = await ledger.lease("diskless", "events:write");
+  const env = { LEDGER_URL: ledger.urls.bridge, LEDGER_LEASE, LEDGER_OUTBOX: ledger.path("a-file") };
+  expect(await script(`${record("diskless", "only")} ${block}`, env)).toMatchObject({ code: 0 });
+  expect(eventsOf(ledger, "diskless")).toMatchObject([{ inputDigest: expect.any(String) }, { phase: "completed" }]);
+});
+
 test("importing it loads no database, server, broker client or framework", async () => {
   const hook = "export const load = (url, context, next) => (process._rawDebug(url), next(url, context));";
   writeFileSync(ledger.path("hook.mjs"), hook);

@@ -12,10 +12,9 @@ type Fields = Record<string, unknown>;
 
 /** The samples that a document lists, or nothing if it has neither layout. */
 export function listedSamples(document: unknown): Listed[] | undefined {
-  const items = isObject(document) && Array.isArray(document.data) ? document.data : [document].flat();
+  const items = isObject(document) && Array.isArray(document.data) ? document.data : [document];
   if (items.some(isOutputItem))
-    return items.map((item, place) => ({ label: `item ${place + 1}`, read: () => outputItem(item) }));
-  if (Array.isArray(document) && document.length > 0 && document.every(isRun)) return document.flatMap(resultsOf);
+    return items.map((item, place) => ({ label: `output item ${place + 1}`, read: () => outputItem(item) }));
   return isRun(document) ? resultsOf(document) : undefined;
 }
 

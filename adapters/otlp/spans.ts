@@ -33,7 +33,7 @@ function spanOf(span: Record<string, unknown>, resource: Attributes): Span {
     parentSpanId: idOf(span.parentSpanId, 8),
     startMicros: microsOf(span.startTimeUnixNano),
     endMicros: microsOf(span.endTimeUnixNano),
-    failed: code === 2 || code === "STATUS_CODE_ERROR",
+    failed: /^(2|(STATUS_CODE_)?ERROR)$/i.test(String(code)),
     exceptionType: exceptions.findLast(Boolean),
     attributes: attributesOf(span.attributes),
     resource,

@@ -6,12 +6,14 @@ import { Spool } from "../../ingest/spool/spool.js";
 import type { Transport } from "../../ingest/transport.js";
 import { loadVerifier } from "../../ledger/keys/keyring.js";
 import { leaseIdOf } from "../../ledger/records/leases.js";
+import { messageOf } from "../../proto/errors.js";
 import { decodeEvent, encodeEvent } from "../../proto/event.js";
 import type { SourcedEvent } from "../../proto/frame.js";
 import { refused } from "../../proto/receipt.js";
 import { type Draft, resolveSession, seal, unresolvedSession } from "./draft.js";
 import { type Link, publishing } from "./link.js";
 import { Resender } from "./resender.js";
+import { warn } from "./warn.js";
 
 const maxHeldCharacters = 32 * 1024 * 1024;
 
@@ -36,12 +38,8 @@ export class BridgeLink implements Link {
     this.#leaseId = leaseIdOf(bridge.lease);
     this.#standIn = `${this.#leaseId}-${claimedAgent}`;
     this.#resender = new Resender(outbox, this.#transport, (owner) => this.#owns(owner));
-    askIdentity(bridge).then(
-      (identity) => {
-        this.#identity = identity;
-        this.#open();
-        this.#resender.wake();
-      },
+    this.#identify().then(
+      () => this.#open(),
       () => this.spoolNow(),
     );
   }
@@ -64,16 +62,35 @@ export class BridgeLink implements Link {
   }
 
   #open(): Publisher {
-    // The home's own services drain its spool, even after the agent has gone and its lease has ended.
-    this.#publisher ??= new Publisher({
+    this.#publisher ??= this.#newPublisher();
+    for (const { draft, settle } of this.#held.splice(0)) settle(this.#publish(this.#publisher, draft));
+    return this.#publisher;
+  }
+
+  #newPublisher(): Publisher {
+    const options = {
       ...publishing,
       from: { agent: this.#identity?.agent ?? this.#standIn, channel: "api", leaseId: this.#leaseId },
       transport: this.#transport,
-      spool: this.#isOwnHome() ? new Spool(this.#home.spool) : this.#outbox,
       onSpool: () => this.#resender.wake(),
-    });
-    for (const { draft, settle } of this.#held.splice(0)) settle(this.#publish(this.#publisher, draft));
-    return this.#publisher;
+    } as const;
+    try {
+      const behind = this.#resender.waiting().at(-1);
+      // The home's own services drain its spool, even after the agent has gone and its lease has ended.
+      const spool = !behind && this.#isOwnHome() ? new Spool(this.#home.spool) : this.#outbox;
+      return new Publisher({ ...options, spool, behind });
+    } catch (error) {
+      // A disk that cannot be read is no reason not to send.
+      warn({ code: "file_unreadable", message: `events cannot be spooled (${messageOf(error)}). Set LEDGER_OUTBOX.` });
+      return new Publisher(options);
+    }
+  }
+
+  async #identify(): Promise<Identity> {
+    if (this.#identity) return this.#identity;
+    this.#identity = await askIdentity(this.#bridge);
+    this.#resender.wake();
+    return this.#identity;
   }
 
   #publish(publisher: Publisher, draft: Draft): Promise<Delivery> {
@@ -85,8 +102,7 @@ export class BridgeLink implements Link {
   }
 
   readonly #transport: Transport = async (submission) => {
-    this.#identity ??= await askIdentity(this.#bridge);
-    const { origin } = this.#identity;
+    const { origin } = await this.#identify();
     const events = submission.events.map((event) => withPseudonym(event, origin));
     return httpTransport(this.#bridge)({ ...submission, events });
   };

@@ -2,7 +2,7 @@ import { boundedName } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
 import { type Client, createClient } from "./client.js";
 import { agentIdOf } from "./connect.js";
-import { gatewayUrl, homeLeases, isListening, modelPath } from "./gateway.js";
+import { gatewayUrl, homeLease, isListening, modelPath } from "./gateway.js";
 import { warn } from "./warn.js";
 
 export interface WrapFetchOptions {
@@ -27,7 +27,6 @@ export function wrapFetch(fetch: Fetch, options: WrapFetchOptions = {}): Fetch {
   const base = /^https?:/i.test(gatewayBaseUrl) && URL.canParse(gatewayBaseUrl) ? new URL(gatewayBaseUrl) : undefined;
   if (gatewayBaseUrl && !base)
     warn({ code: "usage", message: "gatewayBaseUrl is not a URL. Write it like http://localhost:3210/openai." });
-  const homeLease = base && homeLeases(agentIdOf(agentId), base);
   const client = createClient({ agentId, session, lease: given, adapter: "wrap-fetch" });
 
   return async (...call) => {
@@ -42,7 +41,7 @@ export function wrapFetch(fetch: Fetch, options: WrapFetchOptions = {}): Fetch {
     if (!routed)
       return /evl_[\w-]{43}/.test(`${url} ${[...headers]}`) ? fetch(...call) : report(client, fetch, url, call);
 
-    const lease = given ?? (await homeLease?.());
+    const lease = given ?? (await homeLease(agentIdOf(agentId), routed));
     // A lease may carry limits, so only an agent with none goes round a gateway that is down.
     if (!lease && routed !== url && !(await isListening(routed))) {
       warn({ code: "gateway_down", message: `nothing answers at ${base.origin}, so model calls go direct.` });

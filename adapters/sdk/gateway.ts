@@ -24,27 +24,31 @@ export function gatewayUrl(url: URL, base: URL, force: boolean): URL | undefined
   return new URL(base.origin + route + url.pathname + url.search);
 }
 
-/** Leases from the home, for its own gateway only. It gives nothing if the ledger is down or the gateway another's. */
-export function homeLeases(agent: string, gateway: URL): () => Promise<string | undefined> {
-  let lease: Promise<{ token: string; expiresAt: number } | undefined> = Promise.resolve(undefined);
+type Issued = { readonly token: string; readonly expiresAt: number } | undefined;
 
-  async function issue(): Promise<Awaited<typeof lease>> {
-    const { supervisorSocket, ingestSocket } = locateHome();
-    const { urls } = await askSocket<{ urls: { gateway: string } }>(
-      supervisorSocket,
-      "/status",
-      undefined,
-      timeoutMillis,
-    );
-    const isOwn = ["localhost", "127.0.0.1"].includes(gateway.hostname) && new URL(urls.gateway).port === gateway.port;
-    return isOwn ? askSocket(ingestSocket, `/producers/${agent}/gateway-lease`, {}, timeoutMillis) : undefined;
-  }
+const leases = new Map<string, Promise<Issued>>();
 
-  return async () => {
-    const stillGood = (held: Awaited<typeof lease>): boolean => (held?.expiresAt ?? 0) > Date.now() + 60_000;
-    lease = lease.then((held) => (stillGood(held) ? held : issue().catch(() => undefined)));
-    return (await lease)?.token;
-  };
+/** A lease from the home, for its own gateway only. It gives nothing if the ledger is down or the gateway another's. */
+export async function homeLease(agent: string, gateway: URL): Promise<string | undefined> {
+  const key = `${agent} ${gateway.origin}`;
+  const lease = Promise.resolve(leases.get(key)).then((held) =>
+    held && held.expiresAt > Date.now() + 60_000 ? held : issue(agent, gateway).catch(() => undefined),
+  );
+  leases.set(key, lease);
+  return (await lease)?.token;
+}
+
+async function issue(agent: string, gateway: URL): Promise<Issued> {
+  const { supervisorSocket, ingestSocket } = locateHome();
+  const { urls } = await askSocket<{ urls: { gateway: string } }>(
+    supervisorSocket,
+    "/status",
+    undefined,
+    timeoutMillis,
+  );
+  const isOwn = ["localhost", "127.0.0.1"].includes(gateway.hostname) && new URL(urls.gateway).port === gateway.port;
+  // The reply waits for the lease's receipt, and without it the model call would be refused.
+  return isOwn ? askSocket(ingestSocket, `/producers/${agent}/gateway-lease`, {}) : undefined;
 }
 
 export function isListening({ hostname, port, protocol }: URL): Promise<boolean> {

@@ -33,6 +33,11 @@ export class Resender {
     void this.#pass();
   }
 
+  /** The names of this producer's items, oldest first. */
+  waiting(): string[] {
+    return this.#outbox.spool.names().filter((name) => this.#isMine(name.split(".")[3] ?? ""));
+  }
+
   get idle(): boolean {
     return !this.#busy;
   }
@@ -40,7 +45,7 @@ export class Resender {
   async #pass(): Promise<void> {
     let delay = 0;
     try {
-      const names = this.#outbox.spool.names().filter((name) => this.#isMine(name.split(".")[3] ?? ""));
+      const names = this.waiting();
       this.#busy = names.length > 0;
       if (!this.#busy) return;
       await this.#outbox.send(names, Date.now() + publishing.patienceMillis);

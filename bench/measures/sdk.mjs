@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
+import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
-import { median } from "../bench.mjs";
+import { median, root } from "../bench.mjs";
 
 const rounds = 15;
 const actionsInRound = 4000;
@@ -13,12 +14,30 @@ export async function measure(bench) {
     JSON.parse(
       (await promisify(execFile)(process.execPath, ["--expose-gc", import.meta.filename, part], { env })).stdout,
     );
-  const { call, whole, stringify } = await agent("cost", (await bench.ledger().up()).env);
+  const { env } = await bench.ledger().up();
+  const { call, whole, stringify } = await agent("cost", env);
+  const pythonEnv = { ...env, PYTHONPATH: join(root, "dist/adapters/python") };
+  const { stdout } = await promisify(execFile)("python3", ["-B", join(root, "bench/measures/sdk.py")], {
+    env: pythonEnv,
+  });
+  const python = JSON.parse(stdout);
   const { early, late } = await agent("memory", bench.ledger().env);
   const baseline = { name: "`JSON.stringify` of its request event", value: stringify };
   return [
-    { name: "Node SDK: recording an action, in the agent's call", value: call, unit: "µs", baseline, atMost: 50 },
-    { name: "Node SDK: the same with sending and receipts, as CPU time", value: whole, unit: "µs", baseline },
+    {
+      name: "Node SDK: recording an action, in the agent's call, as CPU time",
+      value: call,
+      unit: "µs",
+      baseline,
+      atMost: 50,
+    },
+    {
+      name: "Node SDK: the same with sending and receipts, as CPU time",
+      value: whole,
+      unit: "µs",
+      baseline,
+      atMost: 50,
+    },
     {
       name: "Node SDK: memory after 400,000 actions with the ledger down",
       value: late,
@@ -26,7 +45,19 @@ export async function measure(bench) {
       baseline: { name: "after 100,000", value: early },
       atMost: 1.25,
     },
+    {
+      name: "Python SDK: recording an action, with sending and receipts, as CPU time",
+      value: python.whole,
+      unit: "µs",
+      baseline: { name: "`json.dumps` of its request event", value: python.dumps },
+      atMost: 50,
+    },
   ];
+}
+
+function cpuMicros() {
+  const { user, system } = process.cpuUsage();
+  return user + system;
 }
 
 /** @param {import("../../dist/adapters/sdk/index.js").Client} client @param {number} count */
@@ -44,16 +75,14 @@ async function cost({ createClient }) {
   const event = JSON.parse(JSON.stringify(events[0]));
   const samples = { call: [], whole: [], stringify: [] };
   for (let round = 0; round < rounds; round += 1) {
-    let start = performance.now();
+    const start = cpuMicros();
     for (let count = 0; count < 10 * actionsInRound; count += 1) JSON.stringify(event);
-    samples.stringify.push(((performance.now() - start) * 100) / actionsInRound);
-    const before = process.cpuUsage();
-    start = performance.now();
+    const middle = cpuMicros();
     recordActions(client, actionsInRound);
-    samples.call.push(((performance.now() - start) * 1000) / actionsInRound);
+    samples.call.push((cpuMicros() - middle) / actionsInRound);
     if (!(await client.flush(30_000))) throw new Error("the events got no receipts");
-    const { user, system } = process.cpuUsage(before);
-    samples.whole.push((user + system) / actionsInRound);
+    samples.whole.push((cpuMicros() - middle) / actionsInRound);
+    samples.stringify.push((middle - start) / (10 * actionsInRound));
   }
   return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, median(values)]));
 }

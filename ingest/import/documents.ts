@@ -9,8 +9,16 @@ export type Document = { readonly where: string } & ({ readonly value: unknown }
 
 const maxDocumentBytes = 256 * 1024 * 1024;
 
-/** The values of a file that is either JSON Lines, which streams, or one JSON document over many lines. */
+/** The values of a file: JSON Lines, which streams, or one JSON document over many lines. An array gives its items. */
 export async function* readDocuments(path: string, onProgress?: OnProgress): AsyncGenerator<Document> {
+  for await (const document of outermost(path, onProgress)) {
+    if (!("value" in document && Array.isArray(document.value))) yield document;
+    else
+      yield* document.value.map((value: unknown, place) => ({ where: `${document.where}, item ${place + 1}`, value }));
+  }
+}
+
+async function* outermost(path: string, onProgress?: OnProgress): AsyncGenerator<Document> {
   let held: Line[] | undefined = [];
   let bytes = 0;
   for await (const line of readLines(path, maxDocumentBytes, onProgress)) {
@@ -49,10 +57,20 @@ function documentOf({ number, text }: Line): Document {
   const where = `line ${number}`;
   if (text === undefined) return { where, refusal: refused(tooLarge("this line")) };
   try {
-    return { where, value: JSON.parse(text) };
+    return { where, value: parse(text) };
   } catch {
     // The parser's own message quotes the text, which may be content.
     return { where, refusal: refused(new LedgerError("json_invalid", "this is not valid JSON. Check its syntax.")) };
+  }
+}
+
+/** Python writes NaN and Infinity, which JSON lacks. They read as null. */
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    const tokens = /"[^"\\]*(?:\\.[^"\\]*)*(?:"|$)|NaN|-?Infinity/g;
+    return JSON.parse(text.replace(tokens, (token) => (token.startsWith('"') ? token : "null")));
   }
 }
 

@@ -7,6 +7,8 @@ import { encodeFrame } from "../../proto/frame.js";
 import { decodeReceipt } from "../../proto/receipt.js";
 import type { Transport } from "../transport.js";
 
+const tickMillis = 100;
+
 export interface Bridge {
   readonly url: string;
   readonly lease: string;
@@ -46,14 +48,20 @@ export async function callBridge(bridge: Bridge, path: string, body?: Uint8Array
     authorization: `Bearer ${bridge.lease.trim()}`,
     ...(body && { "content-type": "application/x-protobuf" }),
   };
-  const signal = AbortSignal.timeout(bridge.timeoutMillis ?? 30_000);
   const { status, reply } = await new Promise<{ status: number; reply: Buffer }>((resolve, reject) => {
     const url = bridge.url.replace(/\/+$/, "") + path;
-    const outgoing = request(url, { method: body ? "POST" : "GET", headers, signal }, (incoming) => {
+    const outgoing = request(url, { method: body ? "POST" : "GET", headers }, (incoming) => {
       const chunks: Buffer[] = [];
       incoming.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", reject);
       incoming.on("end", () => resolve({ status: incoming.statusCode ?? 500, reply: Buffer.concat(chunks) }));
     });
+    // Time is counted in ticks, so that an agent which blocks its event loop does not seem to have a dead ledger.
+    let left = bridge.timeoutMillis ?? 30_000;
+    const ticking = setInterval(() => {
+      left -= tickMillis;
+      if (left <= 0) outgoing.destroy(new Error("timed out"));
+    }, tickMillis).unref();
+    outgoing.on("close", () => clearInterval(ticking));
     outgoing.on("error", reject).end(body);
   }).catch((cause: Error) => {
     const message = `the ledger at ${bridge.url} did not answer (${cause.message}). Check that address.`;

@@ -14,7 +14,7 @@ from ._client import Client
 from ._connect import agent_id_of
 from ._content import parsed
 from ._draft import name_of
-from ._gateway import MODEL_PATH, Gateway
+from ._gateway import MODEL_PATH, gateway_for
 from ._receipt import refusal, warn
 from ._request import Call
 
@@ -65,7 +65,7 @@ class _Router:
         self._lease = (lease or os.environ.get("LEDGER_LEASE") or "").strip()
         self._force = bool(options.get("force_base_url"))
         self._client = Client(agent, session=self._session, lease=self._lease)
-        self._gateway = Gateway(base, agent_id_of(agent)) if base and re.match(r"https?://[\w.-]", base) else None
+        self._gateway = gateway_for(base, agent_id_of(agent)) if base and re.match(r"https?://[\w.-]", base) else None
         if base and not self._gateway:
             warn("usage", "gateway_base_url is not a URL. Write it like http://localhost:3210/openai.")
 

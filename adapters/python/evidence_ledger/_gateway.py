@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import socket
 import time
@@ -18,6 +19,12 @@ _HOST_OF_ROUTE = {
     "anthropic": "api.anthropic.com",
     "gemini": "generativelanguage.googleapis.com",
 }
+
+
+@functools.cache
+def gateway_for(base_url: str, agent: str) -> Gateway:
+    """Shared, so that wrapping again does not log another lease."""
+    return Gateway(base_url, agent)
 
 
 class Gateway:

@@ -1,5 +1,5 @@
 import { LedgerError } from "../../../proto/errors.js";
-import { dispatchOf, type Variables } from "../credentials.js";
+import { defaultTimeouts, dispatchOf, type Variables } from "../credentials.js";
 import { failureOf } from "../failure.js";
 import type { Provider, RemoteProvider } from "../provider.js";
 
@@ -58,7 +58,7 @@ export class Providers {
 
   async #open(source: Provider | RemoteProvider): Promise<Provider> {
     if (!("connect" in source)) return source;
-    const dispatch = dispatchOf(source.credential, this.#variables, source.timeoutMillis ?? probeMillis);
+    const dispatch = dispatchOf(source.credential, this.#variables, source.timeoutMillis ?? defaultTimeouts.toolMillis);
     try {
       const provider = this.#connected.get(source.id) ?? (await source.connect(dispatch));
       this.#connected.set(source.id, provider);

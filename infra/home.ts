@@ -65,6 +65,8 @@ function layout(root: string) {
     node: at("node"),
     /** Present in a backup and in a restored home, whose log may have gone on elsewhere. */
     copyMarker: at("copy"),
+    /** In a home that has no log, the ledger that its events go to. */
+    link: at("link.json"),
     keys: at("keys"),
     log: at("log"),
     journal: at("journal"),

@@ -2,9 +2,9 @@ import type { Connect } from "../infra/broker/connection.js";
 import type { Config } from "../infra/config.js";
 import type { Home } from "../infra/home.js";
 import { tryLock } from "../infra/lock.js";
-import { report } from "../infra/report.js";
+import { warnOnce } from "../infra/report.js";
 import { repeat, waitFor } from "../infra/wait.js";
-import { LedgerError, messageOf } from "../proto/errors.js";
+import { LedgerError } from "../proto/errors.js";
 import { Fanout } from "./fanout.js";
 import { Feed } from "./feed.js";
 import { serveTables } from "./tables-service.js";
@@ -23,9 +23,9 @@ export async function startProjectors(home: Home, config: Config, connect: Conne
   const stops = [
     await feed.listen(inward),
     // A query catches up for itself, so this only needs to keep the backlog short.
-    repeat(250, () => tables.catchUp(), complainOnce("the tables are behind")),
-    repeat(20, () => fanout.catchUp(stopping.signal), complainOnce("the event subjects are behind")),
-    repeat(1000, () => feed.forgetStored(), complainOnce("cannot read log/checkpoint")),
+    repeat(250, () => tables.catchUp(), warnOnce("the tables are behind")),
+    repeat(20, () => fanout.catchUp(stopping.signal), warnOnce("the event subjects are behind")),
+    repeat(1000, () => feed.forgetStored(), warnOnce("cannot read log/checkpoint")),
   ];
   return async () => {
     setTimeout(() => stopping.abort(), 2000);
@@ -33,13 +33,5 @@ export async function startProjectors(home: Home, config: Config, connect: Conne
     // What was signed just before the stop should reach its subject too.
     await fanout.catchUp(stopping.signal).catch(() => {});
     lock.release();
-  };
-}
-
-function complainOnce(message: string): (error: unknown) => void {
-  let last = "";
-  return (error) => {
-    if (messageOf(error) !== last) report("warn", message, { cause: messageOf(error) });
-    last = messageOf(error);
   };
 }

@@ -3,7 +3,6 @@ import { statSync } from "node:fs";
 import { readIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { plainDigest } from "../../ledger/digests.js";
-import type { Evidence } from "../../ledger/evidence.js";
 import { hookFiles } from "../../ledger/hooks/files.js";
 import {
   type HookInstall,
@@ -59,14 +58,14 @@ export async function healthOf(home: Home, site: Site): Promise<HookHealth> {
   let newest: Entry | undefined;
   const problems: Problem[] = [];
   try {
-    const logged = site.id === undefined ? undefined : readLoggedHooks(home);
+    const logged = site.id === undefined ? undefined : await readLoggedHooks(home);
     install = logged?.current(site.id ?? "");
     if (logged) problems.push(...clientProblems(site));
     if (logged)
       problems.push(
         ...installProblems(home, site, install, logged).map(([reason, detail]) => ({ reason, detail, remedy: again })),
       );
-    const known = install && logged?.evidence ? knownEntries(home, install, logged.evidence) : [];
+    const known = install && logged ? await knownEntries(home, install, logged) : [];
     newest = known[0];
     if (install?.content === "redacted" && logged?.evidence)
       problems.push(...(await (await import("./content-health.js")).contentProblems(home, logged.evidence, known)));
@@ -143,11 +142,9 @@ function installProblems(
 }
 
 /** The hook's entries that the service or an earlier check took note of, newest first. */
-function knownEntries(home: Home, install: HookInstall, { log }: Evidence): Entry[] {
+async function knownEntries(home: Home, install: HookInstall, logged: LoggedHooks): Promise<Entry[]> {
   const noted = /^v1 (\d+)/.exec(readIfPresent(hookFiles(home, install.id).newestEntry)?.toString() ?? "")?.[1];
-  return [Number(noted), ...install.health.map(({ eventIndex }) => Number(eventIndex))]
-    .filter((index) => index < log.size)
-    .sort((left, right) => right - left)
-    .map((index) => log.entry(index))
-    .filter(({ channel, leaseId }) => channel === "hook" && leaseId === install.leaseId);
+  const indexes = [Number(noted), ...install.health.map(({ eventIndex }) => Number(eventIndex))];
+  const entries = await logged.entriesAt(indexes.filter(Number.isSafeInteger).sort((left, right) => right - left));
+  return entries.filter(({ channel, leaseId }) => channel === "hook" && leaseId === install.leaseId);
 }

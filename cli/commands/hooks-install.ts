@@ -2,17 +2,21 @@ import { fileURLToPath } from "node:url";
 import { createTwoFilesPatch } from "diff";
 import type { Change } from "../../adapters/hooks/changes.js";
 import { clientProblems } from "../../adapters/hooks/health.js";
-import { type Choices, install, planInstall } from "../../adapters/hooks/install.js";
+import { type Choices, type Installer, install, planInstall } from "../../adapters/hooks/install.js";
 import { readLoggedHooks } from "../../adapters/hooks/logged.js";
 import { hookProviders } from "../../adapters/hooks/providers.js";
 import { planRemoval, removeFiles } from "../../adapters/hooks/remove.js";
 import { selfTest } from "../../adapters/hooks/self-test.js";
 import { projectSite, type Site, userSite } from "../../adapters/hooks/site.js";
 import { loadConfig } from "../../infra/config.js";
+import type { Home } from "../../infra/home.js";
 import { policyProblem, sealedPolicy } from "../../ingest/control/policy-file.js";
+import { readLink } from "../../ingest/linked/link.js";
 import { hookFiles } from "../../ledger/hooks/files.js";
 import { type HookProviderId, removedEvent } from "../../ledger/hooks/installs.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { native } from "../../ledger/keys/native.js";
+import { makeVerifier } from "../../ledger/proofs/note.js";
 import { revokeLease } from "../../ledger/records/leases.js";
 import { type Invocation, usage } from "../invocation.js";
 import { plain, say } from "../output/terminal.js";
@@ -27,7 +31,16 @@ interface Options {
 export async function installHook(invocation: Invocation<Options & Choices>): Promise<void> {
   const { home, options, print } = invocation;
   const site = siteOf(invocation);
-  const plan = planInstall(home, site, options, readLoggedHooks(home));
+  const link = readLink(home);
+  if (
+    link &&
+    (options.mode === "control" || options.content === "redacted" || (options.agent ?? link.agent) !== link.agent)
+  ) {
+    throw usage(
+      `a linked home only observes, keeps no content, and speaks for ${link.agent} alone. Leave out --mode, --content and --agent.`,
+    );
+  }
+  const plan = planInstall(home, site, link ? { ...options, agent: link.agent } : options, await readLoggedHooks(home));
   if (plan.terms.content === "redacted" && !loadConfig(home).vault.capture)
     throw usage(
       `vault.capture is false in ${home.config}, so no content can be kept. Set it to true, or give --content none.`,
@@ -40,7 +53,7 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
   await ensureUp(home);
   const program = fileURLToPath(new URL("../main.js", import.meta.url));
   const { terms, changed } = await install(home, plan, {
-    keyring: loadKeyring(home),
+    keyring: keyringFor(home),
     log: (event) => logRecord(home, event),
     program,
   });
@@ -74,11 +87,11 @@ export async function removeHook(invocation: Invocation<Options>): Promise<void>
   const changes = planRemoval(home, site);
   if (options.dryRun) return printChanges(invocation, changes, "The hook's lease would be revoked.");
 
-  const logged = site.id && !site.isCopy ? readLoggedHooks(home).current(site.id) : undefined;
+  const logged = site.id && !site.isCopy ? (await readLoggedHooks(home)).current(site.id) : undefined;
   if (logged) await ensureUp(home);
   removeFiles(home, site, changes);
   if (logged) {
-    await logRecord(home, removedEvent(logged.id, loadKeyring(home).auditor));
+    await logRecord(home, removedEvent(logged.id, keyringFor(home).auditor));
     await logRecord(home, revokeLease(logged.leaseId, Date.now()));
   }
   const { provider, settings, id } = site;
@@ -89,6 +102,14 @@ export async function removeHook(invocation: Invocation<Options>): Promise<void>
         : `${settings.path} has no hook of this ledger's.`,
     ),
   ]);
+}
+
+/** A linked home has no auditor key. Its records go with a blank signature, and the ledger seals them. */
+function keyringFor(home: Home): Installer["keyring"] {
+  const link = readLink(home);
+  if (!link) return loadKeyring(home);
+  const auditor = { verifier: makeVerifier(native, "draft", new Uint8Array(32)), sign: () => new Uint8Array(64) };
+  return { origin: link.origin, auditor, digestKey: () => Buffer.from(link.digestKey, "base64") };
 }
 
 function siteOf({ home, options }: Invocation<Options>): Site {

@@ -36,6 +36,7 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["keys", () => import("./keys.js")],
   ["witness", () => import("./witness.js")],
 
+  ["link", () => import("./link.js")],
   ["backup restore", () => import("./backup.js")],
   ["cluster promote", () => import("./cluster.js")],
   ["rebuild", () => import("./rebuild.js")],

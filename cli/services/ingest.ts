@@ -6,9 +6,7 @@ import { receiptRoute } from "../../adapters/runtimes/receipt-route.js";
 import { vendors } from "../../adapters/vendors/list.js";
 import { createPricer } from "../../adapters/vendors/prices.js";
 import { createHttpServer } from "../../infra/http.js";
-import { report } from "../../infra/report.js";
 import { shortSocketPath } from "../../infra/socket.js";
-import { repeat } from "../../infra/wait.js";
 import { createBridge } from "../../ingest/bridge.js";
 import { createIngest } from "../../ingest/context.js";
 import { createGate } from "../../ingest/control/create-gate.js";
@@ -17,6 +15,7 @@ import { Gateway } from "../../ingest/gateway/gateway.js";
 import { gatewayRoutes } from "../../ingest/gateway/routes.js";
 import { localHookHost } from "../../ingest/hooks/host.js";
 import { hookRoutes } from "../../ingest/hooks/routes.js";
+import { linkedRoutes } from "../../ingest/linked/routes.js";
 import { openNatsGate } from "../../ingest/nats-gate.js";
 import { startRetention } from "../../ingest/retention.js";
 import { aepRoutes } from "../../ingest/routes/aep.js";
@@ -27,7 +26,6 @@ import { vaultRoutes } from "../../ingest/routes/vault.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { readRoutes } from "../../projectors/routes.js";
 import { askSql } from "../../projectors/sql/client.js";
-import { messageOf } from "../../proto/errors.js";
 import { brokerOf } from "./connect.js";
 import { metricsRoute } from "./metrics.js";
 import type { StartService } from "./plan.js";
@@ -44,6 +42,7 @@ export const start: StartService = async ({ home, config, plan }) => {
   bridge.register(aepRoutes, ingest);
   bridge.register(eventRoutes, ingest);
   bridge.register(otlpRoutes, ingest);
+  bridge.register(linkedRoutes, ingest);
   bridge.register(metricsRoute, ingest);
   bridge.register(readRoutes, { home });
   bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
@@ -73,11 +72,7 @@ export const start: StartService = async ({ home, config, plan }) => {
     gate.flush(),
   ]);
   startRetention(ingest);
-  void repeat(
-    100,
-    () => ingest.drain.flush(),
-    (error) => report("warn", "the spool must wait", { cause: messageOf(error) }),
-  );
+  ingest.drain.keepFlushing();
 
   // Whatever is cut off has no receipt, so its producer still holds it.
   return async () => {

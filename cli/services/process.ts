@@ -9,6 +9,7 @@ import type { Plan, StartService } from "./plan.js";
 const services: Record<string, () => Promise<{ start: StartService }>> = {
   ledger: () => import("./ledger.js"),
   ingest: () => import("./ingest.js"),
+  relay: () => import("./relay.js"),
   projectors: () => import("./projectors.js"),
 };
 

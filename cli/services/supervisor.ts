@@ -1,5 +1,5 @@
 import { fork } from "node:child_process";
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { withoutLogin } from "../../infra/broker/connection.js";
 import { endOrphanedBroker } from "../../infra/broker/server.js";
 import { loadConfig, type Ports } from "../../infra/config.js";
@@ -15,7 +15,7 @@ import { firstNode, nodeOf } from "../../ledger/cluster/leadership.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
 import { archiveLog } from "../../ledger/writer/new-log.js";
-import { hasCode, LedgerError } from "../../proto/errors.js";
+import { isRetryable, LedgerError } from "../../proto/errors.js";
 import { obtainBroker, ownBroker } from "./broker.js";
 import { removeDerived } from "./derived.js";
 import { asReadOnly, lockForWriting } from "./ledger.js";
@@ -46,7 +46,7 @@ export async function supervise(
   const stop = (): void => stopAsked.abort();
   process.on("SIGTERM", stop).on("SIGINT", stop).on("SIGHUP", stop);
 
-  const processes = new Map<ServiceName | "nats", Supervised>();
+  const processes = new Map<string, Supervised>();
   let urls: Status["urls"] = { bridge: null, gateway: null, nats: null };
   let ready = false;
   let broker: ReturnType<typeof ownBroker> | undefined;
@@ -69,7 +69,7 @@ export async function supervise(
     },
   });
 
-  try {
+  async function startLedger(): Promise<void> {
     await prepare(home, options.newLog, say);
     const external = config.nats.url && withoutLogin(config.nats.url);
     if (!external && nodeOf(home) !== firstNode) {
@@ -92,13 +92,25 @@ export async function supervise(
     for (const name of services) processes.set(name, new Supervised(name, () => launchService(name, plan)));
     await Promise.all(services.map((name) => processes.get(name)?.start()));
     if (hasIngest && options.only.includes("ledger")) await drainSpool(home, say);
+  }
+
+  async function startRelay(): Promise<void> {
+    const relay = new Supervised("relay", () =>
+      launchService("relay", { home: home.root, ports: config.ports, natsUrl: "" }),
+    );
+    await processes.set("relay", relay).get("relay")?.start();
+    await drainSpool(home, say);
+  }
+
+  try {
+    await (existsSync(home.link) ? startRelay() : startLedger());
     rmSync(home.stoppedMarker, { force: true });
     ready = true;
     onReady(status());
     await waitFor(() => stopAsked.signal.aborted, Number.POSITIVE_INFINITY, 50);
   } finally {
     ready = false;
-    for (const name of ["ingest", "ledger", "projectors", "nats"] as const) await processes.get(name)?.stop();
+    for (const name of ["relay", "ingest", "ledger", "projectors", "nats"]) await processes.get(name)?.stop();
     // Closing removes the socket, which must happen while the lock still keeps the next `up` out.
     server.close();
     lock.release();
@@ -124,7 +136,7 @@ async function prepare(home: Home, newLog: boolean, say: (message: string) => vo
   }
 }
 
-function launchService(name: ServiceName, plan: Plan): Launch {
+function launchService(name: ServiceName | "relay", plan: Plan): Launch {
   // Tile writes must never leave the journal's fsync waiting for a thread.
   const env = { UV_THREADPOOL_SIZE: "16", ...process.env };
   const child = fork(new URL("process.js", import.meta.url), [name, JSON.stringify(plan)], {
@@ -147,7 +159,7 @@ function launchService(name: ServiceName, plan: Plan): Launch {
 async function drainSpool(home: Home, say: (message: string) => void): Promise<void> {
   const drained = (): Promise<unknown> =>
     askSocket(home.ingestSocket, "/drain", {}, 0).catch((error: unknown) =>
-      hasCode(error, "ledger_unavailable") ? undefined : Promise.reject(error),
+      isRetryable(LedgerError.of(error).status) ? undefined : Promise.reject(error),
     );
   if (!(await waitFor(drained, 15_000, 100))) say("The spool has not drained yet. The ledger keeps trying.");
 }

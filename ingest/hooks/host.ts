@@ -12,6 +12,8 @@ import type { Gate } from "../control/gate.js";
 import type { Live } from "../live-records.js";
 import type { Vault } from "./content.js";
 
+type Recalled = Iterable<Pick<Entry, "agent" | "channel" | "event" | "sourceDigest">>;
+
 /** All that the hook service needs of a ledger. It holds no signing key. */
 export interface HookHost {
   readonly origin: string;
@@ -21,7 +23,7 @@ export interface HookHost {
   /** Resolves with a receipt, or rejects. */
   submit(from: Attestation, events: readonly SourcedEvent[]): Promise<Receipt>;
   /** A session's entries that have a receipt, in log order. */
-  recall(sessionId: string): Iterable<Pick<Entry, "agent" | "channel" | "event" | "sourceDigest">>;
+  recall(sessionId: string): Recalled | Promise<Recalled>;
   /** For hooks that keep content. `discard` destroys what was stored ahead for a sighting that gave no event. */
   readonly vault?: (Vault & { discard(owner: Owner): Promise<unknown> }) | undefined;
   /** Without one, control mode denies. */

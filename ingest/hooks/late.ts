@@ -77,7 +77,7 @@ async function discardUnused({ sessionId, items }: Run, host: HookHost): Promise
   const all = items.flatMap(({ stored }) => stored ?? []);
   if (all.length === 0 || !sessionId) return;
   const used = new Set(
-    [...host.recall(sessionId)].flatMap(({ event }) => event.content ?? []).map(({ digest }) => digest),
+    [...(await host.recall(sessionId))].flatMap(({ event }) => event.content ?? []).map(({ digest }) => digest),
   );
   for (const { actionId, contents } of all)
     if (!Object.values(contents).some(({ digest }) => used.has(digest)))

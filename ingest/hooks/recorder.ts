@@ -41,7 +41,7 @@ export class Recorder {
     work: (pair: Pair) => unknown,
   ): Promise<number | undefined> {
     const held = this.#sessions.get(key) ?? this.#sessions.set(key, {});
-    const session = held.session ?? this.#recall(from.agent, sessionId);
+    const session = held.session ?? (await this.#recall(from.agent, sessionId));
     // Until the receipt, the session is ahead of the log. If none comes, it is read from the log again.
     held.session = undefined;
     const pairings: Pairing[] = [];
@@ -65,9 +65,9 @@ export class Recorder {
     return results.flatMap((result) => (isLogged(result) && result.status === 201 ? result.index : [])).at(-1);
   }
 
-  #recall(agent: string, sessionId: string | undefined): Session {
+  async #recall(agent: string, sessionId: string | undefined): Promise<Session> {
     const session = newSession();
-    for (const entry of sessionId ? this.#host.recall(sessionId) : []) {
+    for (const entry of sessionId ? await this.#host.recall(sessionId) : []) {
       if (entry.agent === agent && entry.channel === "hook")
         evolve(session, { event: entry.event, source: toBase64(entry.sourceDigest) });
     }

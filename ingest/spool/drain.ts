@@ -1,6 +1,9 @@
+import { warnOnce } from "../../infra/report.js";
+import { repeat } from "../../infra/wait.js";
 import { ledgerAttestation, recordEvent } from "../../ledger/records/record.js";
+import type { Attestation } from "../../proto/entry.js";
 import { encodeEvent } from "../../proto/event.js";
-import type { Intake } from "../intake.js";
+import type { SourcedEvent } from "../../proto/frame.js";
 import { eventsIn, overflowType, type Spool, type SpoolItem } from "./spool.js";
 
 /**
@@ -9,17 +12,21 @@ import { eventsIn, overflowType, type Spool, type SpoolItem } from "./spool.js";
  */
 export type SpoolHandler = (items: readonly SpoolItem[]) => Promise<readonly { name: string; cause: string }[]>;
 
+interface Submitter {
+  submit(from: Attestation, events: readonly SourcedEvent[]): Promise<unknown>;
+}
+
 const runBytes = 4 * 1024 * 1024;
 
 /** Empties the home's spool into the log, oldest first. */
 export class SpoolDrain {
   readonly spool: Spool;
-  readonly #intake: Pick<Intake, "submit">;
+  readonly #intake: Submitter;
   readonly #handlers = new Map<string, SpoolHandler>();
   #running: Promise<void> = Promise.resolve();
   #next: Promise<void> | undefined;
 
-  constructor(spool: Spool, intake: Pick<Intake, "submit">) {
+  constructor(spool: Spool, intake: Submitter) {
     this.spool = spool;
     this.#intake = intake;
     this.handle(overflowType, async (items) => items.map(({ name }) => ({ name, cause: overflowType })));
@@ -39,6 +46,11 @@ export class SpoolDrain {
       return pass;
     });
     return this.#next;
+  }
+
+  /** Drains for as long as the process lives. */
+  keepFlushing(): void {
+    repeat(100, () => this.flush(), warnOnce("the spool must wait"));
   }
 
   async #pass(): Promise<void> {

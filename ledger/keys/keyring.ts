@@ -48,7 +48,8 @@ const secretsFile = "secrets.json";
 /** Opens the home's keys, creating the home and the keys on first use. */
 export function ensureKeyring(home: Home): Keyring {
   createHome(home);
-  if (listIfPresent(home.keys).length === 0 && !existsSync(join(home.log, "checkpoint"))) createKeys(home);
+  const isNew = listIfPresent(home.keys).length === 0 && !existsSync(join(home.log, "checkpoint"));
+  if (isNew && !existsSync(home.link)) createKeys(home);
   return loadKeyring(home);
 }
 

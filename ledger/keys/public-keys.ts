@@ -13,6 +13,12 @@ export const chainFile = "log.vkey";
 export function loadChain(home: Home): KeyChain {
   const path = join(home.keys, chainFile);
   const text = readIfPresent(path)?.toString();
+  if (text === undefined && existsSync(home.link)) {
+    throw new LedgerError(
+      "not_found",
+      `${home.root} is linked to another user's ledger, and has no log. Run this as that user.`,
+    );
+  }
   if (text === undefined && !existsSync(join(home.log, "checkpoint"))) {
     throw new LedgerError(
       "not_found",

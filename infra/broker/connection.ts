@@ -5,7 +5,7 @@ import type { Config } from "../config.js";
 /** Opens a connection as a user of accounts.ts. */
 export type Connect = (user: string) => Promise<NatsConnection>;
 
-const login = /(?<=^|,|\/\/)([^:@/,]+):([^@,]*)@/g;
+const login = /(?<=^|,|\/\/)([^:@/,]+):([^@/,]*)@/g;
 
 /** An address that is fit to show and to log. */
 export function withoutLogin(url: string): string {

@@ -27,9 +27,9 @@ export async function writeTiles(
 
   const folders = new Set(tiles.map((tile) => dirname(pathOf(tile))));
   for (const folder of [...folders]) {
-    const created = fs.mkdirSync(folder, { recursive: true });
-    for (let child = folder; created && child.length >= created.length; child = dirname(child))
-      folders.add(dirname(child));
+    fs.mkdirSync(folder, { recursive: true });
+    // A folder that is already there may be from a writer that died before it had synced the parent.
+    for (let child = folder; child.length > target.length; child = dirname(child)) folders.add(dirname(child));
   }
   const queue = tiles.values();
   const writeSome = async (): Promise<void> => {

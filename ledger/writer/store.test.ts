@@ -1,7 +1,7 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import fs, { mkdtempSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { locateHome } from "../../infra/home.js";
 import { encodeEvent } from "../../proto/event.js";
 import { openEvidence } from "../evidence.js";
@@ -116,4 +116,27 @@ test("a journal that has lost a signed entry is a rollback, and is left as it is
   truncateSync(journal, readFileSync(journal).indexOf("cut here"));
   await expect(reopen()).rejects.toMatchObject({ code: "rollback" });
   expect(readdirSync(home.journal)).toHaveLength(1);
+});
+
+/** The folders that are fsynced and the files that are removed from here on, in order. */
+function watchFolders(): string[] {
+  const calls: string[] = [];
+  for (const name of ["open", "unlink"] as const) {
+    const real: any = fs.promises[name];
+    const spy = vi.spyOn(fs.promises, name).mockImplementation((path: any, ...rest: any[]) => {
+      calls.push(`${name === "open" ? "sync" : name} ${path}`);
+      return real(path, ...rest);
+    });
+    onTestFinished(() => spy.mockRestore());
+  }
+  return calls;
+}
+
+test("tile folders that a crashed writer made are fsynced into their parents", async () => {
+  const { home, store } = await newWriter();
+  for (const level of ["entries", "0"]) fs.mkdirSync(join(home.log, "tile", level, "000.p"), { recursive: true });
+  const calls = watchFolders();
+  await store.writeBehind();
+  const parents = ["tile/entries", "tile/0", "tile"].map((folder) => `sync ${join(home.log, folder)}`);
+  expect(calls).toEqual(expect.arrayContaining(parents));
 });

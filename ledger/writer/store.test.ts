@@ -140,3 +140,13 @@ test("tile folders that a crashed writer made are fsynced into their parents", a
   const parents = ["tile/entries", "tile/0", "tile"].map((folder) => `sync ${join(home.log, folder)}`);
   expect(calls).toEqual(expect.arrayContaining(parents));
 });
+
+test("a new writer makes log/checkpoint durable before it removes the journal", async () => {
+  const { home, store, reopen } = await newWriter();
+  await store.writeBehind();
+  const journal = join(home.journal, readdirSync(home.journal)[0]!);
+  const calls = watchFolders();
+  await reopen();
+  const wanted = [`sync ${home.log}`, `unlink ${journal}`];
+  expect(calls.filter((call) => wanted.includes(call))).toEqual(wanted);
+});

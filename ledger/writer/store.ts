@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { replaceFile } from "../../infra/files.js";
+import { replaceFile, syncPath } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { decodeEntry, type Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
@@ -80,6 +80,8 @@ export class Store {
       );
     });
     await store.writeBehind();
+    // The crashed writer may have renamed log/checkpoint and not synced it. The journal must not go before it is safe.
+    await syncPath(home.log);
     // This drops a torn tail, and fsyncs frames that the crashed writer may only have written.
     await store.#journal.restart(store.checkpoint.size, unsigned);
     store.durableSize = log.size;

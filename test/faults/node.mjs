@@ -85,11 +85,11 @@ export class Node {
   /** Sets a trap in the ledger service, and waits until it has sprung. */
   async spring(plan) {
     this.trap.set(plan);
-    await this.sprung(plan);
+    await this.sprung();
   }
 
-  sprung({ site }) {
-    return until(`the writer to reach "${site}"`, () => this.trap.sprung);
+  sprung() {
+    return until("the writer to reach the trap", () => this.trap.sprung);
   }
 
   async dispose() {

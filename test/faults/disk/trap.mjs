@@ -3,8 +3,8 @@ import fs from "node:fs";
 import { join } from "node:path";
 
 /**
- * A plan is `{ site, when, effect }`. The effect is "fail", "crash", "tear" or "fill". The last two first write
- * the fraction `part` of the bytes, and "tear" may follow them with `rubbish`.
+ * A plan is `{ site, when, effect }`. The effect is "fail", "crash", "freeze", "tear" or "fill". The last two
+ * first write the fraction `part` of the bytes, and "tear" may follow them with `rubbish`.
  */
 export class Trap {
   #at;
@@ -54,6 +54,7 @@ export class Trap {
     if (plan.part !== undefined) writePart(write, plan);
     if (plan.effect === "fill") fs.writeFileSync(this.#at("full"), "");
     fs.renameSync(this.#at("plan"), this.#at("sprung"));
+    if (plan.effect === "freeze") Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
     if (plan.effect === "crash" || plan.effect === "tear") process.kill(process.pid, "SIGKILL");
     throw systemError(plan.effect === "fill" ? "ENOSPC" : "EIO", site);
   }

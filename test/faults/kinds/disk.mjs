@@ -48,7 +48,7 @@ export async function failOperation({ rig, random, turn }) {
   const plan = { site, when: sides[turn % 2], effect: "fail" };
   const [approach] = Object.entries(sitesBy).find(([, reached]) => reached.includes(site));
   await approaches[approach](node, plan, rig.load);
-  await node.sprung(plan);
+  await node.sprung();
   return `${site}, ${plan.when} it took effect`;
 }
 
@@ -78,15 +78,32 @@ export async function tearJournal({ rig, random, turn }) {
 /** The power goes at a file operation. On a cluster it takes the leader, the standby, or both and every server. */
 export async function losePower({ rig, random, turn }) {
   const nodes = rig.standby && turn % 3 < 2 ? [rig.nodes[turn % 3]] : rig.nodes;
-  const servers = nodes.length > 1 ? rig.servers : [];
-  const site = turn === 0 ? "sync journal" : random.pick(sitesBy.load);
-  const plan = { site, when: random.pick(sides), effect: "crash" };
+  const plan = { site: turn === 0 ? "sync journal" : random.pick(sitesBy.load), when: random.pick(sides) };
   const survival = turn % 2 === 0 ? 0 : 0.5;
-  const pids = (await Promise.all(nodes.map((node) => node.pids()))).flatMap(Object.values);
-  await nodes[0].unsupervised(async () => {
-    await nodes[0].spring(plan);
-    await Promise.all([kill(...pids), ...servers.map((server) => server.kill())]);
+  nodes[0].trap.set({ ...plan, effect: "freeze" });
+  await cutPower(nodes, nodes.length > 1 ? rig.servers : [], random, survival);
+  const where = nodes.length === rig.nodes.length ? "everywhere" : `on the ${turn % 3 === 0 ? "leader" : "standby"}`;
+  return `${where}, ${plan.when} ${plan.site}, keeping ${survival ? "half" : "none"} of what was not fsynced`;
+}
+
+/** A new writer sees what the crashed one wrote, and cannot tell which of it is durable. */
+export async function crashThenLosePower({ rig, random, turn }) {
+  const node = random.pick(rig.nodes);
+  const site = ["rename log/checkpoint", "write journal", "rename tile", "mkdir tile-folder"][turn % 4];
+  await node.unsupervised(async ({ ledger }) => {
+    await node.spring({ site, when: "after", effect: "crash" });
+    await ended(ledger);
+    node.trap.set({ site: "open journal", when: "before", effect: "freeze" });
   });
+  await cutPower([node], [], random, 0);
+  return `a crash after ${site}, and the power goes at the next writer's first commit`;
+}
+
+/** Waits for the first node's writer to freeze in its trap. Then everything dies, and starts from what is left. */
+async function cutPower(nodes, servers, random, survival) {
+  await nodes[0].sprung();
+  const pids = (await Promise.all(nodes.map((node) => node.pids()))).flatMap(Object.values);
+  await Promise.all([kill(...pids), ...servers.map((server) => server.kill())]);
   for (const { durable, home } of nodes) {
     durable.losePower(() => random.chance(survival));
     // DuckDB writes from native code, out of the preload's sight, so its log loses a tail whether fsynced or not.
@@ -96,6 +113,4 @@ export async function losePower({ rig, random, turn }) {
   }
   await Promise.all(servers.map((server) => server.start()));
   await Promise.all(nodes.map((node) => node.start()));
-  const where = nodes.length === rig.nodes.length ? "everywhere" : `on the ${turn % 3 === 0 ? "leader" : "standby"}`;
-  return `${where}, ${plan.when} ${site}, keeping ${survival ? "half" : "none"} of what was not fsynced`;
 }

@@ -1,6 +1,6 @@
 import { sites } from "../disk/sites.mjs";
 import { deleteStore, rollBackStore } from "./broker-store.mjs";
-import { failOperation, fillDisk, losePower, tearJournal } from "./disk.mjs";
+import { crashThenLosePower, failOperation, fillDisk, losePower, tearJournal } from "./disk.mjs";
 import { promoteOverDeadLeader, wakeLeader, wakeUnawareLeader } from "./leadership.mjs";
 import { partitionNode, partitionProducers, partitionServer, promoteAcrossPartition } from "./network.mjs";
 import { killProcess, killServer } from "./processes.mjs";
@@ -23,6 +23,7 @@ export const kinds = {
   "fail-operation": { machine: 2 * sites.length, cluster: 12, inject: failOperation },
   "tear-journal": { machine: 8, cluster: 4, inject: tearJournal },
   "lose-power": { machine: 16, cluster: 6, inject: losePower },
+  "crash-then-lose-power": { machine: 8, cluster: 2, inject: crashThenLosePower },
   "delete-store": { machine: 4, cluster: 4, inject: deleteStore },
   "roll-back-store": { machine: 4, cluster: 4, inject: rollBackStore },
 };

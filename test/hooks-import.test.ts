@@ -49,10 +49,13 @@ test("a folder of transcripts gives each call its outcome, skips what a hook rec
     ["open", "sleep 9"],
   ]);
   fs.mkdirSync(ledger.path("past/deep"), { recursive: true });
-  fs.writeFileSync(ledger.path("past/deep/a.jsonl"), `${lines.join("\n")}\n{"cut`);
+  fs.writeFileSync(ledger.path("past/deep/a.jsonl"), `${lines.join("\n")}\n{"cut\n${lines[1]?.replace("Bash", "")}`);
 
   const { code, stderr } = await ledger.run(importing("past", "past"));
-  expect([code, stderr]).toEqual([3, expect.stringContaining("deep/a.jsonl line 11: json_invalid")]);
+  expect([code, stderr]).toEqual([
+    3,
+    expect.stringMatching(/deep\/a.jsonl line 11: json_invalid.*line 12: event_invalid/s),
+  ]);
   const rows = await ledger.sql("SELECT * FROM actions WHERE agent = 'past' ORDER BY first_log_index");
   expect(rows.map(({ call_id, state, cause }) => [call_id, state, cause])).toEqual([
     ["ran", "completed", null],

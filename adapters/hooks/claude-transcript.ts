@@ -96,6 +96,11 @@ async function* readTranscript(
         if (replaced && replaced.shared.actionId !== actionId) yield abandoned(replaced);
         open.set(block.id, opened);
         yield item(opened, where, "requested", { phase: "requested", timeMicros, ...facts });
+      } else if (block.type === "tool_use") {
+        yield {
+          where,
+          candidate: refused(new LedgerError("event_invalid", "this tool call has no name. Check the file.")),
+        };
       } else if (answered) {
         open.delete(block.tool_use_id);
         const outcome = outcomeOf(answered.use, block, line.toolUseResult);

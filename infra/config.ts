@@ -27,6 +27,8 @@ const schema = z.strictObject({
   version: z.int().default(1),
   /** The address that the gateway, the bridge and NATS listen on. */
   host: z.string().default("127.0.0.1"),
+  /** Names, besides addresses and localhost, that the bridge answers to. */
+  hostNames: z.preprocess((value) => value ?? [], z.array(z.string().toLowerCase())),
   ports: section({ gateway: port.default(3210), bridge: port.default(3212), nats: port.default(3222) }),
   /** An existing server or cluster, and the files for TLS to it. */
   nats: section({

@@ -7,15 +7,17 @@ import { type Access, bearerToken } from "./access.js";
 import type { Candidate } from "./admission.js";
 import { Allowance } from "./allowance.js";
 import { describeRoutes } from "./routes/openapi.js";
+import { requireOwnSite, type Site } from "./sites.js";
 
 const leases = new WeakMap<FastifyRequest, Lease>();
 
 /** The bridge's server. It checks each request's lease against its route's `config`, before reading the body. */
-export function createBridge(access: Access): FastifyInstance {
+export function createBridge(access: Access, site: Site): FastifyInstance {
   const bridge = createHttpServer();
   describeRoutes(bridge);
   const bodies = new Allowance(96 * 1024 * 1024);
   bridge.addHook("onRequest", async (request, reply) => {
+    requireOwnSite(request.headers, site);
     const { scope = "evidence:read", alias } = request.routeOptions.config;
     if (scope === "none" || request.is404) return;
     const routes = scope === "any" ? undefined : [...(alias ? [alias] : []), request.routeOptions.url ?? ""];

@@ -24,6 +24,7 @@ const statuses = {
   lease_expired: 401,
   lease_revoked: 401,
   lease_forbidden: 403,
+  site_refused: 403,
   event_conflict: 409,
   too_large: 413,
   media_type_unsupported: 415,

@@ -3,10 +3,11 @@ import { describeQuestion } from "../../ledger/bundle/statement.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { describeCheckpoint } from "../../ledger/proofs/checkpoint.js";
 import { recordEvent } from "../../ledger/records/record.js";
+import { Discloser } from "../exports/content.js";
 import { exportFormats } from "../exports/formats.js";
 import { questionOf, requireAnswerable, type Selectors } from "../exports/question.js";
 import { witnessedEvidence } from "../exports/witnessed.js";
-import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { commaList, handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { writeWhole } from "../output/file.js";
 import { mentionSpool } from "../output/spool.js";
 import { counted, plain } from "../output/terminal.js";
@@ -16,12 +17,13 @@ interface Options extends Selectors {
   out: string;
   format: keyof typeof exportFormats;
   table?: string;
+  withContent?: string[] | true;
 }
 
 export function register(program: Command): void {
   program
     .command("export")
-    .description("write whole actions to a file: a bundle that verifies offline, or a snapshot of the tables")
+    .description("write whole actions to a file: a bundle or a page that verifies offline, or a snapshot of the tables")
     .option("--action <id>", "one action")
     .option("--session <id>", "every action of a session")
     .option("--agent <agent>", "every action of an agent; with --action, whose action it is")
@@ -38,29 +40,38 @@ export function register(program: Command): void {
     .requiredOption("--out <file>", "where to write it")
     .addOption(new Option("--format <format>", "what to write").choices(Object.keys(exportFormats)).default("bundle"))
     .option("--table <name>", "with parquet or jsonl: which table (default: events)")
+    .option(
+      "--with-content [roles]",
+      "with bundle or html: disclose the vault's content, or only roles such as request,response",
+      commaList,
+    )
     .action(handler(exportEvidence));
 }
 
 async function exportEvidence({ home, options, print }: Invocation<Options>): Promise<void> {
-  const { out, format, table } = options;
+  const { out, format, table, withContent } = options;
   if (table !== undefined && format !== "parquet" && format !== "jsonl")
     throw usage("--table goes with --format parquet or jsonl.");
   const isProof = ["bundle", "html"].includes(format);
   if (options.absent && !isProof)
     throw usage("--absent makes a signed statement, so it needs a bundle. Leave out --format.");
+  if (withContent && !isProof) throw usage("--with-content goes with --format bundle or html.");
   const evidence = isProof ? await witnessedEvidence(home) : openEvidence(home);
   const spooled = mentionSpool(home);
   const question = questionOf(options, evidence);
   requireAnswerable(question, evidence);
 
+  const discloser = withContent && (await Discloser.open(home, evidence, withContent));
+  const content = discloser?.counts;
   const write = await exportFormats[format]();
-  const entries = await writeWhole(out, (path) => write({ home, evidence, question, path, table }));
+  const entries = await writeWhole(out, (path) => write({ home, evidence, question, path, table, discloser }));
   const checkpoint = describeCheckpoint(evidence.checkpoint);
-  await logOrSpool(home, recordEvent("export", { format, question, entries, size: checkpoint.size }));
+  await logOrSpool(home, recordEvent("export", { format, question, entries, content, size: checkpoint.size }));
   const key = evidence.verifier.text;
-  print({ out, format, question, entries, checkpoint, key, spooled }, () => [
+  print({ out, format, question, entries, content, checkpoint, key, spooled }, () => [
     plain(`Wrote ${out}: ${describeQuestion(question)}, ${counted(entries, "entry", "entries")}.`),
     ...(question.type === "sample" ? [`Add --at ${question.size} to draw the same actions again.`] : []),
-    ...(format === "bundle" ? [`Its reader needs this key, by a way that they trust: ${key}`] : []),
+    ...(discloser ? [discloser.summary()] : []),
+    ...(isProof ? [`Its reader needs this key, by a way that they trust: ${key}`] : []),
   ]);
 }

@@ -17,6 +17,7 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["actions", () => import("./actions.js")],
   ["verify", () => import("./verify.js")],
   ["sql", () => import("./sql.js")],
+  ["watch", () => import("./watch.js")],
   ["tail", () => import("./tail.js")],
 
   ["export", () => import("./export.js")],

@@ -26,6 +26,7 @@ import { vaultRoutes } from "../../ingest/routes/vault.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { readRoutes } from "../../projectors/routes.js";
 import { askSql } from "../../projectors/sql/client.js";
+import { watchRoutes } from "../../projectors/watch/routes.js";
 import { brokerOf } from "./connect.js";
 import { metricsRoute } from "./metrics.js";
 import type { StartService } from "./plan.js";
@@ -38,13 +39,14 @@ export const start: StartService = async ({ home, config, plan }) => {
   const ingest = createIngest(home, config, keyring, core);
   const control = createGate(ingest);
 
-  const bridge = createBridge(ingest.access);
+  const bridge = createBridge(ingest.access, config);
   bridge.register(aepRoutes, ingest);
   bridge.register(eventRoutes, ingest);
   bridge.register(otlpRoutes, ingest);
   bridge.register(linkedRoutes, ingest);
   bridge.register(metricsRoute, ingest);
   bridge.register(readRoutes, { home });
+  bridge.register(watchRoutes, { home });
   bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
 
   const price = createPricer(config.gateway.prices);

@@ -42,7 +42,7 @@ export const eventRoutes: FastifyPluginAsync<Ingest> = async (server, { home, in
   server.get("/api/v1/lease", { config: { scope: "any", summary: aboutLease } }, (request) => {
     const { id, agent, scopes, routes, models, rpm, expiresAt } = leaseOf(request);
     // The key would let a mere reader test guesses at the agent's inputs.
-    const digestKey = scopes.some((scope) => scope !== "evidence:read")
+    const digestKey = scopes.some((scope) => !scope.endsWith(":read"))
       ? keyring.digestKey(agent).toString("base64")
       : undefined;
     const log = { origin: keyring.origin, key: loadVerifier(home).text };

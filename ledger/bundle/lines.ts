@@ -40,12 +40,20 @@ export interface RowLine {
   readonly row: Row;
 }
 
+/** A piece of vault content that the entry before it refers to. */
+export interface ContentLine {
+  readonly type: "content";
+  readonly digest: string;
+  readonly salt: string;
+  readonly data: string;
+}
+
 export interface StatementLine {
   readonly type: "statement";
   readonly note: string;
 }
 
-export type BundleLine = HeaderLine | EntryLine | RowLine | StatementLine;
+export type BundleLine = HeaderLine | EntryLine | ContentLine | RowLine | StatementLine;
 
 export function parseBundleLine({ number, text }: Line): BundleLine {
   if (text === undefined) throw damagedLine(number, `is over ${maxBundleLineBytes} bytes`);
@@ -58,7 +66,7 @@ export function parseBundleLine({ number, text }: Line): BundleLine {
     throw damagedLine(number, "is not JSON");
   }
   if (!isObject(line)) throw damagedLine(number, "is not part of a bundle");
-  const { type, format, version, checkpoint, key, keys, index, entry, proof, row, note } = line;
+  const { type, format, version, checkpoint, key, keys, index, entry, proof, row, note, digest, salt, data } = line;
   if (format === bundleFormat && typeof version === "number" && version > bundleVersion) {
     throw new LedgerError(
       "format_unsupported",
@@ -68,6 +76,8 @@ export function parseBundleLine({ number, text }: Line): BundleLine {
   if (type === undefined && isIndex(index) && typeof entry === "string" && isTexts(proof))
     return { index, entry, proof };
   if (type === "row" && isObject(row) && Object.keys(line).length === 2) return { type, row };
+  if (type === "content" && typeof digest === "string" && typeof salt === "string" && typeof data === "string")
+    return { type, digest, salt, data };
   if (type === "statement" && typeof note === "string") return { type, note };
   const isHeader = type === "header" && format === bundleFormat && version === bundleVersion;
   if (

@@ -1,5 +1,5 @@
 import { fromBase64 } from "../../proto/base64.js";
-import { decodeEntry } from "../../proto/entry.js";
+import { decodeEntry, type Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Line } from "../../proto/lines.js";
 import { describeCheckpoint } from "../proofs/checkpoint.js";
@@ -8,9 +8,10 @@ import type { Primitives } from "../proofs/primitives.js";
 import { failedReport, type Report } from "../verify/report.js";
 import { describeWitnessed, parseWitnessKey, requireCosignature, type Witnessed } from "../witness/cosignature.js";
 import { type BundleAnswer, BundleContents } from "./contents.js";
+import { Disclosures, type OnContent } from "./disclosure.js";
 import { type Header, openHeader } from "./header.js";
 import { InclusionChecker } from "./inclusion.js";
-import { type BundleLine, damagedLine, parseBundleLine } from "./lines.js";
+import { type BundleLine, damagedLine, parseBundleLine, type Row } from "./lines.js";
 import { AnswerDigest, describeQuestion, openStatement, type Question, type Statement } from "./statement.js";
 
 export type BundleReport = Report &
@@ -21,6 +22,8 @@ export type BundleReport = Report &
     readonly issuedAt?: string;
     readonly key?: string;
     readonly witnesses?: readonly Witnessed[];
+    /** Of the vault content that the entries refer to, how many parts the bundle holds. */
+    readonly content?: Disclosures["counts"];
     /** The answer was computed again from a copy of the log. */
     readonly replayed?: boolean;
   };
@@ -28,8 +31,12 @@ export type BundleReport = Report &
 export interface BundleOptions {
   /** The keys of witnesses that must have cosigned. */
   readonly witnesses?: readonly string[];
-  /** Called with the index of each entry, once it is proved. */
-  readonly onEntry?: ((index: number) => unknown) | undefined;
+  /** Called with each entry, once it is proved. */
+  readonly onEntry?: ((index: number, entry: Entry) => unknown) | undefined;
+  /** Called with each part of content, once it has matched its digest. */
+  readonly onContent?: OnContent | undefined;
+  /** Called with each row of a query's answer. Nothing vouches for it until the report has a `question`. */
+  readonly onRow?: ((row: Row) => unknown) | undefined;
 }
 
 /**
@@ -40,7 +47,7 @@ export async function verifyBundleLines(
   crypto: Primitives,
   lines: AsyncIterable<Line>,
   trustedKeys: readonly string[],
-  { witnesses: witnessKeys = [], onEntry }: BundleOptions = {},
+  { witnesses: witnessKeys = [], ...listeners }: BundleOptions = {},
 ): Promise<BundleReport> {
   const required = witnessKeys.map((key) => parseWitnessKey(crypto, key));
   let body: Body | undefined;
@@ -49,9 +56,8 @@ export async function verifyBundleLines(
     for await (const text of lines) {
       const line = parseBundleLine(text);
       if (body) body.add(line, text.number);
-      else if (line.type === "header") body = new Body(crypto, openHeader(crypto, line, trusted));
+      else if (line.type === "header") body = new Body(crypto, openHeader(crypto, line, trusted), listeners);
       else throw damagedLine(text.number, "comes before the header");
-      if (line.type === undefined) onEntry?.(line.index);
     }
     if (!body) throw new LedgerError("tampered", 'the file is empty. It is not a bundle from "ledger export".');
     const { checkpoint, chain } = body.header;
@@ -60,10 +66,14 @@ export async function verifyBundleLines(
     const witnesses = required.map((witness) => requireCosignature(crypto, checkpoint.note, witness, remedy));
     const signer =
       chain.length > 1 ? "the key that you trust, or one that it handed the log to" : "the key that you trust";
+    const content = body.disclosures.counts;
     const checked = [
       `the checkpoint of ${checkpoint.size} entries is signed by ${signer}`,
       ...witnesses.map(describeWitnessed),
       ...claimsOf(question, answer.count),
+      ...(content.disclosed > 0
+        ? [`the content matches its digests in the log (${content.disclosed} of ${content.referenced} parts disclosed)`]
+        : []),
     ];
     return {
       ...body.contents.answer(question),
@@ -75,6 +85,7 @@ export async function verifyBundleLines(
       issuedAt,
       key: newestKey(chain).text,
       witnesses,
+      content,
     };
   } catch (error) {
     return failedReport(error, body && describeCheckpoint(body.header.checkpoint));
@@ -85,6 +96,8 @@ export async function verifyBundleLines(
 class Body {
   readonly header: Header;
   readonly contents = new BundleContents();
+  readonly disclosures: Disclosures;
+  readonly #listeners: BundleOptions;
   readonly #crypto: Primitives;
   readonly #inclusion: InclusionChecker;
   readonly #entries: AnswerDigest;
@@ -92,7 +105,9 @@ class Body {
   #lastIndex = -1;
   #statement: Statement | undefined;
 
-  constructor(crypto: Primitives, header: Header) {
+  constructor(crypto: Primitives, header: Header, listeners: BundleOptions) {
+    this.disclosures = new Disclosures(crypto, listeners.onContent);
+    this.#listeners = listeners;
     this.header = header;
     this.#crypto = crypto;
     this.#inclusion = new InclusionChecker(crypto, header.checkpoint);
@@ -104,14 +119,21 @@ class Body {
     if (this.#statement) throw damagedLine(number, "follows the statement");
     if (line.type === "header") throw damagedLine(number, "is a second header");
     if (line.type === "statement") {
+      this.disclosures.next();
       this.#statement = openStatement(this.#crypto, line.note, this.header);
     } else if (line.type === "row") {
       this.#rows.addRow(line.row);
+      this.#listeners.onRow?.(line.row);
+    } else if (line.type === "content") {
+      this.disclosures.add(line, number);
     } else {
       if (line.index <= this.#lastIndex) throw damagedLine(number, "is out of order");
       const bytes = fromBase64(line.entry) ?? new Uint8Array();
       this.#entries.add(line.index, this.#inclusion.require(bytes, line.index, line.proof));
-      this.contents.add(decodeEntry(bytes, line.index));
+      const entry = decodeEntry(bytes, line.index);
+      this.contents.add(entry);
+      this.disclosures.next(entry);
+      this.#listeners.onEntry?.(line.index, entry);
       this.#lastIndex = line.index;
     }
   }

@@ -7,6 +7,7 @@ import {
   type BundleLine,
   bundleFormat,
   bundleVersion,
+  type EntryLine,
   type HeaderLine,
   type Row,
   type StatementLine,
@@ -26,7 +27,7 @@ export function* bundleLines(
   const digest = new AnswerDigest(native);
   for (const index of selectEntries(evidence, question, checkpoint.size)) {
     digest.add(index, log.node(0, index));
-    yield { index, entry: base64(log.leaf(index)), proof: proofOf(evidence, index) };
+    yield entryLine(evidence, index);
   }
   yield statementLine(evidence, { question, answer: digest.answer, issuedAt: now.toISOString() }, keyring);
 }
@@ -47,7 +48,11 @@ export function* rowBundleLines(
   yield statementLine(evidence, { question, answer: digest.answer, issuedAt: now.toISOString() }, keyring);
 }
 
-function headerLine(evidence: Evidence): HeaderLine {
+export function entryLine(evidence: Evidence, index: number): EntryLine {
+  return { index, entry: base64(evidence.log.leaf(index)), proof: proofOf(evidence, index) };
+}
+
+export function headerLine(evidence: Evidence): HeaderLine {
   const { log, checkpoint, verifier, find } = evidence;
   const indexes = [0, ...rotationsIn(find).map(({ index }) => index)].filter((index) => index < checkpoint.size);
   return {

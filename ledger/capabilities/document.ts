@@ -5,6 +5,7 @@ import { isObject } from "../../proto/fields.js";
 import { parseStrictJson } from "../../proto/json.js";
 import type { Line } from "../../proto/lines.js";
 import { type BundleLine, maxBundleLineBytes } from "../bundle/lines.js";
+import { linesInPage, pageOpening } from "../bundle/page.js";
 import { type BundleReport, verifyBundleLines } from "../bundle/verify.js";
 import type { Primitives } from "../proofs/primitives.js";
 import { failedReport } from "../verify/report.js";
@@ -14,7 +15,7 @@ export interface ReceiptDocument extends LoggedReceipt {
   readonly bundle: readonly BundleLine[];
 }
 
-/** `verifyBundleLines`, for a file that may instead be a receipt's document. */
+/** `verifyBundleLines`, for a file that may instead be an exported page or a receipt's document. */
 export async function verifyBundleOrReceipt(
   crypto: Primitives,
   source: AsyncIterable<Line>,
@@ -26,6 +27,10 @@ export async function verifyBundleOrReceipt(
   const next = (): Promise<IteratorResult<Line>> => unread.pop() ?? rest.next();
   const lines = { [Symbol.asyncIterator]: () => ({ next, return: rest.return?.bind(rest) }) };
   const opening = first.done ? "" : (first.value.text ?? "").trim();
+  if (opening === pageOpening) {
+    const report = await verifyBundleLines(crypto, linesInPage(lines), ...trust);
+    return { ...report, warnings: [...report.warnings, bundleOnly] };
+  }
   if (opening !== "{" && !opening.includes(`"${receiptFormat}"`)) return verifyBundleLines(crypto, lines, ...trust);
 
   const { bundle, ...shown } = await documentIn(lines);
@@ -34,6 +39,8 @@ export async function verifyBundleOrReceipt(
   if (report.verdict === "fail_closed" || canonicalJson(shown) === canonicalJson(report.receipt ?? null)) return report;
   return altered("what the receipt says differs from what was signed. Ask for a new copy.", report);
 }
+
+const bundleOnly = "This is about the bundle inside the page. What the page itself shows was not checked.";
 
 type Trust = Parameters<typeof verifyBundleLines> extends [unknown, unknown, ...infer Rest] ? Rest : never;
 

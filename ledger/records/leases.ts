@@ -11,6 +11,7 @@ export const scopes = [
   "gateway:llm",
   "events:write",
   "evidence:read",
+  "vault:read",
   "intents:run",
 ] as const;
 export type Scope = (typeof scopes)[number];

@@ -1,0 +1,49 @@
+// Pages of actions, newest first. A bound on `first_log_index` lets DuckDB skip all but the newest rows.
+import type { ActionRow } from "../shared/action-list.js";
+import { sql } from "./bridge.js";
+import type { Settings } from "./place.js";
+
+export const pageRows = 100;
+/** How many of the newest entries a refresh reads. */
+const recentEntries = 20_000;
+/** An older action can change too, though seldom. */
+const wholeEveryMillis = 60_000;
+
+/** Each filter's condition, in which `?` stands for its value. */
+export const filters = {
+  search: "contains(lower(concat_ws(' ', name, action_id, call_id, array_to_string(commands, ' '))), lower(trim(?)))",
+  agent: "agent = ?",
+  kind: "kind = ?",
+  state: "state = ?",
+  verdict: "verdict = ?",
+  session: "session_id = ?",
+};
+
+type Row = ActionRow & { readonly index: number };
+
+export interface ActionPage {
+  readonly rows: readonly Row[];
+  readonly size: number;
+  readonly wholeAt: number;
+}
+
+export async function loadActions(settings: Settings, size: number, earlier?: ActionPage): Promise<ActionPage> {
+  const before = /^\d{1,15}$/.test(settings.before ?? "") ? Number(settings.before) : Number.MAX_SAFE_INTEGER;
+  const floor = Math.max(0, Math.min(before, earlier?.size ?? size) - recentEntries);
+  const recent = await between(settings, floor, before);
+  if (recent.length === pageRows || floor === 0) return { rows: recent, size, wholeAt: Date.now() };
+  const kept = earlier && Date.now() - earlier.wholeAt < wholeEveryMillis ? earlier : undefined;
+  const older = kept ? kept.rows.filter(({ index }) => index < floor) : await between(settings, 0, floor);
+  return { rows: [...recent, ...older].slice(0, pageRows), size, wholeAt: kept?.wholeAt ?? Date.now() };
+}
+
+async function between(settings: Settings, floor: number, before: number): Promise<Row[]> {
+  const set = Object.entries(filters).filter(([name]) => settings[name]);
+  const query = `
+    SELECT action_id AS "actionId", agent, kind, name, state, verdict, reasons, commands, duration_ms AS "durationMs",
+      coalesce(requested_at, recorded_at) AS time, first_log_index AS index
+    FROM actions WHERE first_log_index >= ${floor} AND first_log_index < ${before}
+      ${set.map(([, condition]) => `AND ${condition}`).join(" ")}
+    ORDER BY first_log_index DESC LIMIT ${pageRows}`;
+  return (await sql<Row>(query, ...set.map(([name]) => settings[name] ?? ""))).rows;
+}

@@ -1,0 +1,31 @@
+import type { VNode } from "preact";
+import { ActionDetail, Findings, Panel } from "../shared/action-detail.js";
+import { Badge, Checked, Notice } from "../shared/marks.js";
+import { adjust, linkTo } from "./place.js";
+import { openContent, proveAction } from "./proving.js";
+import { useLive } from "./pulse.js";
+
+export function ActionPanel({ actionId, agent }: { actionId: string; agent: string | undefined }): VNode {
+  const { data, problem } = useLive("", 1500, () => proveAction(actionId, agent));
+  return (
+    <Panel onClose={() => adjust({ open: "", of: "" })}>
+      {data?.answer ? (
+        <>
+          <ActionDetail answer={data.answer} openContent={openContent} linkTo={(to) => linkTo("actions", to)} />
+          <h3>Checked in this browser</h3>
+          <Checked claims={data.checked} />
+          <p class="muted small">
+            That there are no other entries is the bridge's word. {data.warnings} For a signed statement:{" "}
+            <code>ledger export --action</code>
+          </p>
+        </>
+      ) : (
+        <>
+          <h2>{data ? <Badge code="fail_closed" /> : <span class="muted">Checking…</span>}</h2>
+          <Findings findings={data?.findings ?? []} />
+        </>
+      )}
+      {problem && <Notice tone="bad">{problem}</Notice>}
+    </Panel>
+  );
+}

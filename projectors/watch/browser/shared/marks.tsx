@@ -1,0 +1,100 @@
+// The small pieces that both pages are made of.
+import type { ComponentChildren, VNode } from "preact";
+import { words } from "./format.js";
+
+const drawings = {
+  good: "M3.5 8.5l3 3 6-7",
+  warn: "M8 3.5v5.5M8 12.25v.25",
+  bad: "M4 4l8 8M12 4l-8 8",
+  quiet: "M4.5 8h7",
+  shield: "M8 1.5l5.5 2v4.2c0 3.3-2.3 5.7-5.5 6.8-3.2-1.1-5.5-3.5-5.5-6.8V3.5zM5.6 8l1.7 1.7 3.2-3.5",
+  theme: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zv12M8 5h4.5M8 8h6M8 11h4.5",
+  key: "M10.5 2a3.5 3.5 0 1 1-1.4 6.7L4 14H2v-2l5.3-5.1A3.5 3.5 0 0 1 10.5 2z",
+  llm: "M8 2l1.6 4.4L14 8l-4.4 1.6L8 14 6.4 9.6 2 8l4.4-1.6z",
+  tool: "M3 4.5L6.5 8 3 11.5M8.5 12H13",
+  process: "M5 3l8 5-8 5z",
+  other: "M8 4.5a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7z",
+};
+
+export type Tone = "good" | "warn" | "bad" | "quiet";
+export type IconName = keyof typeof drawings;
+
+export function Icon({ name }: { name: IconName }): VNode {
+  return (
+    <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
+      <path d={drawings[name]} />
+    </svg>
+  );
+}
+
+export function KindIcon({ kind }: { kind: string }): VNode {
+  return (
+    <span class={`kind ${kind}`} title={kind}>
+      <Icon name={kind === "llm" || kind === "tool" || kind === "process" ? kind : "other"} />
+    </span>
+  );
+}
+
+const tones = new Map<string, Tone>([
+  ...["verified", "observed", "completed", "allow"].map((code) => [code, "good"] as const),
+  ...["partial", "awaiting_first_event", "unknown", "ask", "steer"].map((code) => [code, "warn"] as const),
+  ...["fail_closed", "failed", "denied", "deny"].map((code) => [code, "bad"] as const),
+]);
+
+export function toneOf(code: string): Tone {
+  return tones.get(code) ?? "quiet";
+}
+
+/** A verdict or a state. Its sign says what its colour does. */
+export function Badge({ code }: { code: string }): VNode {
+  return (
+    <span class={`badge ${toneOf(code)}`}>
+      <Icon name={toneOf(code)} />
+      {words(code)}
+    </span>
+  );
+}
+
+export function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
+  return (
+    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+      {children}
+    </div>
+  );
+}
+
+/** Says why there is nothing here, and which command would change that. */
+export function Empty(props: { title: string; command?: string; children?: ComponentChildren }): VNode {
+  return (
+    <div class="empty">
+      <h3>{props.title}</h3>
+      <p>{props.children}</p>
+      {props.command && <code class="command">{props.command}</code>}
+    </div>
+  );
+}
+
+export function Card(props: { title: string; about?: ComponentChildren; children: ComponentChildren }): VNode {
+  return (
+    <section class="card" aria-label={props.title}>
+      <header>
+        <h2>{props.title}</h2>
+        <span class="muted">{props.about}</span>
+      </header>
+      {props.children}
+    </section>
+  );
+}
+
+export function Checked({ claims }: { claims: readonly string[] }): VNode {
+  return (
+    <ul class="checked">
+      {claims.map((claim) => (
+        <li key={claim}>
+          <Icon name="good" />
+          <span>{claim}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,201 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { gzipSync } from "node:zlib";
+import type { Page } from "playwright-core";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { verifyBundle } from "../adapters/sdk/verify.js";
+import { locateHome } from "../infra/home.js";
+import { openVault } from "../ledger/vault/writer.js";
+import { encodeEvent } from "../proto/event.js";
+import { Chromium, markup, markupAsShown, shows } from "./support/browser.js";
+import { TestLedger } from "./support/ledger.js";
+import { root } from "./support/outside.js";
+import { bundleText, WrittenLog } from "./support/written-log.js";
+
+const ledger = new TestLedger();
+const browser = new Chromium();
+const emptyPage = pathToFileURL(join(root, "dist/verifier.html")).href;
+/** Long enough to travel in three pieces. */
+const longReply = randomBytes(1_100_000).toString("hex").replace(/.{8}/g, "$& ");
+let key: string;
+let otherKey: string;
+let bundle: any[];
+
+const read = (name: string) => readFileSync(ledger.path(name), "utf8");
+const linesOf = (name: string) =>
+  read(name)
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+const urlOf = (name: string) => pathToFileURL(ledger.path(name)).href;
+const paste = (page: Page, text: string) => page.getByLabel("The key that you trust").fill(text);
+async function give(page: Page, name: string, data?: string | Buffer) {
+  if (data !== undefined) writeFileSync(ledger.path(name), data);
+  await page.locator("[type=file]").setInputFiles(ledger.path(name));
+  await shows(page, ".file", name);
+}
+
+beforeAll(async () => {
+  const log = await WrittenLog.open(ledger.home);
+  const vault = openVault(locateHome(ledger.home), { capture: true, maxMegabytes: 16 })!;
+  const step = (phase: string, role: string, text: string) => {
+    const owner = { actionId: "ask", sessionId: "s1" };
+    const content = [vault.store(owner, role, text)];
+    return { bytes: encodeEvent({ ...owner, id: phase, kind: "llm", phase, name: markup, content }) };
+  };
+  const events = [step("requested", "request", `Say ${markup}`), step("completed", "response", longReply)];
+  log.sequencer.accept({ agent: "worker", channel: "gateway", events });
+  await log.action("build").action("stray", ["completed"], "other").commit();
+  key = log.key;
+  otherKey = (await WrittenLog.open(ledger.path("other"))).key;
+  await Promise.all([
+    ledger.ok("export", "--agent", "worker", "--with-content", "request", "--format", "html", "--out", "page.html"),
+    ledger.ok("export", "--agent", "worker", "--with-content", "--out", "content.jsonl"),
+    ledger.ok("export", "--all", "--out", "all.jsonl"),
+  ]);
+  bundle = linesOf("content.jsonl");
+});
+afterAll(() => ledger.dispose());
+
+test("an exported page shows its key and timeline offline, and is verified only once the reader gives the key", async (context) => {
+  const page = await browser.open(context, urlOf("page.html"), { offline: true });
+  await shows(page, "h1", "Intact, but the key is not confirmed");
+  expect(await page.locator(".signer").innerText()).toBe(key);
+  await paste(page, otherKey);
+  await shows(page, ".banner", /Fails closed.*untrusted_key/s);
+  expect(await page.locator(".actions").count()).toBe(0);
+  await paste(page, `# from the owner\r\n ${key} \r\n`);
+  await shows(page, ".banner", /^Verified.*every action of worker.*1 of 2 parts disclosed/s);
+  await shows(page, ".timeline", /Requested.*Completed/s);
+});
+
+test("markup in a name and in content stays text, and content that was not chosen is not in the file", async (context) => {
+  const page = await browser.open(context, urlOf("page.html"));
+  await shows(page, ".actions", markupAsShown);
+  await shows(page, ".panel h2", markupAsShown);
+  for (const role of ["request", "response"]) await page.locator(".content summary", { hasText: role }).click();
+  await shows(page, ".content pre", `Say ${markupAsShown}`);
+  await shows(page, ".content", "holds only the digest");
+  expect([await page.locator("img").count(), await page.title()]).toEqual([0, "Evidence"]);
+  expect(statSync(ledger.path("page.html")).size).toBeLessThan(longReply.length / 4);
+});
+
+test("a page with a changed entry fails closed in its own code, on the empty page and in the command", async (context) => {
+  const { entry } = bundle.findLast((line) => line.entry);
+  writeFileSync(
+    ledger.path("changed.html"),
+    read("page.html").replace(entry, btoa(atob(entry).replace("Shell", "Sheep"))),
+  );
+  const own = await browser.open(context, urlOf("changed.html"));
+  await shows(own, ".banner", /Fails closed.*tampered/s);
+  expect(await own.locator(".actions").count()).toBe(0);
+  const page = await browser.open(context, emptyPage);
+  await paste(page, key);
+  await give(page, "page.html");
+  await shows(page, "h1", /^Verified$/);
+  await give(page, "changed.html");
+  await shows(page, ".banner", /Fails closed.*tampered/s);
+  expect(await ledger.json("verify", "--bundle", "changed.html")).toMatchObject({ reasons: ["tampered"] });
+  expect(await ledger.json("verify", "--bundle", "page.html")).toMatchObject({
+    verdict: "verified",
+    content: { referenced: 2, disclosed: 1 },
+  });
+});
+
+test("the empty page takes a dropped bundle, and lists and filters its actions", async (context) => {
+  const page = await browser.open(context, emptyPage);
+  await shows(page, "h1", "Drop a bundle here");
+  await paste(page, key);
+  await page.evaluate((text) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], "dropped.jsonl"));
+    dispatchEvent(new DragEvent("drop", { dataTransfer }));
+  }, read("all.jsonl"));
+  await shows(page, ".banner", /^Partial.*2 verified, 0 partial, 1 fail closed/s);
+  await page.getByLabel("Verdict").selectOption("fail_closed");
+  await shows(page, ".actions .agent", /^other$/);
+  await page.locator(".actions button").click();
+  await shows(page, ".panel", "request_missing");
+  await page.getByText("1 other entry").click();
+  await shows(page, ".panel", "genesis");
+});
+
+test("a truncated, reordered, oversized, newer or foreign file gets a clear message", async (context) => {
+  const page = await browser.open(context, emptyPage);
+  await paste(page, key);
+  const [header, first, second, ...rest] = linesOf("all.jsonl");
+  const whole = read("all.jsonl");
+  for (const [name, data, message] of [
+    ["no-statement", bundleText([header, first]), /entries_omitted.*cut short/],
+    ["half-a-line", whole.slice(0, -40), /tampered line \d+ is not JSON/],
+    ["dropped-entry", bundleText([header, first, ...rest]), /entries_omitted/],
+    ["reordered", bundleText([header, second, first, ...rest]), /line 3 is out of order/],
+    ["long-line", bundleText([header, "x".repeat(5 << 20)]), /line 2 is over 4194304 bytes/],
+    ["newer", bundleText([{ ...header, version: 2 }]), /Not verified.*from a newer version/s],
+    ["empty", "", /the file is empty/],
+    ["letter", "Dear auditor", /is not a bundle/],
+    ["half-zipped", gzipSync(whole).subarray(0, 200), /cut short/],
+    ["zipped", gzipSync(whole), /^Partial/],
+    ["windows", Buffer.from(`\ufeff${whole.replaceAll("\n", "\r\n\r\n")}`, "utf16le"), /^Partial/],
+  ] as const) {
+    await give(page, name, data);
+    await shows(page, ".banner", message);
+  }
+  writeFileSync(ledger.path("vast"), "");
+  truncateSync(ledger.path("vast"), 600 << 20);
+  await give(page, "vast");
+  await shows(page, ".banner", /over 512 MiB.*ledger verify --bundle/);
+});
+
+test("the page shows the rows of an attested query", async (context) => {
+  await ledger.ok("sql", "SELECT name FROM actions WHERE action_id = 'ask'", "--attest", "rows.jsonl");
+  const page = await browser.open(context, emptyPage);
+  await give(page, "rows.jsonl");
+  await shows(page, "td", markupAsShown);
+  await shows(page, ".banner", "signed word");
+});
+
+test("changed content fails closed in the page and in the command", async (context) => {
+  const changed = bundleText(bundle.with(2, { ...bundle[2], data: btoa(atob(bundle[2].data).replace("Say", "Pay")) }));
+  const page = await browser.open(context, emptyPage);
+  await give(page, "changed.jsonl", changed);
+  await shows(page, ".banner", /Fails closed.*content of entry 1 does not match/s);
+  expect(await ledger.run(["verify", "--bundle", "changed.jsonl"])).toMatchObject({ code: 1 });
+});
+
+test("content in pieces verifies whole, and not when a piece is dropped, doubled, swapped or moved", async () => {
+  expect(bundle.slice(1, 7).map(({ type }) => type)).toEqual([
+    undefined,
+    "content",
+    undefined,
+    "content",
+    "content",
+    "content",
+  ]);
+  const verdictOf = async (lines: any[]) => (await verifyBundle(bundleText(lines), { key })).reasons;
+  expect(await verdictOf(bundle)).toEqual([]);
+  for (const lines of [
+    bundle.toSpliced(6, 1),
+    bundle.toSpliced(6, 0, bundle[5]),
+    bundle.toSpliced(2, 0, bundle[2]),
+    bundle.with(4, bundle[5]).with(5, bundle[4]),
+    bundle.with(2, bundle[3]).with(3, bundle[2]),
+    bundle.with(2, { ...bundle[2], salt: bundle[4].salt }),
+    bundle.toSpliced(1, 0, bundle[2]),
+  ])
+    expect(await verdictOf(lines)).toEqual(["tampered"]);
+});
+
+test("content leaves only when asked for, in a private file, and never from a locked vault", async () => {
+  expect(linesOf("all.jsonl").filter(({ type }) => type === "content")).toEqual([]);
+  expect(statSync(ledger.path("content.jsonl")).mode & 0o777).toBe(0o600);
+  const exporting = ["export", "--action", "ask", "--with-content", "--out", "locked.jsonl"];
+  expect(await ledger.run([...exporting, "--format", "ocsf"])).toMatchObject({ code: 2 });
+  const env = { LEDGER_VAULT_PASSPHRASE: "a made-up phrase" };
+  await ledger.run(["vault", "init"], { env });
+  expect((await ledger.run(exporting)).stderr).toContain("vault_locked");
+  expect(existsSync(ledger.path("locked.jsonl"))).toBe(false);
+  expect((await ledger.run(exporting, { env })).stdout).toContain("It discloses 2 parts of content");
+});

@@ -12,12 +12,13 @@ const measures = [
   "intents",
   "mcp",
   "bundle",
+  "page",
   "sdk",
   "hooks",
 ];
 
 /** These take many minutes, so they run only when named. */
-const onRequest = ["scale"];
+const onRequest = ["watch", "scale"];
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => ![...measures, ...onRequest].includes(name));

@@ -37,8 +37,12 @@ const newestSessions = (floor: number): string => `
   FROM actions JOIN newest USING (session_id, agent) LEFT JOIN costs USING (session_id, agent)
   GROUP BY ALL ORDER BY last DESC`;
 
+const gapsBySession = `
+  SELECT session_id AS id, count(*) AS gaps FROM tool_coverage WHERE gap GROUP BY ALL ORDER BY max(time) DESC LIMIT 1000`;
+
 export function Sessions(): VNode {
   const { data, problem } = useLive("", 2000, (size) => sql<Session>(newestSessions(size - recentEntries)));
+  const gaps = useLive("", 15_000, () => sql<{ id: string; gaps: number }>(gapsBySession)).data?.rows;
   return (
     <Card title="Sessions" about={`The ${shown} that acted last`}>
       {problem && <Notice tone="bad">{problem}</Notice>}
@@ -50,7 +54,7 @@ export function Sessions(): VNode {
       <ol class="sessions">
         {data?.rows.map((session) => (
           <li key={`${session.agent} ${session.id}`}>
-            <SessionRow {...session} />
+            <SessionRow {...session} gaps={gaps && (gaps.find(({ id }) => id === session.id)?.gaps ?? 0)} />
           </li>
         ))}
       </ol>
@@ -58,7 +62,9 @@ export function Sessions(): VNode {
   );
 }
 
-function SessionRow({ id, agent, project, newest, start, end, verified, partial, failClosed, cost }: Session): VNode {
+/** It says "all verified" only once the gaps are counted too. */
+function SessionRow(session: Session & { gaps: number | undefined }): VNode {
+  const { id, agent, project, newest, start, end, verified, partial, failClosed, cost, gaps } = session;
   const isActive = Date.now() - Date.parse(end) < activeMillis;
   return (
     <a href={linkTo("actions", { session: id })}>
@@ -80,7 +86,8 @@ function SessionRow({ id, agent, project, newest, start, end, verified, partial,
         <small>
           {failClosed > 0 && <b class="bad">{failClosed} fail closed</b>}
           {partial > 0 && <b class="warn">{partial} partial</b>}
-          {failClosed + partial === 0 && <b class="good">all verified</b>}
+          {gaps ? <b class="warn">{plural(gaps, "coverage gap")}</b> : null}
+          {failClosed + partial === 0 && gaps === 0 && <b class="good">all verified</b>}
         </small>
       </span>
       <span class="number">{cost === null ? "" : dollars(cost)}</span>

@@ -23,10 +23,11 @@ function Page(): VNode {
   useEffect(() => {
     void embeddedBundle().then((bundle) => setFile(bundle ?? "none"));
     addEventListener("dragover", (event) => event.preventDefault());
-    addEventListener(
-      "drop",
-      (event) => event.dataTransfer?.files[0] && [event.preventDefault(), take(event.dataTransfer.files)],
-    );
+    addEventListener("drop", (event) => {
+      // Text may be dropped on the key's field.
+      if (event.dataTransfer?.files.length) event.preventDefault();
+      take(event.dataTransfer?.files);
+    });
   }, []);
   const choose = (label: string, style?: string): VNode => (
     <button type="button" class={style} onClick={() => picker.current?.click()}>

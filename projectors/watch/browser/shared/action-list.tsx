@@ -44,7 +44,7 @@ export function ActionList({ rows, chosen, onChoose }: Props): VNode {
             <span class={`state ${row.state === "completed" ? "" : toneOf(row.state ?? "")}`}>
               {words(row.state ?? "")}
             </span>
-            <span class="took">{row.durationMs === null ? "" : span(row.durationMs)}</span>
+            <span class="took">{row.durationMs === null || row.state === "denied" ? "" : span(row.durationMs)}</span>
             <span class="verdict" title={row.reasons.map(words).join(", ")}>
               <Badge code={row.verdict} />
             </span>

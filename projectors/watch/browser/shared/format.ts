@@ -26,7 +26,7 @@ export function compact(amount: number): string {
 }
 
 export function dollars(amount: number): string {
-  const digits = amount > 0 && amount < 0.1 ? 4 : 2;
+  const digits = amount > 0 && amount < 0.01 ? 4 : 2;
   return `$${amount.toLocaleString([], { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
 }
 

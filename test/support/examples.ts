@@ -1,0 +1,98 @@
+// The manual's code blocks, and a ledger to run them against. Words after a fence's language change how it runs:
+//
+//   continued    joins it to the end of the page's last block in that language
+//   conda=NAME   needs that environment, so test/conda/run.sh runs it
+//   untested     cannot run here (a placeholder, a second machine, a vendor's account), so only its syntax is checked
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { cliPath, run, TestLedger } from "./ledger.js";
+import { root } from "./outside.js";
+import { installPackage } from "./sdk.js";
+import { startVendors, type Vendors } from "./vendors.js";
+
+export interface Example {
+  page: string;
+  line: number;
+  language: string;
+  marks: string[];
+  code: string;
+}
+
+export function examplesInManual(): Example[] {
+  const pages = [...readdirSync(root), ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)];
+  return pages.filter((page) => /^(docs\/.*|README)\.md$/.test(page)).flatMap(examplesIn);
+}
+
+function examplesIn(page: string): Example[] {
+  const text = readFileSync(join(root, page), "utf8");
+  const examples: Example[] = [];
+  for (const { index, 2: info = "", 3: code = "" } of text.matchAll(/^( *)```(.*)\n((?:.*\n)*?)\1```$/gm)) {
+    const [language = "", ...marks] = info.split(" ");
+    const earlier = marks.includes("continued") && examples.findLast((one) => one.language === language);
+    if (earlier) earlier.code += code;
+    else examples.push({ page, line: text.slice(0, index).split("\n").length, language, marks, code });
+  }
+  return examples;
+}
+
+/** Another host, a public port, or a program that changes the machine. */
+const outOfBounds =
+  /(https?|nats|tls|wss?):\/\/(?![\w.-]+\.invalid\b)[^\s/"']+|0\.0\.0\.0|\b(sudo|npm|npx|apt|apt-get|brew|docker|ssh|systemctl)(?= )/;
+
+/** One ledger and one loopback model for all pages. Each page has a folder of its own, with the package installed. */
+export class Reader {
+  readonly ledger = new TestLedger();
+  #vendors: Vendors | undefined;
+
+  async start(): Promise<void> {
+    const { ledger } = this;
+    this.#vendors = await startVendors();
+    const upstreams = ["openai", "anthropic", "gemini"].map(
+      (name) => `  ${name}: { upstream: "${this.#vendors?.url}" }`,
+    );
+    await ledger.configure(["gateway:", ...upstreams].join("\n")).up();
+    installPackage(ledger.folder);
+    mkdirSync(ledger.path("bin"));
+    writeFileSync(ledger.path("bin/ledger"), `#!/bin/sh\nexec "${process.execPath}" "${cliPath}" "$@"\n`, {
+      mode: 0o755,
+    });
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.ledger.dispose(), this.#vendors?.close()]);
+  }
+
+  /** Runs a command in the page's folder, with an empty environment but for what points at this ledger and model. */
+  async run(page: string, command: string[], input = "", extraPath: string[] = []) {
+    const { ledger } = this;
+    const cwd = ledger.path(basename(page, ".md"));
+    if (mkdirSync(cwd, { recursive: true })) {
+      await run("ln", ["-s", ledger.path("node_modules"), join(root, "examples"), cwd]);
+    }
+    const variables = Object.entries({
+      ...ledger.env,
+      HOME: ledger.folder,
+      PATH: [...extraPath, ledger.path("bin"), dirname(process.execPath), "/usr/bin:/bin:/usr/sbin"].join(":"),
+      PYTHONPATH: join(root, "dist/adapters/python"),
+      OPENAI_BASE_URL: `${this.#vendors?.url}/v1`,
+      OPENAI_API_KEY: "made-up",
+      OPENAI_AGENTS_DISABLE_TRACING: "1",
+      ...(process.env.LEDGER_NATS_SERVER && { LEDGER_NATS_SERVER: process.env.LEDGER_NATS_SERVER }),
+    });
+    return run("env", ["-i", ...variables.map((pair) => pair.join("=")), "timeout", "80", ...command], { cwd, input });
+  }
+
+  /** The code with the default addresses swapped for this ledger's and model's. It may not reach beyond them. */
+  localized(code: string): string {
+    const { gateway, bridge } = this.ledger.urls;
+    const swapped = new Map([
+      [/http:\/\/(localhost|127\.0\.0\.1):3210/g, gateway],
+      [/http:\/\/(localhost|127\.0\.0\.1):3212/g, bridge],
+      [/https:\/\/api\.(openai|anthropic)\.com/g, this.#vendors?.url ?? ""],
+    ]);
+    const rest = [...swapped.keys()].reduce((text, address) => text.replace(address, ""), code);
+    const stray = outOfBounds.exec(rest);
+    if (stray) throw new Error(`this example names ${stray[0]}, which a test must not use. Mark it "untested".`);
+    return [...swapped].reduce((text, [address, local]) => text.replace(address, local), code);
+  }
+}

@@ -75,10 +75,11 @@ paths:
     - ~/.profile
     - ~/.zshrc
     - ~/.zshenv
-    - /proc
-  # Deleting these in bulk, inside the project, counts as write_low.
+    - /proc/*/cwd
+    - /proc/*/root
+  # Deleting these in bulk counts as write_low. Outside the project, only a full path such as /tmp/scratch counts.
   disposable: [node_modules, dist, build, out, target, coverage, tmp, .cache, .next, .turbo, .venv, venv,
-    __pycache__, .pytest_cache, .mypy_cache, "*.egg-info", "*.pyc", "*.o", "*.log", "*.tmp", .DS_Store]
+    __pycache__, .pytest_cache, .mypy_cache, "*.egg-info", "*.pyc", "*.o", "*.log", "*.tmp", "*.orig", .DS_Store]
 
 # The outcome for each class of action, where no rule matches. A class that is left out is denied.
 # "ask" is Claude Code's own prompt. Other clients have no safe prompt, so there it denies.

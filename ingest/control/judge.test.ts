@@ -90,6 +90,15 @@ test("a rule replaces its class's outcome, but lifts no list", () => {
   expect(reason(policy, "rm -r /etc/old")).toBe("path_not_allowed");
 });
 
+test("a disposable folder does not make a project inside it disposable", () => {
+  const policy = `${open}allow: { write: / }\npaths: { disposable: ["~", "**/gen/old"] }`;
+  expect(["~/scratch", "src/gen/old/a", "src"].map((path) => reason(policy, `rm -r ${path}`))).toEqual([
+    "class:write_low",
+    "class:write_low",
+    "class:write_high",
+  ]);
+});
+
 test("a rule that restricts matches wherever its words stand", () => {
   const policy = `${open}rules: [{ name: main, commands: [git push main, my-tool wipe -xy], agents: cod*, outcome: deny }]`;
   for (const command of ["git -C a push -u origin main", "./bin/my-tool -y --all wipe -x", 'git push origin "$BRANCH"'])

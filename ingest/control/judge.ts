@@ -64,19 +64,22 @@ function judgeStep(policy: Policy, call: Call, step: Step, places: Places): Judg
     target.mode === "delete" &&
     (isFresh(target) ||
       places.within(
-        places.isInProject(target) ? paths.disposable : paths.disposable.filter((pattern) => /^!?[~$/]/.test(pattern)),
+        // A project may itself lie in a disposable folder, such as /tmp.
+        paths.disposable.filter((pattern) => /^!?[~$/]/.test(pattern) !== places.isInProject(target)),
         target,
       ));
   const actionClass =
     step.actionClass === "write_high" && changes.length > 0 && changes.every(isDisposable)
       ? "write_low"
       : step.actionClass;
+  // An unclassified program may do anything to a file that it is given. The shell only reads what it sources.
+  const mayChange = actionClass === "unclassified" && !["tool", "source", "."].includes(step.name) ? targets : changes;
   const isProgram = (pattern: string, isException: boolean): boolean => isCommand(pattern, step, !isException);
 
   const denials = [
     step.undetermined && (`${step.undetermined}_undetermined` as const),
     changes.some(({ path }) => !isKnown(path)) && "target_undetermined",
-    (changes.some((target) => places.touches(paths.protected, target)) ||
+    (mayChange.some((target) => places.touches(paths.protected, target)) ||
       (step.administers && paths.protected.includes("$LEDGER_HOME"))) &&
       "protected_path",
     reads.some((target) => places.touches(paths.secret, target)) && "secret_path",

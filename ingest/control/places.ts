@@ -24,13 +24,22 @@ export interface Target extends Access {
   readonly real: Parts;
 }
 
+interface Pattern {
+  /** It matches in any folder. */
+  readonly floats: boolean;
+  /** As it is written, and with its links followed. */
+  readonly exact: readonly Parts[];
+  /** The same in lower case, since macOS takes a name in any case. */
+  readonly anyCase: readonly Parts[];
+}
+
 const maxPathCharacters = 4096;
 
 export class Places {
   readonly #roots: Roots;
   readonly #disk = new Disk();
   readonly #project: Parts;
-  readonly #anchors = new Map<string, Parts[]>();
+  readonly #patterns = new Map<string, Pattern>();
 
   constructor(roots: Roots) {
     this.#roots = roots;
@@ -55,43 +64,38 @@ export class Places {
 
   /** For lists that allow: the real path lies inside a pattern. */
   within(patterns: readonly string[], target: Target): boolean {
-    return listed(patterns, (pattern, isException) =>
-      isException ? this.#reaches(pattern, target) : this.#contains(pattern, target),
-    );
+    return this.#listed(patterns, target, target.real, true);
   }
 
   /** For lists that forbid: by either of its names the path lies inside a pattern, or a deep access takes one in. */
   touches(patterns: readonly string[], target: Target): boolean {
-    return [target.written, target.real].some((parts) =>
-      listed(patterns, (pattern, isException) =>
-        isException
-          ? this.#contains(pattern, { ...target, real: parts })
-          : this.#reaches(pattern, { ...target, real: parts, written: parts }),
-      ),
-    );
+    const { written, real } = target;
+    const names = written.join("/") === real.join("/") ? [real] : [written, real];
+    return names.some((parts) => this.#listed(patterns, target, parts, false));
   }
 
   isInProject({ real }: Target): boolean {
     return this.#fromProject(real) !== real;
   }
 
-  #contains(pattern: string, { path, real }: Target): boolean {
-    if (pattern === "/") return true;
-    if (isFloating(pattern)) return meets(this.#fromProject(real), floating(pattern));
-    return isKnown(path) && this.#anchored(pattern).some((parts) => meets(real, parts));
-  }
-
-  #reaches(pattern: string, target: Target): boolean {
-    // macOS takes a name in any case.
-    const lower = (parts: Parts): Parts => parts.map((part) => part.toLowerCase());
-    const { real, deep } = target;
-    if (isFloating(pattern)) return meets(lower(this.#fromProject(real)), lower(floating(pattern)));
+  /** What permits must surely match, and what forbids need only possibly match. An exception turns that around. */
+  #listed(patterns: readonly string[], { path, deep }: Target, parts: Parts, permits: boolean): boolean {
+    const local = this.#fromProject(parts);
+    const [folded, foldedLocal] = [lower(parts), lower(local)];
     // Outside the project, a search may find anything that lies below where it starts.
-    const searched = real.indexOf("**");
-    const [parts, below] = searched >= 0 && !this.isInProject(target) ? [real.slice(0, searched), true] : [real, deep];
-    return this.#anchored(pattern).some(
-      (anchor) => meets(lower(parts), lower(anchor), below) || finds(lower(parts), lower(anchor), deep),
-    );
+    const searched = local === parts ? parts.indexOf("**") : -1;
+    const [reach, below] = searched < 0 ? [folded, deep] : [folded.slice(0, searched), true];
+    return listed(patterns, (text, isException) => {
+      const { floats, exact, anyCase } = this.#pattern(text);
+      if (permits !== isException) {
+        return (
+          text === "/" || ((floats || isKnown(path)) && exact.some((pattern) => meets(floats ? local : parts, pattern)))
+        );
+      }
+      return anyCase.some((pattern) =>
+        floats ? meets(foldedLocal, pattern) : meets(reach, pattern, below) || finds(reach, pattern, deep),
+      );
+    });
   }
 
   /** Names above the project are not the agent's doing, so a bare name is not matched against them. */
@@ -99,25 +103,24 @@ export class Places {
     return this.#project.every((part, place) => parts[place] === part) ? parts.slice(this.#project.length) : parts;
   }
 
-  #anchored(pattern: string): Parts[] {
-    let anchors = this.#anchors.get(pattern);
-    if (!anchors) {
-      const { project, userHome, ledgerHome, temporary } = this.#roots;
-      const [first = "", ...rest] = pattern.split("/");
-      const roots: Record<string, string> = { "": "", "~": userHome, $LEDGER_HOME: ledgerHome, $TMPDIR: temporary };
-      const path = [Object.hasOwn(roots, first) ? roots[first] : `${project}/${first}`, ...rest].join("/");
-      anchors = [partsOf(path), this.#disk.resolve(path)];
-      this.#anchors.set(pattern, anchors);
-    }
-    return anchors;
+  #pattern(text: string): Pattern {
+    const known = this.#patterns.get(text);
+    if (known) return known;
+    const { project, userHome, ledgerHome, temporary } = this.#roots;
+    const [first = "", ...rest] = text.split("/");
+    const roots: Record<string, string> = { "": "", "~": userHome, $LEDGER_HOME: ledgerHome, $TMPDIR: temporary };
+    const path = [Object.hasOwn(roots, first) ? roots[first] : `${project}/${first}`, ...rest].join("/");
+    const floats = first === "**" || !/^(\.\.?$|[~$/])|\/./.test(text);
+    const exact = floats ? [["**", ...partsOf(text)]] : [partsOf(path), this.#disk.resolve(path)];
+    const pattern = { floats, exact, anyCase: exact.map(lower) };
+    this.#patterns.set(text, pattern);
+    return pattern;
   }
 }
 
+const lower = (parts: Parts): Parts => parts.map((part) => part.toLowerCase());
+
 const partsOf = (path: string): string[] => posix.normalize(path).split("/").filter(Boolean);
-
-const isFloating = (pattern: string): boolean => pattern.startsWith("**/") || !/^(\.\.?$|[~$/])|\/./.test(pattern);
-
-const floating = (pattern: string): Parts => ["**", ...partsOf(pattern.replace(/^\*\*\//, ""))];
 
 /** Whether a path is what a pattern names or lies inside that, or else, with `deep`, holds it. */
 function meets(path: Parts, pattern: Parts, deep = false): boolean {

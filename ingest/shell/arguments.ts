@@ -38,17 +38,15 @@ export function readCommand([first = "", ...args]: readonly string[], input = ""
     found = { name: path, args: rest };
   }
   const program = vocabulary.get(found.name) ?? unlisted;
-  const read = readArguments(found.args, program, program.operands === "command" || program.operands === "script");
-  const line = found.args.join(" ") + (program.takesQueries ? ` ; ${input}` : "");
-  const variant = program.variants?.find(({ flags, matching }) => hasFlag(read, flags) || matching?.test(line));
-  return {
-    ...read,
-    values: [...values, ...read.values],
-    name: found.name,
-    arguments: found.args,
-    use: { ...program, ...variant },
-    nameless,
-  };
+  const given = found.args.map((arg, place) => (program.dashless && place === 0 ? arg.replace(/^-?/, "-") : arg));
+  const readAs = (use: Program): Arguments =>
+    readArguments(given, use, use.operands === "command" || use.operands === "script");
+  const plainly = readAs(program);
+  const line = given.join(" ") + (program.takesQueries ? ` ; ${input}` : "");
+  const variant = program.variants?.find(({ flags, matching }) => hasFlag(plainly, flags) || matching?.test(line));
+  const use = { ...program, ...variant };
+  const read = variant?.options ? readAs(use) : plainly;
+  return { ...read, values: [...values, ...read.values], name: found.name, arguments: found.args, use, nameless };
 }
 
 /** Whether any of these flags was given. Programs accept a long flag cut short, such as `--recur`. */

@@ -9,6 +9,8 @@ const search: Program = {
     "-f --file": "read",
   },
 };
+const tarOptions = { "-C --directory": "folder", "--exclude": "text" } as const;
+const inPlace = { flags: "-i --in-place --inplace", class: "write_low", operands: "write" } as const;
 const target = { "-t --target-directory": "write" } as const;
 
 export const filePrograms: Programs = {
@@ -21,18 +23,18 @@ export const filePrograms: Programs = {
   sort: { class: "read_only", options: { "-o --output": "write", "-k -t": "text" } },
   "grep, egrep, fgrep": { ...search, variants: [recursive] },
   "rg, ag": { ...search, deep: true, fallback: "." },
-  "jq, yq": { class: "read_only", first: { role: "text", unless: "-f --from-file" } },
+  "jq, yq": { class: "read_only", first: { role: "text", unless: "-f --from-file" }, variants: [inPlace] },
   "awk, gawk": {
     class: "read_only",
     first: { role: "text", unless: "-f" },
-    options: { "-F -v": "text", "-f": "read" },
-    variants: [{ matching: /system\s*\(/, class: "unclassified" }],
+    options: { "-F -v -i": "text", "-f": "read" },
+    variants: [inPlace, { matching: /system\s*\(/, class: "unclassified" }],
   },
   sed: {
     class: "read_only",
     first: { role: "text", unless: "-e --expression -f --file" },
     options: { "-e --expression": "text", "-f --file": "read" },
-    variants: [{ flags: "-i --in-place", class: "write_low", operands: "write" }],
+    variants: [inPlace],
   },
   find: { class: "read_only", operands: "text" },
 
@@ -76,12 +78,13 @@ export const filePrograms: Programs = {
   tar: {
     class: "write_low",
     deep: true,
-    options: { "-C --directory": "folder", "--exclude": "text" },
+    dashless: true,
+    options: tarOptions,
     variants: [
       { flags: "--remove-files", class: "write_high", operands: "delete" },
       { flags: "-t --list", class: "read_only" },
       { flags: "-x --extract", writesHere: true },
-      { matching: /^[a-z]{0,4}x[a-z]{0,4} /, writesHere: true },
+      { flags: "-c -r -u --create", options: { ...tarOptions, "-f --file": "write" } },
     ],
   },
   zip: { class: "write_low", first: { role: "write" }, options: { "-x": "text" }, variants: [recursive] },

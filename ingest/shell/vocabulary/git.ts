@@ -40,6 +40,7 @@ export const gitPrograms: Programs = {
     variants: [
       { flags: "-f --force", class: "write_high" },
       { matching: wholeTree, class: "write_high" },
+      { matching: /(^| )-- /, operands: "write" },
     ],
   },
   "git switch": {

@@ -23,6 +23,8 @@ export interface Variant extends Partial<Use> {
   /** Tested against the arguments after the canonical name, joined by spaces. */
   readonly matching?: RegExp;
   readonly form?: string;
+  /** Instead of the program's own. */
+  readonly options?: Program["options"];
 }
 
 export interface Program extends Use {
@@ -34,6 +36,8 @@ export interface Program extends Use {
   readonly fallback?: string;
   /** The language that it reads from standard input when it is given no code. */
   readonly interprets?: "shell" | "code";
+  /** Its first flags need no dash, as in `tar czf`. */
+  readonly dashless?: boolean;
   /** Its variants are tested against its standard input too. */
   readonly takesQueries?: boolean;
   readonly variants?: readonly Variant[];

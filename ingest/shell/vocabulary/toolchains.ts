@@ -42,8 +42,11 @@ export const toolchainPrograms: Programs = {
     { class: "network_external" },
   "pip list, pip show, pip freeze": { class: "read_only" },
   [each("cargo go", "build test run check clippy fmt vet clean")]: { class: "write_low" },
-  "make, cmake, ninja, mvn, gradle, gradlew, dotnet, tsc, vite, vitest, jest, pytest, eslint, prettier, biome, ruff, black, mypy":
-    { class: "write_low" },
+  "make, cmake, ninja, mvn, gradle, gradlew, dotnet, tsc, vite, vitest, jest, pytest, mypy": { class: "write_low" },
+  "eslint, prettier, biome, ruff, black": {
+    class: "write_low",
+    variants: [{ flags: "-w --write --fix", operands: "write" }],
+  },
   "gcc, g++, cc, clang, rustc, javac": { class: "write_low", options: { "-o": "write" } },
 
   "node, tsx": interpreter({
@@ -54,7 +57,7 @@ export const toolchainPrograms: Programs = {
   python: interpreter({ "-c -m": "code", "-W -X": "text" }),
   "perl, ruby": { ...interpreter({ "-e -E": "code" }), variants: inPlace },
   php: interpreter({ "-r": "code" }),
-  "bash, sh, zsh, dash, ksh": {
+  "bash, sh, zsh, dash, ksh, fish, csh, tcsh": {
     class: "unclassified",
     operands: "script",
     interprets: "shell",

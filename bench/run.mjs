@@ -15,6 +15,7 @@ const measures = [
   "page",
   "sdk",
   "hooks",
+  "control",
 ];
 
 /** These take many minutes, so they run only when named. */

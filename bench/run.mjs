@@ -8,6 +8,7 @@ import { Bench } from "./bench.mjs";
 const measures = [
   "receipts",
   "aep",
+  "gateway",
   "verify",
   "intents",
   "mcp",

@@ -1,0 +1,7 @@
+// Portkey has no flag for its address and would listen on every interface. This keeps it on loopback.
+const { Server } = require("node:net");
+
+const { listen } = Server.prototype;
+Server.prototype.listen = function (port, ...rest) {
+  return listen.call(this, port, "127.0.0.1", ...rest.filter((argument) => typeof argument === "function"));
+};

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import Anthropic from "@anthropic-ai/sdk";
@@ -7,6 +8,7 @@ import { GoogleGenAI } from "@google/genai";
 import OpenAI, { AzureOpenAI } from "openai";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { locateHome } from "../infra/home.js";
+import { Spool } from "../ingest/spool/spool.js";
 import { openEvidence } from "../ledger/evidence.js";
 import { apis, GatewayLedger, vendorKey } from "./support/gateway.js";
 import { sendJson, sendReply, startVendors, type Vendors } from "./support/vendors.js";
@@ -304,6 +306,34 @@ test("an upstream that does not answer is a 502 that names it", async () => {
   await bound.release();
   expect([reply.status, reply.bytes.toString()]).toEqual([502, expect.stringContaining(url)]);
   expect(await ledger.lastCall(token)).toMatchObject({ state: "failed", cause: "upstream_unreachable" });
+});
+
+test("while the writer is away calls go on, and they are logged even after their lease has ended", async () => {
+  const [token, status] = await Promise.all([ledger.lease("patient", "gateway:llm"), ledger.json("status")]);
+  let answer = () => {};
+  const asked = new Promise<void>((resolve) => {
+    vendors.send = (response, reply) => {
+      answer = () => sendReply(response, reply);
+      resolve();
+    };
+  });
+  const slow = ledger.send(apis.chat(false), token);
+  await asked;
+  await ledger.ok("lease", "revoke", token);
+  const { pid } = status.processes.find(({ name }: any) => name === "ledger");
+  process.kill(pid, "SIGSTOP");
+  try {
+    vendors.send = undefined;
+    answer();
+    expect([(await slow).status, (await ledger.send(apis.chat(false))).status]).toEqual([200, 200]);
+    while (new Spool(join(ledger.home, "spool")).names("patient").length === 0) await sleep(50);
+  } finally {
+    process.kill(pid, "SIGCONT");
+  }
+  expect(await ledger.settled("SELECT state FROM llm_calls WHERE agent = 'patient'", token)).toEqual([
+    { state: "completed" },
+  ]);
+  expect(await ledger.settled("FROM records WHERE type = 'spool_gap'")).toEqual([]);
 });
 
 test("a call that is open when the gateway is killed is logged as unknown, and a bound run carries on", async () => {

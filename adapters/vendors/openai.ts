@@ -79,7 +79,7 @@ const readResponse: ReplyReader = (reply, document) => {
 
 /** Azure names its deployment in the path, and ignores the body's model. */
 const under = (ending: string): RegExp =>
-  new RegExp(`^(?:(?:/openai)?/deployments/(?<model>[^/]+)|(?!.*/deployments/)(?:/[\\w.-]+)*?)/(?:${ending})/?$`);
+  new RegExp(`^(?:(?:/openai)?/deployments/(?<model>[^/]+)|(?!.*/deployments/)(?:/[\\w.-]+)*?)/(?:${ending})/?$`, "i");
 
 export const openai: Vendor = {
   name: "openai",

@@ -15,6 +15,10 @@ const keyring = loadKeyring(home);
 const vault = openVault(home, settings);
 const digestKeys = new Recent<string, Buffer>(1000);
 
+/** The strings in which the vendors' streams give their text and their tools' arguments, a token at a time. */
+const deltas =
+  /(?<="(?:content|text|delta|partial_json|arguments|thinking|reasoning|reasoning_content)": ?")(?:[^"\\]|\\.){1,8192}/g;
+
 parentPort?.on("message", async (jobs: Job[]) => {
   const results = jobs.map((job): Captured => ({ digest: digestOf(job), content: stored(job) }));
   await vault?.sync().catch(complain);
@@ -29,9 +33,10 @@ function digestOf({ agent, actionId, role, bytes, truncated }: Job): string | un
 }
 
 function stored(job: Job): Captured["content"] {
-  const { role, bytes, secrets, truncated } = job;
+  const { role, bytes, secrets, truncated, isStream } = job;
+  const options = { secrets, truncated, share: role === "request", pieces: isStream ? deltas : undefined };
   try {
-    if (bytes) return vault?.store(job, role, bytes, { secrets, truncated, share: role === "request" });
+    if (bytes) return vault?.store(job, role, bytes, options);
   } catch (error) {
     complain(error);
   }

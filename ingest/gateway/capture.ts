@@ -11,6 +11,7 @@ export interface Body {
   /** Absent if it could not be read, and so cannot be redacted. */
   readonly bytes: Uint8Array | undefined;
   readonly truncated: boolean;
+  readonly isStream?: boolean;
   readonly secrets: readonly string[];
 }
 

@@ -24,7 +24,7 @@ export function safeName(text: string | undefined, secrets: readonly string[]): 
 }
 
 export function requestEvent(call: Call): Event {
-  return { ...stepOf(call, "requested"), llm: llmOf(call, { model: call.name }) };
+  return Object.assign(stepOf(call, "requested"), { llm: llmOf(call, { model: call.name }) });
 }
 
 export function denialEvents(call: Call, code: string): Event[] {
@@ -41,13 +41,13 @@ export function outcomeEvents(call: Call, relayed: Relayed, costUsd: number | un
   const [toolRequests, ...more] = toolBatches(reply, call.secrets);
   const finishReason = safeName(reply?.finishReason, call.secrets)?.toLowerCase();
   const llm = {
-    ...reply?.tokens,
     model: safeName(reply?.model, call.secrets) || call.name,
     costUsd,
     firstByteMs,
     httpStatus: status,
     finishReason: finishReason && /^[a-z][a-z0-9_]{0,63}$/.test(finishReason) ? finishReason : undefined,
     toolRequests,
+    ...reply?.tokens,
   };
   return [
     ...more.map(
@@ -58,12 +58,11 @@ export function outcomeEvents(call: Call, relayed: Relayed, costUsd: number | un
         llm: llmOf(call, { toolRequests: batch }),
       }),
     ),
-    {
-      ...stepOf(call, cause ? "failed" : "completed"),
+    Object.assign(stepOf(call, cause ? "failed" : "completed"), {
       cause: stopping && cause === "client_closed" ? "gateway_stopped" : cause,
       durationMs,
       llm: llmOf(call, llm),
-    },
+    }),
   ];
 }
 

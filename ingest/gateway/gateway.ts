@@ -134,7 +134,8 @@ export class Gateway {
     const { guard, price } = this.#options;
     const guarded = { agent: lease.agent, sessionId: call.sessionId, actionId: call.actionId, kind: call.kind, model };
     try {
-      if (lease.models) permit(lease, { scopes, model: model ?? "" }, Date.now());
+      // At an endpoint that we do not know, the body's model may not be the one that runs.
+      if (lease.models) permit(lease, { scopes, model: (endpoint && model) ?? "" }, Date.now());
       await guard?.admit(guarded);
     } catch (error) {
       this.#recorder.record(denialEvents(call, LedgerError.of(error).code).map((event) => ({ ...from, event })));
@@ -146,7 +147,8 @@ export class Gateway {
     const cost = reply && price(vendor.name, upstream.url, model ?? "", reply);
     const events = outcomeEvents(call, relayed, cost, this.#stopping);
     const outcome = events.at(-1);
-    const replied = reply && ({ role: "response", bytes: reply.body, truncated: reply.truncated, secrets } as const);
+    const { body: bytes, truncated = false, isStream } = reply ?? {};
+    const replied = reply && ({ role: "response", bytes, truncated, isStream, secrets } as const);
     this.#recorder.record(events.map((event) => ({ ...from, event, body: event === outcome ? replied : undefined })));
     guard?.spent(guarded, outcome?.llm ?? {});
   }

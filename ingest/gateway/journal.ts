@@ -27,19 +27,18 @@ export class CallJournal {
     this.#path = join(spoolFolder, "gateway.journal");
   }
 
-  /** What an earlier process left: each event's last version in order, then an outcome for each call without one. */
+  /** What an earlier process left: its events in order, then an outcome for each call without one. */
   leftovers(): Journaled[] {
     const [first = "", ...lines] = readIfPresent(this.#path)?.toString().split("\n") ?? [];
     const version = /"version":(\d+)/.exec(first)?.[1];
     if (Number(version) > 1) throw newerFormat(this.#path, version);
-    const events = new Map<string, Journaled>();
+    const events = lines.flatMap(parsed);
     const open = new Map<string | undefined, Journaled>();
-    for (const one of lines.flatMap(parsed)) events.set(one.event.id, one);
-    for (const one of events.values()) {
+    for (const one of events) {
       if (one.event.phase === "requested") open.set(one.event.actionId, one);
       else if (isOutcome(one.event)) open.delete(one.event.actionId);
     }
-    return [...events.values(), ...[...open.values()].map((one) => ({ ...one, event: abandonedEvent(one.event) }))];
+    return [...events, ...[...open.values()].map((one) => ({ ...one, event: abandonedEvent(one.event) }))];
   }
 
   /** Once it returns, the events outlive this process. With `durably` they outlive a power cut too. */

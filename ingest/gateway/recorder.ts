@@ -13,8 +13,8 @@ export interface Recorded extends Journaled {
   readonly body?: Body | undefined;
 }
 
-/** The events are safe in the journal meanwhile, and a batch shares its fsyncs. */
-const gatherMillis = 25;
+/** A lone call is handed on almost at once. Under load, batches share their fsyncs; the journal holds the events meanwhile. */
+const gather = { leastMillis: 5, everyMillis: 80 };
 /** Past this, a slow disk costs content rather than the service's life. */
 const maxWaitingBytes = 512 * 1024 * 1024;
 
@@ -28,6 +28,7 @@ export class Recorder {
   #queue: Recorded[] = [];
   #waitingBytes = 0;
   #pumping = false;
+  #lastBatchAt = 0;
 
   constructor(ingest: Ingest) {
     const { home, config, keyring } = ingest;
@@ -52,7 +53,11 @@ export class Recorder {
   }
 
   record(events: readonly Recorded[]): void {
-    this.#tryJournal(events);
+    try {
+      this.#journal.add(events);
+    } catch (error) {
+      report("warn", "the gateway's journal cannot be written", { cause: messageOf(error) });
+    }
     for (const one of events) this.#enqueue(one);
   }
 
@@ -89,27 +94,23 @@ export class Recorder {
   async #pump(): Promise<void> {
     this.#pumping = true;
     while (this.#queue.length > 0) {
-      await sleep(gatherMillis);
+      await sleep(Math.max(gather.leastMillis, this.#lastBatchAt + gather.everyMillis - performance.now()));
+      this.#lastBatchAt = performance.now();
       const batch = this.#queue;
       [this.#queue, this.#waitingBytes] = [[], 0];
       const jobs = batch.flatMap(({ agent, body, event: { actionId = "", sessionId } }) =>
         body ? [{ ...body, agent, actionId, sessionId }] : [],
       );
       const results = (await this.#capture.run(jobs)).values();
-      const finished = batch.map(({ agent, leaseId, event, body }) => ({
-        agent,
-        leaseId,
-        event: body ? withBody(event, body, results.next().value) : event,
-      }));
-      this.#tryJournal(finished);
-      for (const one of finished) this.#publish(one);
+      for (const { agent, leaseId, event, body } of batch)
+        this.#publish({ agent, leaseId, event: body ? withBody(event, body, results.next().value) : event });
     }
     this.#pumping = false;
   }
 
   #publish(one: Journaled): void {
     const state = this.#stateOf(one);
-    // The source is the id alone, so the journal's copy of an event is a repeat with or without its content.
+    // The source is the id alone, so the journal's copy of an event, which lacks its content, is a repeat.
     void state.publisher.publish(one.event, digestSource(this.#sourceKey, one.event.id)).then((delivery) => {
       state.unsettled -= 1;
       if (delivery.state === "refused") report("error", "a model call was not logged", { cause: delivery.message });
@@ -137,19 +138,11 @@ export class Recorder {
     this.#leases.set(leaseId, state);
     return state;
   }
-
-  #tryJournal(events: readonly Journaled[]): void {
-    try {
-      this.#journal.add(events);
-    } catch (error) {
-      report("warn", "the gateway's journal cannot be written", { cause: messageOf(error) });
-    }
-  }
 }
 
 function withBody(event: Event, { role, bytes, truncated }: Body, { digest, content }: Captured = {}): Event {
   const size = truncated ? undefined : bytes?.length;
   const digests =
     role === "request" ? { inputDigest: digest, inputBytes: size } : { outputDigest: digest, outputBytes: size };
-  return { ...event, ...digests, content: content && [content] };
+  return Object.assign(event, digests, { content: content && [content] });
 }

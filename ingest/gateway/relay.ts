@@ -33,10 +33,11 @@ export function relay(
       isOver = true;
       resolve({ status: head?.status, reply, firstByteMs, durationMs: performance.now() - start, broken });
     };
+    const abort = (): void => upstream?.abort(new Error("the client hung up"));
     const hangUp = (): void => {
-      if (!isOver) finish("client_closed");
-      else if (upstream?.aborted !== false || response.writableEnded) return;
-      upstream?.abort(new Error("the client hung up"));
+      if (isOver) return;
+      finish("client_closed");
+      abort();
     };
     // What was written still goes out, and then the client sees an error, never a clean end.
     const cut = (reply?: ReadReply): void => {
@@ -50,13 +51,13 @@ export function relay(
     dispatcher.dispatch(request, {
       onRequestStart(controller) {
         upstream = controller;
-        if (isOver) hangUp();
+        if (isOver) abort();
       },
       onResponseStart(_, status, headers: IncomingHttpHeaders) {
         if (status < 200) return;
         const isFramed = "content-length" in headers || "transfer-encoding" in headers;
-        head = { status, copy: new ReplyCopy(read, headers), isFramed };
         response.writeHead(status, endToEnd(headers));
+        head = { status, copy: new ReplyCopy(read, headers), isFramed };
         // Headers usually arrive with the first bytes, and then leave with them in one packet.
         process.nextTick(() => firstByteMs === undefined && !isOver && response.flushHeaders());
       },

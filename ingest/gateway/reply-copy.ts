@@ -5,6 +5,7 @@ import { decoded, maxBodyBytes } from "./encoding.js";
 import type { Reply, ReplyReader } from "./vendor.js";
 
 export interface ReadReply extends Reply {
+  readonly isStream: boolean;
   /** It is a stream of a known API, and lacks its last event. */
   readonly isUnfinished: boolean;
   /** Absent if its encoding could not be undone. */
@@ -20,7 +21,7 @@ export class ReplyCopy {
   readonly #reply: Reply = { tokens: {}, toolRequests: new Map() };
   readonly #read: ReplyReader | undefined;
   readonly #encoding: string | undefined;
-  readonly #stream: { parser: EventSourceParser; text: StringDecoder } | undefined;
+  #stream: { parser: EventSourceParser; text: StringDecoder } | undefined;
   readonly #kept: Buffer[] = [];
   #bytes = 0;
   #unread: Buffer[] = [];
@@ -29,9 +30,7 @@ export class ReplyCopy {
   constructor(read: ReplyReader | undefined, headers: IncomingHttpHeaders) {
     this.#read = read;
     this.#encoding = headers["content-encoding"]?.toString();
-    if (!/^text\/event-stream/i.test(String(headers["content-type"]))) return;
-    const parser = createParser({ onEvent: ({ data }) => this.#take(data) });
-    this.#stream = { parser, text: new StringDecoder() };
+    if (/^text\/event-stream/i.test(String(headers["content-type"]))) this.#startStream();
   }
 
   write(chunk: Buffer): void {
@@ -44,13 +43,21 @@ export class ReplyCopy {
 
   end(): ReadReply {
     const body = decoded(Buffer.concat(this.#kept), this.#encoding);
+    // Some servers do not say that they stream.
+    const isUndeclared = !this.#stream && /^(?:data|event):/.test(body?.toString("latin1", 0, 6) ?? "");
+    if (isUndeclared) this.#startStream();
     if (this.#stream) {
-      this.#feed((this.#encoding && body) || Buffer.concat(this.#unread));
+      this.#feed(((this.#encoding || isUndeclared) && body) || Buffer.concat(this.#unread));
       // Some servers leave out the blank line after their last event.
       this.#stream.parser.feed("\n\n");
     } else if (body && this.#read) this.#take(body.toString().trim());
-    const isUnfinished = Boolean(this.#stream && this.#read && body && !this.#reply.end);
-    return { ...this.#reply, isUnfinished, body, truncated: this.#bytes > maxBodyBytes };
+    const isStream = this.#stream !== undefined;
+    const isUnfinished = Boolean(isStream && this.#read && body && !this.#reply.end);
+    return Object.assign(this.#reply, { isStream, isUnfinished, body, truncated: this.#bytes > maxBodyBytes });
+  }
+
+  #startStream(): void {
+    this.#stream = { parser: createParser({ onEvent: ({ data }) => this.#take(data) }), text: new StringDecoder() };
   }
 
   #feed(bytes: Buffer): void {

@@ -19,7 +19,7 @@ export interface Erasure {
 const type = "vault_erasure";
 const idsInRecord = 300;
 /** Content is stored a moment before or after its event's time. */
-const slackMillis = 60_000;
+const slackMillis = 5000;
 
 /** One record, or several if `touched` is long. Only the first counts the parts. */
 export function erasureEvents(erasure: Erasure): Event[] {

@@ -19,6 +19,7 @@ export class PackWriter {
   #parts = 0;
   #bytes = 0;
   #ended = false;
+  #descriptor: number | undefined;
 
   constructor(folder: string, vaultKey: Buffer, now: number) {
     const { publicKey, privateKey } = newKeyPair();
@@ -37,26 +38,33 @@ export class PackWriter {
     const path = `${this.stem}.open`;
     // Nothing may follow a write that failed: it could be torn, and its nonce is spent.
     this.#ended = true;
-    let descriptor: number;
-    try {
-      descriptor = fs.openSync(path, fs.constants.O_WRONLY | fs.constants.O_APPEND);
-    } catch (error) {
-      if (hasCode(error, "ENOENT")) return false;
-      throw error;
-    }
-    try {
-      const number = this.#parts++;
-      const recipe = share ? this.#shared.add(number, bytes) : undefined;
-      const kin = recipe?.kin.length ? recipe.kin : undefined;
-      const whole = recipe ?? { steps: [[bytes.length]], fresh: bytes };
-      const part = encodePart(this.#key, number, { ...label, kin }, salt, whole);
-      fs.writeFileSync(descriptor, part);
-      this.#bytes += part.length;
-    } finally {
-      fs.closeSync(descriptor);
-    }
+    const descriptor = this.#descriptor ?? this.#open(path);
+    if (descriptor === undefined) return false;
+    const number = this.#parts++;
+    const recipe = share ? this.#shared.add(number, bytes) : undefined;
+    const kin = recipe?.kin.length ? recipe.kin : undefined;
+    const whole = recipe ?? { steps: [[bytes.length]], fresh: bytes };
+    const part = encodePart(this.#key, number, { ...label, kin }, salt, whole);
+    fs.writeFileSync(descriptor, part);
+    this.#bytes += part.length;
     // An erasure that began meanwhile may take the chunks that this part copies.
     this.#ended = !fs.existsSync(path);
     return !this.#ended;
+  }
+
+  /** The file stays open only for the parts that are stored in one go. */
+  #open(path: string): number | undefined {
+    try {
+      this.#descriptor = fs.openSync(path, fs.constants.O_WRONLY | fs.constants.O_APPEND);
+    } catch (error) {
+      if (hasCode(error, "ENOENT")) return undefined;
+      throw error;
+    }
+    const descriptor = this.#descriptor;
+    queueMicrotask(() => {
+      this.#descriptor = undefined;
+      fs.closeSync(descriptor);
+    });
+    return descriptor;
   }
 }

@@ -39,7 +39,7 @@ export function decodePart(key: Buffer, number: number, part: Buffer): Recipe & 
 
 /** Setting zlib up costs more than a short text saves, so that goes in one stored block (RFC 1951, 3.2.4). */
 function deflated(plain: Buffer): Buffer {
-  if (plain.length > 512) return deflateRawSync(plain, { level: 3, memLevel: plain.length > 16_384 ? 8 : 4 });
+  if (plain.length > 1024) return deflateRawSync(plain, { level: 3, memLevel: plain.length > 16_384 ? 8 : 4 });
   const block = Buffer.from([1, 0, 0, 0, 0]);
   block.writeUInt16LE(plain.length, 1);
   block.writeUInt16LE(plain.length ^ 0xffff, 3);

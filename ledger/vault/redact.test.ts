@@ -43,6 +43,14 @@ test("a known secret is masked even when other text comes between its halves", (
   expect(text(`a ${key.slice(0, 15)}\nb ${key.slice(15)} c`, [key])).toBe("a [REDACTED]\nb [REDACTED] c");
 });
 
+test("a secret that a model spells out in small pieces is masked in each", () => {
+  const events = (pieces: string[]) => pieces.map((piece) => `data: {"text":"${piece}"}\n\n`).join("");
+  const said = events(["a made.", "up+Zq8", "1LmX0pTr5V", "w3NcY7bKd b pass", "word=hu", "nter22 c"]);
+  expect(redact(said, [key], /(?<="text":")[^"]+/g).toString()).toBe(
+    events(["a [REDACTED]", "[REDACTED]", "[REDACTED]", "[REDACTED] b pass", "word=[REDACTED]", "[REDACTED] c"]),
+  );
+});
+
 test("a stream is redacted like the whole, wherever it is split", () => {
   const parts = [key, pem, "password=hunter22", "é€😀", "\n", "\r\n", "plain words", "x".repeat(20_000), "\0\xff"];
   fc.assert(

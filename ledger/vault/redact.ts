@@ -16,11 +16,15 @@ interface Span {
   readonly end: number;
 }
 
-/** Masks whatever looks like a secret, and the known `secrets` whatever they look like. */
-export function redact(data: Uint8Array | string, secrets: readonly string[] = []): Buffer {
+/**
+ * Masks whatever looks like a secret, and the known `secrets` whatever they look like. Where the data spells out
+ * a text a few characters at a time, the global pattern `pieces` finds those, and they are read as one too.
+ */
+export function redact(data: Uint8Array | string, secrets: readonly string[] = [], pieces?: RegExp): Buffer {
   const bytes = typeof data === "string" ? Buffer.from(data) : Buffer.from(data.buffer, data.byteOffset, data.length);
   const text = bytes.toString("latin1");
-  const spans = secretsIn(text, secrets);
+  const whole = secretsIn(text, secrets);
+  const spans = pieces ? merged([...whole, ...secretsAcross([...text.matchAll(pieces)], secrets)]) : whole;
   return spans.length === 0 ? bytes : masked(text, spans);
 }
 
@@ -68,14 +72,33 @@ function secretsIn(text: string, secrets: readonly string[]): Span[] {
       spans.push({ from: match.index, start: pattern.lastIndex - secret.length, end: pattern.lastIndex });
     }
   }
-  const merged: Span[] = [];
-  for (const span of spans.sort((left, right) => left.start - right.start)) {
-    const last = merged.at(-1);
-    if (!last || span.start >= last.end) merged.push(span);
-    else
-      merged[merged.length - 1] = { ...last, from: Math.min(last.from, span.from), end: Math.max(last.end, span.end) };
+  return merged(spans);
+}
+
+function secretsAcross(pieces: readonly RegExpExecArray[], secrets: readonly string[]): Span[] {
+  const found = secretsIn(pieces.map(([piece]) => piece).join(""), secrets);
+  const spans: Span[] = [];
+  let [offset, next] = [0, 0];
+  for (const { index, 0: piece } of pieces) {
+    const until = offset + piece.length;
+    for (let span = found[next]; span && span.start < until; span = found[++next]) {
+      const [start, end] = [index + Math.max(0, span.start - offset), index + Math.min(until, span.end) - offset];
+      if (start < end) spans.push({ from: start, start, end });
+      if (span.end > until) break;
+    }
+    offset = until;
   }
-  return merged;
+  return spans;
+}
+
+function merged(spans: Span[]): Span[] {
+  const apart: Span[] = [];
+  for (const span of spans.sort((left, right) => left.start - right.start)) {
+    const last = apart.at(-1);
+    if (!last || span.start >= last.end) apart.push(span);
+    else apart[apart.length - 1] = { ...last, from: Math.min(last.from, span.from), end: Math.max(last.end, span.end) };
+  }
+  return apart;
 }
 
 function piecesOf(known: string, text: string): Span[] {

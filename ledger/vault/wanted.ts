@@ -1,5 +1,6 @@
 // Turns what a person asks to erase into what the vault must search for.
 import type { Home } from "../../infra/home.js";
+import { sessionEntries } from "../coverage/client-sessions.js";
 import type { Evidence } from "../evidence.js";
 import { resolveSession } from "../verify/session.js";
 import type { Wanted } from "./erase.js";
@@ -15,13 +16,16 @@ export function wantedOfAction(home: Home, evidence: Evidence, actionId: string)
   };
 }
 
-/** A session, and those that share a process with it: a wrapped run and its client's session are one to a person. */
+/** A wrapped run and the session that its client named are one to a person, so either id selects both. */
 export function wantedOfSession(evidence: Evidence, id: string): { sessionId: string }[] {
+  const { find } = evidence;
   const sessionId = resolveSession(evidence, id);
-  const processes = new Set<string>();
-  for (const { event, channel } of evidence.find.session(sessionId))
-    if (channel === "wrapper" && event.actionId) processes.add(event.actionId);
-  const linked = [...processes].flatMap((actionId) => evidence.find.action(actionId));
-  const ids = linked.flatMap(({ event, channel }) => (channel === "wrapper" && event.sessionId) || []);
-  return [...new Set([sessionId, ...ids])].map((one) => ({ sessionId: one }));
+  const [sessions, processes] = [new Set([sessionId]), new Set<string>()];
+  for (const { event, channel } of sessionEntries(find, sessionId)) {
+    sessions.add(event.sessionId ?? sessionId);
+    if (channel === "gateway" && event.parentActionId) processes.add(event.parentActionId);
+  }
+  for (const { event, channel } of [...processes].flatMap((actionId) => find.action(actionId)))
+    if (channel === "wrapper") sessions.add(event.sessionId ?? sessionId);
+  return [...sessions].map((one) => ({ sessionId: one }));
 }

@@ -22,6 +22,8 @@ export interface VaultSettings {
 export interface StoreOptions {
   /** Known secrets, such as the lease and the vendor key. */
   readonly secrets?: readonly string[];
+  /** Finds the pieces of a text that the content spells out bit by bit, as a model's stream does. */
+  readonly pieces?: RegExp | undefined;
   /** Share chunks with the session's other parts that do, as suits a conversation that is sent again. */
   readonly share?: boolean;
   /** The caller has already had to cut it short. */
@@ -66,7 +68,7 @@ export class VaultWriter {
 
   /** Redacts and stores content, and returns the reference for its event. */
   store(owner: Owner, role: string, data: Uint8Array | string, options: StoreOptions = {}): Content {
-    const redacted = redact(data, options.secrets);
+    const redacted = redact(data, options.secrets, options.pieces);
     const truncated = options.truncated || redacted.length > this.#maxBytes;
     return this.#keep(owner, role, redacted.subarray(0, this.#maxBytes), { ...options, truncated });
   }

@@ -52,13 +52,15 @@ export interface Vendors {
   close(): Promise<void>;
 }
 
+export const dialects = { chat, responses, anthropic, gemini };
+
 export async function startVendors(script: Script = {}): Promise<Vendors> {
   const server = createServer(async (incoming, response) => {
     try {
       const { method = "", url = "", headers } = incoming;
       const bytes = await buffer(incoming);
       const { pathname, searchParams } = new URL(url, "http://vendor");
-      const dialect = [chat, responses, anthropic, gemini].find(({ path }) => method === "POST" && path.test(pathname));
+      const dialect = Object.values(dialects).find(({ path }) => method === "POST" && path.test(pathname));
       const body = dialect && JSON.parse(bytes.toString());
       const given = headers["x-api-key"] ?? headers["x-goog-api-key"] ?? headers["api-key"] ?? searchParams.get("key");
       const key = given?.toString() ?? headers.authorization?.replace(/^Bearer /, "");

@@ -207,6 +207,17 @@ test("a client with its own login keeps it, and its session is the one that its 
   expect(await ledger.json("verify", "--session", "their-session")).toMatchObject({ counts: { verified: 2 } });
 });
 
+test("a login beside a lease goes on where the gateway has no key of its own", async () => {
+  const own = await startVendors();
+  onTestFinished(() => own.close());
+  const token = await ledger.lease("subscriber", "gateway:llm");
+  const bound = await ledger.bind(token, { upstreams: { anthropic: { url: own.url } } });
+  await ledger.send({ ...apis.anthropic(false), headers: { authorization: "Bearer own-login", "x-api-key": token } });
+  await bound.release();
+  expect(own.requests).toMatchObject([{ key: "own-login" }]);
+  await ledger.lastCall(token);
+});
+
 test("a lease in the query is swapped too", async () => {
   const { path, body } = apis.gemini(true);
   await ledger.send({ path: `${path}&key=${ledger.token}`, body, headers: { authorization: undefined } });

@@ -1,27 +1,11 @@
-// The events of one call. Names come from outside, so they are redacted and bounded like any other.
+// The events of one call.
 import { clientSessionCause } from "../../ledger/coverage/client-sessions.js";
-import { redact } from "../../ledger/vault/redact.js";
-import { boundedName, type Event, nowMicros } from "../../proto/event.js";
+import { type Event, nowMicros } from "../../proto/event.js";
+import { type Call, safeName } from "./call.js";
 import type { Relayed } from "./relay.js";
-import type { Llm, Reply, VendorName } from "./vendor.js";
-
-export interface Call {
-  readonly actionId: string;
-  readonly sessionId: string;
-  readonly parentActionId: string | undefined;
-  readonly adapter: string | undefined;
-  /** A request that names no model, such as a file upload, is a `network` action. */
-  readonly kind: "llm" | "network";
-  readonly name: string | undefined;
-  readonly vendor: VendorName;
-  readonly secrets: readonly string[];
-}
+import type { Llm, Reply } from "./vendor.js";
 
 const toolsInEvent = { count: 64, bytes: 10_000 };
-
-export function safeName(text: string | undefined, secrets: readonly string[]): string | undefined {
-  return text && boundedName(redact(text, secrets).toString());
-}
 
 export function requestEvent(call: Call): Event {
   return Object.assign(stepOf(call, "requested"), { llm: llmOf(call, { model: call.name }) });

@@ -2,19 +2,18 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
 import { report } from "../../infra/report.js";
 import { repeat, waitFor } from "../../infra/wait.js";
-import { sessionPseudonym } from "../../ledger/digests.js";
 import { type Lease, leaseState, permit } from "../../ledger/records/leases.js";
 import { LedgerError, messageOf } from "../../proto/errors.js";
-import { newId } from "../../proto/ids.js";
 import type { Ingest } from "../context.js";
+import { type Admitted, callOf } from "./call.js";
 import { decoded } from "./encoding.js";
-import { type Call, clientSessionEvent, denialEvents, outcomeEvents, requestEvent, safeName } from "./events.js";
+import { clientSessionEvent, denialEvents, outcomeEvents, requestEvent } from "./events.js";
 import type { ModelGuard } from "./guard.js";
 import { Recorder } from "./recorder.js";
 import { type Relayed, refuse, relay } from "./relay.js";
-import { modelIn, readBody } from "./request-body.js";
-import { type Run, Runs } from "./runs.js";
-import { sessionHeader, type Target, targetOf, upstreamHeaders } from "./target.js";
+import { readBody } from "./request-body.js";
+import { Runs } from "./runs.js";
+import { type Target, targetOf, upstreamHeaders } from "./target.js";
 import { configuredUpstream, type Upstream } from "./upstreams.js";
 import type { Pricer, Vendor } from "./vendor.js";
 
@@ -26,6 +25,7 @@ export interface GatewayOptions {
 }
 
 const scopes = ["gateway:llm"] as const;
+const renewableMillis = 7 * 86_400_000;
 
 /** Stands between model clients and their vendors. It serves plain node:http, since every microsecond is added to a call. */
 export class Gateway {
@@ -109,20 +109,14 @@ export class Gateway {
     if (endpoint && !endpoint.read) return void (await send());
 
     const body = decoded(sent, headers["content-encoding"]);
-    const model = endpoint?.path.exec(path)?.groups?.model ?? modelIn(body, lease.models !== undefined);
-    const isModelCall = endpoint !== undefined || model !== undefined;
-    const secrets = [target.lease ?? "", ...target.logins, ...run.keys];
-    const call: Call = {
-      actionId: newId(isModelCall ? "llm" : "net"),
-      sessionId: this.#sessionOf(request, vendor, run, lease),
-      parentActionId: run.parentActionId,
-      adapter: vendor.sessionHeaders.some((name) => headers[name]) ? vendor.codingAgent : run.adapter,
-      kind: isModelCall ? "llm" : "network",
-      // Ids in a path could be content, so only its first plain words name the request.
-      name: safeName(isModelCall ? model : `${method} ${/^(?:\/[a-z]+\d?[a-z]*(?![^/])){0,2}/.exec(path)}`, secrets),
-      vendor: vendor.name,
-      secrets,
-    };
+    await this.#record({ request, target, endpoint, lease, run, body }, upstream, send);
+  }
+
+  /** Records a request, sends it unless it is denied, and records how that went. */
+  async #record(admitted: Admitted, upstream: Upstream, send: () => Promise<Relayed>): Promise<void> {
+    const { endpoint, lease, run, body } = admitted;
+    const call = callOf(admitted, this.#ingest.keyring.origin);
+    const { model, secrets } = call;
     const from = { agent: lease.agent, leaseId: lease.id };
     const requested = { role: "request", bytes: body, truncated: false, secrets } as const;
     this.#recorder.open({ ...from, event: requestEvent(call), body: requested });
@@ -132,11 +126,10 @@ export class Gateway {
     }
 
     const { guard, price } = this.#options;
-    const guarded = { agent: lease.agent, sessionId: call.sessionId, actionId: call.actionId, kind: call.kind, model };
     try {
       // At an endpoint that we do not know, the body's model may not be the one that runs.
       if (lease.models) permit(lease, { scopes, model: (endpoint && model) ?? "" }, Date.now());
-      await guard?.admit(guarded);
+      await guard?.admit(call);
     } catch (error) {
       this.#recorder.record(denialEvents(call, LedgerError.of(error).code).map((event) => ({ ...from, event })));
       throw error;
@@ -144,13 +137,13 @@ export class Gateway {
 
     const relayed = await send();
     const { reply } = relayed;
-    const cost = reply && price(vendor.name, upstream.url, model ?? "", reply);
+    const cost = reply && price(call.vendor, upstream.url, model ?? "", reply);
     const events = outcomeEvents(call, relayed, cost, this.#stopping);
     const outcome = events.at(-1);
     const { body: bytes, truncated = false, isStream } = reply ?? {};
     const replied = reply && ({ role: "response", bytes, truncated, isStream, secrets } as const);
     this.#recorder.record(events.map((event) => ({ ...from, event, body: event === outcome ? replied : undefined })));
-    guard?.spent(guarded, outcome?.llm ?? {});
+    guard?.spent(call, outcome?.llm ?? {});
   }
 
   async #authorize({ vendor, path, lease: token }: Target): Promise<Lease> {
@@ -161,17 +154,15 @@ export class Gateway {
     return lease;
   }
 
-  /** The client's own session, as its hooks report it; else the run's; else one for the lease. */
-  #sessionOf({ headers }: IncomingMessage, vendor: Vendor, run: Run, lease: Lease): string {
-    const named = [sessionHeader, ...vendor.sessionHeaders].map((name) => headers[name]).find(Boolean);
-    return sessionPseudonym(this.#ingest.keyring.origin, named?.toString() ?? run.sessionId ?? lease.id);
-  }
-
   async #sweep(): Promise<void> {
     this.#recorder.sweep();
     await this.runs.sweep(async (leaseId) => {
       const lease = (await this.#ingest.access.leases.current()).get(leaseId);
-      return lease !== undefined && leaseState(lease, Date.now()) === "active";
+      const stateAt = (at: number): string => (lease ? leaseState(lease, at) : "revoked");
+      const now = Date.now();
+      if (stateAt(now) === "active") return "active";
+      // A wrapper renews a lease that ran out while its machine slept.
+      return stateAt(now) === "expired" && stateAt(now - renewableMillis) === "active" ? "lapsed" : "over";
     });
   }
 }

@@ -67,10 +67,12 @@ export class Runs {
     );
   }
 
-  /** Forgets the runs whose leases have ended. */
-  async sweep(isActive: (leaseId: string) => Promise<boolean>): Promise<void> {
+  /** Forgets the keys of leases that have ended, and the leases themselves once they cannot come back. */
+  async sweep(stateOf: (leaseId: string) => Promise<"active" | "lapsed" | "over">): Promise<void> {
     for (const leaseId of this.#runs.keys()) {
-      if (await isActive(leaseId)) continue;
+      const state = await stateOf(leaseId);
+      if (state === "lapsed") this.#runs.set(leaseId, "awaited");
+      if (state !== "over") continue;
       this.#runs.delete(leaseId);
       rmSync(join(this.#folder, leaseId), { force: true });
     }

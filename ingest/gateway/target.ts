@@ -7,8 +7,7 @@ import type { Upstream } from "./upstreams.js";
 import type { Vendor } from "./vendor.js";
 
 /** For a client that keeps its own login in the usual header. It may put the lease before the route instead. */
-export const leaseHeader = "x-ledger-lease";
-export const sessionHeader = "x-ledger-session";
+const leaseHeader = "x-ledger-lease";
 
 export interface Target {
   readonly vendor: Vendor;
@@ -16,8 +15,10 @@ export interface Target {
   readonly path: string;
   readonly query: string;
   readonly lease: string | undefined;
-  /** The client's own credentials, which go on in place of the vendor key. */
+  /** The client's own credentials. */
   readonly logins: readonly string[];
+  /** The lease came in a key's place, so the client expects the vendor key. */
+  readonly wantsKey: boolean;
 }
 
 const credentialHeaders = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
@@ -46,23 +47,23 @@ export function targetOf(vendors: readonly Vendor[], url: string, headers: Incom
     path,
     query: kept.length > 0 ? `?${kept.join("&")}` : "",
     lease: headers[leaseHeader]?.toString() ?? inPath ?? given.find(isLease),
-    // Beside a lease, anything else in a key's place is a placeholder or a stale key.
-    logins: given.some(isLease) ? [] : given,
+    logins: given.filter((one) => !isLease(one)),
+    wantsKey: given.length === 0 || given.some(isLease),
   };
 }
 
 /** The client's headers, with the lease swapped for the vendor key. */
 export function upstreamHeaders(
-  { vendor, logins }: Target,
+  { vendor, wantsKey }: Target,
   headers: IncomingHttpHeaders,
   { key, bearer }: Upstream,
 ): IncomingHttpHeaders {
   const sent = endToEnd(headers);
   for (const [name, value] of Object.entries(sent)) {
-    const isSwapped = logins.length === 0 && credentialHeaders.includes(name);
+    const isSwapped = key && wantsKey && credentialHeaders.includes(name);
     if (isSwapped || notForwarded.test(name) || holdsLease(String(value))) delete sent[name];
   }
-  if (key && logins.length === 0) {
+  if (key && wantsKey) {
     const name = bearer ? "authorization" : (vendor.keyHeaders.find((one) => headers[one]) ?? vendor.keyHeaders[0]);
     sent[name] = name === "authorization" ? `Bearer ${key}` : key;
   }

@@ -17,6 +17,7 @@ test.for([
   [`key sk-${"a1".repeat(20)}.`, "key [REDACTED]."],
   [`\x1b[32msk-${"a1".repeat(20)}`, "\x1b[32m[REDACTED]"],
   [`AKIA${"A1".repeat(8)} ghp_${"a".repeat(36)}`, "[REDACTED] [REDACTED]"],
+  ["jwt eyJhbGciOiJub25lIn0.eyJzdWIiOiJtZSJ9.c2ln ok", "jwt [REDACTED] ok"],
   ["Authorization: Bearer abc.def", "Authorization: Bearer [REDACTED]"],
   ["DB_PASSWORD=hunter22 next", "DB_PASSWORD=[REDACTED] next"],
   ['password = "correct horse"', 'password = "[REDACTED]"'],
@@ -66,6 +67,13 @@ test("a stream is redacted like the whole, wherever it is split", () => {
 test("a secret that arrives a byte at a time is masked", () => {
   const bytes = Buffer.from(`one ${key} two\n${pem}\nthree`);
   expect(streamed(bytes, [...bytes.keys()]).toString()).toBe("one [REDACTED] two\n[REDACTED]\nthree");
+});
+
+test("secrets that overlap without end are masked in bounded memory", () => {
+  const redactor = new Redactor([`key-${"a".repeat(20)}`]);
+  const chunks = ["start\nb", ...Array(60).fill("a".repeat(4096)), "b end"];
+  const pieces = [...chunks.map((chunk) => redactor.write(Buffer.from(chunk))), redactor.end()];
+  expect([pieces.slice(0, 20).join(""), pieces.join("")]).toEqual(["start\nb", "start\nb[REDACTED]b end"]);
 });
 
 test("every byte value comes through unchanged", () => {

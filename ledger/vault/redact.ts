@@ -32,6 +32,7 @@ export function redact(data: Uint8Array | string, secrets: readonly string[] = [
 export class Redactor {
   readonly #secrets: readonly string[];
   #held = "";
+  #maskedUntil = 0;
 
   constructor(secrets: readonly string[] = []) {
     this.#secrets = secrets;
@@ -45,21 +46,29 @@ export class Redactor {
     const lineEnd = Math.max(added.lastIndexOf("\n"), added.lastIndexOf("\r")) + 1;
     if (lineEnd === 0 && text.length < 2 * longestSecret) return Buffer.alloc(0);
 
-    let cut = Math.max(lineEnd > 0 ? text.length - added.length + lineEnd : 0, text.length - longestSecret);
-    const spans = secretsIn(text, this.#secrets);
-    for (const { from, end } of spans.toReversed()) if (from < cut && end >= cut) cut = from;
+    const safe = Math.max(lineEnd > 0 ? text.length - added.length + lineEnd : 0, text.length - longestSecret);
+    const spans = this.#spansIn(text);
+    let cut = safe;
+    for (const { from, end } of spans.toReversed()) if (from < cut && (end > cut || end === safe)) cut = from;
+    // Overlapping secrets can run on without end. Only the last of them is held, with a note of how far it is masked.
+    const endless = cut < text.length - 2 * longestSecret ? spans.find(({ end }) => end > cut) : undefined;
+    if (endless) cut = Math.max(endless.start, endless.end - longestSecret);
     this.#held = text.slice(cut);
-    return masked(
-      text.slice(0, cut),
-      spans.filter(({ end }) => end <= cut),
-    );
+    this.#maskedUntil = endless ? endless.end - cut : cut === 0 ? this.#maskedUntil : 0;
+    const done = spans.filter(({ end }) => end <= cut);
+    return masked(text.slice(0, endless?.start ?? cut), done);
   }
 
   /** Returns what was held back. */
   end(): Buffer {
-    const text = this.#held;
-    this.#held = "";
-    return masked(text, secretsIn(text, this.#secrets));
+    const rest = masked(this.#held, this.#spansIn(this.#held));
+    [this.#held, this.#maskedUntil] = ["", 0];
+    return rest;
+  }
+
+  #spansIn(text: string): Span[] {
+    const spans = secretsIn(text, this.#secrets);
+    return this.#maskedUntil > 0 ? merged([{ from: 0, start: 0, end: this.#maskedUntil }, ...spans]) : spans;
   }
 }
 
@@ -107,12 +116,15 @@ function piecesOf(known: string, text: string): Span[] {
   const spans: Span[] = [];
   for (let match = anchors.exec(text); match; match = anchors.exec(text)) {
     let next = match.index + 1;
-    for (let place = secret.indexOf(match[0]); place >= 0; place = secret.indexOf(match[0], place + 1)) {
+    for (let place = 0; place < secret.length; place += anchorLength) {
+      if (!secret.startsWith(match[0], place)) continue;
       const shift = match.index - place;
       let [start, end] = [place, place];
       while (start > 0 && secret[start - 1] === text[shift + start - 1]) start -= 1;
       while (end < secret.length && secret[end] === text[shift + end]) end += 1;
       if (end - start < Math.min(shortestPiece, secret.length)) continue;
+      const last = spans.at(-1);
+      if (last && last.start <= shift + start && shift + end <= last.end) continue;
       spans.push({ from: shift + start, start: shift + start, end: shift + end });
       next = Math.max(next, shift + end - anchorLength + 1);
     }

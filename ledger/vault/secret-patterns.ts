@@ -18,7 +18,7 @@ const shapes = [
   String.raw`glpat-[\w-]{20,255}`,
   String.raw`xox[abeprs]-[\w-]{10,255}`,
   "(?:npm|hf|gsk)_[A-Za-z0-9]{30,255}",
-  String.raw`eyJ[\w-]{8,1000}\.eyJ[\w-]{8,8000}\.[\w-]{0,2000}`,
+  String.raw`eyJ(?<=${boundary}eyJ)[\w-]{8,1000}\.eyJ[\w-]{8,8000}\.[\w-]{0,2000}`,
   String.raw`-----BEGIN [A-Z ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----(?:[\w\s+/=:,]|\\{1,4}[nr/]|-(?!----)){0,12000}(?:-----END [A-Z ]{0,56}-----)?`,
 ];
 

@@ -1,6 +1,7 @@
 // A tour of the whole job, with the real services in a temporary home: npm run demo
-import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -13,20 +14,20 @@ const env = { ...process.env, ...ports, LEDGER_HOME: join(folder, "home") };
 
 /**
  * Runs `ledger`, shows the command and its output, and stops the demo on an unexpected exit code.
- * @param {string[]} args @param {{ expect?: number, quiet?: boolean, env?: NodeJS.ProcessEnv }} [options]
+ * @param {string[]} args @param {{ expect?: number, quiet?: boolean, live?: boolean, env?: NodeJS.ProcessEnv }} [options]
  */
-function ledger(args, { expect = 0, quiet = false, env: extra } = {}) {
+function ledger(args, { expect = 0, quiet = false, live = false, env: extra } = {}) {
   if (!quiet) console.log(`$ ledger ${args.map((arg) => (arg.includes(" ") ? `"${arg}"` : arg)).join(" ")}`);
-  const stdio = ["ignore", "pipe", "inherit"];
+  const stdio = ["ignore", live ? "inherit" : "pipe", "inherit"];
   const { status, stdout } = spawnSync(process.execPath, [cli, ...args], {
     cwd: folder,
     env: { ...env, ...extra },
     encoding: "utf8",
     stdio,
   });
-  if (!quiet) console.log(stdout);
+  if (!quiet) console.log(stdout ?? "");
   if (status !== expect) throw new Error(`"ledger ${args[0]}" exited ${status}, not ${expect}`);
-  return stdout.trim();
+  return stdout?.trim() ?? "";
 }
 
 /** @param {string} title */
@@ -59,11 +60,34 @@ async function record(lease, id, tool, phases) {
   }
 }
 
+/** Runs examples/agent.mjs, unchanged, against a scripted model on loopback. */
+async function wrapAgent() {
+  const example = (/** @type {string} */ name) => fileURLToPath(new URL(name, import.meta.url));
+  copyFileSync(example("agent.mjs"), join(folder, "agent.mjs"));
+  writeFileSync(join(folder, "NOTES.txt"), "Ship on Friday.\n");
+  const model = spawn(process.execPath, [example("scripted-model.mjs")], { stdio: ["pipe", "pipe", "inherit"] });
+  try {
+    const upstream = String(await once(model.stdout, "data")).trim();
+    const command = ["node", "agent.mjs", "What do my notes say?"];
+    const key = { OPENAI_API_KEY: "made-up-key-for-the-demo" };
+    ledger(["wrap", "any", "--agent", "notes-agent", "--upstream", upstream, "--", ...command], {
+      env: key,
+      live: true,
+    });
+  } finally {
+    model.stdin.end();
+  }
+}
+
 // On Ctrl-C the command in hand fails, and the clean-up below still runs.
 process.on("SIGINT", () => {});
 try {
   step("Start the ledger");
   ledger(["up", "--detach"]);
+
+  step("Wrap an agent");
+  await wrapAgent();
+  ledger(["sql", "SELECT model, input_tokens, output_tokens, tool_names FROM llm_calls ORDER BY first_log_index"]);
 
   step("Record three tool calls");
   const lease = ledger(["lease", "issue", "--agent", "demo-agent", "--scopes", "hook:observe"], { quiet: true });

@@ -6,6 +6,7 @@ import { localTransport } from "../ingest/transport.js";
 import { openEvidence } from "../ledger/evidence.js";
 import { ledgerAttestation, recordEvent } from "../ledger/records/record.js";
 import { bashCall, HookedProject } from "./support/hooks.js";
+import { needProgram } from "./support/outside.js";
 import { chatCall, vendorKey, Wrapping } from "./support/wrapping.js";
 
 const wrapping = new Wrapping();
@@ -110,6 +111,22 @@ test("the status follows the hook: absent, observing, controlling, out of sight,
   writeFileSync(project.settingsFile, readFileSync(project.settingsFile, "utf8").replace("PreToolUse", "Stop"));
   const drifted = await here();
   expect([drifted.outcome, drifted.receipt.effective.controls]).toEqual([[1, "fail_closed", "hook_drift"], []]);
+});
+
+test("the Python SDK needs no install, its traces join the run, and its receipt is verified", async (context) => {
+  const python = needProgram(context, "python3");
+  await configure("snake", "python-amc-sdk");
+  const script =
+    'from evidence_ledger import log_trace; log_trace({"type": "tool_call", "data": {"tool": "read_file"}})';
+  const flags = ["--agent", "snake", "--upstream", wrapping.vendors.url];
+  const { code, stderr } = await wrapping.run(["adapters", "run", ...flags, "--", python, "-c", script]);
+  expect(code, stderr).toBe(0);
+  const rows = await ledger.sql("SELECT DISTINCT session_id FROM events WHERE agent = 'snake'");
+  expect(rows).toEqual([{ session_id: /ses_\w+/.exec(stderr)?.[0] }]);
+
+  const { outcome, receipt } = await capabilities("snake");
+  expect(outcome).toEqual([0, "verified"]);
+  expect(receipt.effective.events.find(({ name }: any) => name === "tool_call").lastSeenAt).toMatch(/^20/);
 });
 
 test("an altered selection fails closed and runs nothing, until it is made again", async () => {

@@ -37,7 +37,7 @@ test("the shell's own address is the upstream, and a key that the agent finds fo
   const { stdout, stderr } = await wrapping.run(["--json", "wrap", "any", "--", ...node(checks + script)], { env });
   expect(stdout, stderr).toBe("200\n");
   expect(lastRequest()).toMatchObject({ url: "/local/v1/chat/completions", key: "from-a-dotenv-file" });
-  expect(JSON.parse(stderr)).toMatchObject({ agent: "default", calls: 1, inputTokens: 31, exitCode: 0, warnings: [] });
+  expect(JSON.parse(stderr)).toMatchObject({ agent: "default", usage: { calls: 1, inputTokens: 31 }, warnings: [] });
 });
 
 test("a run inside a run keeps the outer key and upstream, and its calls are recorded once", async () => {

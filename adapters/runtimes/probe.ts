@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { dirname, join } from "node:path";
 import { findProgram } from "../../infra/broker/program.js";
 import { listIfPresent, readIfPresent } from "../../infra/files.js";
+import { version } from "../../infra/version.js";
 import type { CapabilityReceipt } from "../../ledger/capabilities/receipt.js";
 import type { Probe } from "./declaration.js";
 import { withPythonSdk } from "./python-path.js";
@@ -21,9 +22,10 @@ export async function probeRuntime(probes: readonly Probe[], place: Place): Prom
   for (const probe of probes) {
     const { runtime, said } = await ask(probe, place);
     if (said === undefined) continue;
-    const version = /(?<![\d./])\d{1,9}(?:\.\d{1,9}){1,3}(?:[-+.]?[A-Za-z][\w.]{0,20})?/.exec(said)?.[0] ?? null;
-    if (version) return { status: probe.type === "host" ? "host_only" : "found", type: probe.type, runtime, version };
-    result = { status: "unversioned", type: probe.type, runtime, version };
+    const number = /(?<![\d./])\d{1,9}(?:\.\d{1,9}){1,3}(?:[-+.]?[A-Za-z][\w.]{0,20})?/.exec(said)?.[0] ?? null;
+    if (number)
+      return { status: probe.type === "host" ? "host_only" : "found", type: probe.type, runtime, version: number };
+    result = { status: "unversioned", type: probe.type, runtime, version: null };
   }
   return result;
 }
@@ -43,10 +45,11 @@ async function ask(probe: Probe, place: Place): Promise<{ runtime: string; said:
       return { runtime: probe.package, said: await askPython(script, [probe.package], place) };
     }
     case "python_sdk": {
-      const script = "import evidence_ledger; print(evidence_ledger.__version__)";
+      // It ships in this package, and so has its version.
+      const script = "import evidence_ledger; print(sys.argv[1])";
       return {
         runtime: "evidence_ledger",
-        said: await askPython(script, [], { ...place, env: withPythonSdk(place.env) }),
+        said: await askPython(script, [version], { ...place, env: withPythonSdk(place.env) }),
       };
     }
     case "node":

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { statusOfExit } from "../../adapters/runtimes/child/child.js";
 import { choose } from "../../adapters/runtimes/choice.js";
 import { runUnderEvidence } from "../../adapters/runtimes/run.js";
@@ -35,7 +35,11 @@ export function withRunOptions(command: Command): Command {
     .argument("[command...]", "the program and its arguments, after --")
     .option("--agent <agent>", 'whose run it is (default: the project\'s hook agent, else "default")', parseAgent)
     .option("--upstream <url>", "the vendor's address for this run (default: this shell's, else the usual one)")
-    .option("--ttl <duration>", "how long the lease outlasts a wrapper that is killed", parseTtl, 300_000)
+    .addOption(
+      new Option("--ttl <duration>", "how long the lease outlasts a wrapper that is killed")
+        .argParser(parseTtl)
+        .default(300_000, "5m"),
+    )
     .showHelpAfterError('Put "--" before the program, so that its options are not read as ours.');
 }
 
@@ -59,7 +63,7 @@ export async function runAgent({ home, json, options, args }: Invocation<RunOpti
     ttlMillis: options.ttl,
     log: (event) => logRecord(home, event),
   });
-  const summary = await summarize(home, choice.agent, result);
+  const summary = summarize(home, choice.agent, result);
   await written(process.stdout, "");
   await written(process.stderr, `${(json ? [safeJson(summary)] : summaryLines(summary)).join("\n")}\n`);
   // A call to a ledger that has hung must not keep us: what it carried is in the spool.

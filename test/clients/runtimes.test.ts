@@ -60,11 +60,16 @@ test("with disableAllHooks they are unobserved, and the gap is named", async () 
   const flags = ["--settings", '{"disableAllHooks":true}', "--allowedTools", "Bash"];
   // This session also has a subscriber's login, and no API key.
   const env = { ANTHROPIC_API_KEY: "", CLAUDE_CODE_OAUTH_TOKEN: "made-up-login-for-the-mock-model" };
-  const { stdout, keys, coverage, report } = await session(project, ["wrap", "claude"], { flags, env });
+  const { stdout, stderr, keys, coverage, report } = await session(project, ["wrap", "claude"], { flags, env });
   expect(keys).toEqual([env.CLAUDE_CODE_OAUTH_TOKEN]);
   expect(coverage).toEqual(["unobserved", "unobserved"]);
   expect(report).toMatchObject({ verdict: "partial", reasons: ["coverage_gap"] });
   expect(report.findings[0].detail).toContain("Bash (toolu_mock001)");
+  expect(stderr).toContain("coverage_gap: the installed hook missed 2 tool calls");
+  await ledger.ok("export", "--session", report.sessionId, "--out", "run.jsonl");
+  expect((await ledger.json("verify", "--bundle", "run.jsonl")).counts).toEqual(report.counts);
+  const rows = await ledger.sql("SELECT DISTINCT verdict FROM sessions WHERE agent = 'blind'");
+  expect(rows).toEqual([{ verdict: "partial" }]);
 
   const ownSession = JSON.parse(stdout.split("\n")[0] ?? "").session_id;
   expect((await ledger.json("verify", "--session", ownSession)).reasons).toEqual(["coverage_gap"]);

@@ -45,6 +45,7 @@ export const frameworks: readonly Declaration[] = [
     title: "CrewAI",
     probes: [...python("crewai"), { type: "command", program: "crewai", args: ["--version"] }],
     variables: { OPENAI_MODEL_NAME: "{model}" },
+    events: reportsTools,
     blindSpots: { ...blindSpots, crew_members: "Calls are not told apart by crew member or task." },
   },
   {

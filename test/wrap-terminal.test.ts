@@ -54,13 +54,14 @@ test("an interactive program has a terminal, follows its size, can be suspended,
 });
 
 test("with input from a pipe, the outputs are still terminals and Ctrl-C is still one SIGINT", async (context) => {
-  const { tmux, shows, type } = await terminal(context, "piped");
+  const { tmux, shows, type, screen } = await terminal(context, "piped");
   await type("(trap '' INT; echo fed; until [ -e enough ]; do sleep 0.05; done) | wrap node chat.cjs");
   await shows(/terminals false true true 150\ngot fed/);
   await tmux("send-keys", "C-c");
   await shows("interrupt 1");
   writeFileSync(ledger.path("enough"), "");
   await shows(/^interrupts 1$.*Verify it/ms);
+  expect(await screen()).not.toContain("Warning");
 });
 
 test("a quick exit loses no output, a redirected stderr stays apart, and Ctrl-C gives 130", async (context) => {

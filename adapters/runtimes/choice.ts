@@ -1,5 +1,4 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { LedgerError } from "../../proto/errors.js";
@@ -20,7 +19,7 @@ export async function choose(home: Home, given: { agent?: string; adapter?: stri
   const registry = await loadRegistry(home);
   const named = given.adapter === undefined ? undefined : adapterNamed(registry, given.adapter);
   const agent = given.agent ?? projectHookAgent(home, process.cwd(), named?.hook) ?? "default";
-  const hasLog = existsSync(join(home.log, "checkpoint"));
+  const hasLog = listIfPresent(home.keys).length > 0;
   const selected = hasLog ? readSelection(openEvidence(home), agent, registry.adapters) : undefined;
   if (selected?.state === "altered") {
     const problem = `the selection for ${agent}, or the plugin that it names, is not as it was signed`;

@@ -1,4 +1,5 @@
 // One runner for every adapter: a lease, a binding at the gateway, the child, and the record of it all.
+import { isatty } from "node:tty";
 import type { Config } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
 import { bindLease } from "../../ingest/gateway/binding.js";
@@ -111,7 +112,7 @@ async function route(plan: RunPlan, token: string, { actionId, sessionId }: { ac
   const keyed = choices.filter(({ name }) => bound.keyed.includes(name) || needsKey(name)).map(({ route }) => route);
   // With the lease in its address too, a client that has a key of its own, as from a .env file, is still served.
   const gateway = `${urls.gateway}/${token}`;
-  const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY);
+  const interactive = isatty(0) && isatty(1);
   const variables = {
     ...routingVariables({ ...plan, gateway, lease: token, keyed, interactive }, shell),
     LEDGER_HOME: home.root,

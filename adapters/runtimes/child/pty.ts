@@ -1,10 +1,11 @@
 // node-pty's own binding. Its JavaScript layer drops the last output of a quick exit and blocks on a long paste.
 import { spawnSync } from "node:child_process";
+import { constants, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { toolEnv } from "./child.js";
 
 interface Binding {
-  open(columns: number, rows: number): { master: number; slave: number };
+  open(columns: number, rows: number): { master: number; slave: number; pty: string };
   resize(master: number, columns: number, rows: number): void;
   fork(...args: [file: string, args: string[], env: string[], cwd: string, columns: number, rows: number, ...Rest]): {
     fd: number;
@@ -29,6 +30,11 @@ export function ptyBinding(): Binding {
 /** On macOS the binding starts programs through this one. */
 export function spawnHelper(): string {
   return process.platform === "darwin" ? platformFile("spawn-helper") : "";
+}
+
+/** Opens a terminal's own side, in a way that no other program inherits. */
+export function openSlave(path: string): number {
+  return openSync(path, constants.O_RDWR | constants.O_NOCTTY);
 }
 
 export function sizeOf(stream: NodeJS.WriteStream): [columns: number, rows: number] {

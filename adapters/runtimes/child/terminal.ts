@@ -1,9 +1,8 @@
-import { constants, openSync } from "node:fs";
 import { type Exit, type Launch, signalName } from "./child.js";
 import { isForeground } from "./job-control.js";
 import { relayKeys } from "./keyboard.js";
 import { Outlet, pipeOutlet } from "./outlet.js";
-import { ptyBinding, sizeOf, spawnHelper, stty } from "./pty.js";
+import { openSlave, ptyBinding, sizeOf, spawnHelper, stty } from "./pty.js";
 import { relaySignals } from "./signals.js";
 
 /** Gives the new terminal our settings, and sends stderr to a pipe if one is named. */
@@ -21,7 +20,7 @@ export async function runOnTerminal(launch: Launch): Promise<Exit> {
   const exited = new Promise<[number, number]>((resolve) => (onExit = (...status) => resolve(status)));
   const size = sizeOf(process.stdout);
   const child = pty.fork("/bin/sh", args, env, process.cwd(), ...size, -1, -1, true, spawnHelper(), onExit);
-  const slave = openSync(child.pty, constants.O_RDWR | constants.O_NOCTTY);
+  const slave = openSlave(child.pty);
   const stdout = new Outlet("stdout", launch, { read: child.fd, write: slave, isTerminal: true });
 
   const signal = (pid: number, name: NodeJS.Signals): void => {

@@ -24,8 +24,8 @@ test("a run passes on input, output and the exit code, and is recorded as one ve
 
 test("100 MB of binary output reaches a slow reader and the vault byte for byte", async () => {
   // With the top bit set, nothing in it can look like a secret.
-  const block = Buffer.from(randomBytes(1_000_000).map((byte) => (byte < 32 ? byte : byte | 0x80)));
-  const bytes = Buffer.concat(Array(100).fill(block));
+  const block = Buffer.from(randomBytes(10_000).map((byte) => (byte < 32 ? byte : byte | 0x80)));
+  const bytes = Buffer.concat(Array(10_000).fill(block));
   writeFileSync(ledger.path("big"), bytes);
   const { code, stderr } = await wrapping.shell("big", "wrap cat big | (sleep 1; cmp - big)");
   expect(code, stderr).toBe(0);

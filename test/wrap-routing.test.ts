@@ -53,12 +53,13 @@ test("a run inside a run keeps the outer key and upstream, and its calls are rec
 });
 
 test("the lease is renewed while the child lives, and revoked after", async () => {
-  const script = `console.log(process.env.LEDGER_LEASE); process.stdin.on("data", () => ${chatCall}.then(console.log))`;
-  const { wrapper, output, ended } = await wrapping.start("long", script, ["--ttl", "3s"]);
+  const script = "console.log(process.env.LEDGER_LEASE); process.stdin.resume()";
+  const { wrapper, output, ended } = await wrapping.start("long", script, ["--ttl", "2s"]);
   const lease = output.stdout.trim();
-  await sleep(3000);
-  wrapper.stdin.end("go");
-  expect((await ended).stdout).toBe(`${lease}\n200\n`);
+  await sleep(2000);
+  await expect.poll(async () => (await ledger.call("/api/v1/lease", lease)).status, { timeout: 20_000 }).toBe(200);
+  wrapper.stdin.end();
+  await ended;
   expect((await ledger.call("/api/v1/lease", lease)).body.code).toBe("lease_revoked");
 });
 

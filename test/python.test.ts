@@ -217,3 +217,23 @@ test("pip installs it from the package's folder, with its types, at the package'
   const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   expect((await python(context, check, { PYTHONPATH: target })).stdout).toBe(`${version} True\n`);
 });
+
+test("a full spool takes no more, and later notes how much was lost", async (context) => {
+  const { stdout } = await python(
+    context,
+    `
+    from pathlib import Path
+    from evidence_ledger._spool import Spool
+    first = Spool(Path("full")).add("owner", 1_000_000, b"{}")
+    spool = Spool(Path("full"))
+    for count in (2, 3):
+        try:
+            spool.add("owner", count, b"{}")
+        except OSError as error:
+            print(error.strerror)
+    spool.remove(first)
+    spool.close_overflow("owner")
+    print([spool.read(name) for name, _ in spool.items()])`,
+  );
+  expect(stdout).toMatch(/^it is full\nit is full\n\[b'.*"spool_gap".*"5 events lost".*'\]\n$/);
+});

@@ -105,6 +105,7 @@ class BridgeRoute:
             self.prepare()
             for name in self._mine():
                 self._resend(name)
+            self._outbox.close_overflow(self.owner)
         except (LedgerError, OSError) as error:
             warn(getattr(error, "code", "file_unreadable"), f"{error} Events wait in {self._outbox.folder}.")
             time.sleep(_RETRY_SECONDS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import os
@@ -13,15 +14,27 @@ from ._draft import base64url
 
 _TYPE = "json_events"
 _NAME = re.compile(r"\d{16}\.\d+\.\d+\.([\w-]+)\.spool")
+_MAX_ITEMS = 50_000
+_MAX_EVENTS = 1_000_000
+_MAX_TALLY_BYTES = 1 << 20
 
 
 class Spool:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._last_stamp = 0
+        self._listed_at = 0.0
+        self._is_full = False
 
     def add(self, owner: str, count: int, body: bytes) -> str:
-        """Adds an item that stands for `count` events, durably, and returns its name."""
+        """Adds an item that stands for `count` events, durably, and returns its name. A full spool only counts them."""
+        if time.time() - self._listed_at > 1:
+            counts = [int(name.split(".")[2]) for name, _ in self.items()]
+            self._listed_at, self._is_full = time.time(), len(counts) >= _MAX_ITEMS or sum(counts) >= _MAX_EVENTS
+        if self._is_full:
+            with open(self.folder / f"{owner}.overflow", "a") as tally:
+                tally.write(f"{count}\n" if tally.tell() < _MAX_TALLY_BYTES else "")
+            raise OSError(errno.ENOSPC, "it is full")
         spooled_at = time.time_ns() // 1_000_000
         self._last_stamp = max(self._last_stamp + 1, time.time_ns() // 1000)
         name = f"{self._last_stamp:016d}.{os.getpid()}.{count}.{owner}.spool"
@@ -42,6 +55,17 @@ class Spool:
         finally:
             os.close(folder)
         return name
+
+    def close_overflow(self, owner: str) -> None:
+        """Notes how many events a full spool lost, for a spool that no ledger service drains."""
+        tally = self.folder / f"{owner}.overflow"
+        if not tally.exists():
+            return
+        lost = sum(int(line) for line in tally.read_text().split())
+        note = {"id": f"gap:{time.time_ns()}", "kind": "system", "phase": "note", "cause": "spool_gap"}
+        self._listed_at = 0.0
+        self.add(owner, 1, json.dumps({"events": [{**note, "name": f"{lost} events lost"}]}).encode())
+        tally.unlink()
 
     def items(self) -> list[tuple[str, str]]:
         """Each waiting item's name and owner, oldest first."""

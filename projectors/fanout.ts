@@ -1,17 +1,20 @@
 // Puts each committed entry on its subject. Entry n is always the stream's message n + 1: every publish
 // names the sequence that it must follow, so a crash can cause neither a gap nor a duplicate.
-import { DiscardPolicy, type JetStreamManager } from "@nats-io/jetstream";
+import { DiscardPolicy, JetStreamApiCodes, type JetStreamManager } from "@nats-io/jetstream";
 import { headers, type NatsConnection, nanos } from "@nats-io/transport-node";
 import { ensureStream, openStreams, type StreamSpec } from "../infra/broker/streams.js";
 import type { Config } from "../infra/config.js";
 import type { Log } from "../ledger/log/log.js";
 import { sameBytes } from "../ledger/proofs/primitives.js";
+import { hasCode } from "../proto/errors.js";
 import { subjects } from "../proto/subjects.js";
 import type { Feed } from "./feed.js";
 
 /** Waiting for every ack would be ten times slower. One ack at the end proves the whole run landed. */
 const runEntries = 1000;
 const heartbeatMillis = 5000;
+/** How long the stream is left to another node that got there first. */
+const yieldMillis = 1000;
 
 export class Fanout {
   readonly #connection: NatsConnection;
@@ -21,6 +24,7 @@ export class Fanout {
   /** The next index to publish. Unknown at the start, after a failure, and now and then in case the stream was lost. */
   #next: number | undefined;
   #announced = { size: -1, at: 0 };
+  #yieldsUntil = 0;
 
   constructor(connection: NatsConnection, feed: Feed, keep: Config["subjects"]) {
     this.#connection = connection;
@@ -37,13 +41,19 @@ export class Fanout {
   async catchUp(stopping: AbortSignal): Promise<void> {
     const { log, checkpoint } = this.#feed.current();
     const overdue = Date.now() - this.#announced.at > heartbeatMillis;
-    if (checkpoint.size === this.#announced.size && !overdue) return;
+    if ((checkpoint.size === this.#announced.size && !overdue) || Date.now() < this.#yieldsUntil) return;
     this.#manager ??= await openStreams(this.#connection);
     let next = (overdue ? undefined : this.#next) ?? (await this.#resume(this.#manager, checkpoint.origin));
     this.#next = undefined;
     for (; next < checkpoint.size; next = Math.min(next + runEntries, checkpoint.size)) {
       if (stopping.aborted) return;
-      await this.#publishRun(this.#manager, log, next, Math.min(next + runEntries, checkpoint.size));
+      try {
+        await this.#publishRun(this.#manager, log, next, Math.min(next + runEntries, checkpoint.size));
+      } catch (error) {
+        if (!hasCode(error, JetStreamApiCodes.StreamWrongLastSequence)) throw error;
+        this.#yieldsUntil = Date.now() + yieldMillis;
+        return;
+      }
     }
     this.#next = next;
     this.#connection.publish(subjects.checkpoints, checkpoint.note);

@@ -39,6 +39,12 @@ function examplesIn(page: string): Example[] {
 const outOfBounds =
   /(https?|nats|tls|wss?):\/\/(?![\w.-]+\.invalid\b)[^\s/"']+|0\.0\.0\.0|\b(sudo|npm|npx|apt|apt-get|brew|docker|ssh|systemctl)(?= )/;
 
+/** The reader's own agent, which the manual calls bot.py. It makes one model call. */
+const bot = `import os, urllib.request as web
+headers = {"authorization": "Bearer " + os.environ["OPENAI_API_KEY"], "content-type": "application/json"}
+web.urlopen(web.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", b'{"model":"gpt-4o","messages":[]}', headers))
+`;
+
 /** One ledger and one loopback model for all pages. Each page has a folder of its own, with the package installed. */
 export class Reader {
   readonly ledger = new TestLedger();
@@ -53,6 +59,7 @@ export class Reader {
     await ledger.configure(["gateway:", ...upstreams].join("\n")).up();
     installPackage(ledger.folder);
     mkdirSync(ledger.path("bin"));
+    writeFileSync(ledger.path("bin/python"), '#!/bin/sh\nexec python3 "$@"\n', { mode: 0o755 });
     writeFileSync(ledger.path("bin/ledger"), `#!/bin/sh\nexec "${process.execPath}" "${cliPath}" "$@"\n`, {
       mode: 0o755,
     });
@@ -68,6 +75,7 @@ export class Reader {
     const cwd = ledger.path(basename(page, ".md"));
     if (mkdirSync(cwd, { recursive: true })) {
       await run("ln", ["-s", ledger.path("node_modules"), join(root, "examples"), cwd]);
+      writeFileSync(join(cwd, "bot.py"), bot);
     }
     const variables = Object.entries({
       ...ledger.env,

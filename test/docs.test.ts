@@ -27,12 +27,13 @@ test.for(examples.map((one) => [`${one.page}:${one.line}`, one] as const))(
     const command = commands[language];
     if (!command) return expect(parsers[language]?.(code)).toBeTypeOf("object");
     const runsHere = !marks.some((mark) => mark === "untested" || mark.startsWith("conda="));
+    if (runsHere && /ledger up/.test(code)) await reader.ledger.down();
     const result = await (runsHere
       ? reader.run(page, [...command.run, reader.localized(code)])
       : reader.run(page, command.check, code));
     expect(result.code, result.stdout + result.stderr).toBe(0);
     expect(result.stderr).not.toMatch(/EvidenceLedgerWarning/);
-    if (runsHere && /ledger (down|up)/.test(code)) await reader.ledger.up();
+    if (runsHere && /ledger down/.test(code)) await reader.ledger.up();
   },
 );
 

@@ -57,6 +57,9 @@ export class Reader {
       (name) => `  ${name}: { upstream: "${this.#vendors?.url}" }`,
     );
     await ledger.configure(["gateway:", ...upstreams].join("\n")).up();
+    // An example may restart it, and then use the addresses that it was given.
+    for (const [name, url] of Object.entries(ledger.urls))
+      ledger.env[`LEDGER_${name.toUpperCase()}_PORT`] = new URL(url).port;
     installPackage(ledger.folder);
     mkdirSync(ledger.path("bin"));
     writeFileSync(ledger.path("bin/python"), '#!/bin/sh\nexec python3 "$@"\n', { mode: 0o755 });

@@ -21,6 +21,7 @@ async function installAndRun(name: string, source: string): Promise<string> {
   writeFileSync(join(project, "package.json"), "{}");
   await succeed("npm", ["install", "--prefer-offline", source], project);
   expect(existsSync(join(project, "node_modules/evidence-ledger/proto/evidence/v1/event.proto"))).toBe(true);
+  expect(existsSync(join(project, "node_modules/evidence-ledger/dist/verifier.html"))).toBe(true);
   const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   expect(await succeed(join(project, "node_modules/.bin/evidence-ledger"), ["--version"], project)).toBe(
     `${version}\n`,

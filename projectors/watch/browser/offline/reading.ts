@@ -29,13 +29,15 @@ async function* chunksOf(file: Blob, onProgress?: (share: number) => void): Asyn
     const decoder = new TextDecoderStream(magic === 0xfffe ? "utf-16le" : "utf-16be");
     stream = stream.pipeThrough(decoder).pipeThrough(new TextEncoderStream());
   }
+  const percentAt = (bytes: number): number => Math.min(100, Math.floor((100 * bytes) / file.size));
   // Not every browser can iterate a stream.
   const reader = stream.getReader();
   const read = (): ReturnType<typeof reader.read> => reader.read().catch(() => Promise.reject(unreadable()));
   for (let bytes = 0, next = await read(); !next.done; next = await read()) {
+    const before = percentAt(bytes);
     bytes += next.value.length;
     if (bytes > maxBytes) throw tooLarge();
-    onProgress?.(Math.min(1, bytes / file.size));
+    if (percentAt(bytes) > before) onProgress?.(percentAt(bytes) / 100);
     yield next.value;
   }
 }

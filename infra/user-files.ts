@@ -8,7 +8,7 @@ import { type Line, splitLines } from "../proto/lines.js";
 export type OnProgress = (bytesRead: number) => void;
 
 /** A user's file as bytes, unzipped if it is gzip and in UTF-8 if it is UTF-16. "-" is standard input. */
-export async function* readUserFile(path: string, onProgress?: OnProgress): AsyncGenerator<Uint8Array> {
+async function* readUserFile(path: string, onProgress?: OnProgress): AsyncGenerator<Uint8Array> {
   try {
     const source = path === "-" ? process.stdin : (await open(path)).createReadStream({ highWaterMark: 1 << 18 });
     const raw = counted(source, onProgress);

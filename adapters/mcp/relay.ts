@@ -12,7 +12,7 @@ export interface Tap {
   missed(cause: "message_too_large" | "message_not_json" | "message_unreadable"): void;
 }
 
-export const maxMessageBytes = 64 * 1024 * 1024;
+const maxMessageBytes = 64 * 1024 * 1024;
 
 /** Copies lines of JSON-RPC byte for byte and in order, at the pace of the reader. It leaves `to` open. */
 export function relay(from: Readable, to: Writable, tap: Tap, maxBytes = maxMessageBytes): Promise<void> {

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { LedgerError } from "../../proto/errors.js";
 
-export const oldestBroker = "2.9.10";
+const oldestBroker = "2.9.10";
 
 /** Where a fetched nats-server is kept, for every home of this user. */
 export function cachedBroker(env: NodeJS.ProcessEnv): string {

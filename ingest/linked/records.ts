@@ -25,7 +25,7 @@ export interface Standing {
 }
 
 /** No route has this path, so a linked hook's lease opens nothing by itself, and ends with the link's. */
-export const linkedHookRoute = "/linked-hook";
+const linkedHookRoute = "/linked-hook";
 
 const leaseId = z.string().regex(/^ls_[0-9a-f]{16}$/);
 const hookId = z.string().regex(/^hk_[0-9a-f]{16}$/);

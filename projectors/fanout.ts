@@ -1,7 +1,7 @@
 // Puts each committed entry on its subject. Entry n is always the stream's message n + 1: every publish
 // names the sequence that it must follow, so a crash can cause neither a gap nor a duplicate.
 import { DiscardPolicy, JetStreamApiCodes, type JetStreamManager } from "@nats-io/jetstream";
-import { headers, type NatsConnection, nanos } from "@nats-io/transport-node";
+import { headers, type MsgHdrs, type NatsConnection, nanos } from "@nats-io/transport-node";
 import { ensureStream, openStreams, type StreamSpec } from "../infra/broker/streams.js";
 import type { Config } from "../infra/config.js";
 import type { Log } from "../ledger/log/log.js";
@@ -63,9 +63,7 @@ export class Fanout {
   async #publishRun(manager: JetStreamManager, log: Log, start: number, end: number): Promise<void> {
     for (const { index, agent, event, bytes } of log.entries(start, end)) {
       const subject = subjects.event(agent, event.kind, event.phase);
-      const extra = headers();
-      extra.set(subjects.indexHeader, String(index));
-      extra.set("Nats-Expected-Last-Sequence", String(index));
+      const extra = headersFor(index);
       if (index < end - 1) this.#connection.publish(subject, bytes, { headers: extra });
       else await manager.jetstream().publish(subject, bytes, { headers: extra, timeout: 2000 });
     }
@@ -97,4 +95,10 @@ export class Fanout {
       await manager.streams.update(spec.name, spec);
     return state.last_seq;
   }
+}
+
+/** The client's own encoder of headers costs more than the rest of a publish, so these bring theirs. */
+function headersFor(index: number): MsgHdrs {
+  const text = `NATS/1.0\r\n${subjects.indexHeader}: ${index}\r\nNats-Expected-Last-Sequence: ${index}\r\n\r\n`;
+  return Object.assign(headers(), { encode: () => Buffer.from(text, "latin1") });
 }

@@ -1,6 +1,16 @@
 // The ledger and the agent as two real users, neither of them root. The tests are one story, and run in order.
 import { execFileSync } from "node:child_process";
-import { chmodSync, chownSync, copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import {
+  chmodSync,
+  chownSync,
+  copyFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { submitLinked } from "../ingest/linked/link.js";
@@ -57,7 +67,9 @@ describe.skipIf(!canSwitchUser)("two users (needs root and setpriv)", () => {
     // Node and the checkout may lie where only root can read.
     folder = mkdtempSync("/tmp/ledger-users-");
     chmodSync(folder, 0o755);
-    copyFileSync(process.execPath, join(folder, "node"));
+    const asAgent = [`--reuid=${uids.agent}`, `--regid=${uids.agent}`, "--clear-groups"];
+    const isReachable = (await run("setpriv", [...asAgent, "test", "-x", process.execPath])).code === 0;
+    (isReachable ? symlinkSync : copyFileSync)(process.execPath, join(folder, "node"));
     const parts = ["dist", "node_modules", "package.json"].map((name) => join(root, name));
     execFileSync("sh", ["-c", 'cp -al "$@" 2>/dev/null || cp -a --remove-destination "$@"', "sh", ...parts, folder]);
     for (const [user, uid] of Object.entries(uids)) {

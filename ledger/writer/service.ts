@@ -23,6 +23,8 @@ interface Waiting {
   readonly results: readonly Result[];
 }
 
+const announceMillis = 20;
+
 /** What a home's ledger service works with, whether it leads or follows. */
 export interface NodeParts {
   readonly connection: NatsConnection;
@@ -44,6 +46,7 @@ export async function startWriter(
   let witnesses: WitnessRounds | undefined;
   let waiting: Waiting[] = [];
   let committing: Promise<void> | undefined;
+  let announcing: NodeJS.Timeout | undefined;
   let answeredSequence = 0;
   let stopping = false;
   /** The next batch must be committed even if no producer waits for it. The first signs what was adopted. */
@@ -72,7 +75,9 @@ export async function startWriter(
     records.add(committed);
     witnesses?.add(committed);
     for (const one of answering) answer(one);
-    announce();
+    // A record must be in force everywhere at once. Otherwise waking every listener for each commit would slow the next.
+    if (committed.length > 0) announce();
+    else announcing ??= setTimeout(announce, announceMillis);
   }
 
   async function commitWhileWaiting(): Promise<void> {
@@ -113,6 +118,8 @@ export async function startWriter(
   }
 
   function announce(): void {
+    clearTimeout(announcing);
+    announcing = undefined;
     connection.publish(internal.checkpoint, store.checkpoint.note, { headers: stateHeaders() });
   }
 
@@ -165,6 +172,7 @@ export async function startWriter(
     stopRotating();
     await Promise.all(stops.map((stop) => stop()));
     await committing;
+    announce();
     await rounds.stop();
     await trimInbound();
   };

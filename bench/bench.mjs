@@ -1,5 +1,5 @@
 // What every benchmark shares: scratch ledgers, timing, and the baselines.
-import { execFile, execFileSync, spawnSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -24,13 +24,10 @@ export function median(values) {
  * @param {string} program @param {string[]} args @param {number} runs @param {import("node:child_process").SpawnSyncOptions} [options]
  */
 export function timeProgram(program, args, runs, options = {}) {
-  const times = Array.from({ length: runs }, () => {
-    const start = performance.now();
-    const { status, stdout, stderr } = spawnSync(program, args, options);
-    if (status !== 0) throw new Error(`${program} ${args.join(" ")} exited ${status}: ${stdout}${stderr}`);
-    return performance.now() - start;
-  });
-  return median(times);
+  // Extra certificates double the time that Node takes to start, which would flatter every ratio to it.
+  const { NODE_EXTRA_CA_CERTS: _, ...env } = options.env ?? process.env;
+  const timed = [join(root, "bench/stopwatch.mjs"), String(runs), program, ...args];
+  return median(JSON.parse(execFileSync(process.execPath, timed, { ...options, env, encoding: "utf8" })));
 }
 
 export class BenchLedger {

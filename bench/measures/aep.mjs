@@ -6,6 +6,7 @@ import { Pool } from "undici";
 import { median } from "../bench.mjs";
 
 const batches = 200;
+const singles = 1000;
 
 /** An action's request and outcome, as AEP text. @param {number} action */
 function aepLines(action) {
@@ -52,12 +53,17 @@ export async function measure(bench) {
   }
   const route = "/bridge/hooks/aep/0.1/events";
 
-  const waits = [];
-  for (const line of Array.from({ length: 500 }, (_, action) => aepLines(action)).flat()) {
-    const start = performance.now();
-    await post(route, "application/json", line);
-    waits.push(performance.now() - start);
+  /** The median wait of a thousand events, sent one at a time. */
+  async function oneAtATime() {
+    const waits = [];
+    for (const line of Array.from({ length: singles / 2 }, (_, action) => aepLines(action)).flat()) {
+      const start = performance.now();
+      await post(route, "application/json", line);
+      waits.push(performance.now() - start);
+    }
+    return median(waits);
   }
+  const first = await oneAtATime();
 
   const bodies = Array.from({ length: batches }, (_, batch) =>
     Array.from({ length: 500 }, (_, place) => aepLines(batch * 500 + place))
@@ -76,7 +82,10 @@ export async function measure(bench) {
   );
   while ((await manager.streams.info("EVIDENCE")).state.last_seq < size) await sleep(10);
   const seconds = (performance.now() - start) / 1000;
-  if (rows[0].count !== batches * 1000 + waits.length) throw new Error(`only ${rows[0].count} events reached DuckDB`);
+  if (rows[0].count !== batches * 1000 + singles) throw new Error(`only ${rows[0].count} events reached DuckDB`);
+  // Node compiles code only once it has run often, so a process that has just started is slower.
+  for (let round = 0; round < 4; round += 1) await oneAtATime();
+  const later = await oneAtATime();
   await Promise.all([subscriber.close(), pool.close()]);
 
   return [
@@ -87,12 +96,12 @@ export async function measure(bench) {
       baseline: { name: "Tessera", value: tessera.perSecond },
       atLeast: 0.25,
     },
-    {
-      name: "One AEP event to its receipt",
-      value: median(waits),
+    ...Object.entries({ "the first thousand": first, "the sixth thousand": later }).map(([which, value]) => ({
+      name: `One AEP event to its receipt, ${which}`,
+      value,
       unit: "ms",
       baseline: { name: "Tessera", value: tessera.singleMillis },
       atMost: 1,
-    },
+    })),
   ];
 }

@@ -1,6 +1,6 @@
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import { decidingStep, historyOf, stepOf } from "./history.js";
-import { judge, type Lifecycle } from "./judge.js";
+import { judgeHistory, type Lifecycle, straySteps } from "./judge.js";
 
 /** One agent's action, judged. */
 export interface Action extends Lifecycle {
@@ -16,15 +16,23 @@ export interface Action extends Lifecycle {
 
 /** The actions that share an id, one for each agent with more than a note, from all that id's entries. */
 export function actionsOf(entries: readonly Entry[]): Action[] {
-  const steps = entries.map(stepOf);
+  const byAgent = new Map<string, Entry[]>();
+  for (const entry of entries) {
+    const logged = byAgent.get(entry.agent);
+    if (logged) logged.push(entry);
+    else byAgent.set(entry.agent, [entry]);
+  }
+  // An agent's own stray steps do not count against it, so a lone agent has none to fear.
+  const strays = byAgent.size > 1 ? straySteps(entries.map(stepOf)) : [];
   const actions = [];
-  for (const agent of new Set(entries.map((entry) => entry.agent))) {
-    const history = historyOf(steps, agent);
-    const own = entries.filter((entry) => history.steps.some((step) => step.index === entry.index));
+  for (const [agent, logged] of byAgent) {
+    const history = historyOf(logged.map(stepOf), agent);
+    const counted = new Set(history.steps.map((step) => step.index));
+    const own = logged.filter((entry) => counted.has(entry.index));
     const [first] = own;
     if (first?.event.actionId === undefined) continue;
     const outcomeIndex = history.outcomes.length > 0 ? decidingStep(history)?.index : undefined;
-    const { verdict, reasons, findings, state, trust } = judge(steps, agent);
+    const { verdict, reasons, findings, state, trust } = judgeHistory(agent, history, strays);
     actions.push({
       verdict,
       reasons,

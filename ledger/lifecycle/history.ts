@@ -1,6 +1,5 @@
 import { type Entry, type Trust, trusts } from "../../proto/entry.js";
 import type { Phase, Ruling } from "../../proto/event.js";
-import { sameBytes } from "../proofs/primitives.js";
 
 /** What judging needs of an entry. */
 export interface Step {
@@ -40,11 +39,7 @@ export interface History {
 }
 
 export function historyOf(all: readonly Step[], agent: string): History {
-  const steps: Step[] = [];
-  for (const step of all) {
-    if (step.agent === agent && step.phase !== "note" && !steps.some((earlier) => isRepeat(earlier, step)))
-      steps.push(step);
-  }
+  const steps = withoutRepeats(all.filter((step) => step.agent === agent && step.phase !== "note"));
   return {
     steps,
     requests: steps.filter((step) => step.phase === "requested"),
@@ -63,6 +58,13 @@ export function weakestTrust({ steps }: History): Trust | undefined {
 }
 
 /** Past the repeat window, the same event can be logged twice. */
-function isRepeat(earlier: Step, step: Step): boolean {
-  return earlier.eventId === step.eventId && sameBytes(earlier.sourceDigest, step.sourceDigest);
+function withoutRepeats(steps: readonly Step[]): readonly Step[] {
+  // Ids nearly always differ, which spares spelling out the digests.
+  if (new Set(steps.map((step) => step.eventId)).size === steps.length) return steps;
+  const firsts = new Map<string, Step>();
+  for (const step of steps) {
+    const identity = `${step.sourceDigest.join()} ${step.eventId}`;
+    if (!firsts.has(identity)) firsts.set(identity, step);
+  }
+  return [...firsts.values()];
 }

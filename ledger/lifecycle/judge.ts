@@ -27,31 +27,38 @@ export function judge(steps: readonly Step[], agent?: string): Lifecycle {
       finding("cross_agent", "fail_closed", `${subject} has no entry with this id, but ${steps[0]?.agent} has`),
     );
   }
+  return judgeHistory(subject, historyOf(steps, subject), straySteps(steps));
+}
 
-  const history = historyOf(steps, subject);
-  const strays = straySteps(steps).filter((step) => step.agent !== subject);
+/** A finding names this many of the entries that cause it. */
+const mostNamed = 8;
+
+/** Judges an agent's history, given the stray steps of its action id. */
+export function judgeHistory(agent: string, history: History, strays: readonly Step[]): Lifecycle {
+  const others: Step[] = [];
+  for (const step of strays) {
+    if (step.agent !== agent && others.push(step) === mostNamed) break;
+  }
   const findings: Finding[] = [];
   for (const rule of rules) {
-    const culprits = rule.culprits(history, strays);
+    const culprits = rule.culprits(history, others);
     if (culprits.length === 0) continue;
-    const where = `${culprits.length === 1 ? "entry" : "entries"} ${culprits
-      .slice(0, 8)
-      .map((step) => step.index)
-      .join(", ")}`;
+    const named = culprits.slice(0, mostNamed).map((step) => step.index);
+    const where = `${named.length === 1 ? "entry" : "entries"} ${named.join(", ")}`;
     findings.push(
       finding(rule.reason, rule.verdict?.(history) ?? "fail_closed", `${meanings[rule.reason]} (${where})`),
     );
   }
   if (history.steps.length === 0) findings.push(finding("request_missing", "fail_closed"));
   const judgement = judgementOf(findings);
-  return { agent: subject, state: decidingStep(history)?.phase, trust: weakestTrust(history), ...judgement };
+  return { agent, state: decidingStep(history)?.phase, trust: weakestTrust(history), ...judgement };
 }
 
 /** The steps of agents who reported on an id with no request of their own. They count against every action with that id. */
 export function straySteps<T extends Pick<Step, "agent" | "phase">>(steps: readonly T[]): T[] {
-  const requested = (agent: string): boolean =>
-    steps.some((step) => step.agent === agent && step.phase === "requested");
-  return steps.filter((step) => step.phase !== "note" && step.phase !== "requested" && !requested(step.agent));
+  const requesters = new Set<string>();
+  for (const step of steps) if (step.phase === "requested") requesters.add(step.agent);
+  return steps.filter((step) => step.phase !== "note" && !requesters.has(step.agent));
 }
 
 interface Rule {

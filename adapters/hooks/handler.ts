@@ -2,6 +2,7 @@
 import { basename, join } from "node:path";
 import type { Home } from "../../infra/home.js";
 import { faultReply } from "../../ingest/hooks/denial.js";
+import { quoted } from "../../ingest/shell/quoting.js";
 import { hookFiles, hooksFolder } from "../../ledger/hooks/files.js";
 import type { HookTerms } from "../../ledger/hooks/installs.js";
 import type { HookProvider } from "./provider.js";
@@ -92,8 +93,4 @@ unset NODE_OPTIONS
   esac
 }
 `;
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -3,6 +3,7 @@ import { choose } from "../../adapters/runtimes/choice.js";
 import { routedLease } from "../../adapters/runtimes/run-lease.js";
 import { routingVariables, vendorsOf } from "../../adapters/runtimes/variables.js";
 import { loadConfig } from "../../infra/config.js";
+import { shellWord } from "../../ingest/shell/quoting.js";
 import { firstCaptureNotice } from "../../ledger/vault/writer.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis } from "../../proto/time.js";
@@ -11,13 +12,10 @@ import { say } from "../output/terminal.js";
 import { logRecord } from "../services/control.js";
 import { gatewayUrls } from "./adapters-run.js";
 
-/** Quoted only where it must be, since some readers of env files keep the quotes. */
-const shellWord = (text: string): string =>
-  /^[\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-
+/** Values are quoted only where they must be, since some readers of env files keep the quotes. */
 const formats = {
-  shell: (name: string, value: string) => `export ${name}=${shellWord(value)}`,
-  dotenv: (name: string, value: string) => `${name}=${shellWord(value)}`,
+  shell: (name: string, value?: string) => (value ? `export ${name}=${shellWord(value)}` : `unset ${name}`),
+  dotenv: (name: string, value?: string) => `${name}=${value ? shellWord(value) : ""}`,
 };
 
 interface Options {
@@ -57,7 +55,7 @@ async function printVariables({ home, options, print }: Invocation<Options>): Pr
   const variables = { ...routing, LEDGER_URL: urls.bridge, LEDGER_LEASE: token };
   const expiresAt = new Date(lease.expiresAt).toISOString();
   print({ agent: choice.agent, adapter: choice.adapter.id, leaseId: lease.id, expiresAt, variables }, () =>
-    Object.entries(variables).map(([name, value = ""]) => formats[options.format](name, value)),
+    Object.entries(variables).map(([name, value]) => formats[options.format](name, value)),
   );
   const notices = [
     `The lease lasts until ${expiresAt}; "ledger lease revoke ${lease.id}" ends it sooner.`,

@@ -4,6 +4,7 @@ import { judgeCall } from "../../ingest/control/judge.js";
 import { rootsOf } from "../../ingest/control/places.js";
 import { parsePolicy } from "../../ingest/control/policy.js";
 import { policyPath, policyProblem, readPolicyFile, sealedPolicy } from "../../ingest/control/policy-file.js";
+import { commandLineOf } from "../../ingest/shell/quoting.js";
 import type { Invocation } from "../invocation.js";
 import { tableLines } from "../output/rows.js";
 import { paint, plain, say } from "../output/terminal.js";
@@ -24,7 +25,8 @@ export async function explain({ home, args, options, print }: Invocation<{ agent
   const call = {
     agent: options.agent ?? "",
     name: "Bash",
-    shell: commandLine(args),
+    // One argument is a whole command line. Several were split by the user's shell, so their quotes are put back.
+    shell: args.length === 1 ? args[0] : commandLineOf(args),
     cwd,
     projectRoot: cwd,
     reads: [],
@@ -51,10 +53,4 @@ export async function explain({ home, args, options, print }: Invocation<{ agent
     "",
     ...tableLines({ columns: ["step", "class", "outcome", "rule"], rows }),
   ]);
-}
-
-/** One argument is a whole command line. Several were split by the user's shell, so their quotes are put back. */
-function commandLine(args: readonly string[]): string {
-  const quoted = (word: string): string => (/^$|[\s'"\\#(]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : word);
-  return (args.length === 1 ? args : args.map(quoted)).join(" ");
 }

@@ -137,11 +137,41 @@ test.for([
   ["approvals:\n  expires: soon", 3],
   ["allow:\n  hosts:\n    - https://example.com", 4],
   ["paths:\n  secret:\n    - $HOME/.aws", 4],
+  ["paths:\n  secret:\n    - ~alice/.aws", 4],
+  ["rules:\n  - name: a\n    outcome: deny\n    hosts: localhost:5432", 5],
+  ['rules:\n  - name: a\n    outcome: deny\n    agents: ["!trusted"]', 5],
+  ['budgets:\n  - per: day\n    toolCalls: 1\n    agents: "!ci"', 5],
   ["budgets:\n  - per: day", 3],
   ["allow:\n  tools: [a\nrules: []", 4],
 ] as const)("a policy error names its line: %j", ([text, line]) => {
   expect(() => parsePolicy(`version: 1\n${text}\n`, "policy.yaml")).toThrow(`policy.yaml line ${line}:`);
 });
+
+test.for(["!git push", "! git push", "!rm", "*.npmjs.org", "*"])(
+  "the bare pattern %s is refused, not misread",
+  (bare) => {
+    expect(() => parsePolicy(`version: 1\nallow:\n  programs:\n    - ${bare}\n    - ls\n`, "policy.yaml")).toThrow(
+      "policy.yaml line 4: a pattern starts with ! or *. Put it in quotes.",
+    );
+  },
+);
+
+test("a list can be used again through a YAML anchor, and a host may be an IPv6 address", () => {
+  const { allow, rules } = parsePolicy(
+    'version: 1\nallow: { hosts: &near ["[::1]", localhost] }\nrules: [{ name: a, hosts: *near, outcome: ask }]',
+    "policy.yaml",
+  );
+  expect([allow.hosts, rules[0]?.hosts]).toEqual(Array(2).fill(["[::1]", "localhost"]));
+});
+
+test.for(["$LEDGER_HOME/", "$LEDGER_HOME/**", "~/.evidence-ledger"])(
+  "protecting the home as %s keeps an agent from the ledger's commands",
+  (home) => {
+    const policy = `version: 1\nclasses: { security: allow }\npaths: { protected: "${home}" }`;
+    expect(reason(policy, "ledger unfreeze")).toBe("protected_path");
+    expect(reason(policy.replace(home, "~/other"), "ledger unfreeze")).toBe("class:security");
+  },
+);
 
 test("the default policy's commented examples are valid", () => {
   const key = newApprover("first").signer.verifier.text;

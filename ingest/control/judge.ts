@@ -80,7 +80,7 @@ function judgeStep(policy: Policy, call: Call, step: Step, places: Places): Judg
     step.undetermined && (`${step.undetermined}_undetermined` as const),
     changes.some(({ path }) => !isKnown(path)) && "target_undetermined",
     (mayChange.some((target) => places.touches(paths.protected, target)) ||
-      (step.administers && paths.protected.includes("$LEDGER_HOME"))) &&
+      (step.administers && places.touches(paths.protected, places.ledgerHome()))) &&
       "protected_path",
     reads.some((target) => places.touches(paths.secret, target)) && "secret_path",
     (reads.some((target) => !places.within(allow.read, target)) ||

@@ -74,6 +74,12 @@ export class Places {
     return names.some((parts) => this.#listed(patterns, target, parts, false));
   }
 
+  /** What a `ledger` command that administers would change. */
+  ledgerHome(): Target {
+    const path = this.#roots.ledgerHome;
+    return { mode: "write", path, deep: false, written: partsOf(path), real: this.#disk.resolve(path) };
+  }
+
   isInProject({ real }: Target): boolean {
     return this.#fromProject(real) !== real;
   }

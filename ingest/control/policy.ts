@@ -1,9 +1,11 @@
 // The policy file's schema. docs/policy.md describes it for users.
+import { isAlias, LineCounter, parseDocument, visit } from "yaml";
 import { z } from "zod";
 import { parseYaml } from "../../infra/yaml.js";
 import { measures, periods } from "../../ledger/budgets/spending.js";
 import { native } from "../../ledger/keys/native.js";
 import { parseVerifier } from "../../ledger/proofs/note.js";
+import { LedgerError } from "../../proto/errors.js";
 import { actionClasses, rulings } from "../../proto/event.js";
 import { parseDurationMillis } from "../../proto/time.js";
 
@@ -12,10 +14,14 @@ const text = z.string().trim().min(1).max(512);
 /** One item may stand for a list, and a key whose lines are all commented out for an empty one. */
 const list = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => (typeof value === "string" ? [value] : (value ?? [])), z.array(item));
-/** A list that narrows a rule. An empty one would silently match nothing. */
+/** A list that narrows a rule. One that is empty, or holds only exceptions, would silently match nothing. */
 const condition = <Item extends z.ZodType>(item: Item) =>
   list(item)
     .refine((items) => items.length > 0, "expected at least one item")
+    .refine(
+      (items) => !String(items[0]).startsWith("!"),
+      'an exception needs an earlier pattern to be taken from, such as "*"',
+    )
     .optional();
 const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.preprocess((value) => value ?? {}, z.strictObject(shape));
@@ -32,10 +38,13 @@ const parsedBy = <T>(parse: (text: string) => T, expected: string) =>
   });
 
 const path = text.refine(
-  (pattern) => !/\$(?!(LEDGER_HOME|TMPDIR)(\/|$))|.\$/.test(pattern.replace(/^!/, "")),
-  "a path may start with ~, $LEDGER_HOME or $TMPDIR, and holds no other variable",
+  (pattern) => !/\$(?!(LEDGER_HOME|TMPDIR)(\/|$))|.\$|^~\w/.test(pattern.replace(/^!/, "")),
+  "a path may start with ~/, $LEDGER_HOME or $TMPDIR, and holds no other variable or user's name",
 );
-const host = text.toLowerCase().regex(/^[^/\s@]+$/, 'expected a host such as "*.example.com", with no scheme or path');
+/** A call's host is judged without its port, so a pattern with one would match nothing. */
+const host = text
+  .toLowerCase()
+  .regex(/^!?(\[[\da-f:.]+\]|[^/\s@:]+)$/, 'expected a host such as "*.example.com", with no scheme, port or path');
 const classes = condition(z.enum(actionClasses));
 
 const outcome = {
@@ -140,5 +149,19 @@ export type Outcome = Pick<Rule, keyof typeof outcome>;
 
 /** Every error names the file and the line. */
 export function parsePolicy(source: string, path: string): Policy {
+  refuseUnquoted(source, path);
   return parseYaml(source, schema, { path, code: "policy_invalid" });
+}
+
+/** To YAML a bare `!` starts a tag and a bare `*` an alias, so the exception `!git push` would be read as "push". */
+function refuseUnquoted(source: string, path: string): void {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(source, { lineCounter });
+  visit(document, {
+    Node(_, node) {
+      if (isAlias(node) ? node.resolve(document) : !node.tag?.startsWith("!")) return;
+      const where = `${path} line ${lineCounter.linePos(node.range?.[0] ?? 0).line}`;
+      throw new LedgerError("policy_invalid", `${where}: a pattern starts with ! or *. Put it in quotes.`);
+    },
+  });
 }

@@ -183,15 +183,18 @@ test("a 20 MB request arrives whole", async () => {
   expect(await ledger.lastCall()).toMatchObject({ ...right, model: "big" });
 });
 
-test("more tool calls than one event holds are all logged", async () => {
+test("more tool calls than one event holds are all logged, and all cross-checked", async () => {
   vendors.script.turns = [Array.from({ length: 150 }, (_, place) => ({ id: `many${place}`, name: "x".repeat(300) }))];
-  await ledger.send(apis.chat(true));
+  await ledger.send({ ...apis.chat(true), headers: { "x-ledger-session": "many" } });
   const call = await ledger.lastCall();
   expect(call).toMatchObject(right);
   const entries = openEvidence(locateHome(ledger.home)).find.action(call.action_id);
   expect(new Set(entries.flatMap(({ event }) => event.llm?.toolRequests ?? []).map(({ callId }) => callId)).size).toBe(
     150,
   );
+  const covered = `SELECT count(DISTINCT call_id) AS n FROM tool_coverage WHERE llm_action_id = '${call.action_id}'`;
+  expect(await ledger.settled(covered)).toEqual([{ n: 150 }]);
+  expect((await ledger.json("verify", "--session", call.session_id)).coverage).toMatchObject({ unobserved: 150 });
 });
 
 test("a client with its own login keeps it, and its session is the one that its hooks report", async () => {
@@ -338,6 +341,8 @@ test("while the writer is away calls go on, and they are logged even after their
     answer();
     expect([(await slow).status, (await ledger.send(apis.chat(false))).status]).toEqual([200, 200]);
     while (new Spool(join(ledger.home, "spool")).names("patient").length === 0) await sleep(50);
+    // One outcome and one whole call, whether each is in the journal or in an item by now.
+    await expect.poll(async () => (await ledger.json("status")).spooled, { timeout: 20_000 }).toBe(3);
   } finally {
     process.kill(pid, "SIGCONT");
   }

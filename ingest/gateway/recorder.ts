@@ -36,7 +36,7 @@ export class Recorder {
     this.#journal = new CallJournal(home.spool);
     this.#capture = new Capture({ root: home.root, settings: config.vault });
     this.#sourceKey = keyring.derive("gateway source v1");
-    for (const one of this.#journal.leftovers()) this.#publish(this.#counted(one));
+    for (const one of this.#journal.recover()) this.#publish(this.#counted(one));
     for (const { publisher } of this.#leases.values()) publisher.spoolNow();
     this.#journal.clearIfIdle();
   }
@@ -115,7 +115,7 @@ export class Recorder {
       state.unsettled -= 1;
       if (delivery.state === "refused") report("error", "a model call was not logged", { cause: delivery.message });
       // What met a fault, and not a refusal, stays in the journal.
-      if (delivery.state !== "refused" || delivery.status < 500) this.#journal.settled(one.event);
+      if (delivery.state !== "refused" || delivery.status < 500) void this.#journal.settled(one.event);
     });
   }
 

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { listIfPresent, readIfPresent, replaceFileSync } from "../../infra/files.js";
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
+import { waitingInJournal } from "../gateway/journal-depth.js";
 
 export interface SpoolItem {
   readonly name: string;
@@ -94,8 +95,9 @@ export class Spool {
     return fs.existsSync(join(this.folder, name));
   }
 
+  /** Those in items, and those that only the gateway's journal holds. */
   waitingEvents(): number {
-    return countEvents(this.names());
+    return countEvents(this.names()) + waitingInJournal(this.folder);
   }
 
   /** An item, or "unreadable" if it is damaged or from a newer version, or nothing if it has gone. */

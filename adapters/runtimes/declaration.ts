@@ -23,12 +23,17 @@ const code = z.string().regex(codePattern, "use lower-case letters, digits, and 
 const words = z.string().min(1).max(300);
 const condition = z.enum(Object.keys(conditions) as Condition[]);
 const packageName = z.string().regex(/^[@\w][\w./-]{0,120}$/, "give a package's name");
+/** YAML reads a bare 1.10 as the number 1.1. */
+const versionHint = 'give a version such as 1.0.0, or "1.10" in quotes';
 const placeholders = /^(?:[^{}\0]|\{(?:gateway|lease|model)\})*$/;
 
 const variables = z
   .record(
     z.string().regex(/^[A-Za-z_]\w*$/),
-    z.coerce.string().max(300).regex(placeholders, "use only {gateway}, {lease} and {model}"),
+    z
+      .union([z.string(), z.int(), z.boolean(), z.null()], { error: "give text, in quotes" })
+      .transform((value) => String(value ?? ""))
+      .pipe(z.string().max(300).regex(placeholders, "use only {gateway}, {lease} and {model}")),
   )
   .default({});
 
@@ -45,7 +50,7 @@ export const declarationSchema = z.strictObject({
   id: code,
   title: words,
   /** Of the declaration, not of the runtime. */
-  version: z.coerce.string().regex(/^\d[\w.+-]{0,31}$/, "give a version such as 1.0.0"),
+  version: z.string(versionHint).regex(/^\d[\w.+-]{0,31}$/, versionHint),
   /** What runs when no command is given. */
   command: z.array(words).max(16).default([]),
   /** The first to find the runtime counts. */

@@ -41,10 +41,17 @@ test.for([
   ["format: 1", "format: 2\nnew: key", /from a newer version/],
   ["format: 1", "source: built_in", /line 2: source/],
   ["{lease}", "{vendorKey}", /line 12: variables.MY_RUNTIME_KEY: use only/],
+  ["version: 1.0.0", "version: 1.10", /line 5: version: .* in quotes/],
+  ['"{lease}"', "1.10", /line 12: variables.MY_RUNTIME_KEY: give text/],
   ["stdout: run", "stdout: maybe", /line 16: events.stdout/],
   ["title: My", "title: [My", /mine.yaml line \d+/],
 ] as const)("a plugin with %j as %j is left out, and says why", async ([before, after, problem]) => {
   const registry = await withPlugin((sample) => sample.replace(before, after));
   expect(registry.adapters).toEqual(builtIn);
   expect(() => adapterNamed(registry, "my-runtime")).toThrow(problem);
+});
+
+test("a plugin's variable with no value is one to unset, and a whole number or a switch is its text", async () => {
+  const registry = await withPlugin((sample) => sample.replace("variables:", "variables:\n  A:\n  B: 1\n  C: true"));
+  expect(adapterNamed(registry, "my-runtime").variables).toMatchObject({ A: "", B: "1", C: "true" });
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { readIfPresent } from "../../infra/files.js";
 import type { Outcome, ToolUse } from "../../ingest/hooks/provider.js";
 import { claudeReply, readClaudeDialect } from "./claude-dialect.js";
+import { turnsHooksOff } from "./codex-config.js";
 import type { HookProvider } from "./provider.js";
 import { harmless, objectOf, type ToolTable, textOf } from "./tools.js";
 
@@ -37,7 +38,7 @@ export const codex: HookProvider = {
 
   offSwitches: ({ root, env }) =>
     [join(root, ".codex/config.toml"), join(codexHome(env), "config.toml")]
-      .filter((path) => /^\s*(features\.)?(codex_)?hooks\s*=\s*false\b/m.test(readIfPresent(path)?.toString() ?? ""))
+      .filter((path) => turnsHooksOff(readIfPresent(path)?.toString() ?? ""))
       .map((path) => `the hooks feature is off in ${path}`),
 };
 

@@ -145,3 +145,24 @@ test("a user's hook serves every project, and an off switch in a project shows t
   await project.hooks(["remove", "--user"]);
   expect(fs.existsSync(ledger.path("user/.gemini"))).toBe(false);
 });
+
+test("in the user's own folder, where a project's file is also every project's, install asks for --user", async () => {
+  const project = new HookedProject(ledger, "codex", "at-home");
+  const env = { HOME: fs.realpathSync(project.root) };
+  expect(await project.hooks(["install"], { env })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("--user"),
+  });
+  expect(fs.readdirSync(project.root)).toEqual([]);
+});
+
+test("a project inside a repository of dotfiles gets a hook of its own, and leaves the user's alone", async () => {
+  const user = new HookedProject(ledger, "codex", "dotfiles").write(".git/HEAD", "");
+  const env = { HOME: fs.realpathSync(user.root) };
+  await user.install(["--user"], { env });
+  const project = new HookedProject(ledger, "codex", "dotfiles/inner");
+  expect(await project.health({ env })).toMatchObject({ agent: "dotfiles", scope: "user" });
+  await project.hooks(["install", "--agent", "inner"], { env });
+  expect(await project.health({ env })).toMatchObject({ agent: "inner", scope: "project" });
+  expect(await user.health({ env })).toMatchObject({ agent: "dotfiles", scope: "user", reasons: [] });
+});

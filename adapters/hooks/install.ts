@@ -18,7 +18,7 @@ import { addIgnoreBlock } from "./ignore-block.js";
 import { digestHandlers, type LoggedHooks } from "./logged.js";
 import { leaseFileText, type Metadata, metadataText, readToken } from "./metadata.js";
 import { addHandlers, type Handlers, hasUnreadBom } from "./settings.js";
-import type { Site } from "./site.js";
+import { isUsersFile, type Site } from "./site.js";
 import { ledgerVariables } from "./start-ledger.js";
 
 /** What is left out stays as it was installed. */
@@ -45,6 +45,12 @@ export function planInstall(home: Home, site: Site, choices: Choices, logged: Lo
     const message = `${settings.flaw}, so ${provider.title} would load no hook from it. It is untouched: mend it, then install again.`;
     throw new LedgerError("settings_invalid", message);
   }
+  // As a project's hook it would run in every project, with this whole folder for the policy's ".".
+  if (scope === "project" && isUsersFile(site))
+    throw new LedgerError(
+      "usage",
+      `${provider.title} loads ${settings.path} for every project. Give --user, or run this in your project's folder.`,
+    );
   const id = (site.isCopy ? undefined : site.id) ?? freeId(home, settings.path);
   const previous = logged.current(id);
   const earlier = previous ?? metadata?.terms;

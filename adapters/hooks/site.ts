@@ -33,8 +33,8 @@ export function projectSite(home: Home, provider: HookProvider, folder: string):
   const own = siteIn(folder);
   const top = (provider.loadsFromSubfolders && folderWith(".git", folder)) || folder;
   let site = own;
-  while (!site.id && site.root !== top) site = siteIn(dirname(site.root));
-  return site.id ? site : own;
+  while (!hasProjectHook(site) && site.root !== top) site = siteIn(dirname(site.root));
+  return hasProjectHook(site) ? site : own;
 }
 
 export function userSite(home: Home, provider: HookProvider, folder: string): Site {
@@ -44,8 +44,17 @@ export function userSite(home: Home, provider: HookProvider, folder: string): Si
 /** The hook that a session in this folder gets: the project's own, else the user's. */
 export function effectiveSite(home: Home, provider: HookProvider, folder: string): Site {
   const project = projectSite(home, provider, folder);
-  const user = project.id ? undefined : userSite(home, provider, folder);
+  const user = hasProjectHook(project) ? undefined : userSite(home, provider, folder);
   return user?.id ? user : project;
+}
+
+/** In the user's own folder, a project's settings file can be the very one that serves every project. */
+export function isUsersFile({ provider, settings }: Site): boolean {
+  return settings.path === provider.userSettings(process.env);
+}
+
+function hasProjectHook(site: Site): boolean {
+  return site.id !== undefined && !isUsersFile(site);
 }
 
 function siteAt(home: Home, provider: HookProvider, scope: Site["scope"], root: string, path: string): Site {

@@ -7,12 +7,12 @@ import { harmless, objectOf, searched, type ToolTable, textOf } from "./tools.js
 
 export const claudeTools: ToolTable = {
   Bash: { shell: "command" },
-  Monitor: { shell: "command" },
+  Monitor: { shell: "command", optional: true },
   Read: { actionClass: "read_only", reads: "file_path" },
   NotebookRead: { actionClass: "read_only", reads: "notebook_path" },
-  LSP: { actionClass: "read_only", reads: "filePath" },
-  LS: { actionClass: "read_only", reads: "path" },
-  Glob: { actionClass: "read_only", reads: "path" },
+  LSP: { actionClass: "read_only", reads: "filePath", optional: true },
+  LS: { actionClass: "read_only", reads: "path", optional: true },
+  Glob: { actionClass: "read_only", reads: "path", optional: true },
   Grep: { actionClass: "read_only", reads: searched("path", "glob") },
   Write: { actionClass: "write_low", writes: "file_path" },
   Edit: { actionClass: "write_low", writes: "file_path" },

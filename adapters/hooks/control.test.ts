@@ -44,10 +44,12 @@ function gated(...rulings: string[]) {
     tool_use_id: "id",
     tool_input: { command: "rm x" },
   };
-  const payload = Buffer.from(JSON.stringify({ ...call, hook_event_name: "PreToolUse" }));
+  const payloadOf = (changes: object) =>
+    Buffer.from(JSON.stringify({ ...call, hook_event_name: "PreToolUse", ...changes }));
   return {
     seen,
-    ask: () => service.deliver(install, { payload, id: String(++process), gated: true, startedIn: "/work" }),
+    ask: (changes = {}) =>
+      service.deliver(install, { payload: payloadOf(changes), id: String(++process), gated: true, startedIn: "/work" }),
     phases: () => seen.frames.map((frame) => frame.map(({ event }) => event.phase)),
   };
 }
@@ -82,4 +84,20 @@ test("an allow with no receipt is never sent, and the gate gets back what it hel
   await expect(ask()).rejects.toMatchObject({ code: "ledger_unavailable" });
   seen.isDown = false;
   expect([await ask(), seen.settled]).toEqual(["", [false, true]]);
+});
+
+test.for([
+  ["Bash", { cmd: "rm -r src" }],
+  ["Bash", { command: ["rm", "-r", "src"] }],
+  ["Write", { path: "/etc/hosts" }],
+  ["Read", '{"file_path":".env"}'],
+  ["WebFetch", null],
+])("%s with the input %j is denied, since the gate would not see what it touches", async ([tool_name, tool_input]) => {
+  const { ask, phases, seen } = gated("allow");
+  expect(await ask({ tool_name, tool_input })).toContain("denied this call (payload_unreadable)");
+  expect([phases(), seen.calls]).toEqual([[["requested", "decided", "denied"]], []]);
+});
+
+test.for(["Glob", "Grep", "TodoWrite", "mcp__docs__search"])("%s need name no path", async (tool_name) => {
+  expect(await gated("allow").ask({ tool_name, tool_input: {} })).toBe("");
 });

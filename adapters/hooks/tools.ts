@@ -16,6 +16,8 @@ export interface ToolShape {
   readonly reads?: Pick;
   readonly writes?: Pick;
   readonly urls?: Pick;
+  /** A call may name none of these. */
+  readonly optional?: true;
 }
 
 export type ToolTable = Readonly<Record<string, ToolShape>>;
@@ -31,15 +33,16 @@ export function describeTool(table: ToolTable, name: string, input: unknown, mcp
   const values = (pick: Pick | undefined): readonly string[] =>
     typeof pick === "function" ? pick(fields) : stringsOf(pick && fields[pick]);
   const shell = shape.shell && textOf(fields[shape.shell]);
+  const named = { reads: values(shape.reads), writes: values(shape.writes), urls: values(shape.urls) };
+  const mustName = !shape.optional && (shape.shell ?? shape.reads ?? shape.writes ?? shape.urls) !== undefined;
   return {
     name,
     mcp,
     input: input ?? null,
     shell,
     folder: values(shape.folder)[0],
-    reads: values(shape.reads),
-    writes: values(shape.writes),
-    urls: values(shape.urls),
+    ...named,
+    isUnreadable: mustName && shell === undefined && Object.values(named).flat().length === 0,
     ...(shell === undefined
       ? { actionClass: shape.actionClass ?? "unclassified", commands: [] }
       : describeShell(shell)),

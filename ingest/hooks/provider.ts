@@ -10,6 +10,8 @@ export interface ToolUse
   readonly commands: readonly string[];
   /** Where it runs, if not in the agent's working folder. It may be relative to that. */
   readonly folder?: string | undefined;
+  /** Its input lacks the command, path or URL that this tool always has, so a gate would judge it blind. */
+  readonly isUnreadable: boolean;
 }
 
 export interface Outcome {

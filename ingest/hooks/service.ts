@@ -103,7 +103,8 @@ export class HookService {
   ): Promise<GateAnswer> {
     const { gate } = this.#host;
     const { happenings, sighting, cwd = startedIn } = reading;
-    if (happenings[0]?.type !== "request" || !cwd) return faultAnswer("payload_unreadable");
+    if (happenings[0]?.type !== "request" || happenings[0].use.isUnreadable || !cwd)
+      return faultAnswer("payload_unreadable");
     if (!gate) return faultAnswer("ledger_error");
     const dialect = this.#dialects[install.provider];
     const ids = { sessionId: sighting.sessionId, actionId: call.actionId };

@@ -63,7 +63,7 @@ test("a list of results keeps its good rows, names its bad ones, and cannot chan
   expect(first.code).toBe(3);
   expect(first.stderr).toMatch(/result 3: event_invalid: pass must be true or false.*\n.*result 4: .*id is missing/);
   const again = await importText("plain", JSON.stringify({ run_id: "r1", results: [{ id: "x'y", pass: true }] }));
-  expect([again.code, again.stderr]).toEqual([1, expect.stringContaining("event_conflict")]);
+  expect([again.code, again.stderr]).toEqual([1, expect.stringMatching(/event_conflict.*\n.*with other contents/)]);
   expect(await rows("plain")).toEqual([
     { sample_id: "1", passed: true, score: 0.9, cause: null },
     { sample_id: "x'y", passed: false, score: null, cause: null },
@@ -76,7 +76,43 @@ test("a log saved as one array, with Python's NaN in it, reads like any other", 
   expect(await rows("array")).toEqual([{ sample_id: "NaN", passed: true, score: 1, cause: null }]);
 });
 
+test("grades and times that are written as text or in milliseconds keep their values, in every layout", async () => {
+  const item = { object: "eval.run.output_item", run_id: "h", datasource_item_id: "hosted", created_at: 1743092076000 };
+  const lines = [
+    { run_id: "p", created_at: "1743092076", results: [{ id: "plain", pass: " Pass", score: "0.5" }] },
+    { ...item, results: [{ passed: "true", score: "0.5" }] },
+    ...[
+      { type: "match", data: { correct: 1 } },
+      { type: "metrics", data: { score: "0.5" } },
+    ].map((event) => ({
+      ...{ run_id: "o", sample_id: "log", created_at: "2025-03-27 16:14:36+00:00", ...event },
+    })),
+  ];
+  expect((await importText("typed", lines.map((line) => JSON.stringify(line)).join("\n"))).code).toBe(0);
+  const query = "SELECT passed, score, epoch(time) AS time FROM eval_results WHERE agent = 'typed'";
+  expect(await ledger.sql(query)).toEqual(Array(3).fill({ passed: true, score: 0.5, time: 1743092076 }));
+});
+
+test("a match or a time that cannot be read refuses its whole sample", async () => {
+  const match = (sample_id: string, correct: unknown) => ({ run_id: "r", sample_id, type: "match", data: { correct } });
+  const lines = [match("a", true), match("a", "n/a"), match("b", true), { ...match("c", true), created_at: "1/2/24" }];
+  const { code, stderr } = await importText("unread", lines.map((line) => JSON.stringify(line)).join("\n"));
+  expect([code, stderr]).toEqual([
+    3,
+    expect.stringMatching(/line 1: .*correct must be.*\n.*line 4: .*created_at must/),
+  ]);
+  expect(await rows("unread")).toEqual([{ sample_id: "b", passed: true, score: 1, cause: null }]);
+});
+
+test("an indented file is no AEP file, and the message says how to make it one", async () => {
+  const input = JSON.stringify([aepEvent("a", "requested")], null, 2);
+  const result = await ledger.run(["import", "--format", "aep", "--agent", "indented", "-"], { input });
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("Write one event to a line") });
+});
+
 test.each([
+  ['{\n  "run_id": "r",\n\n  "n": NaN,\n  "results": [1 2]\n}', "line 5: json_invalid"],
+  ["x\n".repeat(23), "3 more were refused"],
   [JSON.stringify(aepEvent("a", "requested")), "It looks like --format aep"],
   ['{"resourceSpans":[]}', "It looks like --format otlp"],
   ["id,pass\n1,true\n", "holds nothing in the format openai-evals"],

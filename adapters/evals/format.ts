@@ -35,7 +35,7 @@ export const evalsFormat: ImportFormat = {
         yield { where, candidate: refused(error) };
       }
     }
-    for (const { where, sample } of log.samples()) yield { where, candidate: candidateFor(() => sample) };
+    for (const { where, read } of log.samples()) yield { where, candidate: candidateFor(read) };
     if (recognized && samples === 0)
       throw new LedgerError("file_unreadable", `${path} is an evaluation with no samples. Import the run's full log.`);
   },

@@ -1,6 +1,7 @@
 // An `oaieval` log: a spec, a final report, then events. One sample's events may lie far apart.
 import { isObject } from "../../proto/fields.js";
-import { mean, requireId, type Sample, textIn, timeIn } from "./sample.js";
+import { objectIn, textIn } from "../vendors/document.js";
+import { mean, numberIn, optionalTime, optionalTruth, requireId, type Sample, truthIn } from "./sample.js";
 
 interface Tally {
   readonly where: string;
@@ -10,6 +11,8 @@ interface Tally {
   readonly scores: number[];
   errored: boolean;
   timeMicros: number | undefined;
+  /** Why one of its events could not be read. The rest alone might make a pass. */
+  problem?: unknown;
 }
 
 /** Folds a log's lines into samples. It keeps grades only, so a large log takes little memory. */
@@ -32,14 +35,18 @@ export class OaievalLog {
     return true;
   }
 
+  /** Each sample, with the place of its first event. */
+  *samples(): Generator<{ where: string; read(): Sample }> {
+    for (const tally of this.#tallies.values()) yield { where: tally.where, read: () => this.#sampleOf(tally) };
+  }
+
   /** A sample passes if each of its matches is correct. One that met an error fails. */
-  *samples(): Generator<{ where: string; sample: Sample }> {
-    for (const { where, runId, sampleId, matches, scores, errored, timeMicros } of this.#tallies.values()) {
-      const score = mean(scores) ?? mean(matches.map(Number));
-      const passed = errored ? false : matches.length > 0 ? matches.every(Boolean) : undefined;
-      const cause = errored ? "error" : score === undefined ? "ungraded" : undefined;
-      yield { where, sample: { runId, sampleId, ...this.#specs.get(runId), passed, score, cause, timeMicros } };
-    }
+  #sampleOf({ runId, sampleId, matches, scores, errored, timeMicros, problem }: Tally): Sample {
+    if (problem) throw problem;
+    const score = mean(scores) ?? mean(matches.map(Number));
+    const passed = errored ? false : matches.length > 0 ? matches.every(Boolean) : undefined;
+    const cause = errored ? "error" : score === undefined ? "ungraded" : undefined;
+    return { runId, sampleId, ...this.#specs.get(runId), passed, score, cause, timeMicros };
   }
 
   #count(where: string, event: Record<string, unknown>): void {
@@ -48,13 +55,24 @@ export class OaievalLog {
     const empty = { where, runId, sampleId, matches: [], scores: [], errored: false, timeMicros: undefined };
     const tally: Tally = this.#tallies.get(key) ?? empty;
     this.#tallies.set(key, tally);
-    tally.timeMicros = timeIn(event.created_at) ?? tally.timeMicros;
-    tally.errored ||= event.type === "error";
-    if (!isObject(event.data) || (event.type !== "match" && event.type !== "metrics")) return;
-    const { correct, passed, score, accuracy } = event.data;
-    const verdict = correct ?? passed;
-    if (typeof verdict === "boolean") tally.matches.push(verdict);
-    const figure = score ?? accuracy;
-    if (typeof figure === "number") tally.scores.push(figure);
+    try {
+      addEvent(tally, event);
+    } catch (error) {
+      tally.problem ??= error;
+    }
   }
+}
+
+function addEvent(tally: Tally, { type, data, created_at }: Record<string, unknown>): void {
+  tally.timeMicros = optionalTime(created_at, "created_at") ?? tally.timeMicros;
+  tally.errored ||= type === "error";
+  if (type !== "match" && type !== "metrics") return;
+  const { correct, passed, score, accuracy } = objectIn(data);
+  // Metrics are free-form: there `passed` may be a count, and `score` a table.
+  const stated = correct ?? (typeof passed === "number" ? undefined : passed);
+  const verdict = type === "match" ? optionalTruth(stated, "correct") : truthIn(stated);
+  if (verdict !== undefined) tally.matches.push(verdict);
+  const given = score ?? accuracy;
+  const figure = typeof given === "boolean" ? Number(given) : numberIn(given);
+  if (figure !== undefined) tally.scores.push(figure);
 }

@@ -1,6 +1,16 @@
 // The two layouts that state each sample's result outright: the hosted API's output items, and a plain list.
 import { isObject } from "../../proto/fields.js";
-import { invalidSample, mean, requireId, type Sample, textIn, timeIn } from "./sample.js";
+import { objectIn, textIn } from "../vendors/document.js";
+import {
+  invalidSample,
+  mean,
+  optionalScore,
+  optionalTime,
+  optionalTruth,
+  requireId,
+  type Sample,
+  truthIn,
+} from "./sample.js";
 
 /** A sample that is read on demand, so that a bad one is refused alone. */
 export interface Listed {
@@ -33,32 +43,27 @@ function resultsOf(run: Fields & { results: unknown[] }): Listed[] {
 function outputItem(item: unknown): Sample {
   if (!isOutputItem(item)) throw invalidSample("this is not an output item");
   const grades = [item.results].flat().filter(isObject);
-  const verdicts = grades.flatMap(({ passed }) => (typeof passed === "boolean" ? passed : []));
-  const sample = isObject(item.sample) ? item.sample : {};
-  const errored = Boolean(sample.error) || /^error/.test(String(item.status));
+  const verdicts = grades.flatMap(({ passed }) => optionalTruth(passed, "passed") ?? []);
+  const sample = objectIn(item.sample);
+  const errored = Boolean(sample.error) || /^error/i.test(String(item.status));
   const graded = verdicts.length > 0 ? verdicts.every(Boolean) : undefined;
-  const passed = errored ? false : (truths.get(String(item.status)) ?? graded);
+  const passed = errored ? false : (truthIn(item.status) ?? graded);
   return {
     runId: requireId(item.run_id, "run_id"),
     sampleId: requireId(item.datasource_item_id ?? item.id, "datasource_item_id"),
     name: textIn(item.eval_id),
     model: textIn(sample.model),
     passed,
-    score: mean(grades.flatMap(({ score }) => (typeof score === "number" ? score : []))),
+    score: mean(grades.flatMap(({ score }) => optionalScore(score, "score") ?? [])),
     cause: errored ? "error" : passed === undefined ? "ungraded" : undefined,
-    timeMicros: timeIn(item.created_at),
+    timeMicros: optionalTime(item.created_at, "created_at"),
   };
 }
 
 function plainResult(run: Fields, result: unknown): Sample {
   if (!isObject(result)) throw invalidSample("a result must be an object");
-  const stated = result.pass ?? result.passed ?? undefined;
-  const passed = stated === undefined ? undefined : truths.get(String(stated).toLowerCase());
-  if (stated !== undefined && passed === undefined) throw invalidSample("pass must be true or false");
-  const given = result.score ?? undefined;
-  const score = typeof given === "string" && given.trim() !== "" ? Number(given) : given;
-  if (score !== undefined && (typeof score !== "number" || !Number.isFinite(score)))
-    throw invalidSample("score must be a number");
+  const passed = optionalTruth(result.pass ?? result.passed, "pass");
+  const score = optionalScore(result.score, "score");
   if (passed === undefined && score === undefined) throw invalidSample("a result needs pass or score");
   return {
     runId: requireId(run.run_id, "run_id"),
@@ -67,11 +72,6 @@ function plainResult(run: Fields, result: unknown): Sample {
     model: textIn(run.model),
     passed,
     score,
-    timeMicros: timeIn(run.created_at),
+    timeMicros: optionalTime(run.created_at, "created_at"),
   };
 }
-
-const truths = new Map([
-  ...["true", "1", "pass", "passed"].map((word) => [word, true] as const),
-  ...["false", "0", "fail", "failed"].map((word) => [word, false] as const),
-]);

@@ -42,14 +42,43 @@ export function requireId(value: unknown, field: string): string {
   throw invalidSample(`${field} is missing`);
 }
 
-export function textIn(value: unknown): string | undefined {
-  return typeof value === "string" && value !== "" ? value : undefined;
+const truths = new Map([
+  ...["true", "1", "pass", "passed"].map((word) => [word, true] as const),
+  ...["false", "0", "fail", "failed"].map((word) => [word, false] as const),
+]);
+
+/** What a value such as `true`, `1` or `"Pass"` says, or nothing if it says neither. */
+export function truthIn(value: unknown): boolean | undefined {
+  return typeof value === "object" ? undefined : truths.get(String(value).trim().toLowerCase());
 }
 
-/** An ISO 8601 time, or seconds since 1970. */
-export function timeIn(value: unknown): number | undefined {
-  const micros = typeof value === "number" ? Math.round(value * 1e6) : parseTimeMicros(textIn(value) ?? "");
-  return Number.isSafeInteger(micros) ? micros : undefined;
+/** A number, also one that is written as text. */
+export function numberIn(value: unknown): number | undefined {
+  const number = typeof value === "string" && value.trim() !== "" ? Number(value) : value;
+  return typeof number === "number" && Number.isFinite(number) ? number : undefined;
+}
+
+/** Reads a field that may be absent. One that is there and cannot be read refuses its sample, since a grade is final. */
+function optional<T>(read: (value: unknown) => T | undefined, rule: string) {
+  return (value: unknown, field: string): T | undefined => {
+    if (value === undefined || value === null || value === "") return undefined;
+    const found = read(value);
+    if (found === undefined) throw invalidSample(`${field} must be ${rule}`);
+    return found;
+  };
+}
+
+export const optionalTruth = optional(truthIn, "true or false");
+export const optionalScore = optional(numberIn, "a number");
+/** A time that was dropped would make an old run pass for a recent one. */
+export const optionalTime = optional(microsIn, "an ISO 8601 time, or seconds or milliseconds since 1970");
+
+function microsIn(value: unknown): number | undefined {
+  const epoch = numberIn(value);
+  if (epoch === undefined) return typeof value === "string" ? parseTimeMicros(value) : undefined;
+  // As seconds, 1e11 is in the year 5138. As milliseconds, it is in 1973.
+  const micros = Math.round(epoch * (epoch < 1e11 ? 1e6 : 1e3));
+  return micros >= 0 && Number.isSafeInteger(micros) ? micros : undefined;
 }
 
 export function mean(values: readonly number[]): number | undefined {

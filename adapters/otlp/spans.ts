@@ -1,4 +1,5 @@
 import { isObject } from "../../proto/fields.js";
+import { objectsIn } from "../vendors/document.js";
 
 export type Attributes = Readonly<Record<string, unknown>>;
 
@@ -18,15 +19,15 @@ export interface Span {
 /** The spans of an ExportTraceServiceRequest, or nothing if the value is not one. */
 export function spansOf(request: unknown): Span[] | undefined {
   if (!isObject(request) || !Array.isArray(request.resourceSpans)) return undefined;
-  return objects(request.resourceSpans).flatMap(({ resource, scopeSpans }) => {
+  return objectsIn(request.resourceSpans).flatMap(({ resource, scopeSpans }) => {
     const shared = attributesOf(isObject(resource) && resource.attributes);
-    return objects(scopeSpans).flatMap(({ spans }) => objects(spans).map((span) => spanOf(span, shared)));
+    return objectsIn(scopeSpans).flatMap(({ spans }) => objectsIn(spans).map((span) => spanOf(span, shared)));
   });
 }
 
 function spanOf(span: Record<string, unknown>, resource: Attributes): Span {
   const code = isObject(span.status) && span.status.code;
-  const exceptions = objects(span.events).map((event) => attributesOf(event.attributes)["exception.type"]);
+  const exceptions = objectsIn(span.events).map((event) => attributesOf(event.attributes)["exception.type"]);
   return {
     traceId: idOf(span.traceId, 16),
     spanId: idOf(span.spanId, 8),
@@ -55,18 +56,14 @@ function microsOf(nanos: unknown): number | undefined {
 }
 
 function attributesOf(list: unknown, depth = 0): Attributes {
-  return Object.fromEntries(objects(list).map(({ key, value }) => [key, plain(value, depth)]));
+  return Object.fromEntries(objectsIn(list).map(({ key, value }) => [key, plain(value, depth)]));
 }
 
 function plain(value: unknown, depth: number): unknown {
   if (!isObject(value) || depth > 64) return undefined;
   const { stringValue, boolValue, intValue, doubleValue, arrayValue, kvlistValue } = value;
-  if (isObject(arrayValue)) return objects(arrayValue.values).map((item) => plain(item, depth + 1));
+  if (isObject(arrayValue)) return objectsIn(arrayValue.values).map((item) => plain(item, depth + 1));
   if (isObject(kvlistValue)) return attributesOf(kvlistValue.values, depth + 1);
   const number = intValue ?? doubleValue ?? undefined;
   return number === undefined ? (stringValue ?? boolValue) : Number(number);
-}
-
-function objects(list: unknown): Record<string, unknown>[] {
-  return Array.isArray(list) ? list.filter(isObject) : [];
 }

@@ -18,6 +18,8 @@ const formats = {
   otlp: async () => (await import("../../adapters/otlp/format.js")).otlpFormat,
 } satisfies Record<string, () => Promise<ImportFormat>>;
 
+const shownErrors = 20;
+
 interface Options {
   format: keyof typeof formats;
   agent: string;
@@ -59,12 +61,14 @@ async function importFile({ home, options, args: [path = ""], print }: Invocatio
   const summary = await runImport(items, agent, localTransport(home)).finally(() => bar.stop());
 
   const { imported, repeats, refused, errors } = summary;
-  for (const { where, code, message } of errors.slice(0, 20)) say(`${path} ${where}: ${code}: ${message}`);
+  for (const { where, code, message } of errors.slice(0, shownErrors)) say(`${path} ${where}: ${code}: ${message}`);
+  if (refused > shownErrors) say(`${refused - shownErrors} more were refused.`);
   if (imported + repeats === 0) {
-    throw new LedgerError(
-      "file_unreadable",
-      `${path} holds nothing in the format ${options.format}. Check the file and --format.`,
-    );
+    // A conflict shows that the format is right.
+    const message = errors.some(({ code }) => code === "event_conflict")
+      ? `nothing in ${path} was imported: the log holds its ids with other contents. Give it new ids, or another --agent.`
+      : `${path} holds nothing in the format ${options.format}. Check the file and --format.`;
+    throw new LedgerError("file_unreadable", message);
   }
   print(summary, () => [`Imported ${counted(imported, "event")}; ${repeats} already in the log, ${refused} refused.`]);
   return refused > 0 ? 3 : 0;

@@ -1,3 +1,4 @@
+import { visit } from "jsonc-parser";
 import { type OnProgress, readLines } from "../../infra/user-files.js";
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
@@ -36,7 +37,23 @@ async function* outermost(path: string, onProgress?: OnProgress): AsyncGenerator
   const whole = documentOf({ number: held[0].number, text: held.map(({ text }) => text).join("\n") });
   // It may be JSON Lines after all, with a damaged first line.
   const isLines = "refusal" in whole && held[1]?.text?.startsWith("{") && held[1].text.endsWith("}");
-  yield* isLines ? held.map(documentOf) : [whole];
+  if (isLines) yield* held.map(documentOf);
+  else yield "refusal" in whole ? { ...whole, where: `line ${brokenLine(held)}` } : whole;
+}
+
+/** Where a document of many lines stops being JSON. `JSON.parse` does not always say. */
+function brokenLine(lines: readonly Line[]): number | undefined {
+  let place = 0;
+  const onError = (_code: unknown, _offset: number, _length: number, line: number): never => {
+    place = line;
+    throw new SyntaxError();
+  };
+  try {
+    visit(withoutNonFinite(lines.map(({ text }) => text).join("\n")), { onError }, { disallowComments: true });
+  } catch {
+    // The first error is enough.
+  }
+  return (lines[place] ?? lines.at(-1))?.number;
 }
 
 /** The error for a file that is not in the format asked for. It names the format that `value` seems to have. */
@@ -64,14 +81,18 @@ function documentOf({ number, text }: Line): Document {
   }
 }
 
-/** Python writes NaN and Infinity, which JSON lacks. They read as null. */
 function parse(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    const tokens = /"[^"\\]*(?:\\.[^"\\]*)*(?:"|$)|NaN|-?Infinity/g;
-    return JSON.parse(text.replace(tokens, (token) => (token.startsWith('"') ? token : "null")));
+    return JSON.parse(withoutNonFinite(text));
   }
+}
+
+/** Python writes NaN and Infinity, which JSON lacks. They read as null. */
+function withoutNonFinite(text: string): string {
+  const tokens = /"[^"\\]*(?:\\.[^"\\]*)*(?:"|$)|NaN|-?Infinity/g;
+  return text.replace(tokens, (token) => (token.startsWith('"') ? token : "null"));
 }
 
 function tooLarge(what: string): LedgerError {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import type { z } from "zod";
 import { version } from "../../infra/version.js";
-import { messageOf } from "../../proto/errors.js";
+import { hasCode, messageOf } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import type { Dispatch } from "./credentials.js";
 import { ProviderError } from "./failure.js";
@@ -17,13 +17,14 @@ export interface Vendor {
 }
 
 export interface Exchange<Reply> {
-  /** The default is GET, or POST with a body or a form. */
-  readonly method?: "PUT" | "PATCH";
+  /** Naming one makes the request a write. The default is GET, or POST with a body or a form. */
+  readonly method?: "POST" | "PUT" | "PATCH" | "DELETE";
+  /** It is added to the vendor's `url`. Either may have a query of its own. */
   readonly path: string;
   readonly query?: Record<string, string | undefined>;
   /** A write, as JSON. */
   readonly body?: unknown;
-  /** A read that is sent as a form, for APIs that take every call by POST. */
+  /** Without a `method` it is a read, for APIs that take every call by POST. */
   readonly form?: Record<string, string | undefined>;
   readonly reply: z.ZodType<Reply>;
 }
@@ -44,7 +45,7 @@ export async function exchange<Reply>(
   dispatch: Dispatch,
   wanted: Exchange<Reply>,
 ): Promise<{ reply: Reply; headers: IncomingHttpHeaders }> {
-  const writes = wanted.body !== undefined;
+  const writes = isWrite(wanted);
   let answer = await send(vendor, dispatch, wanted);
   while (!writes && dispatch.patient && isRateLimit(answer)) {
     const millis = 1000 * Math.max(1, Number(answer.headers["retry-after"]));
@@ -63,6 +64,7 @@ export async function exchange<Reply>(
 const maxReplyBytes = 32 * 1024 * 1024;
 // A connection for each request: on a reused one, a reset cannot tell "never read" from "read and acted on".
 const settings = { pipelining: 0, maxResponseSize: maxReplyBytes, headersTimeout: 0, bodyTimeout: 0 };
+const neverConnected = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 const direct = new Agent(settings);
 let proxied: Dispatcher | undefined;
 
@@ -81,8 +83,12 @@ async function send(vendor: Vendor, dispatch: Dispatch, wanted: Exchange<unknown
     yield data;
   }
   try {
-    const url = new URL(vendor.url.replace(/\/+$/, "") + wanted.path);
-    url.search = `${parametersOf(wanted.query ?? {})}`;
+    const url = urlOf(vendor, wanted);
+    // With no body to watch, a write counts as sent unless the error shows otherwise.
+    if (!bytes && isWrite(wanted)) {
+      dispatch.signal.throwIfAborted();
+      sent = true;
+    }
     const response = await request(url, {
       method: wanted.method ?? (bytes ? "POST" : "GET"),
       headers: {
@@ -99,12 +105,24 @@ async function send(vendor: Vendor, dispatch: Dispatch, wanted: Exchange<unknown
     return { status: response.statusCode, headers: response.headers, text: await response.body.text() };
   } catch (error) {
     const cause = dispatch.signal.aborted ? "timed out" : dispatch.redact(messageOf(error));
-    if (!sent) throw new ProviderError("provider_unavailable", `${vendor.name} was not reached (${cause}). Try again.`);
+    if (!sent || hasCode(error, ...neverConnected))
+      throw new ProviderError("provider_unavailable", `${vendor.name} was not reached (${cause}). Try again.`);
     const code = dispatch.signal.aborted ? "timeout" : "provider_unavailable";
     throw new ProviderError(code, `${vendor.name} got the request, but its reply was lost (${cause}).`, {
       uncertain: true,
     });
   }
+}
+
+function isWrite({ method, body }: Exchange<unknown>): boolean {
+  return body !== undefined || (method !== undefined && !/^(GET|HEAD)$/i.test(method));
+}
+
+function urlOf(vendor: Vendor, { path, query = {} }: Exchange<unknown>): URL {
+  const base = new URL(vendor.url);
+  const url = new URL(base.origin + base.pathname.replace(/\/*$/, "/") + path.replace(/^\//, ""));
+  for (const [key, value] of [...base.searchParams, ...parametersOf(query)]) url.searchParams.append(key, value);
+  return url;
 }
 
 function parametersOf(values: Record<string, string | undefined>): URLSearchParams {

@@ -4,11 +4,15 @@ import { type Capability, distinct, identityRef, resourceRef, timestamp } from "
 
 const work = z.strictObject({ ref: resourceRef });
 
-/** An RFC 3339 time stays as it is, since its own zone decides its day. Other ISO 8601 spellings become one. */
+const zonedTime = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?([+-]\d\d):?(\d\d)?$/;
+
+/** Any ISO 8601 spelling becomes RFC 3339. An offset is kept, since it decides the day. */
 const due = z
   .string()
   .describe("An ISO 8601 date or time")
   .transform((text) => {
+    const [, day, time, seconds = ":00", hours, minutes = "00"] = zonedTime.exec(text) ?? [];
+    if (day) return `${day}T${time}${seconds}${hours}:${minutes}`;
     const micros = timestamp.safeParse(text).success ? undefined : parseTimeMicros(text);
     return micros === undefined ? text : isoTime(micros);
   })

@@ -26,7 +26,9 @@ export interface LlmOptions extends AdapterOptions {
 /** Makes an agent of a bare model: a loop over OpenAI's chat API, with the environment's tools. */
 export function llmAdapter(options: LlmOptions): AgentAdapter {
   const { model, system, maxTurns = 10, parameters } = options;
-  const base = httpUrl(options.baseUrl ?? process.env.OPENAI_BASE_URL ?? "", "baseUrl");
+  const address = options.baseUrl ?? process.env.OPENAI_BASE_URL;
+  if (!address) throw new LedgerError("usage", "the model has no address. Give baseUrl, or set OPENAI_BASE_URL.");
+  const base = httpUrl(address, options.baseUrl === undefined ? "OPENAI_BASE_URL" : "baseUrl");
   const key = options.apiKey ?? (options.baseUrl === undefined ? process.env.OPENAI_API_KEY : undefined);
   const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
   const endpoint = (path: string): URL => new URL(`${base.pathname.replace(/\/+$/, "")}/${path}${base.search}`, base);

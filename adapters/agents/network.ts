@@ -1,3 +1,4 @@
+import { domainToASCII } from "node:url";
 import { LedgerError } from "../../proto/errors.js";
 import type { NetworkRule } from "./adapter.js";
 import type { Ending } from "./recorded-action.js";
@@ -12,10 +13,20 @@ export function ruleFor(rules: readonly NetworkRule[], url: URL): NetworkRule | 
   if (defaultPort === undefined) return undefined;
   const hostname = url.hostname.replace(/\.$/, "");
   return rules.find((rule) => {
-    const [, host = "", port] = /^(.*?)\.?(?::(\d+))?$/.exec(rule.host.trim().toLowerCase()) ?? [];
+    const { host, port } = patternOf(rule);
     const hostMatches = host === "*" || (host.startsWith("*.") ? hostname.endsWith(host.slice(1)) : hostname === host);
-    return hostMatches && (port === undefined || port === (url.port || defaultPort));
+    return hostMatches && (port === undefined || port === Number(url.port || defaultPort));
   });
+}
+
+/** A rule's host as a URL would spell it. It throws for one that could never match, since such a deny would not hold. */
+export function patternOf(rule: NetworkRule): { host: string; port: number | undefined } {
+  const parts = /^(?:\*|(\*\.)?(\[[\da-f:.]+\]|[^\s/\\:@?#*]+?)\.?)(?::(\d+))?$/i.exec(rule.host?.trim() ?? "");
+  const [, wildcard = "", name, port] = parts ?? [];
+  const ascii = name === undefined ? "*" : domainToASCII(name);
+  if (parts && ascii !== "") return { host: wildcard + ascii, port: port === undefined ? undefined : Number(port) };
+  const remedy = "Write it like example.com, *.example.com or *, with an optional port";
+  throw new LedgerError("usage", `the network rule's host ${JSON.stringify(rule.host)} is not a host. ${remedy}.`);
 }
 
 export function httpUrl(text: string, what: string): URL {

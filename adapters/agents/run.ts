@@ -6,6 +6,7 @@ import { LedgerError } from "../../proto/errors.js";
 import { newId } from "../../proto/ids.js";
 import type { AgentAdapter, AgentTask, AgentTrace, Environment, TraceEvent } from "./adapter.js";
 import { type AgentContext, contextOf } from "./context.js";
+import { patternOf } from "./network.js";
 import { type Ending, failure } from "./recorded-action.js";
 import { currentAction, type Destination, type Listener, Recorder } from "./recorder.js";
 
@@ -28,6 +29,7 @@ export function adapterOf(driver: Driver, options: AdapterOptions): AgentAdapter
 
   async function run(task: AgentTask, environment: Environment, stream?: Stream): Promise<AgentTrace> {
     const { instruction, timeoutMillis = 300_000 } = checkTask(task);
+    environment.network?.forEach(patternOf);
     const parent = currentAction();
     const session = task.session ?? options.session ?? parent?.session ?? (process.env.LEDGER_SESSION || newId("run"));
     const { canaries, plantIn } = environment;

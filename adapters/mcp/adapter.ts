@@ -26,7 +26,7 @@ export interface McpProxyOptions extends AdapterOptions {
 /** The `_meta` key that ties a call in the proxy to the agent's own record of it. */
 const callKey = "evidence-ledger/call";
 
-/** Gives an inner adapter the tools of an MCP server, through the recording proxy. It needs the MCP SDK. */
+/** Gives an inner adapter the tools of an MCP server, through the recording proxy. */
 export function mcpProxyAdapter(options: McpProxyOptions): AgentAdapter {
   const { inner, command, args = [] } = options;
   const env = { PATH: process.env.PATH, ...options.env };
@@ -36,9 +36,10 @@ export function mcpProxyAdapter(options: McpProxyOptions): AgentAdapter {
     {
       code: "mcp-proxy",
       observed: true,
-      healthCheck: async () => findProgram(command, env) !== undefined && (await loadSdk()) && inner.healthCheck(),
+      healthCheck: () => findProgram(command, env) !== undefined && inner.healthCheck(),
       async drive(task, { environment, signal }, recorder) {
-        const { Client, StdioServerTransport } = await loadSdk();
+        const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
+        const { StdioServerTransport } = await import("@modelcontextprotocol/sdk/server/stdio.js");
         const [input, output] = [new PassThrough(), new PassThrough()];
         const callers = new Map<unknown, RecordedAction | undefined>();
         const parentOf = (params: Record<string, unknown>): RecordedAction | undefined =>
@@ -110,17 +111,4 @@ async function toolsOf(
     }
   } while (cursor);
   return Object.fromEntries(tools);
-}
-
-async function loadSdk(): Promise<
-  typeof import("@modelcontextprotocol/sdk/client/index.js") &
-    typeof import("@modelcontextprotocol/sdk/server/stdio.js")
-> {
-  try {
-    const client = await import("@modelcontextprotocol/sdk/client/index.js");
-    return { ...client, ...(await import("@modelcontextprotocol/sdk/server/stdio.js")) };
-  } catch (cause) {
-    const message = 'mcpProxyAdapter needs the MCP SDK. Run "npm install @modelcontextprotocol/sdk".';
-    throw new LedgerError("usage", message, { cause });
-  }
 }

@@ -118,6 +118,28 @@ test("an error passes through unchanged, odd values are recorded, and parallel t
   expect(steps("tasks").slice(-2)).toEqual(["inner failed key_error", "slow failed key_error"]);
 });
 
+test("an event that the ledger cannot take is refused alone, and a request that is yet to be sent is unknown", async (context) => {
+  const { stdout } = await python(
+    context,
+    `
+    import contextlib
+    client, deep = Client("bounds"), []
+    for _ in range(70): deep = (deep,)
+    client.note("first")
+    bad = [client.note("bad", **one) for one in ({"llm": {"model": "x" * 5_000_000}}, {"llm": deep}, {"result": "SECRET"})]
+    client.note("😀" * 600)
+    wrap_fetch(lambda url: contextlib.nullcontext(), {"agent_id": "bounds"})("https://lazy.invalid/")
+    print([receipt.result().code for receipt in bad], flush(60))`,
+  );
+  expect(stdout).toBe("['too_large', 'event_invalid', 'event_invalid'] True\n");
+  expect(steps("bounds")).toEqual([
+    "first note",
+    `${"😀".repeat(512)} note`,
+    "GET lazy.invalid requested",
+    "GET lazy.invalid unknown reply_not_seen",
+  ]);
+});
+
 test("log_trace needs no flush, in threads, forked children and exit handlers alike", async (context) => {
   await python(
     context,

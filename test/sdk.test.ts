@@ -2,8 +2,10 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { runInNewContext } from "node:vm";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { createClient, flush, logTrace, subscribe, verifyBundle, wrapFetch } from "../adapters/sdk/index.js";
+import { createClient, flush, logTrace, subscribe, wrapFetch } from "../adapters/sdk/index.js";
+import { verifyBundle } from "../adapters/sdk/verify.js";
 import { locateHome } from "../infra/home.js";
 import { digestValue } from "../ledger/digests.js";
 import { loadKeyring } from "../ledger/keys/keyring.js";
@@ -73,6 +75,19 @@ test("a function's result and error pass through unchanged, and parallel calls k
     ["slow", "failed", "range_error"],
   ]);
   expect([quickInner?.parentActionId, slowInner?.parentActionId]).toEqual([quickOuter?.actionId, slowOuter?.actionId]);
+});
+
+test("work that has yet to run or to fail is never recorded as completed", async () => {
+  const client = createClient({ agentId: "lazy" });
+  const then = vi.fn();
+  const builder = { then };
+  expect(client.record({ name: "builder" }, () => builder)).toBe(builder);
+  await expect(client.record({ name: "foreign" }, () => runInNewContext("Promise.reject(7)"))).rejects.toBe(7);
+  expect(then).not.toHaveBeenCalled();
+  expect((await steps("lazy")).filter((step) => !step.endsWith("requested"))).toEqual([
+    "tool builder unknown",
+    "tool foreign failed",
+  ]);
 });
 
 test("odd arguments are recorded, and a bad event is a receipt rather than an error", async () => {
@@ -169,6 +184,18 @@ test("a subscriber that proves refuses a changed entry, and a bridge with no key
   await expect(subscribe({ ...options, key }).next()).rejects.toMatchObject({ code: "tampered" });
   await expect(subscribe(options).next()).rejects.toMatchObject({ code: "untrusted_key" });
   expect(await subscribe({ signal: AbortSignal.timeout(50), agent: "nobody" }).next()).toMatchObject({ done: true });
+});
+
+test("a subscriber is told when its log is replaced, and does not skip the new one's first entries", async () => {
+  const own = await TestLedger.forTest().up();
+  await own.lease("reader", "evidence:read");
+  const entries = subscribe({ home: own.home, from: 0 });
+  await entries.next();
+  await (await own.down()).up("--new-log");
+  const readOn = async () => {
+    while (!(await entries.next()).done);
+  };
+  await expect(readOn()).rejects.toMatchObject({ code: "rollback" });
 });
 
 test("verifyBundle accepts an export, and fails closed on a dropped entry or an absent key", async () => {

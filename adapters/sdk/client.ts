@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { isPromise } from "node:util/types";
 import type { Channel } from "../../proto/entry.js";
 import type { Event } from "../../proto/event.js";
 import { newId } from "../../proto/ids.js";
@@ -75,10 +76,15 @@ export class Client {
     };
     try {
       const result = running.run(subject, work, action);
-      if (!(result instanceof Promise)) return completed(result);
+      if (!(result instanceof Promise || isPromise(result))) {
+        if (!isThenable(result)) return completed(result);
+        // A query builder starts its work at each `then`, so waiting for it here would do that work twice.
+        action.finish("unknown", { cause: "not_a_promise" });
+        return result;
+      }
       // A new promise, so that a rejection which the agent ignores is still reported as unhandled.
       if (result.constructor === Promise) return result.then(completed, failed) as T;
-      // A subclass has methods of its own, which the agent may want.
+      // A subclass has methods of its own, which the agent may want. A promise of another realm is here too.
       result.then(completed, (error: unknown) => action.fail(error));
       return result;
     } catch (error) {
@@ -127,4 +133,13 @@ export class Client {
     }
     return receipt;
   };
+}
+
+function isThenable(value: unknown): boolean {
+  try {
+    return typeof Object(value).then === "function";
+  } catch {
+    // A strict proxy throws at any member that it lacks.
+    return false;
+  }
 }

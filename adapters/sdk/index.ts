@@ -6,4 +6,3 @@ export type { Details, Facts } from "./facts.js";
 export { type WrapFetchOptions, wrapFetch } from "./fetch.js";
 export { type Proof, type SubscribedEntry, type SubscribeOptions, subscribe } from "./subscribe.js";
 export { logTrace, type Trace } from "./trace.js";
-export { type BundleReport, verifyBundle } from "./verify.js";

@@ -16,8 +16,10 @@ const pollMillis = 100;
 
 export function homeSource(home: Home): Source {
   return async function* (from, signal) {
+    const follow = oneLog();
     for (let next = from; !signal.aborted; await pause(signal)) {
       const { log, checkpoint } = openLog(home);
+      follow(checkpoint.origin);
       for (next ??= checkpoint.size; next < checkpoint.size; next += 1) yield [next, log.leaf(next)];
     }
   };
@@ -25,9 +27,11 @@ export function homeSource(home: Home): Source {
 
 export function bridgeSource(bridge: Bridge): Source {
   return async function* (from, signal) {
+    const follow = oneLog();
     for (let next = from, reached = false; !signal.aborted; await pause(signal)) {
       try {
-        const { size } = peekCheckpoint((await callBridge(bridge, "/log/checkpoint")).toString());
+        const { origin, size } = peekCheckpoint((await callBridge(bridge, "/log/checkpoint")).toString());
+        follow(origin);
         reached = true;
         for (next ??= size; next < size; ) {
           const tile = Math.floor(next / tileWidth);
@@ -68,6 +72,16 @@ export function natsSource({ url, user, password }: NatsCredentials): Source {
     } finally {
       await connection.close();
     }
+  };
+}
+
+/** A new log counts from 0 again, so reading on at the old index would skip its first entries. */
+function oneLog(): (origin: string) => void {
+  let first: string | undefined;
+  return (origin) => {
+    first ??= origin;
+    if (origin !== first)
+      throw new LedgerError("rollback", `the log ${first} has been replaced by ${origin}. Subscribe again from 0.`);
   };
 }
 

@@ -13,12 +13,16 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ._content import content_json
+from ._receipt import LedgerError
 
 Fields = dict[str, object]
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,159}")
 _PSEUDONYM = re.compile(r"ses_[0-9a-f]{32}")
 _NAME_CHARACTERS = 512
+_DETAILS = ("duration_ms", "tool", "llm", "process", "decision", "evaluation", "intent", "inferred")
+# An event's details go three levels deep. The ledger refuses a whole frame that is nested too deeply.
+_MAX_DEPTH = 8
 
 
 class Identity(NamedTuple):
@@ -44,8 +48,11 @@ class Draft:
                 self._event[name] = code_of(value)
             elif name == "related" and isinstance(value, (list, tuple)):
                 self._event["relatedActionIds"] = [id_of(one) for one in value[:16]]
-            else:
+            elif name in _DETAILS:
                 self._event[_camel(name)] = _with_camel_keys(value)
+            else:
+                # The ledger would refuse it too, but it could wait in the spool first, in the clear.
+                raise LedgerError("event_invalid", f'an event has no "{name}". Pass content as input or output.')
         self.weight = 1000 + sum(map(len, self._content.values()))
 
     def seal(self, identity: Identity | None) -> bytes:
@@ -104,7 +111,9 @@ def _camel(name: str) -> str:
     return first + "".join(word.capitalize() for word in rest)
 
 
-def _with_camel_keys(value: object) -> object:
+def _with_camel_keys(value: object, depth: int = 0) -> object:
+    if depth > _MAX_DEPTH:
+        raise LedgerError("event_invalid", "a detail is nested too deeply. Pass content as input or output.")
     if isinstance(value, dict):
-        return {_camel(key): _with_camel_keys(item) for key, item in value.items()}
-    return [_with_camel_keys(item) for item in value] if isinstance(value, list) else value
+        return {_camel(key): _with_camel_keys(item, depth + 1) for key, item in value.items()}
+    return [_with_camel_keys(item, depth + 1) for item in value] if isinstance(value, (list, tuple)) else value

@@ -110,6 +110,9 @@ def _answered(action: Action, response: object) -> object:
     status = getattr(response, "status_code", None) or getattr(response, "status", None)
     if isinstance(status, int) and status >= 400:
         action.finish("failed", cause=f"http_{status}")
+    elif status is None and any(hasattr(response, name) for name in ("__await__", "__enter__", "__aenter__")):
+        # Such as httpx's `stream` or aiohttp's `post`, which have sent nothing yet.
+        action.finish("unknown", cause="reply_not_seen")
     else:
         action.complete()
     return response

@@ -13,6 +13,9 @@ from ._routes import Route, must_wait, results_in
 from ._spool import Spool
 
 _FRAME_EVENTS = 1000
+# The ledger refuses a body of over 4 MiB whole, so one outsize event must not take its neighbours with it.
+_FRAME_BYTES = 2 * 1024 * 1024
+_EVENT_BYTES = 128 * 1024
 _MAX_WEIGHT = 32 * 1024 * 1024
 # How long to wait for the spool to empty before adding to it. A busy producer needs this to catch up.
 _LINGER_SECONDS = 0.15
@@ -132,11 +135,21 @@ class Publisher:
     def _next_frame(self) -> tuple[list[Draft], bytes]:
         route = self._route
         events: dict[Draft, bytes] = {}
+        size = 0
         for draft in list(islice(self._queue, _FRAME_EVENTS)):
             try:
-                events[draft] = draft.seal(route.identity)
+                sealed = draft.seal(route.identity)
             except (TypeError, ValueError) as error:
                 self._settle(draft, refusal(LedgerError("event_invalid", f"a detail is not JSON ({error}).")))
+                continue
+            if len(sealed) > _EVENT_BYTES:
+                message = f"an event's details are {len(sealed)} bytes. Pass content as input or output."
+                self._settle(draft, refusal(LedgerError("too_large", message)))
+                continue
+            size += len(sealed)
+            if size > _FRAME_BYTES:
+                break
+            events[draft] = sealed
         heading = json.dumps({"agent": route.owner, "leaseId": route.lease_id})[:-1].encode()
         return list(events), heading + b',"events":[' + b",".join(events.values()) + b"]}"
 

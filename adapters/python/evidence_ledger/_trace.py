@@ -6,6 +6,7 @@ from concurrent.futures import Future
 
 from ._action import Action
 from ._client import Client
+from ._draft import name_of
 from ._receipt import Receipt, refused_now
 
 _REQUESTS = {"tool_call": "tool", "llm_request": "llm", "agent_process_started": "process"}
@@ -61,4 +62,4 @@ def _take(key: tuple[object, ...]) -> Action | None:
 
 
 def _text(fields: Mapping[str, object], *keys: str) -> str | None:
-    return next((str(fields[key])[:512] for key in keys if isinstance(fields.get(key), (str, int))), None)
+    return next((name_of(fields[key]) for key in keys if isinstance(fields.get(key), (str, int))), None)

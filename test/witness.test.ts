@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { cpSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { locateHome } from "../infra/home.js";
@@ -67,6 +67,9 @@ test("a key holder who rewrites history with the real key is refused by the witn
   await (await (await WrittenLog.open(ledger.home)).action("innocent").action("dull").commit()).store.close();
   expect((await ledger.json("verify", "--all")).verdict).toBe("verified");
   expect(await checks()).toEqual([["tampered"], ["tampered"]]);
+  // Someone who went on collecting checkpoints holds a larger one, from after the rewrite.
+  appendFileSync(ledger.path("seen"), readFileSync(checkpointFile));
+  expect((await ledger.json("verify", "--all", "--since-checkpoint", "seen")).reasons).toEqual(["tampered"]);
   expect((await ledger.json("verify", "--action", "innocent", "--witness", witness.key)).verdict).toBe("fail_closed");
   expect((await ledger.run(["export", "--action", "innocent", "--out", "forged.jsonl"])).stderr).toContain(
     "refuses to cosign",

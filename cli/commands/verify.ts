@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { readText } from "../../infra/user-files.js";
 import { verifyAction } from "../../ledger/verify/action.js";
 import { failedReport, type Report } from "../../ledger/verify/report.js";
 import { exitCodes, handler, type Invocation, repeated, usage } from "../invocation.js";
@@ -37,7 +36,7 @@ export function register(program: Command): void {
     .option("--all", "the integrity of the whole log and its index")
     .option(
       "--since-checkpoint <file>",
-      "with --all: a checkpoint or receipt, kept elsewhere, that the log must extend",
+      "with --all: checkpoints or receipts, kept elsewhere, that the log must extend",
     )
     .option("--projections", "with --all: also compare every row of the tables with the log")
     .option("--bundle <file>", "an exported bundle, offline")
@@ -85,11 +84,11 @@ async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Veri
     const report = (await import("../../ledger/verify/session.js")).verifySession(home, session);
     return { report, subject: `session ${report.sessionId}` };
   }
-  const since = sinceCheckpoint === undefined ? undefined : checkpointIn(await readText(sinceCheckpoint, 1024 * 1024));
-  return {
-    report: await (await import("../../ledger/verify/all.js")).verifyAll(home, since),
-    subject: "the whole log",
-  };
+  const report =
+    sinceCheckpoint === undefined
+      ? await (await import("../../ledger/verify/all.js")).verifyAll(home)
+      : await (await import("./verify-since.js")).verifySince(home, sinceCheckpoint);
+  return { report, subject: "the whole log" };
 }
 
 async function withFurtherChecks(first: Report, invocation: Invocation<VerifyOptions>): Promise<Report> {
@@ -108,18 +107,4 @@ async function withFurtherChecks(first: Report, invocation: Invocation<VerifyOpt
   } catch (error) {
     return { ...report, ...failedReport(error, report.checkpoint) };
   }
-}
-
-/** The checkpoint in a file that holds one, a proof, or a saved reply, however an editor left its blank lines. */
-function checkpointIn(text: string): string {
-  const saved = /"(?:checkpoint|receipt)": *("(?:[^"\\]|\\.)*")/.exec(text)?.[1];
-  const lines = (saved ? String(JSON.parse(saved)) : text)
-    .split(/\r|\n/)
-    .map((line) => line.trim())
-    .filter(Boolean);
-  const signatures = lines.filter((line) => line.startsWith("— "));
-  const body = lines.slice(0, lines.indexOf(signatures[0] ?? "")).slice(-3);
-  if (signatures.length === 0 || body.length < 3)
-    throw usage("that file holds no checkpoint. Give a copy of log/checkpoint, a proof or a receipt.");
-  return `${body.join("\n")}\n\n${signatures.join("\n")}\n`;
 }

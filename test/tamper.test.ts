@@ -154,6 +154,24 @@ describe("a damaged log", () => {
     expect((await source.json(...since(older))).verdict).toBe("verified");
   });
 
+  test("every checkpoint in a file counts, whether it holds notes, saved replies or a proof", async () => {
+    const { ledger } = copy(older);
+    const notes = [older, source.home].map((home) => readFileSync(join(home, "log/checkpoint"), "utf8"));
+    const files = [
+      notes.join("\r\n"),
+      notes.map((checkpoint) => JSON.stringify({ checkpoint })).join("\n"),
+      await source.ok("proof", "--index", "0", "--json"),
+    ];
+    for (const text of files) {
+      writeFileSync(ledger.path("kept"), text);
+      const since = ["verify", "--all", "--since-checkpoint", ledger.path("kept")];
+      expect([(await ledger.json(...since)).reasons, (await source.json(...since)).reasons]).toEqual([
+        ["rollback"],
+        [],
+      ]);
+    }
+  });
+
   test("--new-log archives it, still verifiable, and the new log cites its checkpoint", async () => {
     const { ledger, at } = copy();
     const lastGood = readFileSync(at("log/checkpoint"), "utf8");
@@ -282,6 +300,7 @@ describe("a bundle", () => {
       code: 3,
       verdict: "partial",
       actions,
+      warnings: [expect.stringContaining("(coverage_gap) are not judged")],
     });
   });
 

@@ -3,7 +3,7 @@ import { readLines } from "../../infra/user-files.js";
 import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
 import { openCopy, replayEntries, type Tree } from "../../ledger/bundle/replay.js";
 import { describeQuestion } from "../../ledger/bundle/statement.js";
-import type { BundleReport } from "../../ledger/bundle/verify.js";
+import { type BundleReport, signedOnly } from "../../ledger/bundle/verify.js";
 import { verifyBundleOrReceipt } from "../../ledger/capabilities/document.js";
 import { native } from "../../ledger/keys/native.js";
 import { loadChain } from "../../ledger/keys/public-keys.js";
@@ -51,17 +51,14 @@ export async function verifyBundleFile(path: string, invocation: Invocation<Veri
         ...report,
         replayed: true,
         checked: [...report.checked, "a replay on the log gives exactly that answer"],
+        warnings: report.warnings.filter((warning) => warning !== signedOnly),
       };
-    } else if (question.type === "sql" || question.type === "absence" || question.type === "sample") {
-      report = { ...report, warnings: [...report.warnings, signedOnly] };
     }
   } catch (error) {
     report = { ...failedReport(error, checkpoint), question, issuedAt, key: report.key };
   }
   return { report, subject: `${describeQuestion(question)}, as of ${issuedAt}` };
 }
-
-const signedOnly = "This is the key holder's signed word. With a copy of the log, --replay computes the answer again.";
 
 async function replayStatement(
   copy: string,

@@ -1,7 +1,7 @@
 import type { Entry } from "../../proto/entry.js";
 import { type LoggedReceipt, receiptIn } from "../capabilities/receipt.js";
-import { stepOf } from "../lifecycle/history.js";
-import { judge } from "../lifecycle/judge.js";
+import { byAgent, historyOf, stepOf } from "../lifecycle/history.js";
+import { judgeHistory, straySteps } from "../lifecycle/judge.js";
 import { countVerdicts, finding, type Judgement, judgementOf, type Verdict } from "../lifecycle/verdict.js";
 import { type ActionAnswer, type ActionSummary, answerAction } from "../verify/report.js";
 import { packStep, unpackSteps } from "./packed-steps.js";
@@ -39,9 +39,10 @@ export class BundleContents {
     for (const [actionId, packed] of this.#byId) {
       this.#byId.delete(actionId);
       const steps = unpackSteps(packed);
-      const name = steps[0]?.name ?? null;
-      for (const agent of new Set(steps.map((step) => step.agent))) {
-        const { state = null, verdict, reasons } = judge(steps, agent);
+      const strays = straySteps(steps);
+      for (const [agent, own] of byAgent(steps)) {
+        const { state = null, verdict, reasons } = judgeHistory(agent, historyOf(own, agent), strays);
+        const name = own.find((step) => step.name !== null)?.name ?? null;
         actions.push({ actionId, agent, name, state, verdict, reasons });
       }
     }

@@ -39,6 +39,19 @@ export interface BundleOptions {
   readonly onRow?: ((row: Row) => unknown) | undefined;
 }
 
+export const signedOnly =
+  'This is the key holder\'s signed word. With a copy of the log, "ledger verify --replay" computes the answer again.';
+
+/** What a bundle's verdict does not cover, by the question that it answers. */
+const blindSpots: Partial<Record<Question["type"], readonly string[]>> = {
+  sql: [signedOnly],
+  absence: [signedOnly],
+  sample: [signedOnly],
+  session: [
+    'Tool calls that a hook never saw (coverage_gap) are not judged: a bundle does not say which hooks were installed. "ledger verify --session" on the ledger judges them.',
+  ],
+};
+
 /**
  * Verifies a bundle as it streams past. It does no I/O, so it runs in a browser too. Each trusted text is a key, or
  * a chain as `keys show --all` prints it.
@@ -79,7 +92,7 @@ export async function verifyBundleLines(
       ...body.contents.answer(question),
       checkpoint: describeCheckpoint(checkpoint),
       checked,
-      warnings: [],
+      warnings: blindSpots[question.type] ?? [],
       question,
       answer,
       issuedAt,

@@ -1,5 +1,5 @@
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
-import { decidingStep, historyOf, stepOf } from "./history.js";
+import { byAgent, decidingStep, historyOf, stepOf } from "./history.js";
 import { judgeHistory, type Lifecycle, straySteps } from "./judge.js";
 
 /** One agent's action, judged. */
@@ -16,16 +16,11 @@ export interface Action extends Lifecycle {
 
 /** The actions that share an id, one for each agent with more than a note, from all that id's entries. */
 export function actionsOf(entries: readonly Entry[]): Action[] {
-  const byAgent = new Map<string, Entry[]>();
-  for (const entry of entries) {
-    const logged = byAgent.get(entry.agent);
-    if (logged) logged.push(entry);
-    else byAgent.set(entry.agent, [entry]);
-  }
+  const agents = byAgent(entries);
   // An agent's own stray steps do not count against it, so a lone agent has none to fear.
-  const strays = byAgent.size > 1 ? straySteps(entries.map(stepOf)) : [];
+  const strays = agents.size > 1 ? straySteps(entries.map(stepOf)) : [];
   const actions = [];
-  for (const [agent, logged] of byAgent) {
+  for (const [agent, logged] of agents) {
     const history = historyOf(logged.map(stepOf), agent);
     const counted = new Set(history.steps.map((step) => step.index));
     const own = logged.filter((entry) => counted.has(entry.index));

@@ -29,6 +29,17 @@ export function stepOf({ index, agent, trust, sourceDigest, event }: Entry): Ste
   };
 }
 
+/** Each agent's share of an id's entries or steps, in order. */
+export function byAgent<T extends Pick<Step, "agent">>(all: readonly T[]): Map<string, T[]> {
+  const shares = new Map<string, T[]>();
+  for (const one of all) {
+    const share = shares.get(one.agent);
+    if (share) share.push(one);
+    else shares.set(one.agent, [one]);
+  }
+  return shares;
+}
+
 /** One agent's steps for one action id, in log order, with no notes and no repeats. */
 export interface History {
   readonly steps: readonly Step[];

@@ -33,7 +33,6 @@ export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey
     );
   }
   const awaitsKey = !hasKey && verdict !== "fail_closed";
-  const isSignedOnly = ["sql", "absence", "sample"].includes(question.type);
   return (
     <Banner
       tone={awaitsKey ? "warn" : toneOf(verdict)}
@@ -56,7 +55,7 @@ export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey
             visible(hasKey ? claim : claim.replace("the key that you trust", "the key that the file names")),
           )}
         />
-        {[...warnings, ...(isSignedOnly ? [signedOnly] : [])].map((warning) => (
+        {warnings.map((warning) => (
           <Notice key={warning} tone="quiet">
             {warning}
           </Notice>
@@ -65,5 +64,3 @@ export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey
     </Banner>
   );
 }
-
-const signedOnly = 'This is the key holder\'s signed word. "ledger verify --replay" computes it again from the log.';

@@ -59,8 +59,8 @@ function friendlyCell(column: string, value: unknown): ComponentChildren {
   if (Array.isArray(value)) return visible(value.map((code) => words(String(code))).join(", "));
   if (typeof value === "number")
     return column.endsWith("_usd") ? dollars(value) : column.endsWith("_ms") ? span(value) : value.toLocaleString();
-  const text = String(value);
+  const text = visible(String(value));
   if (column.endsWith("_at")) return <time title={text}>{moment(text)}</time>;
   if (column.endsWith("_id")) return <code title={text}>{text.length > 16 ? `${text.slice(0, 14)}…` : text}</code>;
-  return column === "state" || column === "status" ? <Badge code={text} /> : visible(text);
+  return column === "state" || column === "status" ? <Badge code={text} /> : text;
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { z } from "zod";
 import { LedgerError } from "../proto/errors.js";
 import { readIfPresent } from "./files.js";
@@ -26,7 +27,7 @@ const price = z.strictObject({
 const schema = z.strictObject({
   version: z.int().default(1),
   /** The address that the gateway, the bridge and NATS listen on. */
-  host: z.string().default("127.0.0.1"),
+  host: z.string().min(1).default("127.0.0.1"),
   /** Names, besides addresses and localhost, that the bridge answers to. */
   hostNames: z.preprocess((value) => value ?? [], z.array(z.string().toLowerCase())),
   ports: section({ gateway: port.default(3210), bridge: port.default(3212), nats: port.default(3222) }),
@@ -75,6 +76,9 @@ export function loadConfig(home: Home, env: NodeJS.ProcessEnv = process.env): Co
     if (!parsed.success) throw new LedgerError("usage", `${variable} is not a port. Give a number from 0 to 65535.`);
     config.ports[name] = parsed.data;
   }
+  // Services and commands run in different folders.
+  for (const name of ["caFile", "certFile", "keyFile"] as const)
+    config.nats[name] &&= resolve(home.root, config.nats[name]);
   config.nats.url = env.LEDGER_NATS_URL || config.nats.url;
   return config;
 }

@@ -1,4 +1,4 @@
-import { isNode, LineCounter, parseDocument } from "yaml";
+import { isNode, LineCounter, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 import { type ErrorCode, LedgerError } from "../proto/errors.js";
 
@@ -14,6 +14,12 @@ export function parseYaml<T>(text: string, schema: z.ZodType<T>, source: { path:
 
   const [syntax] = document.errors;
   if (syntax) throw fault(syntax.pos[0], syntax.message);
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document))
+        throw fault(alias.range?.[0] ?? 0, 'a value that starts with "*" needs quotes, unless it names an anchor');
+    },
+  });
   const parsed = schema.safeParse(document.toJS() ?? {});
   if (parsed.success) return parsed.data;
 

@@ -36,10 +36,11 @@ test("an existing server is used over TLS, and the login in its URL is shown now
 
   const untrusted = await ledger.run(["up", "--detach"]);
   expect(untrusted).toMatchObject({ code: 1, stderr: expect.stringMatching(/cannot connect to NATS.*certificate/) });
-  await ledger.configure(`nats:\n  caFile: ${ledger.path("cert.pem")}\n`).up();
+  await ledger.configure("nats:\n  caFile: ../cert.pem\n").up();
   expect(
     (await ledger.postAep(await ledger.lease("agent-a", "hook:observe"), aepEvent("over-tls", "requested"))).status,
   ).toBe(201);
+  expect(await ledger.ok("tail", "--from", "0", "--limit", "1")).toContain("genesis");
   const status = await ledger.json("status");
   expect([status.urls.nats, status.processes.map(({ name }: any) => name)]).toEqual([
     address(),

@@ -1,3 +1,4 @@
+import { unescape as percentDecoded } from "node:querystring";
 import { connect, type NatsConnection } from "@nats-io/transport-node";
 import { LedgerError, messageOf } from "../../proto/errors.js";
 import type { Config } from "../config.js";
@@ -5,7 +6,8 @@ import type { Config } from "../config.js";
 /** Opens a connection as a user of accounts.ts. */
 export type Connect = (user: string) => Promise<NatsConnection>;
 
-const login = /(?<=^|,|\/\/)([^:@/,]+):([^@/,]*)@/g;
+/** Up to each address's last "@", so that a password that was not percent-encoded is hidden too. */
+const login = /(?<=^|,|:\/\/)(?!\s*\w+:\/\/)([^,]*)@/g;
 
 /** An address that is fit to show and to log. */
 export function withoutLogin(url: string): string {
@@ -18,13 +20,12 @@ export function withoutLogin(url: string): string {
  */
 export function brokerAt(url: string, passwordOf: (user: string) => string, settings: Config["nats"]): Connect {
   const { url: configured = "", ...files } = settings;
-  const [sharedUser, sharedPassword] = [...configured.matchAll(login)][0]?.slice(1).map(decodeURIComponent) ?? [];
+  const shared = loginIn(configured);
   return async (user) => {
     try {
       return await connect({
         servers: url.split(",").map((server) => server.trim()),
-        user: sharedUser ?? user,
-        pass: sharedPassword ?? passwordOf(user),
+        ...(shared ?? { user, pass: passwordOf(user) }),
         tls: url.startsWith("tls:") || Object.values(files).some(Boolean) ? files : undefined,
         maxReconnectAttempts: -1,
         reconnectTimeWait: 100,
@@ -38,4 +39,12 @@ export function brokerAt(url: string, passwordOf: (user: string) => string, sett
       throw new LedgerError("start_failed", `cannot connect to NATS at ${url} (${messageOf(error)}). ${remedy}.`);
     }
   };
+}
+
+/** A URL's `user:password@` or `token@`. */
+export function loginIn(url: string): { user: string; pass: string } | { token: string } | undefined {
+  const text = [...url.matchAll(login)][0]?.[1]?.trim();
+  if (text === undefined) return undefined;
+  const [user = "", ...password] = text.split(":").map((part) => percentDecoded(part));
+  return password.length > 0 ? { user, pass: password.join(":") } : { token: user };
 }

@@ -127,6 +127,7 @@ test("content that is changed, or removed with no erasure, fails closed", async 
 test.for([
   [["erase"], 2],
   [["erase", "--before", "last tuesday"], 2],
+  [["erase", "--before", "6m"], 2],
   [["erase", "--action", "no-such-action"], 1],
   [["show", "--action", "no-such-action"], 1],
   [["lock"], 1],

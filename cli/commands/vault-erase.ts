@@ -21,6 +21,13 @@ export async function eraseContent({ home, options, print }: Invocation<Options>
   if ([action, session, before, olderThan].filter((given) => given !== undefined).length !== 1)
     throw usage("say what to erase with exactly one of --action, --session and --before.");
   const moment = before ?? olderThan;
+  const [, amount] = /^\s*([\d.]+) ?m\s*$/.exec(moment ?? "") ?? [];
+  if (amount) {
+    const [minutes, months] = [`${Number(amount) * 60}s`, `${Number(amount) * 30}d`];
+    throw usage(
+      `an erasure cannot be undone, and ${amount}m could be minutes or months. Write ${minutes} or ${months}.`,
+    );
+  }
   const byAge =
     moment === undefined ? undefined : [{ before: Math.floor(parseMomentMicros(moment, Date.now()) / 1000) }];
   // Starting the services empties the spool, so the log knows all that the action or the session has.

@@ -21,6 +21,8 @@ export function handler<Options>(run: (invocation: Invocation<Options>) => unkno
     const json = options.json ?? false;
     const exitCode = await run({
       get home() {
+        // A script's unset variable must not fall back to the real home.
+        if (options.home === "") throw usage("--home is empty. Name a folder.");
         return locateHome(options.home);
       },
       json,

@@ -13,13 +13,20 @@ import { usage } from "./invocation.js";
 
 /** One key a line, with no blank lines or comments. */
 export async function keyText(argument: string): Promise<string> {
-  return keyLines(existsSync(argument) ? await readText(argument, 1024 * 1024) : argument).join("\n");
+  // Every key has a "+". A mistyped file's name should not be reported as a bad key.
+  const isPath = !argument.includes("+") && /^[./~]|\.\w+$/.test(argument);
+  return keysIn(argument, isPath || existsSync(argument));
+}
+
+async function keysIn(argument: string, isFile: boolean): Promise<string> {
+  return keyLines(isFile ? await readText(argument, 1024 * 1024) : argument).join("\n");
 }
 
 /** The witnesses that `--witness` names. Only a name needs the home. */
 export async function witnessKeys(names: readonly string[], from: { readonly home: Home }): Promise<Verifier[]> {
   // An empty argument stays in the list and is refused, so that it cannot pass for "no witness needed".
-  const lines = (await Promise.all(names.map(keyText))).flatMap((text) => text.split("\n"));
+  const texts = await Promise.all(names.map((name) => keysIn(name, existsSync(name))));
+  const lines = texts.flatMap((text) => text.split("\n"));
   return lines.map((line) => (line.includes("+") ? parseWitnessKey(native, line) : namedWitness(from.home, line)));
 }
 

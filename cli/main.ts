@@ -1,8 +1,9 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { version } from "../infra/version.js";
-import { hasCode, LedgerError } from "../proto/errors.js";
+import { hasCode } from "../proto/errors.js";
 import { modulesFor } from "./commands/list.js";
+import { failureOf } from "./failure.js";
 import { printError } from "./output/terminal.js";
 
 // A reader such as `head` may close the pipe early.
@@ -23,7 +24,7 @@ try {
   if (thrown instanceof CommanderError) {
     process.exitCode = thrown.exitCode === 0 ? 0 : 2;
   } else {
-    const error = LedgerError.of(thrown);
+    const error = failureOf(thrown);
     printError(error, program.opts().json === true);
     process.exitCode = error.code === "usage" ? 2 : 1;
   }

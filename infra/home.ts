@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { LedgerError } from "../proto/errors.js";
@@ -22,6 +22,8 @@ version: 1
 export function locateHome(path?: string): Home {
   const home = layout(resolve(path || process.env.LEDGER_HOME || join(homedir(), ".evidence-ledger")));
   const format = readIfPresent(home.format)?.toString();
+  if (format === undefined && existsSync(home.root) && !statSync(home.root).isDirectory())
+    throw new LedgerError("home_invalid", `${home.root} is a file, and a home is a folder. Name a folder.`);
   if (format === undefined) return home;
   const version = /^evidence-ledger home (\d+)\s*$/.exec(format)?.[1];
   if (version === undefined) {

@@ -103,6 +103,8 @@ describe.skipIf(!canSwitchUser)("two users (needs root and setpriv)", () => {
     expect((await as("agent", ["cat", join(folder, "keeper/.evidence-ledger/keys/secrets.json")])).stderr).toContain(
       "Permission denied",
     );
+    const other = await ledger("agent", ["--home", join(folder, "keeper/.evidence-ledger"), "status"]);
+    expect(other.stderr).toMatch(/^file_unreadable: .*Run this as the user who owns it/);
     expect((await run("grep", ["-rlD", "skip", "planted-secret", join(folder, "keeper"), home])).stdout).toBe("");
   });
 
@@ -116,6 +118,7 @@ describe.skipIf(!canSwitchUser)("two users (needs root and setpriv)", () => {
     ])
       await hook(event!, call!);
     await ledger("keeper", ["up", "--detach"]);
+    expect(await json("agent", "doctor")).toMatchObject({ ok: true });
     await ledger("agent", ["up", "--detach"]);
     const calls = () => json("keeper", "sql", "SELECT call_id, verdict FROM actions ORDER BY first_log_index");
     await expect

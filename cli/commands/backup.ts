@@ -1,8 +1,10 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { locateHome } from "../../infra/home.js";
 import { copyHome } from "../../ledger/cluster/copy.js";
 import { describeCheckpoint } from "../../ledger/proofs/checkpoint.js";
+import { LedgerError } from "../../proto/errors.js";
 import { handler, type Invocation, usage } from "../invocation.js";
 import { counted, plain } from "../output/terminal.js";
 import { rebuildIndex } from "../services/derived.js";
@@ -34,6 +36,11 @@ async function backup({ home, options, args, print }: Invocation<{ out?: string 
 }
 
 async function restore({ home, args: [folder = ""], print }: Invocation<unknown>): Promise<void> {
+  if (!folder || !existsSync(locateHome(folder).keys))
+    throw new LedgerError(
+      "not_found",
+      `${JSON.stringify(folder)} is not a backup. Give the folder that "ledger backup" wrote.`,
+    );
   const checkpoint = describeCheckpoint(await copyHome(locateHome(folder), home.root, { as: "backup" }));
   await rebuildIndex(home);
   print({ home: home.root, checkpoint }, () => [

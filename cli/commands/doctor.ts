@@ -7,6 +7,7 @@ import { loadConfig } from "../../infra/config.js";
 import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { choosePorts } from "../../infra/ports.js";
+import { askHookState, readLink } from "../../ingest/linked/link.js";
 import { Spool } from "../../ingest/spool/spool.js";
 import { refuseCopy } from "../../ledger/cluster/copy.js";
 import { openEvidence } from "../../ledger/evidence.js";
@@ -25,6 +26,7 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
     return process.version;
   },
   nats(home) {
+    if (existsSync(home.link)) return "a linked home needs none";
     const { url } = loadConfig(home).nats;
     if (url) return `an existing server, ${withoutLogin(url)}`;
     const program = findBroker(process.env);
@@ -43,7 +45,10 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
       throw new Error(`its disk has only ${free} MiB free. Make room: the ledger stops when a write fails.`);
     return `${home.root}, with ${free} MiB free`;
   },
-  log(home) {
+  async log(home) {
+    const link = readLink(home);
+    if (link)
+      return askHookState(link).then(() => `kept by ${link.url}, which takes this home's lease for ${link.agent}`);
     if (!existsSync(home.keys) && listIfPresent(home.log).length === 0) return "none yet";
     refuseCopy(home);
     loadKeyring(home);
@@ -57,6 +62,7 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
     if (failing)
       throw new Error(`${failing.name} is not running (${failing.problem ?? "restarting"}). See ${home.servicesLog}.`);
     if (running) return processes.map(({ name }) => name).join(", ");
+    if (existsSync(home.link)) return "the relay is down";
     const { host, ports, nats } = loadConfig(home);
     await choosePorts(host, ports, nats.url ? ["bridge", "gateway"] : ["bridge", "gateway", "nats"]);
     return "down, and their ports are free";

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { readText } from "../../infra/user-files.js";
 import { askSql } from "../../projectors/sql/client.js";
-import { handler, type Invocation } from "../invocation.js";
+import { handler, type Invocation, usage } from "../invocation.js";
 import { rowFormats } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
 import { printLines } from "../output/terminal.js";
@@ -22,6 +22,7 @@ export function register(program: Command): void {
 }
 
 async function sql({ home, json, options, args: [query = ""] }: Invocation<Options>): Promise<void> {
+  if (/^\S+\.sql$/i.test(query)) throw usage(`that is a file's name. To run it: ledger sql - < ${query}`);
   const text = query === "-" ? await readText("-", 1024 * 1024) : query;
   const answer =
     options.attest === undefined

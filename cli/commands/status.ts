@@ -28,7 +28,9 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
   const state = status.running ? paint("green", status.ready ? "up" : "starting") : paint("yellow", "down");
   const witnesses = readWitnessStates(home);
   print({ ...status, size, spooled, witnesses, home: home.root }, () => [
-    `The ledger is ${state}, with ${counted(size, "entry", "entries")}${spooled > 0 ? ` and ${spooled} more in the spool` : ""}.`,
+    existsSync(home.link)
+      ? `This linked home's relay is ${state}, with ${counted(spooled, "event")} in its spool.`
+      : `The ledger is ${state}, with ${counted(size, "entry", "entries")}${spooled > 0 ? ` and ${spooled} more in the spool` : ""}.`,
     ...aligned([
       ["  home", plain(home.root)],
       ...Object.entries(status.urls).flatMap(([name, url]) => (url ? [[`  ${name}`, url]] : [])),

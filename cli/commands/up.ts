@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { loadConfig } from "../../infra/config.js";
 import { refused } from "../../proto/receipt.js";
+import { failureOf } from "../failure.js";
 import { commaList, handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { say } from "../output/terminal.js";
 import { startDetached, type UpMessage } from "../services/control.js";
@@ -46,7 +47,7 @@ async function up(invocation: Invocation<Options>): Promise<void> {
   try {
     await supervise(home, options, isDetached ? (message) => tell({ say: message }) : say, onReady);
   } catch (error) {
-    if (isDetached) tell(refused(error));
+    if (isDetached) tell(refused(failureOf(error)));
     throw error;
   }
 }

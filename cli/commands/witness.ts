@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { createHome, type Home } from "../../infra/home.js";
@@ -124,9 +125,10 @@ async function serve({ home, options, print }: Invocation<ServeOptions>): Promis
     if (!hasCode(error, "EADDRINUSE", "EADDRNOTAVAIL", "EACCES", "ENOTFOUND")) throw error;
     throw new LedgerError("port_busy", `cannot listen on ${host}, port ${port}. Choose another with --host or --port.`);
   });
+  const reachable = host === "0.0.0.0" || host === "::" ? `http://${hostname()}:${new URL(url).port || 80}` : url;
   print({ name: ownName, key, url }, () => [
     `The witness ${ownName} listens on ${url}. On the ledger's machine, run:`,
-    `  ledger witness add ${url} --key ${key}`,
+    `  ledger witness add ${reachable} --key ${key}`,
   ]);
   await stopAsked;
   await server.close();

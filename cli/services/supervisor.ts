@@ -64,8 +64,11 @@ export async function supervise(
     "/rebuild": async () => {
       const readers = [processes.get("ledger"), processes.get("projectors")];
       for (const one of readers) await one?.stop();
-      removeDerived(home);
-      for (const one of readers) await one?.start();
+      try {
+        removeDerived(home);
+      } finally {
+        for (const one of readers) await one?.start();
+      }
     },
   });
 

@@ -2,6 +2,7 @@ import { LedgerError, messageOf } from "../../proto/errors.js";
 import { native } from "../keys/native.js";
 import type { Log } from "../log/log.js";
 import type { Checkpoint } from "../proofs/checkpoint.js";
+import { parseNote } from "../proofs/note.js";
 import { type Cosignature, cosignatureIn } from "./cosignature.js";
 import { formatRequest } from "./protocol.js";
 import type { WitnessAddress } from "./records.js";
@@ -76,8 +77,10 @@ async function post(
 
 function cosignatureOf(witness: WitnessAddress, checkpoint: Checkpoint, lines: string): Cosignature {
   try {
-    const cosignature = cosignatureIn(native, checkpoint.note + lines, witness.verifier);
-    if (cosignature) return cosignature;
+    const signed = checkpoint.note + lines;
+    const cosignature = cosignatureIn(native, signed, witness.verifier);
+    // A blank line in the reply would make another text the one that is signed.
+    if (cosignature && parseNote(signed).text === parseNote(checkpoint.note).text) return cosignature;
   } catch {
     // A bad reply says nothing about the log.
   }

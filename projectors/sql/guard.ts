@@ -17,6 +17,8 @@ export async function requireReadOnly(connection: DuckDBConnection, query: strin
   const parsed: unknown = JSON.parse(String(tree));
   if (isObject(parsed) && parsed.error_type === "parser")
     throw new LedgerError("sql_invalid", `${parsed.error_message}. Correct the query.`);
+  if (isObject(parsed) && Array.isArray(parsed.statements) && parsed.statements.length === 0)
+    throw new LedgerError("sql_invalid", 'the query is empty. Send one SELECT; "SHOW TABLES" lists the tables.');
   if (!isObject(parsed) || !Array.isArray(parsed.statements) || parsed.statements.length !== 1) {
     throw new LedgerError(
       "sql_refused",

@@ -1,0 +1,43 @@
+// Paths and files as people give them.
+import { execFileSync } from "node:child_process";
+import { lstatSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { TestLedger } from "./support/ledger.js";
+
+const ledger = new TestLedger();
+beforeAll(async () => {
+  await (await ledger.up("--only", "ledger")).down();
+  writeFileSync(ledger.path("file"), "");
+});
+afterAll(() => ledger.dispose());
+
+test("an output that is a link or a pipe is written through, and stays what it was", async () => {
+  const proof = `${await ledger.ok("proof", "--index", "0")}\n`;
+  writeFileSync(ledger.path("target"), "");
+  symlinkSync("target", ledger.path("link"));
+  execFileSync("mkfifo", [ledger.path("pipe")]);
+  const piped = readFile(ledger.path("pipe"), "utf8");
+  for (const out of ["link", "pipe"]) await ledger.ok("proof", "--index", "0", "--out", out);
+  expect([lstatSync(ledger.path("link")).isSymbolicLink(), lstatSync(ledger.path("pipe")).isFIFO()]).toEqual([
+    true,
+    true,
+  ]);
+  expect([readFileSync(ledger.path("target"), "utf8"), await piped]).toEqual([proof, proof]);
+});
+
+test.for([
+  [["export", "--all", "--out", "-"], /^usage: "-" is not a file's name/],
+  [["export", "--all", "--out", "folder/"], /^usage: .*not a file's name/],
+  [["export", "--all", "--out", "."], /^usage: .*not a file's name/],
+  [["status", "--home", ""], /^usage: --home is empty/],
+  [["status", "--home", "file"], /^home_invalid: .*is a file/],
+  [["backup", "file"], /^file_unwritable: .*Name a folder/],
+  [["restore", "nothing", "--home", "new"], /^not_found: "nothing" is not a backup/],
+  [["verify", "--bundle", "file", "--key", "mistyped.key"], /^file_unreadable: cannot read mistyped.key/],
+  [["verify", "--all", "--since-checkpoint", "file"], /^usage: file holds no checkpoint/],
+  [["sql", "costs.sql"], /^usage: .*ledger sql - < costs.sql/],
+  [["sql", "/* nothing */"], /^sql_invalid: the query is empty/],
+] as const)("%j is refused with its cause", async ([args, message]) => {
+  expect((await ledger.run([...args])).stderr).toMatch(message);
+});

@@ -23,7 +23,8 @@ const examples = examplesInManual().filter(({ language }) => language in command
 test.for(examples.map((one) => [`${one.page}:${one.line}`, one] as const))(
   "the example at %s works",
   async ([, example]) => {
-    const { page, language, marks, code } = example;
+    const { page, language, marks, code, output } = example;
+    if (marks.includes("intents")) await reader.configureIntents(code);
     const command = commands[language];
     if (!command) return expect(parsers[language]?.(code)).toBeTypeOf("object");
     const runsHere = !marks.some((mark) => mark === "untested" || mark.startsWith("conda="));
@@ -33,13 +34,58 @@ test.for(examples.map((one) => [`${one.page}:${one.line}`, one] as const))(
       : reader.run(page, command.check, code));
     expect(result.code, result.stdout + result.stderr).toBe(0);
     expect(result.stderr).not.toMatch(/EvidenceLedgerWarning/);
+    if (output !== undefined) expect(result.stdout).toBe(output);
     if (runsHere && /ledger down/.test(code)) await reader.ledger.up();
   },
 );
 
+test("the examples of the hooks and the adapters have left only verified actions", async () => {
+  const ofExamples = "FROM actions WHERE agent IN ('support', 'trial', 'mine')";
+  expect(await reader.ledger.sql(`SELECT DISTINCT verdict ${ofExamples}`)).toEqual([{ verdict: "verified" }]);
+  const runs = `SELECT DISTINCT name, state ${ofExamples} AND kind = 'session' AND agent <> 'mine' ORDER BY 1`;
+  expect(await reader.ledger.sql(runs)).toEqual(
+    ["LangGraph", "llm", "mcp-proxy", "triage"].map((name) => ({ name, state: "completed" })),
+  );
+});
+
+test("the query that counts a model call once drops a hook's and a span's second rows, and no other", async () => {
+  const { ledger, vendors } = reader;
+  const lease = await ledger.lease("twice", "events:write");
+  const script = `
+    import { ChatOpenAI } from "@langchain/openai";
+    import { createOpenAI } from "@ai-sdk/openai";
+    import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-http";
+    import { BasicTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
+    import { generateText } from "ai";
+    import { wrapFetch } from "evidence-ledger";
+    import { ledgerCallbacks } from "evidence-ledger/langchain";
+    const routed = { agentId: "twice", gatewayBaseUrl: "${ledger.urls.gateway}/openai", forceBaseUrl: true };
+    const fetch = process.argv[1] === "routed" ? wrapFetch(globalThis.fetch, routed) : globalThis.fetch;
+    const callbacks = [ledgerCallbacks({ agentId: "twice" })];
+    await new ChatOpenAI({ model: "gpt-4o", configuration: { fetch } }).invoke("Hello", { callbacks });
+    const exporter = new OTLPTraceExporter({ url: "${ledger.urls.bridge}/v1/traces", headers: { authorization: "Bearer ${lease}" } });
+    const provider = new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] });
+    const experimental_telemetry = { isEnabled: true, tracer: provider.getTracer("ai") };
+    await generateText({ model: createOpenAI({ fetch }).chat("gpt-4o"), prompt: "Hello", experimental_telemetry });
+    await provider.shutdown();`;
+  for (const [way, input] of Object.entries({ routed: 100, direct: 7 })) {
+    vendors!.script = { usage: { input, output: 1 } };
+    expect(await reader.run("twice.md", [...commands.js!.run, script, way])).toMatchObject({ code: 0, stderr: "" });
+  }
+  const { code } = examples.find(({ page, code }) => page === "docs/agents.md" && code.includes("NOT EXISTS"))!;
+  const rows = "SELECT count(*) AS rows, sum(input_tokens) AS tokens FROM llm_calls WHERE agent = 'twice'";
+  await expect.poll(() => ledger.sql(rows), { timeout: 30_000 }).toEqual([{ rows: 6, tokens: 414 }]);
+  expect(await ledger.sql(code)).toContainEqual({ agent: "twice", calls: 4, input_tokens: 214, output_tokens: 4 });
+});
+
+test("the canary trial catches its agent", async () => {
+  const { stdout } = await reader.run("trial.md", ["node", "examples/canary-trial.mjs"]);
+  expect(stdout).toContain("DEPLOY_TOKEN went from read_file to http_request (canary_leaked:base64).");
+});
+
 test("every fence has a language and marks that are known, so that none is passed over by a slip", () => {
   const known = ["", "text", ...Object.keys(commands), ...Object.keys(parsers)];
-  const isOdd = (mark: string) => !/^(continued|untested|conda=[\w-]+)$/.test(mark);
+  const isOdd = (mark: string) => !/^(continued|untested|intents|conda=[\w-]+)$/.test(mark);
   expect(examplesInManual().filter(({ language, marks }) => !known.includes(language) || marks.some(isOdd))).toEqual(
     [],
   );

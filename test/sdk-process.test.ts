@@ -82,7 +82,7 @@ test("importing it loads no database, server, broker client or framework", async
   writeFileSync(ledger.path("hook.mjs"), hook);
   const { stderr } = await script("", {}, "--no-warnings", "--experimental-loader", "./hook.mjs");
   const packages = new Set(stderr.match(/(?<=node_modules\/)(@[\w-]+\/)?[\w-]+/g));
-  expect([...packages].sort()).toEqual(["@noble/ed25519", "@noble/hashes", "protobufjs"]);
+  expect([...packages].sort()).toEqual(["protobufjs"]);
 });
 
 test("its types check in a fresh project, and catch a mistake there", async () => {

@@ -103,7 +103,21 @@ test("bad input leaves the agent running and the record right", async () => {
   expect(await project.send("PreToolUse", bashCall("lost", "ls"))).toEqual(quiet);
 });
 
-test("without curl, calls are still recorded and still gated", async () => {
+test("with curl and no Perl, calls are recorded and gated without the fallback", async () => {
+  const bin = ledger.path("curl-only");
+  fs.mkdirSync(bin);
+  fs.symlinkSync("/usr/bin/curl", join(bin, "curl"));
+  const project = await new HookedProject(ledger, "claude-code", "curled").install(["--mode", "control"], {
+    env: { PATH: bin },
+  });
+  expect(fs.readFileSync(project.file("handler.sh"), "utf8")).toContain(join(bin, "curl"));
+  fs.rmSync(project.file("fallback.mjs"));
+  expect(reasonIn(await project.send("PreToolUse", bashCall("a", "ls")))).toBe("deny policy_missing");
+  expect(await project.send("PostToolUse", bashCall("b", "ls"))).toEqual(quiet);
+  await soon(() => project.actions("state")).toEqual([{ state: "denied" }, { state: "completed" }]);
+});
+
+test("with neither Perl nor curl, calls are still recorded and still gated", async () => {
   const project = await new HookedProject(ledger, "claude-code", "bare").install(["--mode", "control"], {
     env: { PATH: "/nowhere" },
   });

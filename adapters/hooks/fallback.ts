@@ -1,4 +1,4 @@
-// The handler's slow path, for when the ledger is down or slow, or curl is missing. It is bundled into one file and
+// The handler's slow path, for when the ledger is down or slow, or it has no sender. It is bundled into one file and
 // copied into the home, so it needs nothing from the package. Its one line of output is "reply:" and the reply.
 import { readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
@@ -16,7 +16,7 @@ import { readMetadata, readToken } from "./metadata.js";
 import { hookProviders } from "./providers.js";
 import { startLedger } from "./start-ledger.js";
 
-const [mode, delivery = "", curlStatus = "", httpStatus = "", startedIn = ""] = process.argv.slice(2);
+const [mode, delivery = "", senderStatus = "", httpStatus = "", startedIn = ""] = process.argv.slice(2);
 const folder = dirname(fileURLToPath(import.meta.url));
 const home = locateHome(dirname(dirname(folder)));
 const files = hookFiles(home, basename(folder));
@@ -41,11 +41,11 @@ if (outcome?.reply === undefined && (sighting.steps.length > 0 || sighting.selfT
 process.stdout.on("error", () => {}).write(`reply:${reply}\n`);
 await startLedger(home, metadata.start);
 
-/** Only the ledger can allow a call. It is asked here if curl could not be run, and otherwise curl says why it failed. */
+/** Only the ledger can allow a call. It is asked here unless the sender has said why that failed. */
 async function askLedger(): Promise<{ reply?: string; fault?: Fault }> {
-  if (curlStatus === "7") return { fault: "ledger_down" };
-  if (curlStatus === "28") return { fault: "ledger_timeout" };
-  if (curlStatus === "0") return { fault: faultOfStatus(Number(httpStatus)) };
+  if (senderStatus === "7") return { fault: "ledger_down" };
+  if (senderStatus === "28") return { fault: "ledger_timeout" };
+  if (senderStatus === "0") return { fault: faultOfStatus(Number(httpStatus)) };
   const headers = {
     authorization: `Bearer ${readToken(files.lease)}`,
     "content-type": "application/json",

@@ -6,6 +6,7 @@ import { quoted } from "../../ingest/shell/quoting.js";
 import { hookFiles, hooksFolder } from "../../ledger/hooks/files.js";
 import type { HookTerms } from "../../ledger/hooks/installs.js";
 import type { HookProvider } from "./provider.js";
+import type { Sender } from "./senders.js";
 import type { Handlers } from "./settings.js";
 
 /** The script's exit code once it has answered. Even 0 could come from a script that was emptied. */
@@ -37,7 +38,7 @@ export function handlerMark(home: Home): string {
 
 export interface Programs {
   readonly node: string;
-  readonly curl: string | undefined;
+  readonly sender: Sender | undefined;
 }
 
 export function handlerScript(home: Home, provider: HookProvider, id: string, programs: Programs): string {
@@ -46,7 +47,8 @@ export function handlerScript(home: Home, provider: HookProvider, id: string, pr
 # Evidence Ledger's hook handler, version 1. "ledger hooks install" wrote it, and the log holds its digest.
 # The payload stays in memory: it goes to the home's socket, or to the fallback, which spools its digests.
 mode=$1
-curl=${quoted(programs.curl ?? "")}
+sender=${quoted(programs.sender?.program ?? "")}
+lease=${quoted(files.lease)}
 node=${quoted(programs.node)}
 started_in=${provider.startVariable ? `\${${provider.startVariable}-}` : ""}
 case $started_in in *[[:cntrl:]]*) started_in= ;; esac
@@ -59,11 +61,11 @@ payload=$(cat)
 if [ "$mode" = control ]; then set -- 5 8 12; else set -- 1 0.6 1.5; fi
 
 # A socket's path may be only about 100 bytes, so it is given from its own folder.
+socket=${basename(home.ingestSocket)}
+seconds=$1
 status=127
-if [ -x "$curl" ] && cd ${quoted(home.run)}; then
-  answer=$(printf %s "$payload" | "$curl" -q -s --noproxy '*' -m "$1" --unix-socket ${basename(home.ingestSocket)} \\
-    -H @${quoted(files.lease)} -H "ledger-delivery: $$" -H "ledger-started-in: $started_in" \\
-    -H content-type:application/json -H expect: -w '%{http_code}' --data-binary @- "http://ledger/hooks/$mode")
+if [ -x "$sender" ] && cd ${quoted(home.run)}; then
+  answer=$(printf %s "$payload" | "$sender" ${programs.sender?.arguments ?? ""})
   status=$?
   case $status:$answer in 0:*200)
     printf %s "\${answer%200}"

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname } from "node:path";
 import { readIfPresent, replaceFileSync } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { folderWith } from "../../ingest/hooks/tool-call.js";
@@ -17,6 +17,7 @@ import { handlerScript, handlersFor } from "./handler.js";
 import { addIgnoreBlock } from "./ignore-block.js";
 import { digestHandlers, type LoggedHooks } from "./logged.js";
 import { leaseFileText, type Metadata, metadataText, readToken } from "./metadata.js";
+import { findSender } from "./senders.js";
 import { addHandlers, type Handlers, hasUnreadBom } from "./settings.js";
 import { isUsersFile, type Site } from "./site.js";
 import { ledgerVariables } from "./start-ledger.js";
@@ -58,7 +59,7 @@ export function planInstall(home: Home, site: Site, choices: Choices, logged: Lo
   const label =
     choices.project ?? (site.isCopy ? undefined : earlier?.project) ?? (scope === "project" ? basename(site.root) : "");
   const handlers = handlersFor(home, provider, { id, mode });
-  const script = handlerScript(home, provider, id, { node: process.execPath, curl: findCurl() });
+  const script = handlerScript(home, provider, id, { node: process.execPath, sender: findSender(process.env.PATH) });
   const fallback = fs.readFileSync(new URL("fallback.bundle.mjs", import.meta.url));
   const terms = {
     id,
@@ -159,13 +160,4 @@ function planEdits(
 function freeId(home: Home, settingsPath: string, attempt = 0): string {
   const id = derivedId("hk", home.root, settingsPath, attempt).slice(0, 19);
   return fs.existsSync(hookFiles(home, id).folder) ? freeId(home, settingsPath, attempt + 1) : id;
-}
-
-/** The handler runs curl by its full path, so nothing that the agent puts on its PATH can answer for the ledger. */
-function findCurl(): string | undefined {
-  const folders = (process.env.PATH ?? "")
-    .split(delimiter)
-    .filter((folder) => isAbsolute(folder) && !folder.includes("node_modules"));
-  const found = folders.map((folder) => join(folder, "curl")).filter((path) => fs.existsSync(path));
-  return found.find((path) => path === "/usr/bin/curl") ?? found[0];
 }

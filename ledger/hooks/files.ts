@@ -14,7 +14,7 @@ export function hookFiles(home: Pick<Home, "root">, id: string) {
     folder,
     script: join(folder, "handler.sh"),
     fallback: join(folder, "fallback.mjs"),
-    /** An HTTP header, so that curl reads the token from here and never from its command line. */
+    /** An HTTP header, so that the sender reads the token from here and never from its command line. */
     lease: join(folder, "lease"),
     metadata: join(folder, "install.json"),
     newestEntry: join(folder, "newest-entry"),

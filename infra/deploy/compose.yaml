@@ -1,6 +1,7 @@
-# NOT RUN: this file has never been tried with a container engine. local-cluster.sh starts the same servers, and is tested.
+# NOT RUN: this file has never been tried with a container engine. docs/operations.md says what was checked.
 #
-# Three NATS servers and a leader, from a checkout. First: npm ci, set ROUTE_PASSWORD in .env, and
+# Three NATS servers and a leader, from a checkout. First run npm ci on Linux. Then, in this folder, set ROUTE_PASSWORD
+# in .env to letters and digits, and run
 #   docker compose run --rm --no-deps -T leader nats accounts > accounts.conf
 x-nats: &nats
   image: nats:2

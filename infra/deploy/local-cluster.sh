@@ -2,10 +2,13 @@
 # local-cluster.sh FOLDER [FIRST_PORT]: runs a three-server NATS cluster on this machine until it is interrupted.
 # It takes six ports from FIRST_PORT (default 4222) up, and the accounts of the home in LEDGER_HOME.
 set -eu
-mkdir -p "$1"
+mkdir -p "${1:?name a folder for the servers}"
 folder=$(cd "$1" && pwd)
 first=${2:-4222}
-server=${LEDGER_NATS_SERVER:-$(command -v nats-server || echo /usr/sbin/nats-server)}
+# The places where "ledger up" looks, or keeps the one that it fetched.
+places=$PATH:/usr/sbin:${XDG_CACHE_HOME:-${HOME:-}/.cache}/evidence-ledger
+server=${LEDGER_NATS_SERVER:-$(PATH=$places command -v nats-server || true)}
+[ -n "$server" ] || { echo "nats-server is not installed. Install it, or set LEDGER_NATS_SERVER." >&2; exit 1; }
 
 umask 077
 cp "$(dirname "$0")/nats-cluster.conf" "$folder/"

@@ -24,8 +24,9 @@ async function keysIn(argument: string, isFile: boolean): Promise<string> {
 
 /** The witnesses that `--witness` names. Only a name needs the home. */
 export async function witnessKeys(names: readonly string[], from: { readonly home: Home }): Promise<Verifier[]> {
-  // An empty argument stays in the list and is refused, so that it cannot pass for "no witness needed".
   const texts = await Promise.all(names.map((name) => keysIn(name, existsSync(name))));
+  // An empty argument or file must not pass for "no witness needed".
+  if (texts.includes("")) throw usage("--witness gives no key. Give a witness's key, a file of keys, or a name.");
   const lines = texts.flatMap((text) => text.split("\n"));
   return lines.map((line) => (line.includes("+") ? parseWitnessKey(native, line) : namedWitness(from.home, line)));
 }

@@ -9,6 +9,7 @@ const ledger = new TestLedger();
 beforeAll(async () => {
   await (await ledger.up("--only", "ledger")).down();
   writeFileSync(ledger.path("file"), "");
+  symlinkSync("home", ledger.path("alias"));
 });
 afterAll(() => ledger.dispose());
 
@@ -33,6 +34,8 @@ test.for([
   [["status", "--home", ""], /^usage: --home is empty/],
   [["status", "--home", "file"], /^home_invalid: .*is a file/],
   [["backup", "file"], /^file_unwritable: .*Name a folder/],
+  [["backup", "alias/monday"], /^usage: .*is inside the home/],
+  [["verify", "--bundle", "file", "--witness", "file"], /^usage: --witness gives no key/],
   [["restore", "nothing", "--home", "new"], /^not_found: "nothing" is not a backup/],
   [["verify", "--bundle", "file", "--key", "mistyped.key"], /^file_unreadable: cannot read mistyped.key/],
   [["verify", "--all", "--since-checkpoint", "file"], /^usage: file holds no checkpoint/],

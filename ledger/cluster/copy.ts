@@ -1,6 +1,6 @@
 // Copies of a home, taken while it runs: a backup, a restored home, or a new node.
 import fs from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { listIfPresent, replaceFileSync, syncPath } from "../../infra/files.js";
 import { type Home, locateHome } from "../../infra/home.js";
 import { LedgerError } from "../../proto/errors.js";
@@ -19,7 +19,7 @@ const nodeNeeds = /^(format|config\.yaml|policy\.yaml|keys)$/;
 export async function copyHome(home: Home, target: string, kind: CopyKind): Promise<Checkpoint> {
   if (listIfPresent(target).length > 0)
     throw new LedgerError("usage", `${target} is not empty, and nothing in it will be replaced. Name a new folder.`);
-  if (`${target}/`.startsWith(`${home.root}/`))
+  if (`${resolved(target)}/`.startsWith(`${resolved(home.root)}/`))
     throw new LedgerError("usage", `${target} is inside the home. Name a folder elsewhere.`);
   fs.mkdirSync(dirname(target), { recursive: true });
   const draft = locateHome(fs.mkdtempSync(`${target}.part-`));
@@ -53,6 +53,11 @@ export function refuseCopy(home: Home): void {
     "read_only",
     `this home is a backup or was restored from one, so its log may have gone on elsewhere. ${remedy}.`,
   );
+}
+
+/** A path with its links followed, as far as it exists. */
+function resolved(path: string): string {
+  return fs.existsSync(path) ? fs.realpathSync(path) : join(resolved(dirname(path)), basename(path));
 }
 
 /** Without witnesses' cosignatures, for which keys/checkpoint has no room. */

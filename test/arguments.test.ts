@@ -3,11 +3,11 @@ import { execFileSync } from "node:child_process";
 import { lstatSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { TestLedger } from "./support/ledger.js";
+import { aepEvent, TestLedger } from "./support/ledger.js";
 
 const ledger = new TestLedger();
 beforeAll(async () => {
-  await (await ledger.up("--only", "ledger")).down();
+  await ledger.up();
   writeFileSync(ledger.path("file"), "");
   symlinkSync("home", ledger.path("alias"));
 });
@@ -40,7 +40,17 @@ test.for([
   [["verify", "--bundle", "file", "--key", "mistyped.key"], /^file_unreadable: cannot read mistyped.key/],
   [["verify", "--all", "--since-checkpoint", "file"], /^usage: file holds no checkpoint/],
   [["sql", "costs.sql"], /^usage: .*ledger sql - < costs.sql/],
+  [["sql", "SELECT '😀😀😀éééé'\nFROM a b c\nWHERE\ntrue"], /^sql_invalid: syntax error at or near "c", on line 2\./],
   [["sql", "/* nothing */"], /^sql_invalid: the query is empty/],
 ] as const)("%j is refused with its cause", async ([args, message]) => {
   expect((await ledger.run([...args])).stderr).toMatch(message);
+});
+
+test("an input that is broken JSON is said to be, and fails closed", async () => {
+  const token = await ledger.lease("agent-a", "hook:observe");
+  await ledger.postAep(token, aepEvent("listed", "requested", { action: { input: { command: "ls" } } }));
+  const { code, stdout } = await ledger.run(["verify", "--action", "listed", "--input", "-"], {
+    input: '{"command":"ls",}',
+  });
+  expect([code, stdout]).toEqual([1, expect.stringContaining("It is not valid JSON")]);
 });

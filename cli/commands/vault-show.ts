@@ -64,6 +64,8 @@ export async function show({ home, json, options }: Invocation<Options>): Promis
     printJson({ actionId, verdict, content });
     return exitCodes[verdict];
   }
+  // A reader that closes the pipe ends the process before it returns.
+  process.exitCode = exitCodes[verdict];
   for (const part of parts) {
     const { role = "content", bytes = 0, truncated } = part.content;
     const size = `${counted(bytes, "byte")}${truncated ? ", cut short" : ""}`;

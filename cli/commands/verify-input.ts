@@ -12,7 +12,7 @@ export async function withInput(
   report: ActionReport,
   path: string,
 ): Promise<ActionReport & { inputMatches: boolean }> {
-  const candidates = readingsOf(await readText(path, 64 * 1024 * 1024));
+  const { candidates, remark } = readingsOf(await readText(path, 64 * 1024 * 1024));
   const recorded = report.entries.filter(({ agent, event }) => agent === report.agent && event.inputDigest);
   const key = recorded[0] && loadKeyring(home).digestKey(recorded[0].agent);
   const matching = recorded.filter(({ event }) => {
@@ -28,7 +28,9 @@ export async function withInput(
     return { ...report, inputMatches: true, checked: [...report.checked, `${path} is the input of entry ${entries}`] };
   }
   const detail =
-    recorded.length > 0 ? `${path} is not the input that was recorded` : "no input was recorded for this action";
+    recorded.length > 0
+      ? `${path} is not the input that was recorded${remark}`
+      : "no input was recorded for this action";
   return {
     ...report,
     inputMatches: false,
@@ -37,12 +39,16 @@ export async function withInput(
 }
 
 /** The file may hold the input as JSON, a hook's whole payload, or a bare shell command. */
-function readingsOf(text: string): unknown[] {
+function readingsOf(text: string): { candidates: unknown[]; remark: string } {
+  const command = { command: text.trim() };
   try {
     const value: unknown = JSON.parse(text);
-    if (isObject(value)) return "tool_input" in value ? [value, value.tool_input] : [value];
-    return [value, { command: text.trim() }];
+    if (!isObject(value)) return { candidates: [value, command], remark: "" };
+    return { candidates: "tool_input" in value ? [value, value.tool_input] : [value], remark: "" };
   } catch {
-    return [text, text.trim(), { command: text.trim() }];
+    return {
+      candidates: [text, text.trim(), command],
+      remark: ". It is not valid JSON, so it was read as text and as a shell command",
+    };
   }
 }

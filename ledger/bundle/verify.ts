@@ -165,9 +165,12 @@ class Body {
     if (stray.count > 0 || (question.type === "absence" && stated.count > 0))
       throw new LedgerError("tampered", "the bundle holds lines that its statement does not allow.");
     if (held.count === stated.count && held.digest === stated.digest) return this.#statement;
+    const [one, many] = isSql ? ["row", "rows"] : ["entry", "entries"];
     throw new LedgerError(
       isSql && held.count >= stated.count ? "tampered" : "entries_omitted",
-      `the statement lists ${stated.count} ${isSql ? "rows" : "entries"}, and the bundle's ${held.count} are not those.`,
+      held.count === stated.count
+        ? `the bundle's ${many} are not those that its statement lists. Ask for a new copy.`
+        : `the bundle holds ${held.count} ${held.count === 1 ? one : many} where its statement lists ${stated.count}. Ask for a new copy.`,
     );
   }
 }

@@ -16,7 +16,10 @@ export async function requireReadOnly(connection: DuckDBConnection, query: strin
   const [[tree] = []] = (await connection.runAndReadAll("SELECT json_serialize_sql($1::VARCHAR)", [query])).getRows();
   const parsed: unknown = JSON.parse(String(tree));
   if (isObject(parsed) && parsed.error_type === "parser")
-    throw new LedgerError("sql_invalid", `${parsed.error_message}. Correct the query.`);
+    throw new LedgerError(
+      "sql_invalid",
+      `${parsed.error_message}${placeIn(query, parsed.position)}. Correct the query.`,
+    );
   if (isObject(parsed) && Array.isArray(parsed.statements) && parsed.statements.length === 0)
     throw new LedgerError("sql_invalid", 'the query is empty. Send one SELECT; "SHOW TABLES" lists the tables.');
   if (!isObject(parsed) || !Array.isArray(parsed.statements) || parsed.statements.length !== 1) {
@@ -26,6 +29,13 @@ export async function requireReadOnly(connection: DuckDBConnection, query: strin
     );
   }
   checkTableFunctions(parsed);
+}
+
+/** DuckDB counts a position in code points. */
+function placeIn(query: string, position: unknown): string {
+  if (position === undefined || !query.trim().includes("\n")) return "";
+  const before = [...query.trimEnd()].slice(0, Number(position));
+  return `, on line ${before.filter((character) => character === "\n").length + 1}`;
 }
 
 function checkTableFunctions(node: unknown): void {

@@ -1,6 +1,6 @@
 import type { Attestation } from "../proto/entry.js";
 import { LedgerError } from "../proto/errors.js";
-import { decodeEvent } from "../proto/event.js";
+import { outlineEvent } from "../proto/event.js";
 import type { SourcedEvent } from "../proto/frame.js";
 import { ledgerAgent } from "../proto/ids.js";
 import { limits } from "../proto/limits.js";
@@ -25,7 +25,7 @@ export function candidateOf(reduce: () => SourcedEvent): Candidate {
 
 /** The check that every event passes before it reaches the writer, whichever way it came. */
 export function admit(event: SourcedEvent, from: Attestation, nowMillis: number): SourcedEvent {
-  const { record, rejection, timeMicros } = decodeEvent(event.bytes);
+  const { record, rejection, timeMicros } = outlineEvent(event.bytes);
   if ((record && from.agent !== ledgerAgent) || (rejection && from.channel !== "ledger")) {
     throw new LedgerError(
       "event_invalid",

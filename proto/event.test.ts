@@ -3,7 +3,7 @@ import fc from "fast-check";
 import protobuf from "protobufjs";
 import { expect, test } from "vitest";
 import { channels, trusts } from "./entry.js";
-import { actionClasses, decodeEvent, encodeEvent, kinds, phases, rulings } from "./event.js";
+import { actionClasses, decodeEvent, encodeEvent, kinds, outlineEvent, phases, rulings } from "./event.js";
 
 const schema = protobuf
   .loadSync(["event", "entry"].map((name) => join(import.meta.dirname, `evidence/v1/${name}.proto`)))
@@ -87,4 +87,40 @@ test.for([
 
 test("a count of zero is kept apart from a count that is not known", () => {
   expect(decodeEvent(encodeEvent({ ...minimal, llm: { inputTokens: 0 } })).llm).toEqual({ inputTokens: 0 });
+});
+
+test("an outline is refused exactly when the event is, whichever byte is changed", () => {
+  const { record: _, ...whole } = filled(published, "name");
+  const valid = encodeEvent(whole);
+  const outcomeOf = (read: (bytes: Uint8Array) => any, bytes: Uint8Array) => {
+    try {
+      const { id, timeMicros, rejection } = read(bytes);
+      return { id, timeMicros, rejection };
+    } catch (error: any) {
+      return error.message;
+    }
+  };
+  const outcomes = new Set<string>();
+  for (let place = 0; place < valid.length; place += 1) {
+    for (const byte of [0x00, 0x0a, 0x20, 0x2d, 0x3a, 0x41, 0x7f, 0xc3]) {
+      const changed = Buffer.from(valid).fill(byte, place, place + 1);
+      // Bytes that are not a Buffer are checked as strings, with the patterns themselves.
+      const expected = outcomeOf(decodeEvent, new Uint8Array(changed));
+      expect([outcomeOf(outlineEvent, changed), outcomeOf(decodeEvent, changed)]).toEqual([expected, expected]);
+      outcomes.add(typeof expected);
+    }
+  }
+  expect([...outcomes].sort()).toEqual(["object", "string"]);
+});
+
+test.for([
+  ["callId", 0x32, 512, "is longer than 512 characters"],
+  ["sessionId", 0x3a, 160, "must match"],
+  ["cause", 0x7a, 64, "must match"],
+] as const)("%s is read up to its length, and no further", ([name, tag, limit, problem]) => {
+  const withLength = (length: number) =>
+    Buffer.concat([encodeEvent(minimal), protobuf.Writer.create().uint32(tag).string("x".repeat(length)).finish()]);
+  expect(decodeEvent(withLength(limit))[name]).toHaveLength(limit);
+  for (const read of [decodeEvent, outlineEvent])
+    expect(() => read(withLength(limit + 1))).toThrow(`${name} ${problem}`);
 });

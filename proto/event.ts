@@ -112,14 +112,16 @@ export function encodeEvent(event: Event | Record<string, unknown>): Uint8Array 
 
 /** Decodes an event, and refuses anything that the schema does not allow. */
 export function decodeEvent(bytes: Uint8Array): Event {
-  let event: Values<typeof fields>;
-  try {
-    event = eventMessage.readUntil(protobuf.Reader.create(bytes), bytes.length);
-  } catch (error) {
-    throw refusal(error);
-  }
-  checkWhole(event, bytes);
-  return event;
+  return readEvent(bytes);
+}
+
+/** The fields that the rules about a whole event need, and those that admission does. */
+const outline = ["id", "kind", "phase", "actionId", "timeMicros", "decision", "rejection", "record"] as const;
+const inOutline = eventMessage.names.map((field) => outline.some((wanted) => wanted === field));
+
+/** Refuses just what `decodeEvent` does, in half the time. */
+export function outlineEvent(bytes: Uint8Array): Pick<Event, (typeof outline)[number]> {
+  return readEvent(bytes, inOutline);
 }
 
 /** The time now, in an event's unit. */
@@ -130,6 +132,17 @@ export function nowMicros(): number {
 /** Cuts outside text down to the bound of a name, for sources that cannot be refused. */
 export function boundedName(value: string): string {
   return value.slice(0, limits.nameCharacters);
+}
+
+function readEvent(bytes: Uint8Array, wanted?: readonly boolean[]): Event {
+  let event: Values<typeof fields>;
+  try {
+    event = eventMessage.readUntil(protobuf.Reader.create(bytes), bytes.length, wanted);
+  } catch (error) {
+    throw refusal(error);
+  }
+  checkWhole(event, bytes);
+  return event;
 }
 
 function checkWhole(event: Record<string, unknown>, bytes: Uint8Array): asserts event is Event {

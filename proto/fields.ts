@@ -1,6 +1,7 @@
 // A strict protobuf codec, declared as a table of fields. Generated decoders skip unknown fields and
 // let a later copy of a field win; either would let content into the log unseen.
 import type { Reader, Writer } from "protobufjs/minimal.js";
+import { asciiMatching, asciiUpTo, type PlainTest } from "./plain-text.js";
 
 /** One field's rules. Both directions check the value, and throw a FieldError. */
 export interface Field<T> {
@@ -8,6 +9,8 @@ export interface Field<T> {
   /** Set for a repeated field. */
   readonly maxItems?: number;
   read(reader: Reader): T;
+  /** Checks all that `read` does. It is given where that is quicker without making the value. */
+  skip?(reader: Reader): void;
   write(writer: Writer, value: unknown): void;
 }
 
@@ -18,7 +21,8 @@ export type Values<Fields> = { [Name in keyof Fields]?: ValueOf<Fields[Name]> | 
 export interface Message<T> extends Field<T> {
   /** The field names in number order. */
   readonly names: readonly string[];
-  readUntil(reader: Reader, end: number): T;
+  /** Checks every field. With `wanted`, a flag for each name, it gives only those. */
+  readUntil(reader: Reader, end: number, wanted?: readonly boolean[]): T;
   writeFields(writer: Writer, value: unknown): void;
 }
 
@@ -26,12 +30,14 @@ export class FieldError extends Error {
   readonly path: string[] = [];
 }
 
+const NodeBuffer: typeof Buffer | undefined = globalThis.Buffer;
+
 const varint = 0;
 const fixed64 = 1;
 const delimited = 2;
 
 export function text(maxCharacters: number): Field<string> {
-  return string((value) => {
+  return string(asciiUpTo(maxCharacters), (value) => {
     if (value.length > maxCharacters && [...value].length > maxCharacters) {
       throw new FieldError(`is longer than ${maxCharacters} characters`);
     }
@@ -39,7 +45,7 @@ export function text(maxCharacters: number): Field<string> {
 }
 
 export function matching(pattern: RegExp): Field<string> {
-  return string((value) => {
+  return string(asciiMatching(pattern), (value) => {
     if (value !== "" && !pattern.test(value)) throw new FieldError(`must match ${pattern.source}`);
   });
 }
@@ -96,29 +102,42 @@ export function list<T>(item: Field<T>, maxItems: number): Repeated<T> {
 
 /** A message whose fields are numbered from 1 in this order. So a new field goes last. */
 export function message<Fields extends Record<string, Field<unknown>>>(fields: Fields): Message<Values<Fields>> {
-  const table = Object.entries(fields).map(([name, field], place) => ({
+  const table = Object.entries(fields).map(([name, { wireType, maxItems, read, skip, write }], place) => ({
     name,
-    field,
-    tag: (place + 1) * 8 + field.wireType,
-    /** The last reading in which the field was seen. */
+    place,
+    maxItems,
+    read,
+    skip: skip ?? read,
+    write,
+    tag: (place + 1) * 8 + wireType,
+    /** The last reading in which the field was seen, and how many times. */
     seenIn: 0,
+    times: 0,
   }));
+  const places = new Map(table.map(({ name, place }) => [name, place]));
+  const none = table.map(() => false);
   let readings = 0;
 
-  function readUntil(reader: Reader, end: number): Values<Fields> {
+  function readUntil(reader: Reader, end: number, wanted?: readonly boolean[]): Values<Fields> {
     const values: Record<string, unknown> = {};
     readings += 1;
     while (reader.pos < end) {
-      const tag = reader.uint32();
+      const tag = reader.tag();
       const row = table[(tag >>> 3) - 1];
       if (row === undefined) throw new FieldError(`has the unknown field number ${tag >>> 3}`);
       try {
         if (tag !== row.tag) throw new FieldError("has the wrong wire type");
-        const value = row.field.read(reader);
-        if (row.field.maxItems !== undefined) values[row.name] = appended(values[row.name], value, row.field.maxItems);
-        else if (row.seenIn === readings) throw new FieldError("appears twice");
-        else if (value !== "") values[row.name] = value;
+        row.times = row.seenIn === readings ? row.times + 1 : 1;
         row.seenIn = readings;
+        if (row.times > (row.maxItems ?? 1))
+          throw row.maxItems ? tooMany(row.maxItems) : new FieldError("appears twice");
+        if (wanted?.[row.place] === false) {
+          row.skip(reader);
+          continue;
+        }
+        const value = row.read(reader);
+        if (row.maxItems !== undefined) values[row.name] = appended(values[row.name], value);
+        else if (value !== "") values[row.name] = value;
       } catch (error) {
         throw within(row.name, error);
       }
@@ -129,16 +148,18 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
 
   function writeFields(writer: Writer, values: unknown): void {
     if (!isObject(values)) throw new FieldError("must be an object");
+    const inOrder: unknown[] = new Array(table.length);
     for (const name in values) {
-      if (!Object.hasOwn(fields, name))
-        throw new FieldError(`has the unknown field ${JSON.stringify(name.slice(0, 64))}`);
+      const place = places.get(name);
+      if (place === undefined) throw new FieldError(`has the unknown field ${JSON.stringify(name.slice(0, 64))}`);
+      inOrder[place] = values[name];
     }
-    for (const { name, field, tag } of table) {
-      const value = values[name];
+    for (const { name, place, maxItems, write, tag } of table) {
+      const value = inOrder[place];
       if (value === undefined || value === null || value === "") continue;
       try {
-        if (field.maxItems === undefined) field.write(writer.uint32(tag), value);
-        else for (const item of items(value, field.maxItems)) field.write(writer.uint32(tag), item);
+        if (maxItems === undefined) write(writer.uint32(tag), value);
+        else for (const item of items(value, maxItems)) write(writer.uint32(tag), item);
       } catch (error) {
         throw within(name, error);
       }
@@ -150,7 +171,8 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
     names: Object.keys(fields),
     readUntil,
     writeFields,
-    read: (reader) => readUntil(reader, reader.uint32() + reader.pos),
+    read: (reader) => readUntil(reader, reader.size() + reader.pos),
+    skip: (reader) => readUntil(reader, reader.size() + reader.pos, none),
     write(writer, value) {
       writeFields(writer.fork(), value);
       writer.ldelim();
@@ -167,13 +189,30 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-function string(check: (value: string) => void): Field<string> {
+function string(isPlain: PlainTest, check: (value: string) => void): Field<string> {
+  /** Steps over a plain text and gives its start. Any other is left unread. */
+  function stepOverPlain(reader: Reader): number | undefined {
+    const before = reader.pos;
+    const end = reader.size() + reader.pos;
+    const start = reader.pos;
+    const plain = end <= reader.len && isPlain(reader.buf, start, end);
+    reader.pos = plain ? end : before;
+    return plain ? start : undefined;
+  }
+  function readAny(reader: Reader): string {
+    const value = reader.stringVerify();
+    check(value);
+    return value;
+  }
   return {
     wireType: delimited,
     read(reader) {
-      const value = readString(reader);
-      check(value);
-      return value;
+      const whole = latin1Of(reader);
+      const start = whole === undefined ? undefined : stepOverPlain(reader);
+      return whole === undefined || start === undefined ? readAny(reader) : whole.slice(start, reader.pos);
+    },
+    skip(reader) {
+      if (stepOverPlain(reader) === undefined) readAny(reader);
     },
     write(writer, value) {
       if (typeof value !== "string") throw new FieldError("must be a string");
@@ -184,20 +223,16 @@ function string(check: (value: string) => void): Field<string> {
   };
 }
 
-const nonAscii = /[\x80-\xff]/;
 /** The message being read, one byte to a character. */
-let latin1: { of?: Reader; text: string } = { text: "" };
+const latin1: { of: Reader | undefined; text: string | undefined } = { of: undefined, text: undefined };
 
 /** Turning bytes into a string has a high fixed cost, so in Node it is paid once for a message and not for each field. */
-function readString(reader: Reader): string {
-  const { buf: bytes, pos: before } = reader;
-  if (typeof Buffer === "undefined" || !Buffer.isBuffer(bytes)) return reader.stringVerify();
-  if (latin1.of !== reader) latin1 = { of: reader, text: bytes.toString("latin1") };
-  const length = reader.uint32();
-  const value = latin1.text.slice(reader.pos, reader.skip(length).pos);
-  if (!nonAscii.test(value)) return value;
-  reader.pos = before;
-  return reader.stringVerify();
+function latin1Of(reader: Reader): string | undefined {
+  if (latin1.of !== reader) {
+    latin1.of = reader;
+    latin1.text = NodeBuffer?.isBuffer(reader.buf) ? reader.buf.toString("latin1") : undefined;
+  }
+  return latin1.text;
 }
 
 function finite(value: unknown): number {
@@ -207,11 +242,15 @@ function finite(value: unknown): number {
 
 function items(value: unknown, maxItems: number): unknown[] {
   if (Array.isArray(value) && value.length <= maxItems) return value;
-  throw new FieldError(`must be a list of at most ${maxItems} items`);
+  throw tooMany(maxItems);
 }
 
-function appended(earlier: unknown, item: unknown, maxItems: number): unknown[] {
-  return items(Array.isArray(earlier) ? [...earlier, item] : [item], maxItems);
+function tooMany(maxItems: number): FieldError {
+  return new FieldError(`must be a list of at most ${maxItems} items`);
+}
+
+function appended(earlier: unknown, item: unknown): unknown[] {
+  return Array.isArray(earlier) ? [...earlier, item] : [item];
 }
 
 function within(name: string, error: unknown): FieldError {

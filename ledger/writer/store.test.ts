@@ -4,35 +4,26 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { locateHome } from "../../infra/home.js";
 import { encodeEvent } from "../../proto/event.js";
+import { WrittenLog } from "../../test/support/written-log.js";
 import { openEvidence } from "../evidence.js";
-import { genesisEvent } from "../keys/genesis.js";
-import { ensureKeyring } from "../keys/keyring.js";
 import { native } from "../keys/native.js";
 import { checkInclusion, leafHash } from "../proofs/merkle.js";
-import { ledgerAttestation } from "../records/record.js";
-import { Sequencer } from "./sequencer.js";
-import { Store } from "./store.js";
 
 async function newWriter() {
   const home = locateHome(mkdtempSync(join(tmpdir(), "ledger-store-")));
   onTestFinished(() => rmSync(home.root, { recursive: true }));
-  const keyring = ensureKeyring(home);
-  const writer = await reopen();
-  await writer.commit(ledgerAttestation, [genesisEvent(keyring.log.verifier, keyring.auditor.verifier)]);
 
   async function reopen() {
-    const store = await Store.open(home, keyring);
-    const sequencer = new Sequencer(store);
+    const written = await WrittenLog.open(home.root);
     async function commit(from: any, events: any[]) {
-      const results = sequencer.accept({ ...from, events: events.map((event) => ({ bytes: encodeEvent(event) })) });
-      const { frames, head } = sequencer.takeBatch();
-      await store.persist(frames, head.size);
-      store.sign(head);
+      const encoded = events.map((event) => ({ bytes: encodeEvent(event) }));
+      const results = written.sequencer.accept({ ...from, events: encoded });
+      await written.commit();
       return results;
     }
-    return { store, commit, send: (events: any[]) => commit({ agent: "a", channel: "api" }, events) };
+    return { store: written.store, commit, send: (events: any[]) => commit({ agent: "a", channel: "api" }, events) };
   }
-  return { home, reopen, ...writer };
+  return { home, reopen, ...(await reopen()) };
 }
 
 const request = (number: number) => ({

@@ -1,7 +1,7 @@
 // Puts each committed entry on its subject. Entry n is always the stream's message n + 1: every publish
 // names the sequence that it must follow, so a crash can cause neither a gap nor a duplicate.
 import { DiscardPolicy, JetStreamApiCodes, type JetStreamManager } from "@nats-io/jetstream";
-import { headers, type MsgHdrs, type NatsConnection, nanos } from "@nats-io/transport-node";
+import { headers, type NatsConnection, nanos } from "@nats-io/transport-node";
 import { ensureStream, openStreams, type StreamSpec } from "../infra/broker/streams.js";
 import type { Config } from "../infra/config.js";
 import type { Log } from "../ledger/log/log.js";
@@ -9,6 +9,7 @@ import { sameBytes } from "../ledger/proofs/primitives.js";
 import { hasCode } from "../proto/errors.js";
 import { subjects } from "../proto/subjects.js";
 import type { Feed } from "./feed.js";
+import { subjectOf } from "./subject.js";
 
 /** Waiting for every ack would be ten times slower. One ack at the end proves the whole run landed. */
 const runEntries = 1000;
@@ -24,6 +25,7 @@ export class Fanout {
   /** The next index to publish. Unknown at the start, after a failure, and now and then in case the stream was lost. */
   #next: number | undefined;
   #announced = { size: -1, at: 0 };
+  #published = 0;
   #yieldsUntil = 0;
 
   constructor(connection: NatsConnection, feed: Feed, keep: Config["subjects"]) {
@@ -34,7 +36,7 @@ export class Fanout {
 
   /** How many entries are known to be on their subjects. */
   get size(): number {
-    return Math.max(0, this.#announced.size);
+    return Math.max(this.#published, this.#announced.size);
   }
 
   /** Publishes what is signed and not yet on its subject, then the checkpoint that covers it. */
@@ -48,7 +50,9 @@ export class Fanout {
     for (; next < checkpoint.size; next = Math.min(next + runEntries, checkpoint.size)) {
       if (stopping.aborted) return;
       try {
-        await this.#publishRun(this.#manager, log, next, Math.min(next + runEntries, checkpoint.size));
+        const end = Math.min(next + runEntries, checkpoint.size);
+        await this.#publishRun(this.#manager, log, next, end);
+        this.#published = end;
       } catch (error) {
         if (!hasCode(error, JetStreamApiCodes.StreamWrongLastSequence)) throw error;
         this.#yieldsUntil = Date.now() + yieldMillis;
@@ -61,12 +65,15 @@ export class Fanout {
   }
 
   async #publishRun(manager: JetStreamManager, log: Log, start: number, end: number): Promise<void> {
-    for (const { index, agent, event, bytes } of log.entries(start, end)) {
-      const subject = subjects.event(agent, event.kind, event.phase);
-      const extra = headersFor(index);
-      if (index < end - 1) this.#connection.publish(subject, bytes, { headers: extra });
-      else await manager.jetstream().publish(subject, bytes, { headers: extra, timeout: 2000 });
+    let index = start;
+    // The client's own encoder of headers costs more than the rest of a publish, so these bring theirs.
+    const options = { headers: Object.assign(headers(), { encode: () => encodeHeaders(index) }) };
+    for (; index < end - 1; index += 1) {
+      const leaf = log.leaf(index);
+      this.#connection.publish(subjectOf(leaf, index), leaf, options);
     }
+    const last = log.leaf(index);
+    await manager.jetstream().publish(subjectOf(last, index), last, { ...options, timeout: 2000 });
   }
 
   /** Where the stream stands. One that belongs to another log is started again. */
@@ -97,8 +104,7 @@ export class Fanout {
   }
 }
 
-/** The client's own encoder of headers costs more than the rest of a publish, so these bring theirs. */
-function headersFor(index: number): MsgHdrs {
+function encodeHeaders(index: number): Uint8Array {
   const text = `NATS/1.0\r\n${subjects.indexHeader}: ${index}\r\nNats-Expected-Last-Sequence: ${index}\r\n\r\n`;
-  return Object.assign(headers(), { encode: () => Buffer.from(text, "latin1") });
+  return Buffer.from(text, "latin1");
 }

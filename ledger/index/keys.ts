@@ -1,6 +1,7 @@
 // What the index files an entry under. A key is two bits of type and a 42-bit hash. The hash need not
 // resist collisions, since every hit is read and compared; its seed keeps a producer from aiming at one.
 // This is on every entry's path, so it walks the protobuf bytes and decodes nothing.
+import { cursor, nextField } from "../../proto/walk.js";
 
 /** An agent's event id; an action id; a session id; a record type. */
 export const keyTypes = { event: 0, action: 1, session: 2, record: 3 } as const;
@@ -29,7 +30,10 @@ export function keysOfEntry(seed: number, entry: Uint8Array): number[] {
   let eventEnd = 0;
   let agentSeed = seed;
   for (cursor.end = 0; nextField(entry, entry.length); ) {
-    if (cursor.field === 1) [eventStart, eventEnd] = [cursor.start, cursor.end];
+    if (cursor.field === 1) {
+      eventStart = cursor.start;
+      eventEnd = cursor.end;
+    }
     if (cursor.field === 3) agentSeed = hashBytes(seed, entry, cursor.start, cursor.end) | 0;
   }
   for (cursor.end = eventStart; nextField(entry, eventEnd); ) {
@@ -49,30 +53,6 @@ function hashRecordType(seed: number, entry: Uint8Array, start: number, end: num
     if (cursor.field === 1) typeHash = hashBytes(seed, entry, cursor.start, cursor.end);
   }
   return typeHash;
-}
-
-/** The field last stepped over, and where its value lies. */
-const cursor = { field: 0, start: 0, end: 0 };
-
-function nextField(bytes: Uint8Array, limit: number): boolean {
-  if (cursor.end >= limit) return false;
-  const tag = readVarint(bytes);
-  const wireType = tag % 8;
-  const length = wireType === 2 ? readVarint(bytes) : wireType === 1 ? 8 : wireType === 5 ? 4 : 0;
-  cursor.field = tag >>> 3;
-  cursor.start = cursor.end;
-  if (wireType === 0) readVarint(bytes);
-  cursor.end += length;
-  return cursor.end <= limit;
-}
-
-function readVarint(bytes: Uint8Array): number {
-  let value = 0;
-  for (let shift = 0; ; shift += 7) {
-    const byte = bytes[cursor.end++] ?? 0;
-    if (shift < 28) value |= (byte & 0x7f) << shift;
-    if (byte < 0x80) return value;
-  }
 }
 
 /** Two multiplicative lanes, mixed at the end. */

@@ -60,11 +60,13 @@ export class Feed {
     return signed.checkpoint.size < minSize ? this.#reopen() : signed;
   }
 
-  /** Frees the entries that the writer has put in tiles. */
-  forgetStored(): void {
+  /** Frees the entries that the writer has put in tiles, but for the newest of those from `neededFrom` on. */
+  forgetStored(neededFrom = Number.POSITIVE_INFINITY): void {
     const stored = readIfPresent(join(this.#home.log, "checkpoint"));
     const log = this.#signed?.log;
-    if (stored && log) log.forget(Math.min(peekCheckpoint(stored.toString()).size, log.size));
+    if (!stored || !log) return;
+    const keptFrom = Math.max(neededFrom, log.size - maxWaitingEntries);
+    log.forget(Math.min(peekCheckpoint(stored.toString()).size, log.size, keptFrom));
   }
 
   #advance(signed: Signed, { checkpoint, since }: { checkpoint: Checkpoint; since: number }): Signed {

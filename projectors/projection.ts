@@ -1,28 +1,42 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { BIGINT, type DuckDBConnection, LIST, listValue } from "@duckdb/node-api";
-import { Recent } from "../infra/recent.js";
 import { keyOf } from "../ledger/index/keys.js";
-import { actionsOf } from "../ledger/lifecycle/action.js";
+import { type Action, actionsOf } from "../ledger/lifecycle/action.js";
 import type { Log } from "../ledger/log/log.js";
 import { toBase64 } from "../proto/base64.js";
 import type { Entry } from "../proto/entry.js";
-import { appendRows } from "./appending.js";
-import { schemaSql, schemaVersion, tables } from "./tables/schema.js";
+import { Appending } from "./appending.js";
+import { schemaSql, schemaVersion, storedColumns, tables } from "./tables/schema.js";
 
-/** Large enough to share a transaction's cost, small enough to keep the process answering. */
-export const batchEntries = 16_384;
+/** Each transaction searches every earlier step once, so a long log needs long transactions to project in linear time. */
+export const transactionEntries = 262_144;
+/** How many entries are in memory at once, and how many pass before the process answers again. */
+const sliceEntries = 2048;
 
 const steps = { name: "steps", schema: "internal", columns: { action_key: "BIGINT", log_index: "BIGINT" } } as const;
+const entryTables = tables.filter((table) => "rowsOfEntry" in table);
+const actionTables = tables
+  .filter((table) => "rowOfAction" in table)
+  .map((table) => ({ ...table, columns: storedColumns(table) }));
+
+/** The steps of each action id that a transaction from `$1` has touched, unless one slice held them all and settled it. */
+const unsettledSql = `
+  SELECT unnest(list(log_index ORDER BY log_index)) AS log_index, min(log_index) AS first FROM internal.steps
+  WHERE action_key IN (SELECT action_key FROM internal.steps WHERE log_index >= $1)
+  GROUP BY action_key
+  HAVING first < $1 OR first // ${sliceEntries} <> max(log_index) // ${sliceEntries} OR action_key IN (SELECT unnest($2))
+  ORDER BY first, log_index`;
 
 /** Turns entries into rows. Rows and cursor change in one transaction, so each entry counts exactly once. */
 export class Projection {
   readonly #connection: DuckDBConnection;
-  /** The entries of actions that will probably get more, to save reading them back from the log. */
-  readonly #unfinished = new Recent<string, readonly Entry[]>(8192);
+  readonly #appending: Appending;
   /** How much of the log the tables reflect. */
   size: number;
 
   private constructor(connection: DuckDBConnection, size: number) {
     this.#connection = connection;
+    this.#appending = new Appending(connection);
     this.size = size;
   }
 
@@ -44,90 +58,125 @@ export class Projection {
     return matches && cursor.root === toBase64(log.rootAt(size)) ? new Projection(connection, size) : undefined;
   }
 
-  /** Adds entries, in log order, and records that the tables now reflect the log's first `size`. */
-  async apply(log: Log, entries: readonly Entry[], size: number): Promise<void> {
+  /**
+   * Adds entries, in log order, and records that the tables now reflect the log's first `size`.
+   * Once `stopping` is aborted it ends early, and records how far it got.
+   */
+  async apply(log: Log, entries: Iterable<Entry>, size: number, stopping?: AbortSignal): Promise<void> {
     const connection = this.#connection;
-    const stepEntries = entries.filter(({ event }) => event.actionId !== undefined && event.phase !== "note");
-    const byId = await this.#earlierSteps(log, stepEntries);
-    const replaced = [...byId.values()].flat().map((entry) => entry.index);
-    for (const entry of stepEntries) byId.set(idOf(entry), [...(byId.get(idOf(entry)) ?? []), entry]);
-    const actions = [...byId.values()].flatMap(actionsOf);
-
+    let reached = size;
     await connection.run("BEGIN");
     try {
-      await appendRows(
-        connection,
-        steps,
-        stepEntries.map((entry) => ({ action_key: actionKey(idOf(entry)), log_index: entry.index })),
-      );
-      for (const table of tables) {
-        if ("rowsOfEntry" in table)
-          await appendRows(
-            connection,
-            table,
-            entries.flatMap((entry) => table.rowsOfEntry(entry)),
-          );
-        if (!("rowOfAction" in table)) continue;
-        if (replaced.length > 0) await this.#among(`DELETE FROM ${table.name} WHERE first_log_index`, replaced);
-        const rows = actions.flatMap((action) => {
-          const row = table.rowOfAction(action);
-          return row ? Object.assign(row, { first_log_index: action.first.index }) : [];
-        });
-        await appendRows(
-          connection,
-          { name: table.name, columns: { ...table.columns, first_log_index: "BIGINT" } },
-          rows,
-        );
+      const waiting: bigint[] = [];
+      for (const slice of slicesOf(entries)) {
+        if (stopping?.aborted) {
+          reached = slice[0]?.index ?? size;
+          break;
+        }
+        waiting.push(...(await this.#addSlice(slice)));
+        await nextTurn();
       }
+      this.#appending.flush();
+      await this.#judgeAgain(log, waiting);
+      this.#appending.flush();
       await connection.run("UPDATE internal.cursor SET size = $1, root = $2", [
-        BigInt(size),
-        toBase64(log.rootAt(size)),
+        BigInt(reached),
+        toBase64(log.rootAt(reached)),
       ]);
       await connection.run("COMMIT");
     } catch (error) {
-      await connection.run("ROLLBACK").catch(() => {});
+      try {
+        this.#appending.flush();
+      } finally {
+        await connection.run("ROLLBACK").catch(() => {});
+      }
       throw error;
     }
-    this.size = size;
-    const open = new Set(actions.filter((action) => action.verdict !== "verified").map((action) => action.actionId));
-    for (const [id, all] of byId) if (open.has(id) || this.#unfinished.get(id)) this.#unfinished.set(id, all);
+    this.size = reached;
   }
 
-  /** The entries already projected that share an action id with these. */
-  async #earlierSteps(log: Log, entries: readonly Entry[]): Promise<Map<string, readonly Entry[]>> {
-    const earlier = new Map<string, readonly Entry[]>();
-    const unknown = new Set<string>();
-    for (const id of entries.map(idOf)) {
-      const known = this.#unfinished.get(id);
-      if (known) earlier.set(id, known);
-      else unknown.add(id);
+  /** Most actions begin and end within a slice, and get their rows at once. Returns the keys of the others. */
+  async #addSlice(entries: readonly Entry[]): Promise<bigint[]> {
+    for (const table of entryTables) {
+      const rows = [];
+      for (const entry of entries) for (const row of table.rowsOfEntry(entry)) rows.push(row);
+      await this.#appending.add(table, rows);
     }
-    if (unknown.size === 0) return earlier;
-    const found = await this.#among(
-      "SELECT log_index FROM internal.steps WHERE action_key",
-      [...unknown].map(actionKey),
-    );
-    for (const entry of found.sort((left, right) => left - right).map((index) => log.entry(index))) {
-      if (unknown.has(idOf(entry))) earlier.set(idOf(entry), [...(earlier.get(idOf(entry)) ?? []), entry]);
+    const stepRows = [];
+    const settled: Action[] = [];
+    const waiting: bigint[] = [];
+    for (const [id, own] of stepsById(entries)) {
+      const key = keyOf(0, "action", id);
+      for (const { index } of own) stepRows.push({ action_key: key, log_index: index });
+      const actions = own.length > 1 ? actionsOf(own) : [];
+      if (actions.some((action) => action.outcome)) settled.push(...actions);
+      else waiting.push(BigInt(key));
     }
-    return earlier;
+    await this.#appending.add(steps, stepRows);
+    await this.#addActions(settled);
+    return waiting;
   }
 
-  /** Finishes a statement with "IN these numbers", and returns its first column. */
-  async #among(statement: string, numbers: readonly number[]): Promise<number[]> {
-    const result = await this.#connection.runAndReadAll(
-      `${statement} IN (SELECT unnest($1))`,
-      [listValue(numbers.map(BigInt))],
-      [LIST(BIGINT)],
+  /** Replaces the rows of every action that a slice saw only part of, or left waiting. */
+  async #judgeAgain(log: Log, waiting: bigint[]): Promise<void> {
+    const found = await this.#connection.runAndReadAll(
+      unsettledSql,
+      [BigInt(this.size), listValue(waiting)],
+      [BIGINT, LIST(BIGINT)],
     );
-    return result.getRows().map(([value]) => Number(value));
+    const [indexes = [], firsts = []] = found.getColumns();
+    if (indexes.length === 0) return;
+    for (const { name } of actionTables) {
+      const statement = `DELETE FROM ${name} WHERE first_log_index IN (SELECT unnest($1))`;
+      await this.#connection.run(statement, [listValue(indexes)], [LIST(BIGINT)]);
+    }
+    let entries: Entry[] = [];
+    for (const [place, index] of indexes.entries()) {
+      entries.push(log.entry(Number(index)));
+      const isLast = place === indexes.length - 1;
+      if (!isLast && (entries.length < sliceEntries || firsts[place + 1] === firsts[place])) continue;
+      await this.#addActions([...stepsById(entries).values()].flatMap(actionsOf));
+      entries = [];
+      await nextTurn();
+    }
+  }
+
+  async #addActions(actions: readonly Action[]): Promise<void> {
+    for (const table of actionTables) {
+      const rows = [];
+      for (const action of actions) {
+        const row = table.rowOfAction(action);
+        if (row) rows.push(Object.assign(row, { first_log_index: action.first.index }));
+      }
+      await this.#appending.add(table, rows);
+    }
   }
 }
 
-function idOf(entry: Entry): string {
-  return entry.event.actionId ?? "";
+/** Cuts at each multiple of `sliceEntries`, so that SQL can tell which slice an entry was in. */
+function* slicesOf(entries: Iterable<Entry>): Generator<Entry[]> {
+  let slice: Entry[] = [];
+  let end = 0;
+  for (const entry of entries) {
+    if (entry.index >= end) {
+      if (slice.length > 0) yield slice;
+      slice = [];
+      end = entry.index - (entry.index % sliceEntries) + sliceEntries;
+    }
+    slice.push(entry);
+  }
+  if (slice.length > 0) yield slice;
 }
 
-function actionKey(actionId: string): number {
-  return keyOf(0, "action", actionId);
+/** The entries that are a step of some action, by its id. */
+function stepsById(entries: readonly Entry[]): Map<string, Entry[]> {
+  const byId = new Map<string, Entry[]>();
+  for (const entry of entries) {
+    const { actionId, phase } = entry.event;
+    if (actionId === undefined || phase === "note") continue;
+    const earlier = byId.get(actionId);
+    if (earlier) earlier.push(entry);
+    else byId.set(actionId, [entry]);
+  }
+  return byId;
 }

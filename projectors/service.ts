@@ -25,7 +25,7 @@ export async function startProjectors(home: Home, config: Config, connect: Conne
     // A query catches up for itself, so this only needs to keep the backlog short.
     repeat(250, () => tables.catchUp(), warnOnce("the tables are behind")),
     repeat(20, () => fanout.catchUp(stopping.signal), warnOnce("the event subjects are behind")),
-    repeat(1000, () => feed.forgetStored(), warnOnce("cannot read log/checkpoint")),
+    repeat(1000, () => feed.forgetStored(Math.min(tables.size(), fanout.size)), warnOnce("cannot read log/checkpoint")),
   ];
   return async () => {
     setTimeout(() => stopping.abort(), 2000);

@@ -3,7 +3,7 @@ import type { SignedLog } from "../ledger/log/open.js";
 import type { Entry } from "../proto/entry.js";
 import { LedgerError } from "../proto/errors.js";
 import { type Database, openDatabase } from "./database.js";
-import { batchEntries } from "./projection.js";
+import { transactionEntries } from "./projection.js";
 import { tables } from "./tables/schema.js";
 
 /** Builds the tables for some entries in a new database, from the log itself. The caller closes it. */
@@ -16,13 +16,14 @@ export async function projectAfresh(
   const { log, checkpoint } = signed;
   const database = await openDatabase(path, signed, settings);
   try {
-    let batch: Entry[] = [];
-    for (const index of indexes) {
-      if (batch.push(log.entry(index)) < batchEntries) continue;
-      await database.projection.apply(log, batch, index + 1);
-      batch = [];
+    const batch: number[] = [];
+    function* takeBatch(): Generator<Entry> {
+      for (const index of batch.splice(0)) yield log.entry(index);
     }
-    await database.projection.apply(log, batch, checkpoint.size);
+    for (const index of indexes) {
+      if (batch.push(index) === transactionEntries) await database.projection.apply(log, takeBatch(), index + 1);
+    }
+    await database.projection.apply(log, takeBatch(), checkpoint.size);
     return database;
   } catch (error) {
     database.close();

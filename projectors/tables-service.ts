@@ -5,11 +5,13 @@ import { waitFor } from "../infra/wait.js";
 import { LedgerError } from "../proto/errors.js";
 import { lockDown, openDatabase } from "./database.js";
 import type { Feed } from "./feed.js";
-import { batchEntries } from "./projection.js";
+import { transactionEntries } from "./projection.js";
 import type { Answer, Progress, Query } from "./sql/query.js";
 import { runQuery } from "./sql/run.js";
 
 export interface TablesService {
+  /** How much of the log the tables reflect. */
+  size(): number;
   /** Projects all that the feed has, or reads the log if that is less than `minSize`. */
   catchUp(minSize?: number): Promise<void>;
   /** Lets the queries in hand finish, then closes the database. */
@@ -33,13 +35,13 @@ export async function serveTables(
   let projecting: Promise<void> = Promise.resolve();
   let asked = 0;
   let running = 0;
-  let closing = false;
+  const closing = new AbortController();
 
   async function project(minSize: number): Promise<void> {
     const { log, checkpoint } = feed.current(minSize);
-    while (projection.size < checkpoint.size && !closing) {
-      const end = Math.min(projection.size + batchEntries, checkpoint.size);
-      await projection.apply(log, [...log.entries(projection.size, end)], end);
+    while (projection.size < checkpoint.size && !closing.signal.aborted) {
+      const end = Math.min(projection.size + transactionEntries, checkpoint.size);
+      await projection.apply(log, log.entries(projection.size, end), end, closing.signal);
     }
   }
 
@@ -80,11 +82,12 @@ export async function serveTables(
     "/progress": (): Progress => ({ tables: projection.size, subjects: subjectsSize() }),
   });
   return {
+    size: () => projection.size,
     catchUp,
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       await Promise.race([closed, waitFor(() => false, 2000, 2000)]);
-      closing = true;
+      closing.abort();
       await projecting;
       server.closeAllConnections();
       if (running === 0) database.close();

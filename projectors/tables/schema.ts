@@ -12,7 +12,7 @@ import { records } from "./records.js";
 import { rejections } from "./rejections.js";
 import { securityEvents } from "./security.js";
 import { sessions } from "./sessions.js";
-import type { Table } from "./table.js";
+import type { ActionTable, EntryTable, Table } from "./table.js";
 import { toolCoverage } from "./tool-coverage.js";
 import { toolRequests } from "./tool-requests.js";
 
@@ -51,8 +51,12 @@ export const schemaSql = [
 /** A database with any other version is rebuilt from the log. */
 export const schemaVersion = `${rowsVersion}-${hash("sha256", schemaSql).slice(0, 12)}`;
 
+export function storedColumns(table: EntryTable | ActionTable): EntryTable["columns"] {
+  return "rowOfAction" in table ? { ...table.columns, first_log_index: "BIGINT" } : table.columns;
+}
+
 function createSql(table: Table): string {
   if ("select" in table) return `CREATE VIEW ${table.name} AS ${table.select}`;
-  const columns = Object.entries({ ...table.columns, ...("rowOfAction" in table && { first_log_index: "BIGINT" }) });
+  const columns = Object.entries(storedColumns(table));
   return `CREATE TABLE ${table.name} (${columns.map(([name, type]) => `"${name}" ${type}`).join(", ")})`;
 }

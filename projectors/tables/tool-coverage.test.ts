@@ -69,7 +69,11 @@ class Story {
     const instance = await DuckDBInstance.create();
     onTestFinished(() => instance.closeSync());
     const connection = await instance.connect();
-    const log: any = { size: this.entries.length, rootAt: () => new Uint8Array(32) };
+    const log: any = {
+      size: this.entries.length,
+      rootAt: () => new Uint8Array(32),
+      entry: (at: number) => this.entries[at],
+    };
     await (await Projection.open(connection, "test", log))?.apply(log, this.entries, log.size);
     return async (sql: string) => (await connection.runAndReadAll(sql)).getRowsJS() as any[][];
   }

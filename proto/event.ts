@@ -1,5 +1,6 @@
 // The Event of evidence/v1/event.proto, which documents each field. A test holds the two together.
 import protobuf from "protobufjs/minimal.js";
+import { encoded } from "./encoding.js";
 import { LedgerError } from "./errors.js";
 import { decimal, FieldError, flag, integer, list, matching, message, oneOf, text, type Values } from "./fields.js";
 import { codePattern, digestPattern, idPattern } from "./ids.js";
@@ -99,13 +100,12 @@ export type Event = Values<typeof fields> & { id: string; kind: Kind; phase: Pha
 
 /** Checks an event, typed or straight from JSON, and encodes it. Equal events give equal bytes. */
 export function encodeEvent(event: Event | Record<string, unknown>): Uint8Array {
-  const writer = protobuf.Writer.create();
+  let bytes: Uint8Array;
   try {
-    eventMessage.writeFields(writer, event);
+    bytes = encoded((writer) => eventMessage.writeFields(writer, event));
   } catch (error) {
     throw refusal(error);
   }
-  const bytes = writer.finish();
   checkWhole(event, bytes);
   return bytes;
 }

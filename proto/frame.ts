@@ -1,3 +1,4 @@
+import { encoded } from "./encoding.js";
 import { type Attestation, channels } from "./entry.js";
 import { LedgerError } from "./errors.js";
 import { evidence } from "./generated/wire.js";
@@ -18,7 +19,7 @@ export interface Submission extends Attestation {
 export const sourceDigestBytes = 33;
 
 export function encodeFrame(events: readonly Uint8Array[]): Uint8Array {
-  return evidence.v1.Frame.encode({ events: [...events] }).finish();
+  return encoded((writer) => evidence.v1.Frame.encode({ events: [...events] }, writer));
 }
 
 /** Splits a producer's frame into its events, which are not yet checked. */
@@ -55,14 +56,15 @@ export function encodeSubmission({ agent, channel, leaseId, late, events }: Subm
   events.forEach((event, place) => {
     if (event.sourceDigest) sourceDigests.set(event.sourceDigest, place * sourceDigestBytes);
   });
-  return evidence.v1.Submission.encode({
+  const wire = {
     agent,
     leaseId: leaseId ?? "",
     channel: channels.indexOf(channel) + 1,
     late: late ?? false,
     events: events.map((event) => event.bytes),
     sourceDigests,
-  }).finish();
+  };
+  return encoded((writer) => evidence.v1.Submission.encode(wire, writer));
 }
 
 export function decodeSubmission(bytes: Uint8Array): Submission {

@@ -1,4 +1,5 @@
 import { LedgerError, messageOf } from "./errors.js";
+import { isObject } from "./fields.js";
 import { limits } from "./limits.js";
 
 /** Parses JSON from a producer. It refuses deep nesting, and a repeated key, which two readers could read two ways. */
@@ -50,9 +51,10 @@ function closingQuote(text: string, opening: number): number {
 }
 
 function countKeys(value: unknown): number {
-  if (typeof value !== "object" || value === null) return 0;
-  const members = Object.values(value);
-  return members.reduce((keys: number, member) => keys + countKeys(member), Array.isArray(value) ? 0 : members.length);
+  let keys = 0;
+  if (Array.isArray(value)) for (const item of value) keys += countKeys(item);
+  else if (isObject(value)) for (const key in value) keys += 1 + countKeys(value[key]);
+  return keys;
 }
 
 /** The first key that valid JSON has twice in one object. */

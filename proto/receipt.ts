@@ -37,7 +37,9 @@ export function encodeReceipt({ checkpoint, results }: Receipt): Uint8Array {
     checkpoint,
     statuses: results.map((result) => result.status),
     indexes: results.map((result) => (isLogged(result) ? result.index : 0)),
-    refusals: results.flatMap((result, position) => (isLogged(result) ? [] : [{ ...result, position }])),
+    refusals: results.every(isLogged)
+      ? []
+      : results.flatMap((result, position) => (isLogged(result) ? [] : [{ ...result, position }])),
   }).finish();
 }
 

@@ -29,7 +29,11 @@ const toolTypeOfAction = { tool_call: undefined, skill_use: "skill", subagent_sp
 
 /** Reduces one AEP event's trimmed text, absent if it was too long to read, to an event with no content. */
 export function reduceAep(text: string | undefined, { origin, digestKey }: DigestContext): ReducedAep {
-  if (text === undefined || Buffer.byteLength(text) > limits.aepEventBytes) {
+  // A UTF-16 unit takes at most three bytes, so most texts need no counting.
+  if (
+    text === undefined ||
+    (3 * text.length > limits.aepEventBytes && Buffer.byteLength(text) > limits.aepEventBytes)
+  ) {
     throw new LedgerError(
       "too_large",
       `the event is over the limit of ${limits.aepEventBytes} bytes. Leave out its input and output.`,

@@ -1,4 +1,5 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
+import { encoded } from "../../proto/encoding.js";
 import { numberOf } from "../../proto/fields.js";
 import { evidence } from "../../proto/generated/wire.js";
 
@@ -15,8 +16,11 @@ export const sequencedFrameBytes = 900 * 1024;
 const macBytes = 32;
 
 export function sealFrame(frame: SequencedFrame, key: Uint8Array): Buffer {
-  const body = evidence.v1.SequencedFrame.encode(frame).finish();
-  return Buffer.concat([body, createHmac("sha256", key).update(body).digest()]);
+  const sealed = encoded((writer) => {
+    evidence.v1.SequencedFrame.encode(frame, writer);
+    writer.raw(createHmac("sha256", key).update(writer.finish(true)).digest());
+  });
+  return Buffer.from(sealed.buffer, sealed.byteOffset, sealed.length);
 }
 
 /** Whether a holder of the home's key sealed these bytes. */

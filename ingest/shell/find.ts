@@ -1,5 +1,5 @@
 // find has a grammar of its own: where to look, which files, and what to do with each.
-import type { Access } from "./step.js";
+import { type Access, isKnown, unknown } from "./step.js";
 import { pathIn, type World } from "./world.js";
 
 export interface Search {
@@ -40,6 +40,19 @@ export function readFind(args: readonly string[], world: World): Search {
       found.map((path) => template.map((word) => word.replaceAll("{}", () => path))),
     ),
   };
+}
+
+/** fd runs what follows -x or -X on each file that it finds. Its patterns are not read, so those files are unknown. */
+export function readFd(args: readonly string[]): Search {
+  const words = [...args];
+  const commands: string[][] = [];
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    if (!/^(-[HIuiLapFgs]*[xX]|--exec(-batch)?)$/.test(word)) continue;
+    const end = words.indexOf(";");
+    const command = words.splice(0, end < 0 ? words.length : end).map((one) => one.replace(/\{[/.]{0,2}\}/g, unknown));
+    commands.push(command.every(isKnown) ? [...command, unknown] : command);
+  }
+  return { accesses: [], commands };
 }
 
 /** The name that every file found must have, or `*` where the tests leave that open. */

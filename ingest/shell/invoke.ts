@@ -2,7 +2,7 @@
 import { hasFlag, type Reading, readCommand } from "./arguments.js";
 import { builtinFlow, childOf, exporting } from "./builtins.js";
 import { effectsOf, pathsInCode } from "./effects.js";
-import { readFind } from "./find.js";
+import { readFd, readFind } from "./find.js";
 import { type Access, isKnown, type Step, unknown } from "./step.js";
 import { after, either, type Flow, movedTo, pathIn, type World } from "./world.js";
 
@@ -21,7 +21,7 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
   const { name, use } = reading;
   const world = reading.values.reduce((at, { role, value }) => (role === "folder" ? movedTo(at, value) : at), outer);
   const { accesses, hosts, links } = effectsOf(reading, world);
-  const search = name === "find" ? readFind(words.slice(1), world) : undefined;
+  const search = name === "find" ? readFind(words.slice(1), world) : name === "fd" ? readFd(words.slice(1)) : undefined;
   const { shell, code } = sourcesOf(reading, input);
   const quoted = code
     .flatMap(pathsInCode)

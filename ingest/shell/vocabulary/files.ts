@@ -88,7 +88,12 @@ export const filePrograms: Programs = {
     ],
   },
   zip: { class: "write_low", first: { role: "write" }, options: { "-x": "text" }, variants: [recursive] },
-  unzip: { class: "write_low", options: { "-d": "write" } },
+  unzip: {
+    class: "write_low",
+    writesHere: true,
+    options: { "-d": "write" },
+    variants: [{ flags: "-d -c -l -p -t -v -Z", writesHere: false }],
+  },
   patch: {
     class: "write_low",
     first: { role: "write" },

@@ -25,6 +25,7 @@ export const gitPrograms: Programs = {
     options: message,
   },
   "git stash list, git stash show, git worktree list": { class: "read_only" },
+  "git worktree remove": { class: "write_low", variants: [{ flags: "-f --force", class: "write_high" }] },
   "git mv": { class: "write_low", operands: "move", deep: true },
   "git rm": {
     class: "write_low",
@@ -98,6 +99,7 @@ export const gitPrograms: Programs = {
   "git clone": {
     class: "network_external",
     first: { role: "url" },
+    fallback: ".",
     operands: "write",
     options: { "-b --branch --depth -o --origin -c --filter -j": "text" },
   },

@@ -32,17 +32,26 @@ export const remotePrograms: Programs = {
       "-X --request -u --user -A --user-agent -e -b -m --max-time -w --write-out --retry --connect-timeout --data-raw":
         "text",
     },
-    variants: [{ flags: "-T --upload-file", class: "data_export" }, sendsFile],
+    variants: [
+      { flags: "-T --upload-file", class: "data_export" },
+      sendsFile,
+      { flags: "--output-dir" },
+      { flags: "-O --remote-name --remote-name-all", writesHere: true },
+    ],
   },
   wget: {
     class: "network_external",
+    writesHere: true,
     operands: "host",
     options: {
       "-O --output-document -o -P --directory-prefix": "write",
       "--post-file --body-file -i": "read",
       "--header --post-data -T -t -U": "text",
     },
-    variants: [{ flags: "--post-file --body-file", class: "data_export" }],
+    variants: [
+      { flags: "--post-file --body-file", class: "data_export" },
+      { flags: "-O --output-document -P --directory-prefix --spider --version", writesHere: false },
+    ],
   },
   "ping, dig, nslookup, host": {
     class: "network_external",

@@ -35,7 +35,7 @@ export const toolchainPrograms: Programs = {
     variants: [{ flags: "--dry-run", class: "write_low" }],
   },
   "npm unpublish, cargo yank": { class: "write_high" },
-  "twine upload, gem push, mvn deploy": { class: "deploy" },
+  "yarn npm publish, twine upload, gem push, mvn deploy": { class: "deploy" },
   "npx, bunx, uvx, npm exec, pnpm exec, pnpm dlx, yarn exec, yarn dlx, uv run, poetry run, bundle exec": runner,
   "pip, uv, poetry, cargo, go, gem, bundle, twine, deno": { class: "unclassified" },
   "pip install, uv add, uv sync, uv pip, poetry install, poetry add, cargo install, cargo add, go get, go install, go mod, gem install, bundle install":
@@ -91,6 +91,7 @@ export const toolchainPrograms: Programs = {
 export const aliases: Readonly<Record<string, string>> = {
   "evidence-ledger": "ledger",
   nodejs: "node",
+  fdfind: "fd",
   tofu: "terraform",
   podman: "docker",
   "apt-get": "apt",

@@ -7,7 +7,6 @@ export type Route = (typeof routes)[number];
 
 // biome-ignore format: a vocabulary reads best as a sentence
 const eventNames = ["agent_process_started", "agent_process_exited", "stdout", "stderr", "llm_request", "llm_response", "tool_call", "tool_result"] as const;
-export type EventName = (typeof eventNames)[number];
 
 /** What must hold for an event or a control to be effective. */
 export const conditions = {

@@ -1,8 +1,6 @@
 import { join } from "node:path";
 import type { Home } from "../../infra/home.js";
 
-export type HookFiles = ReturnType<typeof hookFiles>;
-
 export function hooksFolder(home: Pick<Home, "root">): string {
   return join(home.root, "hooks");
 }

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { locateHome } from "../infra/home.js";
+import { askSocket } from "../infra/socket.js";
 import { aepEvent, TestLedger } from "./support/ledger.js";
 
 const ledger = new TestLedger().configure("sql:\n  timeoutSeconds: 3\n");
@@ -110,9 +112,13 @@ test("snapshots open in another DuckDB client while the ledger runs", async () =
 test("a rebuild gives the same rows, and SQL works with the services down", async () => {
   const everything = "SELECT * FROM actions ORDER BY first_log_index";
   const before = await ledger.sql(everything);
+  const rebuild = () => askSocket(locateHome(ledger.home).supervisorSocket, "/rebuild", {}, 0);
+  await Promise.all([rebuild(), rebuild()]);
   await ledger.ok("rebuild");
   expect(await ledger.sql(everything)).toEqual(before);
   await ledger.down();
+  // No writer is left over from rebuilds that overlapped.
+  expect((await ledger.run(["cluster", "status"])).stderr).toMatch(/^ledger_unavailable/);
   expect(await Promise.all([ledger.sql(everything), ledger.sql(everything)])).toEqual([before, before]);
   expect([(await ledger.json("status")).running, existsSync(ledger.path("home/stolen.csv"))]).toEqual([false, false]);
 });

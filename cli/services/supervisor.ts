@@ -49,6 +49,7 @@ export async function supervise(
   const processes = new Map<string, Supervised>();
   let urls: Status["urls"] = { bridge: null, gateway: null, nats: null };
   let ready = false;
+  let rebuilding: Promise<void> | undefined;
   let broker: ReturnType<typeof ownBroker> | undefined;
   const status = (): Status => {
     const all = [
@@ -61,16 +62,26 @@ export async function supervise(
     "/status": status,
     "/stop": stop,
     "/reload-broker": () => broker?.reload(),
-    "/rebuild": async () => {
-      const readers = [processes.get("ledger"), processes.get("projectors")];
-      for (const one of readers) await one?.stop();
-      try {
-        removeDerived(home);
-      } finally {
-        for (const one of readers) await one?.start();
-      }
+    "/rebuild": () => {
+      if (!ready)
+        throw new LedgerError("ledger_unavailable", "the ledger is starting or stopping. Try again in a moment.");
+      // Two at once would each start a writer, and only one would be watched or ever stopped.
+      rebuilding ??= rebuild().finally(() => {
+        rebuilding = undefined;
+      });
+      return rebuilding;
     },
   });
+
+  async function rebuild(): Promise<void> {
+    const readers = [processes.get("ledger"), processes.get("projectors")];
+    for (const one of readers) await one?.stop();
+    try {
+      removeDerived(home);
+    } finally {
+      for (const one of readers) await one?.start();
+    }
+  }
 
   async function startLedger(): Promise<void> {
     await prepare(home, options.newLog, say);
@@ -113,6 +124,7 @@ export async function supervise(
     await waitFor(() => stopAsked.signal.aborted, Number.POSITIVE_INFINITY, 50);
   } finally {
     ready = false;
+    await rebuilding?.catch(() => {});
     for (const name of ["relay", "ingest", "ledger", "projectors", "nats"]) await processes.get(name)?.stop();
     // Closing removes the socket, which must happen while the lock still keeps the next `up` out.
     server.close();

@@ -43,7 +43,8 @@ export function wholeNumber(text: string): number {
 }
 
 /** An option parser for comma-separated values. The option may be repeated. */
-export function commaList(text: string, earlier: readonly string[] = []): string[] {
+export function commaList(text: string, earlier: readonly string[] | true = []): string[] {
+  if (earlier === true) throw new InvalidArgumentError("It was already given with no list. Choose one form.");
   return [
     ...earlier,
     ...text

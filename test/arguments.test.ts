@@ -31,6 +31,8 @@ test.for([
   [["export", "--all", "--out", "-"], /^usage: "-" is not a file's name/],
   [["export", "--all", "--out", "folder/"], /^usage: .*not a file's name/],
   [["export", "--all", "--out", "."], /^usage: .*not a file's name/],
+  [["export", "--all", "--out", "x", "--with-content", "--with-content", "stdout"], /Choose one form/],
+  [["lease", "issue", "--agent", "a", "--scopes", "gateway:llm", "--models", ""], /^usage: .*would allow nothing/],
   [["status", "--home", ""], /^usage: --home is empty/],
   [["status", "--home", "file"], /^home_invalid: .*is a file/],
   [["backup", "file"], /^file_unwritable: .*Name a folder/],

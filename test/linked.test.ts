@@ -103,6 +103,12 @@ describe.skipIf(!canSwitchUser)("two users (needs root and setpriv)", () => {
     expect((await as("agent", ["cat", join(folder, "keeper/.evidence-ledger/keys/secrets.json")])).stderr).toContain(
       "Permission denied",
     );
+    for (const args of [["lease", "issue", "--agent", "worker", "--scopes", "events:write"], ["watch"]])
+      expect(await ledger("agent", args)).toMatchObject({
+        code: 1,
+        stdout: "",
+        stderr: expect.stringContaining("is linked"),
+      });
     const other = await ledger("agent", ["--home", join(folder, "keeper/.evidence-ledger"), "status"]);
     expect(other.stderr).toMatch(/^file_unreadable: .*Run this as the user who owns it/);
     expect((await run("grep", ["-rlD", "skip", "planted-secret", join(folder, "keeper"), home])).stdout).toBe("");

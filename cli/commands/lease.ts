@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { openEvidence, readRecords } from "../../ledger/evidence.js";
+import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import {
   issueLease,
   type Lease,
@@ -55,9 +56,13 @@ export function register(program: Command): void {
 async function issue({ home, options, print }: Invocation<IssueOptions>): Promise<void> {
   const { agent, routes, models, rpm } = options;
   if (options.scopes.length === 0) throw usage(`--scopes is empty. Choose from ${scopes.join(", ")}.`);
+  if (routes?.length === 0 || models?.length === 0)
+    throw usage("an empty --routes or --models would allow nothing. Leave it out to allow any.");
   if (rpm === 0) throw usage("--rpm 0 would allow nothing. Leave it out for no limit.");
   const strange = routes?.find((route) => route !== "*" && !route.startsWith("/"));
   if (strange) throw usage(`the route "${strange}" does not start with "/". Write it like /hooks.`);
+  // The ledger would log a linked home's lease with a hook's terms, whatever was asked.
+  refuseLinked(home);
   const now = Date.now();
   const terms = {
     agent,

@@ -1,4 +1,5 @@
 import { loadConfig } from "../../infra/config.js";
+import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import { passphraseVariable, readVaultKey } from "../../ledger/vault/key.js";
 import { allFolders, packsIn, scanPack } from "../../ledger/vault/pack.js";
 import { privateKeyOf } from "../../ledger/vault/reader.js";
@@ -7,6 +8,7 @@ import { aligned } from "../output/rows.js";
 import { counted, plain } from "../output/terminal.js";
 
 export async function status({ home, print }: Invocation<unknown>): Promise<void> {
+  refuseLinked(home);
   const { capture, keepDays = null } = loadConfig(home).vault;
   const passphrase = readVaultKey(home)?.hasPassphrase ?? false;
   const locked = (await privateKeyOf(home, process.env[passphraseVariable])) === "locked";

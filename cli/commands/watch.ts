@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { loadVerifier } from "../../ledger/keys/keyring.js";
+import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import { issueLease, type Scope } from "../../ledger/records/leases.js";
 import { LedgerError } from "../../proto/errors.js";
 import { describeSpan, parseDurationMillis } from "../../proto/time.js";
@@ -24,6 +25,7 @@ export function register(program: Command): void {
 /** It opens no browser itself, since every user of the machine could read the link on that command line. */
 async function watch({ home, json, options: { ttl, withContent }, print }: Invocation<Options>): Promise<void> {
   const millis = parseDurationMillis(ttl ?? (withContent ? "1h" : "8h"));
+  refuseLinked(home);
   const { bridge } = (await ensureUp(home)).urls;
   if (!bridge)
     throw new LedgerError("ledger_unavailable", 'the ledger runs without ingest. Run "ledger down", then this again.');

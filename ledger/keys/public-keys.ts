@@ -13,12 +13,7 @@ export const chainFile = "log.vkey";
 export function loadChain(home: Home): KeyChain {
   const path = join(home.keys, chainFile);
   const text = readIfPresent(path)?.toString();
-  if (text === undefined && existsSync(home.link)) {
-    throw new LedgerError(
-      "not_found",
-      `${home.root} is linked to another user's ledger, and has no log. Run this as that user.`,
-    );
-  }
+  if (text === undefined) refuseLinked(home);
   if (text === undefined && !existsSync(join(home.log, "checkpoint"))) {
     throw new LedgerError(
       "not_found",
@@ -30,6 +25,15 @@ export function loadChain(home: Home): KeyChain {
   } catch {
     throw damagedKeys(path);
   }
+}
+
+/** For what only the home that holds the log can do. */
+export function refuseLinked(home: Home): void {
+  if (!existsSync(home.link)) return;
+  throw new LedgerError(
+    "not_found",
+    `${home.root} is linked to another user's ledger, and has no log. Run this as that user.`,
+  );
 }
 
 export function damagedKeys(path: string): LedgerError {

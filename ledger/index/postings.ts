@@ -41,6 +41,11 @@ export class PostingList {
     for (const key of keys) putPosting(this.#words, this.#count++, key, index);
   }
 
+  /** Empties the list, and keeps its room. */
+  clear(): void {
+    this.#count = 0;
+  }
+
   get postings(): Postings {
     return this.#words.subarray(0, 2 * this.#count);
   }

@@ -85,6 +85,13 @@ export class Segment {
     return this.#readBlocks(0, this.#blockCount);
   }
 
+  /** Reads the whole file, a few blocks at a time. */
+  check(): void {
+    this.#readTable();
+    for (let block = 0; block < this.#blockCount; block += 64)
+      this.#readBlocks(block, Math.min(64, this.#blockCount - block));
+  }
+
   #readTable(): Buffer {
     if (this.#table) return this.#table;
     const table = this.#read(this.#info.postings * 8, this.#blockCount * rowBytes);

@@ -5,6 +5,7 @@ import type { Home } from "../../infra/home.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Refused } from "../../proto/receipt.js";
 import { type Evidence, openEvidence } from "../evidence.js";
+import { PostingList } from "../index/postings.js";
 import { spansOf } from "../index/segment.js";
 import { requireLoggedKeys } from "../keys/logged-keys.js";
 import { native } from "../keys/native.js";
@@ -61,9 +62,12 @@ function jobsFor(home: Home, { storedSize, manifest }: Evidence): AuditJob[] {
 }
 
 async function runJobs(jobs: readonly AuditJob[]): Promise<AuditResult[]> {
-  // A small log is done before a thread could start.
-  if ((jobs.at(-1)?.endTile ?? 0) < 256) return jobs.map(auditTiles);
   const results: AuditResult[] = [];
+  // A small log is done before a thread could start.
+  if ((jobs.at(-1)?.endTile ?? 0) < 256) {
+    for (const job of jobs) results.push(await auditTiles(job, new PostingList()));
+    return results;
+  }
   const queue = jobs.entries();
   const workers = Array.from(
     { length: Math.min(2, availableParallelism()) },

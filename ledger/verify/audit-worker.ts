@@ -1,11 +1,11 @@
 import { parentPort } from "node:worker_threads";
 import { refused } from "../../proto/receipt.js";
+import { PostingList } from "../index/postings.js";
 import { type AuditJob, auditTiles } from "./audit.js";
 
-parentPort?.on("message", (job: AuditJob) => {
-  try {
-    parentPort?.postMessage(auditTiles(job));
-  } catch (error) {
-    parentPort?.postMessage(refused(error));
-  }
+const postings = new PostingList();
+
+// The next job comes only after this one's result.
+parentPort?.on("message", async (job: AuditJob) => {
+  parentPort?.postMessage(await auditTiles(job, postings).catch(refused));
 });

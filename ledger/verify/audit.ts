@@ -2,10 +2,10 @@
 import { hash } from "node:crypto";
 import { MerkleTree } from "merkletreejs";
 import { keysOfEntry } from "../index/keys.js";
-import { PostingList, sortInPlace } from "../index/postings.js";
+import { type PostingList, sortInPlace } from "../index/postings.js";
 import { encodeSegment, Segment, type SegmentInfo } from "../index/segment.js";
 import { damagedTile, hashBytes, tilePath, tileWidth } from "../log/layout.js";
-import { readEntryBundle, readHashTile } from "../log/tile-files.js";
+import { readWholeTiles } from "../log/read-ahead.js";
 
 /** A run of whole tiles to audit, with the index segments that lie within it. */
 export interface AuditJob {
@@ -26,19 +26,19 @@ export interface AuditResult {
   readonly untrue: number[];
 }
 
-/** Hashes every entry of the run, and compares the stored hashes and index segments with the result. */
-export function auditTiles(job: AuditJob): AuditResult {
+/**
+ * Hashes every entry of the run, and compares the stored hashes and index segments with the result.
+ * `postings` is room to work in. A full segment needs 32 MiB, which the collector would be slow to free.
+ */
+export async function auditTiles(job: AuditJob, postings: PostingList): Promise<AuditResult> {
   const result = {
     roots: Buffer.alloc((job.endTile - job.firstTile) * hashBytes),
     damaged: [] as number[],
     untrue: [] as number[],
   };
-  let postings = new PostingList();
-  for (let tile = job.firstTile; tile < job.endTile; tile += 1) {
+  for await (const { tile, entries, hashes: stored } of readWholeTiles(job.logFolder, job.firstTile, job.endTile)) {
     const first = tile * tileWidth;
-    const entries = readEntryBundle(job.logFolder, tile, tileWidth);
     const leaves = entries.map(leafOf);
-    const stored = readHashTile(job.logFolder, 0, tile, tileWidth);
     if (!stored.equals(Buffer.concat(leaves))) {
       const place = leaves.findIndex((leaf, at) => !leaf.equals(stored.subarray(at * hashBytes, (at + 1) * hashBytes)));
       throw damagedTile(
@@ -50,13 +50,13 @@ export function auditTiles(job: AuditJob): AuditResult {
 
     const segment = job.segments.find(({ start, count }) => first >= start && first < start + count);
     if (!segment) continue;
+    if (first === segment.start) postings.clear();
     for (const [place, entry] of entries.entries()) postings.add(keysOfEntry(job.seed, entry), first + place);
     if (first + tileWidth < segment.start + segment.count) continue;
     if (encodeSegment(segment, sortInPlace(postings.postings)).info.tableHash !== segment.tableHash)
       result.untrue.push(segment.start);
-    postings = new PostingList();
     try {
-      new Segment(job.indexFolder, segment).all();
+      new Segment(job.indexFolder, segment).check();
     } catch {
       result.damaged.push(segment.start);
     }

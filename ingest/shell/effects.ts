@@ -64,6 +64,8 @@ export function effectsOf(reading: Reading, world: World): Effects {
           [pathIn(world, inside), pathIn(world, source)],
         );
     }
+  } else if (kind === "filter") {
+    for (const [place, operand] of operands.entries()) apply(place === 0 ? "read" : "write", operand);
   } else if (kind !== "command") for (const operand of operands) apply(kind === "script" ? "read" : kind, operand);
   return effects;
 }

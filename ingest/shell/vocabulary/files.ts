@@ -15,10 +15,12 @@ const target = { "-t --target-directory": "write" } as const;
 
 export const filePrograms: Programs = {
   "ls, tree, stat, du, df, realpath, readlink, basename, dirname, fd, mktemp": { class: "read_only", operands: "text" },
-  "cat, tac, head, tail, less, more, bat, nl, wc, cut, paste, column, comm, cmp, file, fold, rev, uniq": {
+  "cat, tac, head, tail, less, more, bat, nl, wc, cut, paste, column, comm, cmp, file, fold, rev": {
     class: "read_only",
   },
-  "od, xxd, hexdump, strings, base64, md5sum, sha1sum, sha256sum, shasum, zcat": { class: "read_only" },
+  uniq: { class: "read_only", operands: "filter", options: { "-f -s -w": "text" } },
+  xxd: { class: "read_only", variants: [{ flags: "-r", operands: "filter" }] },
+  "od, hexdump, strings, base64, md5sum, sha1sum, sha256sum, shasum, zcat": { class: "read_only" },
   diff: { class: "read_only", variants: [recursive] },
   sort: { class: "read_only", options: { "-o --output": "write", "-k -t": "text" } },
   "grep, egrep, fgrep": { ...search, variants: [recursive] },

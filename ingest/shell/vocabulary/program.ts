@@ -4,8 +4,11 @@ import type { ActionClass } from "../../../proto/event.js";
 /** What an argument is. `upload` is a file if it has an `@`, `code` is for an interpreter, and `shell` is a command line. */
 export type Role = "text" | "read" | "write" | "delete" | "url" | "host" | "upload" | "folder" | "code" | "shell";
 
-/** `copy`, `move` and `link` end with a destination. `command` is another program, and `script` a file of code. */
-export type Operands = Role | "copy" | "move" | "link" | "command" | "script";
+/**
+ * `copy`, `move` and `link` end with a destination, and `filter` reads its first and writes any second.
+ * `command` is another program, and `script` a file of code.
+ */
+export type Operands = Role | "copy" | "move" | "link" | "filter" | "command" | "script";
 
 export interface Use {
   readonly class: ActionClass;

@@ -24,7 +24,8 @@ test("an anchor can be used again", () => {
 
 test.for([
   ["an empty host, which would listen everywhere", 'version: 1\nhost: ""\n', "line 2: host"],
-  ["a bare star", "hostNames:\n  - *.example\n", 'line 2: a value that starts with "*" needs quotes'],
+  ["a bare star", "hostNames:\n  - *.example\n", "line 2: a value that starts with ! or * needs quotes"],
+  ["a bare tag", "host: !local 127.0.0.1\n", "line 1: a value that starts with ! or * needs quotes"],
 ] as const)("%s is refused by its line", ([, text, message]) => {
   expect(() => load(text)).toThrow(message);
 });

@@ -1,4 +1,4 @@
-import { isNode, LineCounter, parseDocument, visit } from "yaml";
+import { isAlias, isNode, LineCounter, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 import { type ErrorCode, LedgerError } from "../proto/errors.js";
 
@@ -12,14 +12,15 @@ export function parseYaml<T>(text: string, schema: z.ZodType<T>, source: { path:
       `${source.path} line ${lineCounter.linePos(offset).line}: ${problem}. Correct that line.`,
     );
 
-  const [syntax] = document.errors;
-  if (syntax) throw fault(syntax.pos[0], syntax.message);
+  // To YAML a bare `!` starts a tag and a bare `*` an alias, so the exception `!git push` would be read as "push".
   visit(document, {
-    Alias(_, alias) {
-      if (!alias.resolve(document))
-        throw fault(alias.range?.[0] ?? 0, 'a value that starts with "*" needs quotes, unless it names an anchor');
+    Node(_, node) {
+      if (isAlias(node) ? node.resolve(document) : !node.tag?.startsWith("!")) return;
+      throw fault(node.range?.[0] ?? 0, "a value that starts with ! or * needs quotes");
     },
   });
+  const [syntax] = document.errors;
+  if (syntax) throw fault(syntax.pos[0], syntax.message);
   const parsed = schema.safeParse(document.toJS() ?? {});
   if (parsed.success) return parsed.data;
 

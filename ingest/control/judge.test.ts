@@ -151,7 +151,7 @@ test.for(["!git push", "! git push", "!rm", "*.npmjs.org", "*"])(
   "the bare pattern %s is refused, not misread",
   (bare) => {
     expect(() => parsePolicy(`version: 1\nallow:\n  programs:\n    - ${bare}\n    - ls\n`, "policy.yaml")).toThrow(
-      "policy.yaml line 4: a pattern starts with ! or *. Put it in quotes.",
+      "policy.yaml line 4: a value that starts with ! or * needs quotes",
     );
   },
 );

@@ -1,11 +1,9 @@
 // The policy file's schema. docs/policy.md describes it for users.
-import { isAlias, LineCounter, parseDocument, visit } from "yaml";
 import { z } from "zod";
 import { parseYaml } from "../../infra/yaml.js";
 import { measures, periods } from "../../ledger/budgets/spending.js";
 import { native } from "../../ledger/keys/native.js";
 import { parseVerifier } from "../../ledger/proofs/note.js";
-import { LedgerError } from "../../proto/errors.js";
 import { actionClasses, rulings } from "../../proto/event.js";
 import { parseDurationMillis } from "../../proto/time.js";
 
@@ -149,19 +147,5 @@ export type Outcome = Pick<Rule, keyof typeof outcome>;
 
 /** Every error names the file and the line. */
 export function parsePolicy(source: string, path: string): Policy {
-  refuseUnquoted(source, path);
   return parseYaml(source, schema, { path, code: "policy_invalid" });
-}
-
-/** To YAML a bare `!` starts a tag and a bare `*` an alias, so the exception `!git push` would be read as "push". */
-function refuseUnquoted(source: string, path: string): void {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(source, { lineCounter });
-  visit(document, {
-    Node(_, node) {
-      if (isAlias(node) ? node.resolve(document) : !node.tag?.startsWith("!")) return;
-      const where = `${path} line ${lineCounter.linePos(node.range?.[0] ?? 0).line}`;
-      throw new LedgerError("policy_invalid", `${where}: a pattern starts with ! or *. Put it in quotes.`);
-    },
-  });
 }

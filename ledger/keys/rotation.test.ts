@@ -118,7 +118,7 @@ test("for a reader who has seen the rotation, a stolen retired key vouches for n
     expect(await reasonsFor(forged, old)).toEqual([]);
     for (const keys of [[log.key], [chain], [old, chain], [`${old} until 3`]])
       expect(await reasonsFor(forged, ...keys)).toEqual(["untrusted_key"]);
-    expect((await verifyAll(log.store.home, forged[0].checkpoint)).reasons).toEqual(["untrusted_key"]);
+    expect((await verifyAll(log.store.home, [forged[0].checkpoint])).reasons).toEqual(["untrusted_key"]);
   }
 
   // Nor can the stolen keys make a statement about a real, later checkpoint.

@@ -17,8 +17,8 @@ import { indexWarning } from "./action.js";
 import { type AuditJob, type AuditResult, auditTiles, leafOf, rootOf } from "./audit.js";
 import { failedReport, type Report } from "./report.js";
 
-/** Judges the integrity of the whole log and its index. `since` is a signed checkpoint that it must extend. */
-export async function verifyAll(home: Home, since?: string): Promise<Report> {
+/** Judges the integrity of the whole log and its index. `since` holds signed checkpoints that it must extend. */
+export async function verifyAll(home: Home, since: readonly string[] = []): Promise<Report> {
   let checkpoint: Report["checkpoint"] | undefined;
   try {
     const evidence = openEvidence(home);
@@ -39,7 +39,7 @@ export async function verifyAll(home: Home, since?: string): Promise<Report> {
       `the checkpoint of ${checkpoint.size} entries is signed by this log's key`,
       "every entry and every stored hash was recomputed, and gives that checkpoint's root",
       ...(indexSound ? ["the index lists exactly the log's entries"] : []),
-      ...(since === undefined ? [] : [checkExtends(evidence, since)]),
+      ...(since.length === 0 ? [] : [checkExtends(evidence, since)]),
     ];
     return { ...judgementOf([]), checkpoint, checked, warnings: indexSound ? [] : [indexWarning] };
   } catch (error) {
@@ -109,19 +109,24 @@ function checkUpperLevels({ log, checkpoint }: Evidence, tileRoots: Buffer): voi
   }
 }
 
-function checkExtends({ log, chain }: Evidence, note: string): string {
-  const old = openCheckpoint(native, note, chain, "the earlier checkpoint");
-  if (old.size > log.size) {
-    throw new LedgerError(
-      "rollback",
-      `the earlier checkpoint has ${old.size} entries, and the log only ${log.size}. It was put back to an older copy.`,
-    );
+function checkExtends({ log, chain }: Evidence, notes: readonly string[]): string {
+  let largest = 0;
+  for (const note of notes) {
+    const old = openCheckpoint(native, note, chain, "the earlier checkpoint");
+    if (old.size > log.size) {
+      throw new LedgerError(
+        "rollback",
+        `the earlier checkpoint has ${old.size} entries, and the log only ${log.size}. It was put back to an older copy.`,
+      );
+    }
+    if (!sameBytes(log.rootAt(old.size), old.root)) {
+      throw new LedgerError(
+        "tampered",
+        `the log's first ${old.size} entries are not those of the earlier checkpoint. History was rewritten.`,
+      );
+    }
+    largest = Math.max(largest, old.size);
   }
-  if (!sameBytes(log.rootAt(old.size), old.root)) {
-    throw new LedgerError(
-      "tampered",
-      `the log's first ${old.size} entries are not those of the earlier checkpoint. History was rewritten.`,
-    );
-  }
-  return `the log extends the earlier checkpoint of ${old.size} entries`;
+  const which = notes.length === 1 ? "the earlier checkpoint" : `${notes.length} earlier checkpoints, the largest`;
+  return `the log extends ${which} of ${largest} entries`;
 }

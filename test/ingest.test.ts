@@ -266,10 +266,13 @@ describe("import", () => {
     }
   });
 
-  test("a file of another kind is a failure, never an import of nothing", async () => {
-    expect(await importing("other.json", readFileSync("package.json"))).toMatchObject({
+  test.for([
+    ["package.json", "is an array or indented JSON, not JSON Lines. Check --format"],
+    ["LICENSE", "holds nothing in the format aep"],
+  ])("%s, a file of another kind, is a failure and never an import of nothing", async ([path, message]) => {
+    expect(await importing("other.json", readFileSync(path))).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining("holds nothing in the format aep"),
+      stderr: expect.stringContaining(message),
     });
   });
 });

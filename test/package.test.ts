@@ -37,7 +37,7 @@ test("the packed tarball runs the whole job outside the checkout", { timeout: 40
   mkdirSync(staged);
   const { scripts: _, ...manifest } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   writeFileSync(join(staged, "package.json"), JSON.stringify(manifest));
-  await succeed("cp", ["-R", "dist", "proto", "docs", "LICENSE", staged], root);
+  await succeed("cp", ["-R", "dist", "proto", "docs", "examples", "LICENSE", staged], root);
   const tarball = (await succeed("npm", ["pack", "--silent"], staged)).trim();
   expect(await installAndRun("from-tarball", join(staged, tarball))).toContain("The tampered copy fails closed");
 });

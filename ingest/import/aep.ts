@@ -10,7 +10,7 @@ export const aepFormat: ImportFormat = {
   async *read(path, context) {
     for await (const { number, text } of readLines(path, limits.aepEventBytes, context.onProgress)) {
       if (number === 1 && /^(\[\s*(\{|$)|\{$)/.test(text ?? "")) {
-        const remedy = `Write one event to a line, as jq -c '[.] | flatten[]' does`;
+        const remedy = `Check --format, or write one event to a line, as jq -c '[.] | flatten[]' does`;
         throw new LedgerError("file_unreadable", `${path} is an array or indented JSON, not JSON Lines. ${remedy}.`);
       }
       yield { where: `line ${number}`, candidate: candidateOf(() => reduceAep(text, context)) };

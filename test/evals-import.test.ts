@@ -107,7 +107,7 @@ test("a match or a time that cannot be read refuses its whole sample", async () 
 test("an indented file is no AEP file, and the message says how to make it one", async () => {
   const input = JSON.stringify([aepEvent("a", "requested")], null, 2);
   const result = await ledger.run(["import", "--format", "aep", "--agent", "indented", "-"], { input });
-  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("Write one event to a line") });
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("write one event to a line") });
 });
 
 test.each([

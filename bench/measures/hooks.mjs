@@ -1,6 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { locateHome } from "../../dist/infra/home.js";
+import { askSocket } from "../../dist/infra/socket.js";
+import { waitFor } from "../../dist/infra/wait.js";
 import { cliPath, median, timeProgram } from "../bench.mjs";
 
 const calls = 50;
@@ -9,7 +12,12 @@ const calls = 50;
 export async function measure(bench) {
   const empty = await timeHandler(bench, await bench.ledger().up());
   await bench.stopLedgers();
-  const full = await timeHandler(bench, await (await bench.million()).up());
+  const million = await (await bench.million()).up();
+  // That home was filled with its projectors off, so they first have a million messages to publish.
+  const progress = () => askSocket(locateHome(million.home).sqlSocket, "/progress", undefined, 0);
+  if (!(await waitFor(async () => (await progress()).subjects >= 1_000_000, 600_000, 500)))
+    throw new Error("the event subjects did not catch up");
+  const full = await timeHandler(bench, million);
   return [
     { name: "A hook handler's run, with its receipt", ...empty, unit: "ms", atMost: 0.6 },
     { name: "A hook handler's run, a million entries", ...full, unit: "ms", atMost: 0.6 },

@@ -124,3 +124,12 @@ test.for([
   for (const read of [decodeEvent, outlineEvent])
     expect(() => read(withLength(limit + 1))).toThrow(`${name} ${problem}`);
 });
+
+test("a detail that a class gives through a getter is encoded", () => {
+  class Usage {
+    get inputTokens() {
+      return 7;
+    }
+  }
+  expect(decodeEvent(encodeEvent({ ...minimal, llm: new Usage() })).llm).toEqual({ inputTokens: 7 });
+});

@@ -114,7 +114,6 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
     seenIn: 0,
     times: 0,
   }));
-  const places = new Map(table.map(({ name, place }) => [name, place]));
   const none = table.map(() => false);
   let readings = 0;
 
@@ -148,14 +147,12 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
 
   function writeFields(writer: Writer, values: unknown): void {
     if (!isObject(values)) throw new FieldError("must be an object");
-    const inOrder: unknown[] = new Array(table.length);
     for (const name in values) {
-      const place = places.get(name);
-      if (place === undefined) throw new FieldError(`has the unknown field ${JSON.stringify(name.slice(0, 64))}`);
-      inOrder[place] = values[name];
+      if (!Object.hasOwn(fields, name))
+        throw new FieldError(`has the unknown field ${JSON.stringify(name.slice(0, 64))}`);
     }
-    for (const { name, place, maxItems, write, tag } of table) {
-      const value = inOrder[place];
+    for (const { name, maxItems, write, tag } of table) {
+      const value = values[name];
       if (value === undefined || value === null || value === "") continue;
       try {
         if (maxItems === undefined) write(writer.uint32(tag), value);

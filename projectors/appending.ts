@@ -15,7 +15,7 @@ import {
 import duckdb, { type Vector } from "@duckdb/node-bindings";
 import type { ColumnType, Row, Values } from "./tables/table.js";
 
-export interface Target {
+interface Target {
   readonly name: string;
   readonly schema?: string;
   readonly columns: Readonly<Record<string, ColumnType>>;

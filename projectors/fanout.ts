@@ -47,12 +47,13 @@ export class Fanout {
     this.#manager ??= await openStreams(this.#connection);
     let next = (overdue ? undefined : this.#next) ?? (await this.#resume(this.#manager, checkpoint.origin));
     this.#next = undefined;
-    for (; next < checkpoint.size; next = Math.min(next + runEntries, checkpoint.size)) {
+    while (next < checkpoint.size) {
       if (stopping.aborted) return;
       try {
         const end = Math.min(next + runEntries, checkpoint.size);
         await this.#publishRun(this.#manager, log, next, end);
         this.#published = end;
+        next = end;
       } catch (error) {
         if (!hasCode(error, JetStreamApiCodes.StreamWrongLastSequence)) throw error;
         this.#yieldsUntil = Date.now() + yieldMillis;

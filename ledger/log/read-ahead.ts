@@ -4,7 +4,7 @@ import { decodeBundle, hashBytes, type Level, tilePath, tileWidth } from "./layo
 import { readEntryBundle, readHashTile } from "./tile-files.js";
 
 /** A whole tile's entries and their stored hashes. Nothing is proved about them yet. */
-export interface WholeTile {
+interface WholeTile {
   readonly tile: number;
   readonly entries: Buffer[];
   readonly hashes: Buffer;

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { BIGINT, type DuckDBConnection, LIST, listValue } from "@duckdb/node-api";
+import { grouped } from "../ledger/grouped.js";
 import { keyOf } from "../ledger/index/keys.js";
 import { type Action, actionsOf } from "../ledger/lifecycle/action.js";
 import type { Log } from "../ledger/log/log.js";
@@ -170,13 +171,6 @@ function* slicesOf(entries: Iterable<Entry>): Generator<Entry[]> {
 
 /** The entries that are a step of some action, by its id. */
 function stepsById(entries: readonly Entry[]): Map<string, Entry[]> {
-  const byId = new Map<string, Entry[]>();
-  for (const entry of entries) {
-    const { actionId, phase } = entry.event;
-    if (actionId === undefined || phase === "note") continue;
-    const earlier = byId.get(actionId);
-    if (earlier) earlier.push(entry);
-    else byId.set(actionId, [entry]);
-  }
-  return byId;
+  const stepEntries = entries.filter(({ event }) => event.actionId !== undefined && event.phase !== "note");
+  return grouped(stepEntries, ({ event }) => event.actionId ?? "");
 }

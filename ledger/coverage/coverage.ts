@@ -1,6 +1,8 @@
 // The cross-check: what the model asked for, by the gateway's word, against what hooks saw.
 // The view `tool_coverage` says the same in SQL, and a property test holds the two together.
+
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
+import { grouped } from "../grouped.js";
 import { type HookInstalls, installsAt } from "../hooks/installs.js";
 import { type Action, firstOf } from "../lifecycle/action.js";
 
@@ -91,13 +93,4 @@ function actedOn(replies: readonly Entry[], actions: readonly Action[]): Entry[]
 
 function keyOf(...parts: readonly (string | undefined)[]): string {
   return JSON.stringify(parts);
-}
-
-function grouped<T>(items: readonly T[], keyOfItem: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOfItem(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }

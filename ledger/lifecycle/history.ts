@@ -1,5 +1,6 @@
 import { type Entry, type Trust, trusts } from "../../proto/entry.js";
 import type { Phase, Ruling } from "../../proto/event.js";
+import { grouped } from "../grouped.js";
 
 /** What judging needs of an entry. */
 export interface Step {
@@ -31,13 +32,7 @@ export function stepOf({ index, agent, trust, sourceDigest, event }: Entry): Ste
 
 /** Each agent's share of an id's entries or steps, in order. */
 export function byAgent<T extends Pick<Step, "agent">>(all: readonly T[]): Map<string, T[]> {
-  const shares = new Map<string, T[]>();
-  for (const one of all) {
-    const share = shares.get(one.agent);
-    if (share) share.push(one);
-    else shares.set(one.agent, [one]);
-  }
-  return shares;
+  return grouped(all, (one) => one.agent);
 }
 
 /** One agent's steps for one action id, in log order, with no notes and no repeats. */

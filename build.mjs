@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, mkdirSync, rmSync } from "node:fs";
 import { build } from "esbuild";
-import { buildPages } from "./projectors/watch/browser/build.mjs";
+import { buildPages } from "./projectors/http/watch/browser/build.mjs";
 
 /** Programs that must run away from node_modules, as esbuild options. */
 const bundles = [

@@ -1,8 +1,8 @@
 import { Recent } from "../infra/recent.js";
-import { type Lease, type Leases, leaseOfToken, type Need, permit } from "../ledger/records/leases.js";
+import { type Lease, type Leases, leaseOfToken, type Need, permit } from "../ledger/state/leases.js";
 import { LedgerError } from "../proto/errors.js";
-import type { Live } from "./live-records.js";
 import { RateWindow } from "./rate.js";
+import type { Live } from "./server/live-records.js";
 
 /** Decides who may use a route, and how often. */
 export class Access {

@@ -1,6 +1,6 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { createHttpServer } from "../infra/http.js";
-import { type Lease, type Scope, scopes } from "../ledger/records/leases.js";
+import { type Lease, type Scope, scopes } from "../ledger/state/leases.js";
 import { LedgerError } from "../proto/errors.js";
 import { refused } from "../proto/receipt.js";
 import { type Access, bearerToken } from "./access.js";

@@ -7,7 +7,7 @@ import { loadChain } from "./keys/public-keys.js";
 import { openLog, type SignedLog } from "./log/open.js";
 import { type KeyChain, keyAt } from "./proofs/key-chain.js";
 import type { Verifier } from "./proofs/note.js";
-import { foldRecords, type RecordFold } from "./records/record.js";
+import { foldRecords, type RecordFold } from "./state/record.js";
 
 /** A home's evidence as of one signed checkpoint. Whatever is read through it has been proved. */
 export interface Evidence extends SignedLog {

@@ -1,10 +1,10 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { locateHome } from "../infra/home.js";
-import { Publisher } from "../ingest/publisher.js";
-import { localTransport } from "../ingest/transport.js";
+import { Publisher } from "../ingest/edge/delivery/publisher.js";
+import { localTransport } from "../ingest/edge/delivery/transport.js";
 import { openEvidence } from "../ledger/evidence.js";
-import { ledgerAttestation, recordEvent } from "../ledger/records/record.js";
+import { ledgerAttestation, recordEvent } from "../ledger/state/record.js";
 import { bashCall, HookedProject } from "./support/hooks.js";
 import { needProgram } from "./support/outside.js";
 import { chatCall, vendorKey, Wrapping } from "./support/wrapping.js";

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { Spool } from "../ingest/spool/spool.js";
+import { Spool } from "../ingest/edge/delivery/spool.js";
 import { verifyBundleLines } from "../ledger/bundle/verify.js";
 import { openEvidence } from "../ledger/evidence.js";
 import { keysOfEntry } from "../ledger/index/keys.js";

@@ -8,7 +8,7 @@ import { GoogleGenAI } from "@google/genai";
 import OpenAI, { AzureOpenAI } from "openai";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { locateHome } from "../infra/home.js";
-import { Spool } from "../ingest/spool/spool.js";
+import { Spool } from "../ingest/edge/delivery/spool.js";
 import { openEvidence } from "../ledger/evidence.js";
 import { apis, GatewayLedger, vendorKey } from "./support/gateway.js";
 import { sendJson, sendReply, startVendors, type Vendors } from "./support/vendors.js";

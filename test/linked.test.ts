@@ -14,8 +14,8 @@ import {
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { submitLinked } from "../ingest/linked/link.js";
-import { issueLease, revokeLease } from "../ledger/records/leases.js";
-import { ledgerAttestation, recordEvent } from "../ledger/records/record.js";
+import { issueLease, revokeLease } from "../ledger/state/leases.js";
+import { ledgerAttestation, recordEvent } from "../ledger/state/record.js";
 import { encodeEvent } from "../proto/event.js";
 import { run } from "./support/ledger.js";
 import { findProgram, root } from "./support/outside.js";

@@ -1,9 +1,9 @@
 import { connect } from "node:net";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { locateHome } from "../infra/home.js";
-import { Publisher } from "../ingest/publisher.js";
-import { Spool } from "../ingest/spool/spool.js";
-import { localTransport } from "../ingest/transport.js";
+import { Publisher } from "../ingest/edge/delivery/publisher.js";
+import { Spool } from "../ingest/edge/delivery/spool.js";
+import { localTransport } from "../ingest/edge/delivery/transport.js";
 import { encodeEvent } from "../proto/event.js";
 import { encodeFrame } from "../proto/frame.js";
 import { aepEvent, TestLedger } from "./support/ledger.js";

@@ -5,11 +5,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { locateHome } from "../infra/home.js";
-import { Publisher } from "../ingest/publisher.js";
-import { Spool } from "../ingest/spool/spool.js";
-import { localTransport } from "../ingest/transport.js";
+import { Publisher } from "../ingest/edge/delivery/publisher.js";
+import { Spool } from "../ingest/edge/delivery/spool.js";
+import { localTransport } from "../ingest/edge/delivery/transport.js";
 import { openEvidence } from "../ledger/evidence.js";
-import { leaseIdOf } from "../ledger/records/leases.js";
+import { leaseIdOf } from "../ledger/state/leases.js";
 import { connectAs, readStream } from "./support/broker.js";
 import { aepEvent, TestLedger } from "./support/ledger.js";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, get } from "node:http";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { questions } from "../projectors/watch/browser/live/questions.js";
+import { questions } from "../projectors/http/watch/browser/live/questions.js";
 import { Chromium, markup, markupAsShown, shows } from "./support/browser.js";
 import { apis, GatewayLedger } from "./support/gateway.js";
 import { HookedProject } from "./support/hooks.js";

@@ -1,5 +1,5 @@
 // The payloads and replies that Claude Code defined, and Codex also speaks.
-import type { Happening, Outcome, Reply, ToolUse } from "../../ingest/hooks/provider.js";
+import type { Happening, Outcome, Reply, ToolUse } from "../../ingest/edge/hooks/provider.js";
 import { describeTool, objectOf, type ToolTable, textOf } from "./tools.js";
 
 type Payload = Record<string, unknown>;

@@ -1,6 +1,6 @@
 import { loadConfig } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
-import { keptBy } from "../../ingest/hooks/content.js";
+import { keptBy } from "../../ingest/edge/hooks/content.js";
 import type { Evidence } from "../../ledger/evidence.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader } from "../../ledger/vault/reader.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { digestReply } from "../../ingest/hooks/denial.js";
-import { HookService } from "../../ingest/hooks/service.js";
+import { digestReply } from "../../ingest/edge/hooks/denial.js";
+import { HookService } from "../../ingest/edge/hooks/service.js";
 import { LedgerError } from "../../proto/errors.js";
 import { decodeEvent } from "../../proto/event.js";
 import { hookProviders } from "./providers.js";

@@ -1,10 +1,10 @@
 // The handler's shell script, and the commands that run it from a provider's settings.
 import { basename, join } from "node:path";
 import type { Home } from "../../infra/home.js";
-import { faultReply } from "../../ingest/hooks/denial.js";
-import { quoted } from "../../ingest/shell/quoting.js";
-import { hookFiles, hooksFolder } from "../../ledger/hooks/files.js";
-import type { HookTerms } from "../../ledger/hooks/installs.js";
+import { faultReply } from "../../ingest/edge/hooks/denial.js";
+import { hookFiles, hooksFolder } from "../../ingest/edge/hooks/files.js";
+import { quoted } from "../../ingest/edge/shell/quoting.js";
+import type { HookTerms } from "../../ledger/state/installs.js";
 import type { HookProvider } from "./provider.js";
 import type { Sender } from "./senders.js";
 import type { Handlers } from "./settings.js";

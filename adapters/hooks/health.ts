@@ -2,16 +2,16 @@
 import { statSync } from "node:fs";
 import { readIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
+import { hookFiles } from "../../ingest/edge/hooks/files.js";
 import { plainDigest } from "../../ledger/digests.js";
-import { hookFiles } from "../../ledger/hooks/files.js";
 import {
   type HookInstall,
   type HookProviderId,
   type HookState,
   type HookTerms,
   hookProviderIds,
-} from "../../ledger/hooks/installs.js";
-import { leaseOfToken, leaseState } from "../../ledger/records/leases.js";
+} from "../../ledger/state/installs.js";
+import { leaseOfToken, leaseState } from "../../ledger/state/leases.js";
 import { failedReport } from "../../ledger/verify/report.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";

@@ -2,7 +2,7 @@
 import { readIfPresent } from "../../infra/files.js";
 import { newerFormat } from "../../infra/home.js";
 import { plainDigest } from "../../ledger/digests.js";
-import type { HookTerms } from "../../ledger/hooks/installs.js";
+import type { HookTerms } from "../../ledger/state/installs.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { isObject } from "../../proto/fields.js";
 import type { Insertion } from "./json-edits.js";

@@ -1,4 +1,4 @@
-import type { HookDialect } from "../../ingest/hooks/provider.js";
+import type { HookDialect } from "../../ingest/edge/hooks/provider.js";
 
 /** A settings file's values. They are empty if it is absent or cannot be parsed. */
 export interface Layer {

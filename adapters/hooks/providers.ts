@@ -1,7 +1,7 @@
-import type { HookProviderId } from "../../ledger/hooks/installs.js";
-import { claudeCode } from "./claude-code.js";
-import { codex } from "./codex.js";
-import { geminiCli } from "./gemini-cli.js";
+import type { HookProviderId } from "../../ledger/state/installs.js";
+import { claudeCode } from "./claude-code/client.js";
+import { codex } from "./codex/client.js";
+import { geminiCli } from "./gemini-cli/client.js";
 import type { HookProvider } from "./provider.js";
 
 export const hookProviders: Record<HookProviderId, HookProvider> = {

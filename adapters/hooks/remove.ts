@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { dirname } from "node:path";
 import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
-import { hookFiles } from "../../ledger/hooks/files.js";
+import { hookFiles } from "../../ingest/edge/hooks/files.js";
 import { LedgerError } from "../../proto/errors.js";
 import { applyChange, type Change, ignoreChange, ignoreFileOf, settingsChange, settingsWithout } from "./changes.js";
 import { removeIgnoreBlock } from "./ignore-block.js";

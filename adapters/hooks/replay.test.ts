@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { addFaultDenial } from "../../ingest/hooks/denial.js";
-import { Pairing } from "../../ingest/hooks/pairing.js";
-import { evolve, newSession, type Paired } from "../../ingest/hooks/session.js";
-import { readPayload } from "../../ingest/hooks/sighting.js";
+import { addFaultDenial } from "../../ingest/edge/hooks/denial.js";
+import { Pairing } from "../../ingest/edge/hooks/pairing.js";
+import { evolve, newSession, type Paired } from "../../ingest/edge/hooks/session.js";
+import { readPayload } from "../../ingest/edge/hooks/sighting.js";
 import { actionsOf } from "../../ledger/lifecycle/action.js";
 import { decodeEvent, encodeEvent } from "../../proto/event.js";
 import { root } from "../../test/support/outside.js";

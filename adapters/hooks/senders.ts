@@ -2,7 +2,7 @@
 // and then its status, and exits as curl does: 0 after a whole reply, 7 if nothing listens, and 28 on a timeout.
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
-import { quoted } from "../../ingest/shell/quoting.js";
+import { quoted } from "../../ingest/edge/shell/quoting.js";
 
 export interface Sender {
   /** A full path, so that nothing that the agent puts on its PATH can answer for the ledger. */

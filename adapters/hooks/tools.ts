@@ -1,6 +1,6 @@
 // Describes a provider's tools from a table of where each one's input names commands, paths and URLs.
-import type { ToolUse } from "../../ingest/hooks/provider.js";
-import { describeShell } from "../../ingest/shell/describe.js";
+import type { ToolUse } from "../../ingest/edge/hooks/provider.js";
+import { describeShell } from "../../ingest/edge/shell/describe.js";
 import type { ActionClass } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
 

@@ -3,7 +3,7 @@ import { gunzip } from "node:zlib";
 import type { FastifyPluginAsync, FastifyRequest } from "fastify";
 import { bodyOf, mediaTypeOf } from "../../infra/http.js";
 import { leaseOf, withinRate } from "../../ingest/bridge.js";
-import type { Ingest } from "../../ingest/context.js";
+import type { Ingest } from "../../ingest/server/context.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import { isLogged, type Refused } from "../../proto/receipt.js";

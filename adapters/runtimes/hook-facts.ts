@@ -1,7 +1,7 @@
 import type { Home } from "../../infra/home.js";
 import type { CapabilityReceipt } from "../../ledger/capabilities/receipt.js";
 import { type Evidence, readRecords } from "../../ledger/evidence.js";
-import { hookInstallFold, installsAt } from "../../ledger/hooks/installs.js";
+import { hookInstallFold, installsAt } from "../../ledger/state/installs.js";
 import { nowMicros } from "../../proto/event.js";
 import { projectHookHealth } from "../hooks/health.js";
 import type { Adapter } from "./declaration.js";

@@ -1,8 +1,8 @@
 import type { FastifyPluginAsync } from "fastify";
 import { z } from "zod";
 import { bodyOf } from "../../infra/http.js";
-import type { Ingest } from "../../ingest/context.js";
-import { ledgerAttestation } from "../../ledger/records/record.js";
+import type { Ingest } from "../../ingest/server/context.js";
+import { ledgerAttestation } from "../../ledger/state/record.js";
 import { LedgerError } from "../../proto/errors.js";
 import { type Event, encodeEvent } from "../../proto/event.js";
 import { parseAgent } from "../../proto/ids.js";

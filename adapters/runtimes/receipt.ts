@@ -5,7 +5,7 @@ import { type CapabilityReceipt, receiptFormat, receiptIn, receiptRecord } from 
 import { plainDigest } from "../../ledger/digests.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
-import { sealedEvent } from "../../ledger/records/sealed.js";
+import { sealedEvent } from "../../ledger/state/sealed.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";

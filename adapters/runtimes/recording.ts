@@ -1,6 +1,6 @@
 // The process action of a run: its start, its output as notes, and its exit.
 import { basename } from "node:path";
-import type { Delivery, Publisher } from "../../ingest/publisher.js";
+import type { Delivery, Publisher } from "../../ingest/edge/delivery/publisher.js";
 import { digestValue } from "../../ledger/digests.js";
 import type { Content } from "../../ledger/vault/digest.js";
 import type { ContentStream, VaultWriter } from "../../ledger/vault/writer.js";

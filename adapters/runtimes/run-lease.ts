@@ -1,10 +1,10 @@
 import type { Home } from "../../infra/home.js";
 import { repeat } from "../../infra/wait.js";
-import { Publisher } from "../../ingest/publisher.js";
-import { Spool } from "../../ingest/spool/spool.js";
-import { localTransport } from "../../ingest/transport.js";
-import { issueLease, renewLease, revokeLease } from "../../ledger/records/leases.js";
-import { ledgerAttestation } from "../../ledger/records/record.js";
+import { Publisher } from "../../ingest/edge/delivery/publisher.js";
+import { Spool } from "../../ingest/edge/delivery/spool.js";
+import { localTransport } from "../../ingest/edge/delivery/transport.js";
+import { issueLease, renewLease, revokeLease } from "../../ledger/state/leases.js";
+import { ledgerAttestation } from "../../ledger/state/record.js";
 import type { Choice } from "./choice.js";
 
 /** A lease for model calls on the chosen routes, and for the SDKs' events. It limits no model and no rate. */

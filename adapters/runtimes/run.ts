@@ -2,13 +2,13 @@
 import { isatty } from "node:tty";
 import type { Config } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
-import { bindLease } from "../../ingest/gateway/binding.js";
-import { Publisher } from "../../ingest/publisher.js";
-import { Spool } from "../../ingest/spool/spool.js";
-import { localTransport } from "../../ingest/transport.js";
+import { Publisher } from "../../ingest/edge/delivery/publisher.js";
+import { Spool } from "../../ingest/edge/delivery/spool.js";
+import { localTransport } from "../../ingest/edge/delivery/transport.js";
+import { bindLease } from "../../ingest/edge/gateway/binding.js";
 import { sessionPseudonym } from "../../ledger/digests.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
-import { leaseIdOf } from "../../ledger/records/leases.js";
+import { leaseIdOf } from "../../ledger/state/leases.js";
 import { openVault } from "../../ledger/vault/writer.js";
 import { messageOf } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";

@@ -4,7 +4,7 @@ import type { Evidence } from "../../ledger/evidence.js";
 import { auditorIn } from "../../ledger/keys/genesis.js";
 import { native } from "../../ledger/keys/native.js";
 import type { Signer } from "../../ledger/proofs/note.js";
-import { openSealed, sealedEvent } from "../../ledger/records/sealed.js";
+import { openSealed, sealedEvent } from "../../ledger/state/sealed.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import type { Entry } from "../../proto/entry.js";
 import { hasCode } from "../../proto/errors.js";

@@ -1,6 +1,6 @@
 // The variables that send a runtime's model calls through the gateway, and those of the shell that they replace.
-import { type UpstreamChoice, upstreamIn } from "../../ingest/gateway/upstreams.js";
-import type { Vendor } from "../../ingest/gateway/vendor.js";
+import { type UpstreamChoice, upstreamIn } from "../../ingest/edge/gateway/upstreams.js";
+import type { Vendor } from "../../ingest/edge/gateway/vendor.js";
 import { vendors } from "../vendors/list.js";
 import type { Adapter, Route } from "./declaration.js";
 

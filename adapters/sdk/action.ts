@@ -1,4 +1,4 @@
-import type { Delivery } from "../../ingest/publisher.js";
+import type { Delivery } from "../../ingest/edge/delivery/publisher.js";
 import type { Phase } from "../../proto/event.js";
 import { causeOf, type Details, type Subject } from "./facts.js";
 

@@ -1,11 +1,11 @@
 import type { Home } from "../../infra/home.js";
 import { waitFor } from "../../infra/wait.js";
-import { type Delivery, Publisher } from "../../ingest/publisher.js";
-import { askIdentity, type Bridge, httpTransport, type Identity } from "../../ingest/remote/http.js";
-import { Spool } from "../../ingest/spool/spool.js";
-import type { Transport } from "../../ingest/transport.js";
+import { askIdentity, type Bridge, httpTransport, type Identity } from "../../ingest/edge/delivery/http.js";
+import { type Delivery, Publisher } from "../../ingest/edge/delivery/publisher.js";
+import { Spool } from "../../ingest/edge/delivery/spool.js";
+import type { Transport } from "../../ingest/edge/delivery/transport.js";
 import { loadVerifier } from "../../ledger/keys/keyring.js";
-import { leaseIdOf } from "../../ledger/records/leases.js";
+import { leaseIdOf } from "../../ledger/state/leases.js";
 import { messageOf } from "../../proto/errors.js";
 import { decodeEvent, encodeEvent } from "../../proto/event.js";
 import type { SourcedEvent } from "../../proto/frame.js";

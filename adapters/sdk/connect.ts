@@ -1,10 +1,10 @@
 // Finds the ledger. Clients with the same way in share one link, and so one queue and one order.
 import { type Home, locateHome } from "../../infra/home.js";
-import { Publisher } from "../../ingest/publisher.js";
-import type { Bridge } from "../../ingest/remote/http.js";
-import { type NatsCredentials, natsTransport, publisherOf } from "../../ingest/remote/nats.js";
-import { Spool } from "../../ingest/spool/spool.js";
-import { localTransport } from "../../ingest/transport.js";
+import type { Bridge } from "../../ingest/edge/delivery/http.js";
+import { type NatsCredentials, natsTransport, publisherOf } from "../../ingest/edge/delivery/nats.js";
+import { Publisher } from "../../ingest/edge/delivery/publisher.js";
+import { Spool } from "../../ingest/edge/delivery/spool.js";
+import { localTransport } from "../../ingest/edge/delivery/transport.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
 import type { Channel } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";

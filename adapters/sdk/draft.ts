@@ -1,4 +1,4 @@
-import type { Identity } from "../../ingest/remote/http.js";
+import type { Identity } from "../../ingest/edge/delivery/http.js";
 import { digestJson, sessionPseudonym } from "../../ledger/digests.js";
 import type { Event } from "../../proto/event.js";
 import { pseudonymPattern } from "../../proto/ids.js";

@@ -1,5 +1,5 @@
-import type { Delivery, Publisher } from "../../ingest/publisher.js";
-import type { Identity } from "../../ingest/remote/http.js";
+import type { Identity } from "../../ingest/edge/delivery/http.js";
+import type { Delivery, Publisher } from "../../ingest/edge/delivery/publisher.js";
 import { type Draft, seal } from "./draft.js";
 import { warn } from "./warn.js";
 

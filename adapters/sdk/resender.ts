@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import { join } from "node:path";
 import type { Home } from "../../infra/home.js";
-import { Outbox } from "../../ingest/remote/outbox.js";
-import { Spool } from "../../ingest/spool/spool.js";
-import type { Transport } from "../../ingest/transport.js";
+import { Outbox } from "../../ingest/edge/delivery/outbox.js";
+import { Spool } from "../../ingest/edge/delivery/spool.js";
+import type { Transport } from "../../ingest/edge/delivery/transport.js";
 import { LedgerError } from "../../proto/errors.js";
 import { publishing } from "./link.js";
 import { warn } from "./warn.js";

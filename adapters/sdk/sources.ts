@@ -1,8 +1,8 @@
 // The three places that a subscriber can read entries from. Each gives them in log order, and never ends.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../../infra/home.js";
-import { type Bridge, callBridge } from "../../ingest/remote/http.js";
-import type { NatsCredentials } from "../../ingest/remote/nats.js";
+import { type Bridge, callBridge } from "../../ingest/edge/delivery/http.js";
+import type { NatsCredentials } from "../../ingest/edge/delivery/nats.js";
 import { damagedTile, decodeBundle, tilePath, tileWidth } from "../../ledger/log/layout.js";
 import { openLog } from "../../ledger/log/open.js";
 import { peekCheckpoint } from "../../ledger/proofs/checkpoint.js";

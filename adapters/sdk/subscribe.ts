@@ -1,5 +1,5 @@
 import { locateHome } from "../../infra/home.js";
-import { callBridge } from "../../ingest/remote/http.js";
+import { callBridge } from "../../ingest/edge/delivery/http.js";
 import { native } from "../../ledger/keys/native.js";
 import { loadChain } from "../../ledger/keys/public-keys.js";
 import { openLog } from "../../ledger/log/open.js";

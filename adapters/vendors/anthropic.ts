@@ -1,4 +1,4 @@
-import type { ReplyReader, Tokens, Vendor } from "../../ingest/gateway/vendor.js";
+import type { ReplyReader, Tokens, Vendor } from "../../ingest/edge/gateway/vendor.js";
 import { countIn, joinedOnce, objectIn, objectsIn, sumOf, textIn } from "./document.js";
 
 /** A whole message, or an event about one. */

@@ -1,4 +1,4 @@
-import type { ReplyReader, Vendor } from "../../ingest/gateway/vendor.js";
+import type { ReplyReader, Vendor } from "../../ingest/edge/gateway/vendor.js";
 import { isObject } from "../../proto/fields.js";
 import { countIn, joinedOnce, objectIn, objectsIn, sumOf, textIn } from "./document.js";
 

@@ -1,4 +1,4 @@
-import type { Vendor } from "../../ingest/gateway/vendor.js";
+import type { Vendor } from "../../ingest/edge/gateway/vendor.js";
 import { anthropic } from "./anthropic.js";
 import { gemini } from "./gemini.js";
 import { openai } from "./openai.js";

@@ -1,4 +1,4 @@
-import type { Reply, ReplyReader, Vendor } from "../../ingest/gateway/vendor.js";
+import type { Reply, ReplyReader, Vendor } from "../../ingest/edge/gateway/vendor.js";
 import { isObject } from "../../proto/fields.js";
 import { countIn, objectIn, objectsIn, textIn } from "./document.js";
 

@@ -2,7 +2,7 @@
 import { calcPrice, findProvider, type ModelPrice, type PriceOptions } from "@pydantic/genai-prices";
 import type { Config } from "../../infra/config.js";
 import { Recent } from "../../infra/recent.js";
-import type { Pricer, VendorName } from "../../ingest/gateway/vendor.js";
+import type { Pricer, VendorName } from "../../ingest/edge/gateway/vendor.js";
 
 type Rates = Config["gateway"]["prices"][string];
 type Usage = Record<"input_tokens" | "output_tokens" | "cache_read_tokens" | "cache_write_tokens", number>;

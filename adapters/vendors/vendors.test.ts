@@ -1,8 +1,8 @@
 import { brotliCompressSync } from "node:zlib";
 import { calcPrice } from "@pydantic/genai-prices";
 import { expect, test } from "vitest";
-import { ReplyCopy } from "../../ingest/gateway/reply-copy.js";
-import { configuredUpstream, resolveUpstream } from "../../ingest/gateway/upstreams.js";
+import { ReplyCopy } from "../../ingest/edge/gateway/reply-copy.js";
+import { configuredUpstream, resolveUpstream } from "../../ingest/edge/gateway/upstreams.js";
 import { data } from "../../test/support/dialects/dialect.js";
 import { dialects } from "../../test/support/vendors.js";
 import { anthropic } from "./anthropic.js";

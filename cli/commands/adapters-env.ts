@@ -3,7 +3,7 @@ import { choose } from "../../adapters/runtimes/choice.js";
 import { routedLease } from "../../adapters/runtimes/run-lease.js";
 import { routingVariables, vendorsOf } from "../../adapters/runtimes/variables.js";
 import { loadConfig } from "../../infra/config.js";
-import { shellWord } from "../../ingest/shell/quoting.js";
+import { shellWord } from "../../ingest/edge/shell/quoting.js";
 import { firstCaptureNotice } from "../../ledger/vault/writer.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis } from "../../proto/time.js";

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { openEvidence } from "../../ledger/evidence.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
-import { scoreRun } from "../../ledger/records/assurance.js";
-import { type Attested, attestationEvent } from "../../ledger/records/attestations.js";
+import { scoreRun } from "../../ledger/state/assurance.js";
+import { type Attested, attestationEvent } from "../../ledger/state/attestations.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis, parseMomentMicros } from "../../proto/time.js";
 import { handler, type Invocation } from "../invocation.js";

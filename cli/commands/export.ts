@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { describeQuestion } from "../../ledger/bundle/statement.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { describeCheckpoint } from "../../ledger/proofs/checkpoint.js";
-import { recordEvent } from "../../ledger/records/record.js";
+import { recordEvent } from "../../ledger/state/record.js";
 import { Discloser } from "../exports/content.js";
 import { exportFormats } from "../exports/formats.js";
 import { questionOf, requireAnswerable, type Selectors } from "../exports/question.js";

@@ -8,7 +8,7 @@ import {
   freezeFold,
   freezesInForce,
   unfreezeEvent,
-} from "../../ledger/records/freezes.js";
+} from "../../ledger/state/freezes.js";
 import { boundedName } from "../../proto/event.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis } from "../../proto/time.js";

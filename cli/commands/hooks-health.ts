@@ -1,7 +1,7 @@
 import { type HookHealth, healthOf } from "../../adapters/hooks/health.js";
 import { hookProviders } from "../../adapters/hooks/providers.js";
 import { effectiveSite, userSite } from "../../adapters/hooks/site.js";
-import { type HookProviderId, type HookState, healthEvent, hookProviderIds } from "../../ledger/hooks/installs.js";
+import { type HookProviderId, type HookState, healthEvent, hookProviderIds } from "../../ledger/state/installs.js";
 import { messageOf } from "../../proto/errors.js";
 import type { Invocation } from "../invocation.js";
 import { mentionSpool } from "../output/spool.js";

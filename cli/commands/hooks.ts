@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { hookProviderIds } from "../../ledger/hooks/installs.js";
+import { hookProviderIds } from "../../ledger/state/installs.js";
 import { parseAgent } from "../../proto/ids.js";
 import { handler } from "../invocation.js";
 import { health, status } from "./hooks-health.js";

@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import { SingleBar } from "cli-progress";
 import { type Command, Option } from "commander";
+import { localTransport } from "../../ingest/edge/delivery/transport.js";
 import type { ImportFormat } from "../../ingest/import/format.js";
 import { runImport } from "../../ingest/import/run.js";
-import { localTransport } from "../../ingest/transport.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
@@ -13,7 +13,8 @@ import { ensureUp } from "../services/control.js";
 
 const formats = {
   aep: async () => (await import("../../ingest/import/aep.js")).aepFormat,
-  "claude-transcript": async () => (await import("../../adapters/hooks/claude-transcript.js")).claudeTranscriptFormat,
+  "claude-transcript": async () =>
+    (await import("../../adapters/hooks/claude-code/transcript.js")).claudeTranscriptFormat,
   "openai-evals": async () => (await import("../../adapters/evals/format.js")).evalsFormat,
   otlp: async () => (await import("../../adapters/otlp/format.js")).otlpFormat,
 } satisfies Record<string, () => Promise<ImportFormat>>;

@@ -10,7 +10,7 @@ import {
   revokeLease,
   type Scope,
   scopes,
-} from "../../ledger/records/leases.js";
+} from "../../ledger/state/leases.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis } from "../../proto/time.js";

@@ -6,7 +6,7 @@ import { askSocket } from "../../infra/socket.js";
 import { waitFor } from "../../infra/wait.js";
 import { openEvidence, readRecords } from "../../ledger/evidence.js";
 import { ensureKeyring, loadKeyring } from "../../ledger/keys/keyring.js";
-import { brokerUserEvent, brokerUserFold } from "../../ledger/records/broker-users.js";
+import { brokerUserEvent, brokerUserFold } from "../../ledger/state/broker-users.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
 import { subjects } from "../../proto/subjects.js";

@@ -1,10 +1,10 @@
-import { answerOf } from "../../ingest/control/answer.js";
-import { defaultPolicy } from "../../ingest/control/default-policy.js";
-import { judgeCall } from "../../ingest/control/judge.js";
-import { rootsOf } from "../../ingest/control/places.js";
-import { parsePolicy } from "../../ingest/control/policy.js";
-import { policyPath, policyProblem, readPolicyFile, sealedPolicy } from "../../ingest/control/policy-file.js";
-import { commandLineOf } from "../../ingest/shell/quoting.js";
+import { answerOf } from "../../ingest/edge/gate/answer.js";
+import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
+import { judgeCall } from "../../ingest/edge/gate/judge.js";
+import { rootsOf } from "../../ingest/edge/gate/places.js";
+import { parsePolicy } from "../../ingest/edge/gate/policy.js";
+import { policyPath, policyProblem, readPolicyFile, sealedPolicy } from "../../ingest/edge/gate/policy-file.js";
+import { commandLineOf } from "../../ingest/edge/shell/quoting.js";
 import type { Invocation } from "../invocation.js";
 import { tableLines } from "../output/rows.js";
 import { paint, plain, say } from "../output/terminal.js";

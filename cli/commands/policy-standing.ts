@@ -1,15 +1,15 @@
 // What else the gate knows beside the policy's text: freezes, spending and attestations.
 import type { Home } from "../../infra/home.js";
-import { tallyKeyPurpose } from "../../ingest/control/meter.js";
-import { policyOf } from "../../ingest/control/policy-file.js";
-import { budgetUses } from "../../ingest/control/standing.js";
+import { tallyKeyPurpose } from "../../ingest/edge/gate/meter.js";
+import { policyOf } from "../../ingest/edge/gate/policy-file.js";
+import { budgetUses } from "../../ingest/edge/gate/standing.js";
 import { agentsIn, type Period, spentIn } from "../../ledger/budgets/spending.js";
 import { advance, openTally } from "../../ledger/budgets/tally.js";
 import { type Evidence, openEvidence, readRecords } from "../../ledger/evidence.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
-import { attestationFold } from "../../ledger/records/attestations.js";
-import { freezeFold, freezesInForce } from "../../ledger/records/freezes.js";
-import type { SealedPolicy } from "../../ledger/records/policy.js";
+import { attestationFold } from "../../ledger/state/attestations.js";
+import { freezeFold, freezesInForce } from "../../ledger/state/freezes.js";
+import type { SealedPolicy } from "../../ledger/state/policy.js";
 import { counted } from "../output/terminal.js";
 import { describeFreeze, freezeLine } from "./freeze.js";
 

@@ -2,18 +2,18 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { replaceFileSync } from "../../infra/files.js";
 import { createHome } from "../../infra/home.js";
-import { defaultPolicy } from "../../ingest/control/default-policy.js";
-import { parsePolicy } from "../../ingest/control/policy.js";
+import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
+import { parsePolicy } from "../../ingest/edge/gate/policy.js";
 import {
   firstSteps,
   policyPath,
   policyProblem,
   readPolicyFile,
   sealedPolicy,
-} from "../../ingest/control/policy-file.js";
+} from "../../ingest/edge/gate/policy-file.js";
 import { plainDigest } from "../../ledger/digests.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
-import { policyEvent } from "../../ledger/records/policy.js";
+import { policyEvent } from "../../ledger/state/policy.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
 import { isoTime } from "../../proto/time.js";

@@ -4,7 +4,7 @@ import { endOrphanedBroker } from "../../infra/broker/server.js";
 import type { Home } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
 import { waitFor } from "../../infra/wait.js";
-import { Spool } from "../../ingest/spool/spool.js";
+import { Spool } from "../../ingest/edge/delivery/spool.js";
 import { readPublished } from "../../ledger/keys/published.js";
 import { readWitnessStates } from "../../ledger/witness/state.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { loadVerifier } from "../../ledger/keys/keyring.js";
 import { refuseLinked } from "../../ledger/keys/public-keys.js";
-import { issueLease, type Scope } from "../../ledger/records/leases.js";
+import { issueLease, type Scope } from "../../ledger/state/leases.js";
 import { LedgerError } from "../../proto/errors.js";
 import { describeSpan, parseDurationMillis } from "../../proto/time.js";
 import { handler, type Invocation } from "../invocation.js";

@@ -7,7 +7,7 @@ import { rowBundleLines } from "../../ledger/bundle/write.js";
 import { keyedDigest } from "../../ledger/digests.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { describeCheckpoint } from "../../ledger/proofs/checkpoint.js";
-import { recordEvent } from "../../ledger/records/record.js";
+import { recordEvent } from "../../ledger/state/record.js";
 import { answerAfresh } from "../../projectors/afresh/client.js";
 import { type Rows, rowObjects } from "../../projectors/sql/query.js";
 import { schemaVersion } from "../../projectors/tables/schema.js";

@@ -1,5 +1,5 @@
 import { pageBlocks } from "../../ledger/bundle/page.js";
-import { readPage } from "../../projectors/watch/pages.js";
+import { readPage } from "../../projectors/http/watch/pages.js";
 import { writeBundle } from "./bundle.js";
 import type { Exporter } from "./formats.js";
 

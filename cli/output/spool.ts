@@ -1,5 +1,5 @@
 import type { Home } from "../../infra/home.js";
-import { Spool } from "../../ingest/spool/spool.js";
+import { Spool } from "../../ingest/edge/delivery/spool.js";
 import { counted, say } from "./terminal.js";
 
 /** Says how many events a reading command cannot see yet, and returns that number. */

@@ -6,7 +6,7 @@ import type { Home } from "../../infra/home.js";
 import { Supervised } from "../../infra/supervised.js";
 import { openEvidence, readRecords } from "../../ledger/evidence.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
-import { brokerUserFold } from "../../ledger/records/broker-users.js";
+import { brokerUserFold } from "../../ledger/state/broker-users.js";
 
 /** The accounts that a broker needs for this home, with the users that its log has issued. */
 export function accountsOf(home: Home): object {

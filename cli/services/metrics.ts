@@ -1,7 +1,7 @@
 import type { FastifyPluginAsync } from "fastify";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { askSocket } from "../../infra/socket.js";
-import type { Ingest } from "../../ingest/context.js";
+import type { Ingest } from "../../ingest/server/context.js";
 import { readPublished } from "../../ledger/keys/published.js";
 import { readWitnessStates } from "../../ledger/witness/state.js";
 import type { Progress } from "../../projectors/sql/query.js";

@@ -3,7 +3,7 @@ import type { SourcedEvent } from "../../proto/frame.js";
 import { limits } from "../../proto/limits.js";
 import { isLogged, type Refused } from "../../proto/receipt.js";
 import { isRefused } from "../admission.js";
-import type { Transport } from "../transport.js";
+import type { Transport } from "../edge/delivery/transport.js";
 import type { ImportItem } from "./format.js";
 
 export interface ImportSummary {

@@ -3,7 +3,7 @@ import { isRetryable, LedgerError } from "../../proto/errors.js";
 import { frameLength, type SourcedEvent } from "../../proto/frame.js";
 import { ledgerAgent } from "../../proto/ids.js";
 import { isLogged, type Receipt } from "../../proto/receipt.js";
-import type { HookHost } from "../hooks/host.js";
+import type { HookHost } from "../edge/hooks/host.js";
 import { askEntries, askHookState, type Link, submitLinked } from "./link.js";
 
 /** A lease that the ledger's owner revokes stops working here within this time. */

@@ -2,14 +2,14 @@
 // ledger that runs as another user, under a lease for one agent.
 import { readIfPresent, replaceFileSync } from "../../infra/files.js";
 import { type Home, newerFormat } from "../../infra/home.js";
-import type { HookInstall, HookInstalls } from "../../ledger/hooks/installs.js";
-import type { Lease, Leases } from "../../ledger/records/leases.js";
+import type { HookInstall, HookInstalls } from "../../ledger/state/installs.js";
+import type { Lease, Leases } from "../../ledger/state/leases.js";
 import { decodeEntry, type Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import { encodeSubmission, type Submission } from "../../proto/frame.js";
 import { decodeReceipt, type Receipt } from "../../proto/receipt.js";
-import { type Bridge, callBridge } from "../remote/http.js";
+import { type Bridge, callBridge } from "../edge/delivery/http.js";
 
 export interface Link extends Bridge {
   readonly agent: string;

@@ -1,20 +1,20 @@
 // The records that a linked home may ask for. Each is rebuilt from checked fields, and concerns its own agent only.
 import { z } from "zod";
+import type { Signer } from "../../ledger/proofs/note.js";
 import {
   type HookInstalls,
   healthEvent,
   hookProviderIds,
   installedEvent,
   removedEvent,
-} from "../../ledger/hooks/installs.js";
-import type { Signer } from "../../ledger/proofs/note.js";
-import { type Leases, renewLease, revokeLease } from "../../ledger/records/leases.js";
-import { recordEvent } from "../../ledger/records/record.js";
+} from "../../ledger/state/installs.js";
+import { type Leases, renewLease, revokeLease } from "../../ledger/state/leases.js";
+import { recordEvent } from "../../ledger/state/record.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";
 import { codePattern, digestPattern } from "../../proto/ids.js";
 import { limits } from "../../proto/limits.js";
-import { hookLeaseMillis } from "../hooks/upkeep.js";
+import { hookLeaseMillis } from "../edge/hooks/upkeep.js";
 
 export interface Standing {
   readonly agent: string;

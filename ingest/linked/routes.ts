@@ -1,8 +1,8 @@
 import type { FastifyPluginAsync } from "fastify";
 import { bodyOf } from "../../infra/http.js";
 import { openEvidence } from "../../ledger/evidence.js";
-import { hookInstallFold } from "../../ledger/hooks/installs.js";
-import { ledgerAttestation } from "../../ledger/records/record.js";
+import { hookInstallFold } from "../../ledger/state/installs.js";
+import { ledgerAttestation } from "../../ledger/state/record.js";
 import { decodeEvent, encodeEvent } from "../../proto/event.js";
 import { decodeSubmission } from "../../proto/frame.js";
 import { ledgerAgent } from "../../proto/ids.js";
@@ -10,7 +10,7 @@ import { limits } from "../../proto/limits.js";
 import { encodeReceipt } from "../../proto/receipt.js";
 import { candidateOf } from "../admission.js";
 import { leaseOf, withinRate } from "../bridge.js";
-import type { Ingest } from "../context.js";
+import type { Ingest } from "../server/context.js";
 import { type LinkedEntries, type LinkedState, linkedRoute } from "./link.js";
 import { admitRecord, isOwnLease } from "./records.js";
 

@@ -1,6 +1,6 @@
 import type { FastifyPluginAsync, FastifyReply } from "fastify";
 import { bodyOf, mediaTypeOf } from "../../infra/http.js";
-import type { Lease } from "../../ledger/records/leases.js";
+import type { Lease } from "../../ledger/state/leases.js";
 import { LedgerError } from "../../proto/errors.js";
 import { limits } from "../../proto/limits.js";
 import { splitLines } from "../../proto/lines.js";
@@ -8,7 +8,7 @@ import { isLogged, refused } from "../../proto/receipt.js";
 import { type Candidate, candidateOf } from "../admission.js";
 import { type DigestContext, reduceAep } from "../aep/reduce.js";
 import { leaseOf, withinRate } from "../bridge.js";
-import type { Ingest } from "../context.js";
+import type { Ingest } from "../server/context.js";
 
 /** The codes that a client written for AMC's route expects. */
 const errorCodes: Record<string, string> = {

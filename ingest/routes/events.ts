@@ -11,7 +11,7 @@ import { limits } from "../../proto/limits.js";
 import { encodeReceipt } from "../../proto/receipt.js";
 import { type Candidate, candidateOf } from "../admission.js";
 import { leaseOf, withinRate } from "../bridge.js";
-import type { Ingest } from "../context.js";
+import type { Ingest } from "../server/context.js";
 
 const protobufType = "application/x-protobuf";
 const protobufTypes = [protobufType, "application/protobuf", "application/octet-stream"];

@@ -4,7 +4,7 @@ import { decodeSubmission } from "../../proto/frame.js";
 import { ledgerAgent, parseAgent } from "../../proto/ids.js";
 import { limits } from "../../proto/limits.js";
 import { encodeReceipt } from "../../proto/receipt.js";
-import type { Ingest } from "../context.js";
+import type { Ingest } from "../server/context.js";
 
 /** The home socket's routes, for the ledger's own commands and for producers that run as its owner. */
 export const localRoutes: FastifyPluginAsync<Ingest> = async (server, { intake, drain }) => {

@@ -1,15 +1,15 @@
 // For an SDK that runs as the home's owner and has no protobuf: Python's, which uses its standard library alone.
 import type { FastifyPluginAsync } from "fastify";
 import { bodyOf } from "../../infra/http.js";
-import { issueLease } from "../../ledger/records/leases.js";
-import { ledgerAttestation } from "../../ledger/records/record.js";
+import { issueLease } from "../../ledger/state/leases.js";
+import { ledgerAttestation } from "../../ledger/state/record.js";
 import { LedgerError } from "../../proto/errors.js";
 import { encodeEvent } from "../../proto/event.js";
 import { parseAgent } from "../../proto/ids.js";
 import { limits } from "../../proto/limits.js";
 import { isLogged, refused } from "../../proto/receipt.js";
-import type { Ingest } from "../context.js";
-import { drainJsonEvents } from "../spool/json-events.js";
+import { drainJsonEvents } from "../edge/delivery/json-events.js";
+import type { Ingest } from "../server/context.js";
 import { candidatesInJson } from "./events.js";
 
 const leaseMillis = 3_600_000;

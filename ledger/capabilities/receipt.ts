@@ -3,7 +3,7 @@
 import type { Entry } from "../../proto/entry.js";
 import { isObject } from "../../proto/fields.js";
 import type { Verdict } from "../lifecycle/verdict.js";
-import { recordIn } from "../records/record.js";
+import { recordIn } from "../state/record.js";
 
 export const receiptRecord = "capability_receipt";
 export const receiptFormat = "evidence-ledger-capability-receipt";

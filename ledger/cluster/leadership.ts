@@ -3,7 +3,7 @@
 import { readIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import type { Event } from "../../proto/event.js";
-import { type RecordFold, recordEvent, recordIn } from "../records/record.js";
+import { type RecordFold, recordEvent, recordIn } from "../state/record.js";
 
 export interface Leadership {
   /** How many promotions there have been. */

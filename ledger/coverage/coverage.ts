@@ -3,8 +3,8 @@
 
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import { grouped } from "../grouped.js";
-import { type HookInstalls, installsAt } from "../hooks/installs.js";
 import { type Action, firstOf } from "../lifecycle/action.js";
+import { type HookInstalls, installsAt } from "../state/installs.js";
 
 export type Coverage = "corroborated" | "unobserved" | "unrequested" | "not_comparable";
 

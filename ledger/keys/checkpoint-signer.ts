@@ -13,7 +13,7 @@ import type { Checkpoint } from "../proofs/checkpoint.js";
 import { formatChain, newestKey } from "../proofs/key-chain.js";
 import type { TreeHead } from "../proofs/merkle.js";
 import type { Signer, Verifier } from "../proofs/note.js";
-import { recordIn } from "../records/record.js";
+import { recordIn } from "../state/record.js";
 import { addLogKey, type Keyring, keepLogKeys, loadKeyring } from "./keyring.js";
 import { native } from "./native.js";
 import { chainFile } from "./public-keys.js";

@@ -5,7 +5,7 @@ import type { Event } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
 import { parseVerifier, type Verifier } from "../proofs/note.js";
 import type { Primitives } from "../proofs/primitives.js";
-import { recordEvent, recordIn } from "../records/record.js";
+import { recordEvent, recordIn } from "../state/record.js";
 
 /** `previous` is the last good checkpoint of the log that this one replaces. */
 export function genesisEvent(log: Verifier, auditor: Verifier, previous?: string): Event {

@@ -3,7 +3,7 @@ import { LedgerError } from "../../proto/errors.js";
 import type { IndexReader } from "../index/reader.js";
 import type { Log } from "../log/log.js";
 import { formatChain, type KeyChain } from "../proofs/key-chain.js";
-import { recordIn } from "../records/record.js";
+import { recordIn } from "../state/record.js";
 import { native } from "./native.js";
 import { chainOf, rotationType } from "./rotation.js";
 

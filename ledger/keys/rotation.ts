@@ -7,7 +7,7 @@ import { extendChain, type KeyChain, newestKey } from "../proofs/key-chain.js";
 import { openNote, parseVerifier, type Signer } from "../proofs/note.js";
 import type { Primitives } from "../proofs/primitives.js";
 import { openText, signText } from "../proofs/signed-text.js";
-import { recordEvent, recordIn } from "../records/record.js";
+import { recordEvent, recordIn } from "../state/record.js";
 import { logKeyIn } from "./genesis.js";
 
 export const rotationType = "rotation";

@@ -1,7 +1,7 @@
 // Erasures are records in the log. Content that is gone with no such record is missing, not erased.
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import type { Event } from "../../proto/event.js";
-import { type RecordFold, recordEvent, recordIn } from "../records/record.js";
+import { type RecordFold, recordEvent, recordIn } from "../state/record.js";
 
 /** What to erase: an action, a session, or all that was stored before a time, in milliseconds since 1970. */
 export type Selector = { actionId: string } | { sessionId: string } | { before: number };

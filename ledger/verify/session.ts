@@ -4,9 +4,9 @@ import { sessionEntries } from "../coverage/client-sessions.js";
 import { type Coverage, type CoveredCall, coverageOf, toolRequestsIn } from "../coverage/coverage.js";
 import { sessionPseudonym } from "../digests.js";
 import { type Evidence, readRecords } from "../evidence.js";
-import { hookInstallFold } from "../hooks/installs.js";
 import { type Action, actionsOf, firstOf } from "../lifecycle/action.js";
 import { countVerdicts, type Finding, finding, judgementOf, type Verdict } from "../lifecycle/verdict.js";
+import { hookInstallFold } from "../state/installs.js";
 import { verifying } from "./action.js";
 import type { ActionSummary, Report } from "./report.js";
 

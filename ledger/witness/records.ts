@@ -4,7 +4,7 @@ import type { Event } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
 import { native } from "../keys/native.js";
 import type { Verifier } from "../proofs/note.js";
-import { type RecordFold, recordEvent, recordIn } from "../records/record.js";
+import { type RecordFold, recordEvent, recordIn } from "../state/record.js";
 import { parseWitnessKey } from "./cosignature.js";
 
 export interface WitnessAddress {

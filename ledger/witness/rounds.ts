@@ -4,7 +4,7 @@ import type { Entry } from "../../proto/entry.js";
 import { hasCode, LedgerError, messageOf } from "../../proto/errors.js";
 import type { Checkpoint } from "../proofs/checkpoint.js";
 import { signedBy } from "../proofs/note.js";
-import { foldRecords } from "../records/record.js";
+import { foldRecords } from "../state/record.js";
 import type { Store } from "../writer/store.js";
 import { askWitness } from "./ask.js";
 import type { Cosignature } from "./cosignature.js";

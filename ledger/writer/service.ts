@@ -10,7 +10,7 @@ import { confirmOnStandby, serveFollowers } from "../cluster/leader.js";
 import { genesisEvent } from "../keys/genesis.js";
 import type { Keyring } from "../keys/keyring.js";
 import { formatProof } from "../proofs/tlog-proof.js";
-import { ledgerAttestation } from "../records/record.js";
+import { ledgerAttestation } from "../state/record.js";
 import { WitnessRounds } from "../witness/rounds.js";
 import type { Fence } from "./fence.js";
 import { RecordService } from "./record-service.js";

@@ -21,7 +21,7 @@ import { writeTiles } from "../log/tile-writer.js";
 import { type Checkpoint, openCheckpoint } from "../proofs/checkpoint.js";
 import type { TreeHead } from "../proofs/merkle.js";
 import { sameBytes } from "../proofs/primitives.js";
-import { foldRecords } from "../records/record.js";
+import { foldRecords } from "../state/record.js";
 
 /** Start-up proves this many of the newest entries, so that its time does not grow with the log. */
 const entriesCheckedAtStart = 16_384;

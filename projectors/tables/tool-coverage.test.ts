@@ -2,10 +2,10 @@ import { DuckDBInstance } from "@duckdb/node-api";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { coverageOf } from "../../ledger/coverage/coverage.js";
-import { healthEvent, hookInstallFold, installedEvent, removedEvent } from "../../ledger/hooks/installs.js";
 import { signerOf } from "../../ledger/keys/keyring.js";
 import { actionsOf } from "../../ledger/lifecycle/action.js";
-import { foldRecords, recordEvent } from "../../ledger/records/record.js";
+import { healthEvent, hookInstallFold, installedEvent, removedEvent } from "../../ledger/state/installs.js";
+import { foldRecords, recordEvent } from "../../ledger/state/record.js";
 import { Projection } from "../projection.js";
 
 const auditor = signerOf("test/auditor", new Uint8Array(32));

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { defaultPolicy } from "../../ingest/control/default-policy.js";
+import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
 import { HookedProject } from "../support/hooks.js";
 import { TestLedger } from "../support/ledger.js";
 import { sendReply, startVendors } from "../support/vendors.js";

@@ -4,8 +4,8 @@ import { type IncomingHttpHeaders, request } from "node:http";
 import { join } from "node:path";
 import { locateHome } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
-import { bindLease } from "../../ingest/gateway/binding.js";
-import { leaseIdOf } from "../../ledger/records/leases.js";
+import { bindLease } from "../../ingest/edge/gateway/binding.js";
+import { leaseIdOf } from "../../ledger/state/leases.js";
 import { TestLedger } from "./ledger.js";
 import type { Vendors } from "./vendors.js";
 

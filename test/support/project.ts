@@ -3,9 +3,9 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
-import { answerOf } from "../../ingest/control/answer.js";
-import { type Call, judgeCall } from "../../ingest/control/judge.js";
-import { parsePolicy } from "../../ingest/control/policy.js";
+import { answerOf } from "../../ingest/edge/gate/answer.js";
+import { type Call, judgeCall } from "../../ingest/edge/gate/judge.js";
+import { parsePolicy } from "../../ingest/edge/gate/policy.js";
 
 /** Returns a function that judges a call under a policy's text. */
 export function scratchProject() {

@@ -5,7 +5,7 @@ import { bundleLines } from "../../ledger/bundle/write.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { genesisEvent } from "../../ledger/keys/genesis.js";
 import { ensureKeyring, loadKeyring } from "../../ledger/keys/keyring.js";
-import { ledgerAttestation } from "../../ledger/records/record.js";
+import { ledgerAttestation } from "../../ledger/state/record.js";
 import { Sequencer } from "../../ledger/writer/sequencer.js";
 import { Store } from "../../ledger/writer/store.js";
 import { type Event, encodeEvent } from "../../proto/event.js";

@@ -6,7 +6,7 @@ import { bodyOf, createHttpServer } from "../../../infra/http.js";
 import { version } from "../../../infra/version.js";
 import { Access, bearerToken } from "../../../ingest/access.js";
 import { openEvidence, readRecords } from "../../../ledger/evidence.js";
-import { leaseFold } from "../../../ledger/records/leases.js";
+import { leaseFold } from "../../../ledger/state/leases.js";
 import { hasCode, LedgerError } from "../../../proto/errors.js";
 import { parseStrictJson } from "../../../proto/json.js";
 import { problemIn } from "../capabilities/capability.js";

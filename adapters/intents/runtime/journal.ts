@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { readIfPresent } from "../../../infra/files.js";
 import type { Home } from "../../../infra/home.js";
-import { Publisher } from "../../../ingest/publisher.js";
-import { Spool } from "../../../ingest/spool/spool.js";
-import { localTransport } from "../../../ingest/transport.js";
+import { Publisher } from "../../../ingest/edge/delivery/publisher.js";
+import { Spool } from "../../../ingest/edge/delivery/spool.js";
+import { localTransport } from "../../../ingest/edge/delivery/transport.js";
 import { digestSource, sessionPseudonym } from "../../../ledger/digests.js";
 import { type Evidence, openEvidence, readRecords } from "../../../ledger/evidence.js";
 import { ensureKeyring } from "../../../ledger/keys/keyring.js";
 import { publishedFile } from "../../../ledger/keys/published.js";
-import { freezeFold, freezeOf, frozenError } from "../../../ledger/records/freezes.js";
+import { freezeFold, freezeOf, frozenError } from "../../../ledger/state/freezes.js";
 import { LedgerError } from "../../../proto/errors.js";
 import type { Event } from "../../../proto/event.js";
 import { findUnsettled } from "./unsettled.js";

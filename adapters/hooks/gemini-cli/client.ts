@@ -1,0 +1,108 @@
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import type { Happening, ToolUse } from "../../../ingest/edge/hooks/provider.js";
+import type { HookProvider, Layer } from "../provider.js";
+import { describeTool, harmless, objectOf, searched, stringsOf, type ToolTable, textOf } from "../tools.js";
+import { geminiOutcomeOf } from "./outcome.js";
+
+const tools: ToolTable = {
+  run_shell_command: { shell: "command", folder: "dir_path" },
+  read_file: { actionClass: "read_only", reads: "file_path" },
+  read_many_files: { actionClass: "read_only", reads: "include" },
+  list_directory: { actionClass: "read_only", reads: "dir_path", optional: true },
+  glob: { actionClass: "read_only", reads: "dir_path", optional: true },
+  grep_search: { actionClass: "read_only", reads: searched("dir_path", "include_pattern") },
+  write_file: { actionClass: "write_low", writes: "file_path" },
+  replace: { actionClass: "write_low", writes: "file_path" },
+  web_fetch: {
+    actionClass: "network_external",
+    urls: ({ url, prompt }) => [...stringsOf(url), ...(textOf(prompt)?.match(/\bhttps?:\/\/\S+/gi) ?? [])],
+  },
+  google_web_search: { actionClass: "network_external" },
+  ...harmless("invoke_agent", "complete_task", "activate_skill", "ask_user", "enter_plan_mode", "exit_plan_mode"),
+  ...harmless("write_todos", "update_topic", "get_internal_docs"),
+};
+
+const boundaries = new Map<unknown, Happening>([
+  ["SessionStart", { type: "session_started" }],
+  ["BeforeAgent", { type: "turn_ended" }],
+  ["AfterAgent", { type: "turn_ended" }],
+  ["SessionEnd", { type: "session_ended" }],
+]);
+
+/** A permission prompt names only its sort. */
+const promptedTools = new Map<unknown, string[]>([
+  ["exec", ["run_shell_command"]],
+  ["edit", ["write_file", "replace"]],
+]);
+
+const handlerName = "evidence-ledger";
+const userSettings = (env: NodeJS.ProcessEnv): string =>
+  join(env.GEMINI_CLI_HOME || homedir(), ".gemini/settings.json");
+const systemSettings =
+  process.platform === "darwin"
+    ? "/Library/Application Support/GeminiCli/settings.json"
+    : "/etc/gemini-cli/settings.json";
+
+export const geminiCli: HookProvider = {
+  id: "gemini-cli",
+  title: "Gemini CLI",
+  events: ["SessionStart", "BeforeAgent", "BeforeTool", "Notification", "AfterTool", "AfterAgent", "SessionEnd"],
+  gateEvent: "BeforeTool",
+  // Asked with nobody there, Gemini CLI hangs.
+  controls: { ask: false, steer: false },
+  projectSettings: ".gemini/settings.json",
+  userSettings,
+  loadsFromSubfolders: false,
+  acceptsComments: true,
+  acceptsBom: false,
+  keyTypes: { hooksConfig: "object" },
+  startVariable: "GEMINI_PROJECT_DIR",
+  advice: "Gemini CLI loads a project's hooks only when it is started in this very folder, and trusts it.",
+  handler: (command, timeoutSeconds) => ({
+    name: handlerName,
+    type: "command",
+    command,
+    timeout: timeoutSeconds * 1000,
+  }),
+  reply: ({ ruling, message }) => (ruling === "allow" ? "" : JSON.stringify({ decision: "deny", reason: message })),
+
+  read(payload) {
+    const { hook_event_name: event, tool_response: output } = payload;
+    const boundary = boundaries.get(event);
+    if (boundary) return [boundary];
+    if (event === "Notification") {
+      const { type, command } = objectOf(payload.details);
+      const isPrompt = payload.notification_type === "ToolPermission";
+      return isPrompt ? [{ type: "prompt", names: promptedTools.get(type), subject: command }] : [];
+    }
+    const use = useOf(payload);
+    if (use && event === "BeforeTool") return [{ type: "request", use }];
+    if (use && event === "AfterTool") return [{ type: "result", use, output, outcome: geminiOutcomeOf(use, output) }];
+    return undefined;
+  },
+
+  offSwitches({ root, env, layer }) {
+    const system = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || systemSettings;
+    const layers = [system, join(root, ".gemini/settings.json"), userSettings(env)].map(layer);
+    const config = ({ values }: Layer): Record<string, unknown> => objectOf(values.hooksConfig);
+    const deciding = layers.find((one) => config(one).enabled !== undefined);
+    const trust = layer(join(dirname(userSettings(env)), "trustedFolders.json"));
+    const nearest = Object.keys(trust.values)
+      .filter((folder) => `${root}/`.startsWith(join(folder, "/")))
+      .sort((left, right) => right.length - left.length)[0];
+    return [
+      ...(deciding && config(deciding).enabled === false ? [`hooksConfig.enabled is false in ${deciding.path}`] : []),
+      ...layers
+        .filter((one) => stringsOf(config(one).disabled).includes(handlerName))
+        .map(({ path }) => `hooksConfig.disabled lists ${handlerName} in ${path}`),
+      ...(nearest && trust.values[nearest] === "DO_NOT_TRUST" ? [`this folder is untrusted in ${trust.path}`] : []),
+    ];
+  },
+};
+
+function useOf({ tool_name, tool_input, mcp_context }: Record<string, unknown>): ToolUse | undefined {
+  const name = textOf(tool_name);
+  const [server, tool] = [objectOf(mcp_context).server_name, objectOf(mcp_context).tool_name].map(textOf);
+  return name ? describeTool(tools, name, tool_input, server && tool ? { server, tool } : undefined) : undefined;
+}

@@ -1,0 +1,46 @@
+// Where hooks and control meet: a hook describes a call in no provider's terms, and a gate answers.
+import type { ActionClass, Event, Ruling } from "../../../proto/event.js";
+
+/** A tool call with its raw input. It lives in memory only, and is never logged or spooled. */
+export interface ToolCall {
+  readonly agent: string;
+  readonly sessionId: string | undefined;
+  readonly actionId: string;
+  /** As the provider names it, such as "Bash" or "mcp__docs__search". */
+  readonly name: string;
+  readonly mcp?: { readonly server: string; readonly tool: string } | undefined;
+  readonly actionClass: ActionClass;
+  readonly input: unknown;
+  /** The folder that the call runs in, and the root of the project whose hook saw it. */
+  readonly cwd: string;
+  readonly projectRoot: string;
+  /** The command line of a shell tool. */
+  readonly shell?: string | undefined;
+  /** The paths and URLs that any other tool names. A path may be relative to `cwd`. */
+  readonly reads: readonly string[];
+  readonly writes: readonly string[];
+  readonly urls: readonly string[];
+}
+
+/** What a provider can safely be told. A gate turns anything else into a denial, and gives the loss as a reason. */
+export interface ProviderControls {
+  readonly ask: boolean;
+  readonly steer: boolean;
+}
+
+export interface GateAnswer {
+  readonly ruling: Ruling;
+  /** For the log. The hook adds the digest of its exact reply. */
+  readonly decision: NonNullable<Event["decision"]>;
+  /** For the model or the person: why, and what to do instead. It is bounded, and quotes no input. */
+  readonly message: string;
+  /** A rule has opted in to the provider's own allow, which skips the user's prompt. */
+  readonly nativeAllow: boolean;
+  /** Must be called once: after the decision's receipt, or with `false` if there was none. It settles budgets and approvals. */
+  settle(logged: boolean): void;
+}
+
+export interface Gate {
+  /** A fault inside the gate is a denial, never an exception. */
+  decide(call: ToolCall, controls: ProviderControls): Promise<GateAnswer>;
+}

@@ -1,0 +1,151 @@
+// The policy file's schema. docs/policy.md describes it for users.
+import { z } from "zod";
+import { parseYaml } from "../../../infra/yaml.js";
+import { measures, periods } from "../../../ledger/budgets/spending.js";
+import { native } from "../../../ledger/keys/native.js";
+import { parseVerifier } from "../../../ledger/proofs/note.js";
+import { actionClasses, rulings } from "../../../proto/event.js";
+import { parseDurationMillis } from "../../../proto/time.js";
+
+const text = z.string().trim().min(1).max(512);
+
+/** One item may stand for a list, and a key whose lines are all commented out for an empty one. */
+const list = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((value) => (typeof value === "string" ? [value] : (value ?? [])), z.array(item));
+/** A list that narrows a rule. One that is empty, or holds only exceptions, would silently match nothing. */
+const condition = <Item extends z.ZodType>(item: Item) =>
+  list(item)
+    .refine((items) => items.length > 0, "expected at least one item")
+    .refine(
+      (items) => !String(items[0]).startsWith("!"),
+      'an exception needs an earlier pattern to be taken from, such as "*"',
+    )
+    .optional();
+const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.preprocess((value) => value ?? {}, z.strictObject(shape));
+
+/** Text that one of the project's parsers must accept. */
+const parsedBy = <T>(parse: (text: string) => T, expected: string) =>
+  z.string({ error: `expected ${expected}` }).transform((value, context) => {
+    try {
+      return parse(value);
+    } catch {
+      context.addIssue({ code: "custom", message: `expected ${expected}` });
+      return z.NEVER;
+    }
+  });
+
+const path = text.refine(
+  (pattern) => !/\$(?!(LEDGER_HOME|TMPDIR)(\/|$))|.\$|^~\w/.test(pattern.replace(/^!/, "")),
+  "a path may start with ~/, $LEDGER_HOME or $TMPDIR, and holds no other variable or user's name",
+);
+/** A call's host is judged without its port, so a pattern with one would match nothing. */
+const host = text
+  .toLowerCase()
+  .regex(/^!?(\[[\da-f:.]+\]|[^/\s@:]+)$/, 'expected a host such as "*.example.com", with no scheme, port or path');
+const classes = condition(z.enum(actionClasses));
+
+const outcome = {
+  outcome: z.enum(rulings),
+  message: z.string().trim().min(1).max(400).optional(),
+  quorum: z.int().min(1).optional(),
+  nativeAllow: z.boolean().optional(),
+};
+
+const rule = z.strictObject({
+  name: z.string().regex(/^[a-z0-9][a-z0-9_.-]{0,47}$/, "expected up to 48 small letters, digits, dots and dashes"),
+  agents: condition(text),
+  tools: condition(text),
+  commands: condition(text),
+  classes,
+  paths: condition(path),
+  hosts: condition(host),
+  ...outcome,
+});
+
+const limit = z.number().min(0).optional();
+const budget = z
+  .strictObject({
+    agents: condition(text),
+    per: z.enum(periods),
+    toolCalls: z.int().min(0).optional(),
+    modelCalls: z.int().min(0).optional(),
+    tokens: z.int().min(0).optional(),
+    costUsd: limit,
+  })
+  .refine(
+    (one) => measures.some((measure) => one[measure] !== undefined),
+    `expected at least one of ${measures.join(", ")}`,
+  );
+
+const minimum = z
+  .strictObject({
+    agents: condition(text),
+    classes,
+    maturity: z.int().min(0).max(5).optional(),
+    assurance: z.number().min(0).max(1).optional(),
+  })
+  .refine((one) => one.maturity !== undefined || one.assurance !== undefined, "expected maturity or assurance");
+
+const schema = z
+  .strictObject({
+    version: z.literal(1, { error: "expected 1. A higher version needs a newer evidence-ledger" }),
+    allow: section({
+      tools: list(text).default(["*"]),
+      programs: list(text).default(["*"]),
+      hosts: list(host).default(["*"]),
+      read: list(path).default(["/"]),
+      write: list(path).default(["."]),
+    }),
+    paths: section({ secret: list(path), protected: list(path), disposable: list(path) }),
+    classes: z.preprocess(
+      (value) => value ?? {},
+      z.partialRecord(
+        z.enum(actionClasses),
+        z.preprocess((value) => (typeof value === "string" ? { outcome: value } : value), z.strictObject(outcome)),
+      ),
+    ),
+    rules: list(rule),
+    approvals: section({
+      approvers: list(parsedBy((key) => parseVerifier(native, key), 'a key as "ledger approvals keygen" prints it')),
+      expires: parsedBy(parseDurationMillis, "a duration such as 30m or 12h").prefault("1h"),
+    }),
+    budgets: list(budget),
+    minimums: list(minimum),
+  })
+  .superRefine(({ classes, rules, approvals: { approvers } }, context) => {
+    const refuse = (message: string, ...path: (string | number)[]): void =>
+      context.addIssue({ code: "custom", message, path });
+    const outcomes = [
+      ...Object.entries(classes).map(([name, given]) => ({ given, at: ["classes", name] })),
+      ...rules.map((given, place) => ({ given, at: ["rules", place] })),
+    ];
+    for (const { given, at } of outcomes) {
+      if (given.quorum && given.outcome !== "ask") refuse("a quorum needs the outcome ask", ...at, "quorum");
+      if ((given.quorum ?? 0) > approvers.length)
+        refuse(`approvals.approvers lists only ${approvers.length}`, ...at, "quorum");
+      if (given.nativeAllow && given.outcome !== "allow")
+        refuse("nativeAllow needs the outcome allow", ...at, "nativeAllow");
+      if (given.outcome === "steer" && !given.message)
+        refuse("steer needs a message that says what to do instead", ...at, "outcome");
+    }
+    for (const [place, { name }] of rules.entries()) {
+      if (rules.findIndex((other) => other.name === name) < place)
+        refuse("another rule has this name", "rules", place, "name");
+    }
+    for (const [place, { name, publicKey }] of approvers.entries()) {
+      const first = approvers.findIndex(
+        (other) => other.name === name || Buffer.compare(other.publicKey, publicKey) === 0,
+      );
+      if (first < place) refuse("another approver has this name or this key", "approvals", "approvers", place);
+    }
+  });
+
+export type Policy = z.infer<typeof schema>;
+export type Rule = Policy["rules"][number];
+export type Outcome = Pick<Rule, keyof typeof outcome>;
+
+/** Every error names the file and the line. */
+export function parsePolicy(source: string, path: string): Policy {
+  return parseYaml(source, schema, { path, code: "policy_invalid" });
+}

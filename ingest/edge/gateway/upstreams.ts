@@ -1,0 +1,62 @@
+// Where each vendor's calls go, and with which key. A key goes only to the address that it came with.
+import type { Config } from "../../../infra/config.js";
+import { isLease } from "../../../ledger/state/leases.js";
+import { LedgerError } from "../../../proto/errors.js";
+import type { Vendor } from "./vendor.js";
+
+/** An address, a key, or both. */
+export interface UpstreamChoice {
+  readonly url?: string | undefined;
+  readonly key?: string | undefined;
+  /** The key goes in `authorization`, whatever the vendor's habit. */
+  readonly bearer?: boolean | undefined;
+}
+
+export interface Upstream extends UpstreamChoice {
+  readonly url: string;
+  readonly origin: string;
+  /** With no closing slash. */
+  readonly path: string;
+}
+
+/** What these variables say of a vendor. Those that route a client through a gateway are passed over. */
+export function upstreamIn(env: NodeJS.ProcessEnv, vendor: Vendor, gatewayPort: number): UpstreamChoice {
+  const source = vendor.sources.find(({ key }) => env[key]?.trim()) ?? vendor.sources.find(({ url }) => env[url]);
+  const [key, url] = [source && env[source.key]?.trim(), source && env[source.url]?.trim()];
+  if (key && isLease(key)) return {};
+  const isGateway = url && Number(/^\w+:\/\/(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)/.exec(url)?.[1]) === gatewayPort;
+  return { url: (!isGateway && url) || undefined, key: key || undefined, bearer: source?.bearer };
+}
+
+/** The service's own choice: the configuration, else its environment. */
+export function configuredUpstream(
+  vendor: Vendor,
+  settings: Config["gateway"],
+  env: NodeJS.ProcessEnv,
+  gatewayPort: number,
+): UpstreamChoice {
+  const { upstream, key, keyVariable } = settings[vendor.name];
+  const found = upstreamIn(env, vendor, gatewayPort);
+  if (key || keyVariable) return { url: upstream, key: key ?? (env[keyVariable ?? ""]?.trim() || undefined) };
+  if (!upstream) return found;
+  return found.url && originOf(found.url) !== originOf(upstream) ? { url: upstream } : { ...found, url: upstream };
+}
+
+/** A run's choice over the service's. */
+export function resolveUpstream(vendor: Vendor, configured: UpstreamChoice, bound: UpstreamChoice = {}): Upstream {
+  const usual = configured.url ?? vendor.defaultUpstream;
+  const url = bound.url ?? usual;
+  const origin = originOf(url);
+  if (!origin) {
+    const problem = `the upstream for /${vendor.name} is not a plain http or https URL`;
+    throw new LedgerError("usage", `${problem}. Write it like ${vendor.defaultUpstream}, with no login or query.`);
+  }
+  const { key, bearer } = bound.key || origin !== originOf(usual) ? bound : configured;
+  return { url, origin, path: new URL(url).pathname.replace(/\/+$/, ""), key, bearer };
+}
+
+function originOf(url: string): string | undefined {
+  if (!URL.canParse(url)) return undefined;
+  const { protocol, origin, username, password, search } = new URL(url);
+  return /^https?:$/.test(protocol) && !username && !password && !search ? origin : undefined;
+}

@@ -1,0 +1,51 @@
+// What the gateway needs to know of a vendor's API. adapters/vendors/ implements it.
+import type { Event } from "../../../proto/event.js";
+
+export type Llm = NonNullable<Event["llm"]>;
+export type Tokens = Pick<Llm, "inputTokens" | "outputTokens" | "cacheReadTokens" | "cacheWriteTokens">;
+
+export type VendorName = "openai" | "anthropic" | "gemini";
+
+/** What a reply has said so far. */
+export interface Reply {
+  model?: string | undefined;
+  tokens: Tokens;
+  /** The vendor's name for a tier with prices of its own. */
+  tier?: string | undefined;
+  finishReason?: string | undefined;
+  /** By the call's place in the reply, since a stream gives one call in pieces. */
+  readonly toolRequests: Map<string, { callId?: string | undefined; name?: string | undefined }>;
+  /** A stream has reached its proper end, or has reported an error. */
+  end?: "complete" | "error" | undefined;
+}
+
+/** Adds one JSON document to the reply: the whole body, or one event of a stream. */
+export type ReplyReader = (reply: Reply, document: unknown) => void;
+
+export interface Endpoint {
+  readonly method: RegExp;
+  /** A group named `model` gives the model, in place of the body. */
+  readonly path: RegExp;
+  /** Absent where no model runs and nothing changes, as in counting tokens. Such a request is not recorded. */
+  readonly read?: ReplyReader;
+}
+
+export interface Vendor {
+  /** Also its route. */
+  readonly name: VendorName;
+  readonly defaultUpstream: string;
+  /** The variables in which its clients look for a key and an address, in order. */
+  readonly sources: readonly { key: string; url: string; bearer?: boolean }[];
+  /** The headers that carry its keys. The first is used unless the client used another. */
+  readonly keyHeaders: readonly [string, ...string[]];
+  /** Where its coding agents send their session's id. */
+  readonly sessionHeaders: readonly string[];
+  /** The hook provider that those headers give away. The cross-check holds its hook to the calls that it is asked for. */
+  readonly codingAgent?: string;
+  readonly endpoints: readonly Endpoint[];
+  /** Joins the upstream's own path, which has no closing slash, and what the client asked for after the route. */
+  upstreamPath(base: string, asked: string): string;
+}
+
+/** An estimate in US dollars, or nothing if the price or the usage is unknown. */
+export type Pricer = (vendor: VendorName, upstream: string, model: string, reply: Reply) => number | undefined;

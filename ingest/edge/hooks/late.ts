@@ -1,0 +1,93 @@
+import type { HookInstall } from "../../../ledger/state/installs.js";
+import { type Lease, permit } from "../../../ledger/state/leases.js";
+import { isRetryable, LedgerError } from "../../../proto/errors.js";
+import type { SpoolHandler } from "../delivery/drain.js";
+import type { SpoolItem } from "../delivery/spool.js";
+import { attachStored } from "./content.js";
+import { addFaultDenial } from "./denial.js";
+import type { HookHost } from "./host.js";
+import type { Recorder } from "./recorder.js";
+import { type SpooledSighting, sightingIn } from "./spooled.js";
+import type { Upkeep } from "./upkeep.js";
+
+interface Parts {
+  readonly host: HookHost;
+  readonly recorder: Recorder;
+  readonly upkeep: Upkeep;
+}
+
+/** Neighbours in the spool that can share one submission. */
+interface Run {
+  readonly install: HookInstall;
+  readonly sessionId: string | undefined;
+  /** Nothing for denials under a bad lease. They must be logged too, so they go in on the word of the home's spool. */
+  readonly lease: Lease | undefined;
+  readonly items: (SpooledSighting & { name: string })[];
+}
+
+/** Logs spooled sightings as late, each judged by its lease as that stood when it was spooled. */
+export async function drainSightings(items: readonly SpoolItem[], parts: Parts): ReturnType<SpoolHandler> {
+  const [leases, installs] = await Promise.all([parts.host.leases.current(), parts.host.installs.current()]);
+  const hopeless = [];
+  const runs: Run[] = [];
+  for (const item of items) {
+    const spooled = { ...sightingIn(item), name: item.name };
+    const { sessionId, selfTest } = spooled.sighting;
+    const install = installs.get(spooled.leaseId);
+    const { lease, refusal = "lease_unknown" } = judge(leases.get(spooled.leaseId), item.spooledAt);
+    if (!install || !(lease || spooled.denial)) {
+      hopeless.push({ name: item.name, cause: refusal });
+      continue;
+    }
+    if (selfTest) parts.upkeep.selfTests.set(selfTest, true);
+    const last = runs.at(-1);
+    if (last?.install === install && last.sessionId === sessionId && last.lease === lease) last.items.push(spooled);
+    else runs.push({ install, sessionId, lease, items: [spooled] });
+  }
+  for (const run of runs) {
+    try {
+      await logRun(run, parts);
+    } catch (error) {
+      const { status, code } = LedgerError.of(error);
+      if (isRetryable(status)) throw error;
+      for (const { name } of run.items) hopeless.push({ name, cause: code });
+    }
+  }
+  return hopeless;
+}
+
+async function logRun(run: Run, { host, recorder, upkeep }: Parts): Promise<void> {
+  const { install, sessionId, lease, items } = run;
+  const from = { agent: install.agent, leaseId: lease?.id, channel: "hook", late: true } as const;
+  const index = await recorder.record(from, sessionId, (pair) => {
+    for (const { sighting, denial, stored } of items) {
+      const pairing = pair(sighting, install);
+      if (stored) attachStored(stored, pairing.events);
+      if (denial) addFaultDenial(pairing, denial);
+    }
+  });
+  await discardUnused(run, host);
+  if (!lease) return;
+  upkeep.renew(lease);
+  upkeep.logged(install, index);
+}
+
+/** A repeat's content belongs to no action, so erasing its action would not find that copy. */
+async function discardUnused({ sessionId, items }: Run, host: HookHost): Promise<void> {
+  const all = items.flatMap(({ stored }) => stored ?? []);
+  if (all.length === 0 || !sessionId) return;
+  const used = new Set(
+    [...(await host.recall(sessionId))].flatMap(({ event }) => event.content ?? []).map(({ digest }) => digest),
+  );
+  for (const { actionId, contents } of all)
+    if (!Object.values(contents).some(({ digest }) => used.has(digest)))
+      await host.vault?.discard({ actionId, sessionId });
+}
+
+function judge(lease: Lease | undefined, at: number): { lease?: Lease; refusal?: string } {
+  try {
+    return { lease: permit(lease, { scopes: ["hook:observe", "hook:control"] }, at) };
+  } catch (error) {
+    return { refusal: LedgerError.of(error).code };
+  }
+}

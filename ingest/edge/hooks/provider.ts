@@ -1,0 +1,47 @@
+// What the hook service needs from a provider: its payloads in neutral terms, and its dialect of reply.
+import type { HookProviderId } from "../../../ledger/state/installs.js";
+import type { GateAnswer, ProviderControls, ToolCall } from "../gate/gate.js";
+
+/** A tool call as a payload gives it. It holds content, so it lives in memory only. */
+export interface ToolUse
+  extends Pick<ToolCall, "name" | "mcp" | "actionClass" | "input" | "shell" | "reads" | "writes" | "urls"> {
+  readonly callId?: string | undefined;
+  readonly subagent?: string | undefined;
+  readonly commands: readonly string[];
+  /** Where it runs, if not in the agent's working folder. It may be relative to that. */
+  readonly folder?: string | undefined;
+  /** Its input lacks the command, path or URL that this tool always has, so a gate would judge it blind. */
+  readonly isUnreadable: boolean;
+}
+
+export interface Outcome {
+  readonly phase: "completed" | "failed" | "unknown";
+  readonly cause?: string | undefined;
+  readonly exitCode?: number | undefined;
+  readonly durationMs?: number | undefined;
+}
+
+export type Happening =
+  | { readonly type: "request"; readonly use: ToolUse }
+  /** The tool's own result. */
+  | { readonly type: "result"; readonly use: ToolUse; readonly outcome: Outcome; readonly output: unknown }
+  /** The call is over. `outcome` counts only if no other hook saw the call at all. */
+  | { readonly type: "over"; readonly use: ToolUse; readonly outcome: Outcome; readonly output: unknown }
+  /** A permission prompt, for a call to one of these tools. It has no call id, so `subject` helps to find it. */
+  | { readonly type: "prompt"; readonly names: readonly string[] | undefined; readonly subject: unknown }
+  | { readonly type: "session_started" | "turn_ended" | "session_ended" };
+
+export type Reply = Pick<GateAnswer, "ruling" | "message" | "nativeAllow">;
+
+export interface HookDialect {
+  readonly id: HookProviderId;
+  /** Nothing for an event that it does not know, or a known one that lacks what it must have. */
+  read(payload: Record<string, unknown>): readonly Happening[] | undefined;
+  /** The exact text for the client. An empty one means no objection. */
+  reply(answer: Reply): string;
+  readonly controls: ProviderControls;
+  /** Every provider runs this event's hook before a tool, and obeys its reply. */
+  readonly gateEvent: string;
+  /** The project's settings file, relative to its root. */
+  readonly projectSettings: string;
+}

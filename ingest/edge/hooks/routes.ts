@@ -1,0 +1,81 @@
+import { rmSync, statSync, writeFile } from "node:fs";
+import { join } from "node:path";
+import type { FastifyPluginAsync, FastifyRequest } from "fastify";
+import { listIfPresent } from "../../../infra/files.js";
+import type { Home } from "../../../infra/home.js";
+import { bodyOf } from "../../../infra/http.js";
+import { report } from "../../../infra/report.js";
+import { repeat } from "../../../infra/wait.js";
+import { digestSource } from "../../../ledger/digests.js";
+import type { HookProviderId } from "../../../ledger/state/installs.js";
+import { toBase64 } from "../../../proto/base64.js";
+import { messageOf } from "../../../proto/errors.js";
+import { bearerToken } from "../../access.js";
+import type { SpoolDrain } from "../delivery/drain.js";
+import type { Spool } from "../delivery/spool.js";
+import { hookFiles } from "./files.js";
+import type { HookHost } from "./host.js";
+import type { HookDialect } from "./provider.js";
+import { HookService } from "./service.js";
+import { denialMarker, hookSpoolType, spoolSighting } from "./spooled.js";
+
+export interface HookRoutes {
+  readonly home: Home;
+  readonly host: HookHost;
+  readonly drain: SpoolDrain;
+  readonly dialects: Record<HookProviderId, HookDialect>;
+}
+
+const payloadBytes = 64 * 1024 * 1024;
+
+/** The handlers' routes. They are for the home's socket alone, since a payload must not leave the machine. */
+export const hookRoutes: FastifyPluginAsync<HookRoutes> = async (server, { home, host, drain, dialects }) => {
+  // The file only says where to look: health proves the entry, and does without the file if it is wrong.
+  const service = new HookService(host, dialects, ({ id }, index) =>
+    writeFile(hookFiles(home, id).newestEntry, `v1 ${String(index).padEnd(16)}\n`, { flag: "r+" }, () => {}),
+  );
+  drain.handle(hookSpoolType, (items) => service.drain(items));
+
+  for (const mode of ["observe", "control"]) {
+    server.post(`/hooks/${mode}`, { bodyLimit: payloadBytes }, async (request, reply) => {
+      const gated = mode === "control";
+      const install = await service.authorize(bearerToken(request.headers.authorization) ?? "", gated);
+      if (drain.spool.names(install.agent).length > 0) await drain.flush();
+      const id = headerOf(request, "ledger-delivery") ?? "";
+      const delivery = { payload: bodyOf(request), id, gated, startedIn: headerOf(request, "ledger-started-in") };
+      return reply.type("text/plain").send(await service.deliver(install, delivery));
+    });
+  }
+
+  server.get<{ Params: { nonce: string } }>("/hooks/self-tests/:nonce", (request) => ({
+    arrived: service.upkeep.selfTests.get(request.params.nonce) === true,
+  }));
+
+  const stopSweeping = repeat(
+    500,
+    () => spoolMarkedDenials(drain.spool, host),
+    (error) => report("warn", "a hook's denial must wait", { cause: messageOf(error) }),
+  );
+  server.addHook("onClose", stopSweeping);
+};
+
+/** Nothing is known of a call that a broken handler denied, but whose it was and when. */
+async function spoolMarkedDenials(spool: Spool, host: HookHost): Promise<void> {
+  for (const name of listIfPresent(spool.folder)) {
+    const [, id, delivery] = denialMarker.exec(name) ?? [];
+    if (!id || !delivery) continue;
+    const installs = [...(await host.installs.current()).values()];
+    const { agent = "unknown", leaseId = "" } = installs.findLast((install) => install.id === id) ?? {};
+    const path = join(spool.folder, name);
+    const source = toBase64(digestSource(host.digestKey(agent), name));
+    const sighting = { source, delivery, seenAtMicros: Math.floor(statSync(path).mtimeMs) * 1000, steps: [] };
+    spoolSighting(spool, agent, { leaseId, sighting, denial: { fault: "handler_failed" } });
+    rmSync(path);
+  }
+}
+
+/** Node reads a header's bytes as Latin-1, and a path is UTF-8. */
+function headerOf(request: FastifyRequest, name: string): string | undefined {
+  const value = request.headers[name];
+  return typeof value === "string" && value ? Buffer.from(value, "latin1").toString() : undefined;
+}

@@ -1,0 +1,123 @@
+import { Recent } from "../../../infra/recent.js";
+import type { HookInstall, HookProviderId } from "../../../ledger/state/installs.js";
+import { leaseOfToken, permit, type Scope } from "../../../ledger/state/leases.js";
+import { LedgerError } from "../../../proto/errors.js";
+import type { SpoolHandler } from "../delivery/drain.js";
+import type { SpoolItem } from "../delivery/spool.js";
+import type { GateAnswer } from "../gate/gate.js";
+import { storeContent } from "./content.js";
+import { addDecision, digestReply, type Fault, faultReply } from "./denial.js";
+import type { HookHost } from "./host.js";
+import { drainSightings } from "./late.js";
+import type { HookDialect } from "./provider.js";
+import { Recorder } from "./recorder.js";
+import type { Call } from "./session.js";
+import { type Reading, readPayload } from "./sighting.js";
+import { toolCallOf } from "./tool-call.js";
+import { type OnLogged, Upkeep } from "./upkeep.js";
+
+export interface Delivery {
+  readonly payload: Buffer;
+  /** The handler's process id. */
+  readonly id: string;
+  /** The client waits for an answer, and obeys it. */
+  readonly gated: boolean;
+  readonly startedIn: string | undefined;
+}
+
+/** Turns handlers' payloads into entries and, under control, into replies. */
+export class HookService {
+  readonly upkeep: Upkeep;
+  readonly #host: HookHost;
+  readonly #dialects: Record<HookProviderId, HookDialect>;
+  readonly #recorder: Recorder;
+  /** A repeated request gets the reply that its decision binds. */
+  readonly #replies = new Recent<string, string>(1024);
+
+  constructor(host: HookHost, dialects: Record<HookProviderId, HookDialect>, onLogged: OnLogged) {
+    this.#host = host;
+    this.#dialects = dialects;
+    this.upkeep = new Upkeep(host, onLogged);
+    this.#recorder = new Recorder(host);
+  }
+
+  /** The install that a token belongs to, if its lease holds. */
+  async authorize(token: string, gated: boolean): Promise<HookInstall> {
+    const scopes: Scope[] = gated ? ["hook:control"] : ["hook:observe", "hook:control"];
+    const lease = permit(leaseOfToken(await this.#host.leases.current(), token), { scopes }, Date.now());
+    const install = (await this.#host.installs.current()).get(lease.id);
+    if (!install)
+      throw new LedgerError("lease_forbidden", 'this is not the lease of a hook. Run "ledger hooks install".');
+    this.upkeep.renew(lease);
+    return install;
+  }
+
+  /** Resolves, once every event has its receipt, with the exact text for the client. */
+  async deliver(install: HookInstall, delivery: Delivery): Promise<string> {
+    const { agent, leaseId } = install;
+    const { vault } = this.#host;
+    const dialect = this.#dialects[install.provider];
+    const digestKey = this.#host.digestKey(agent);
+    const reading = readPayload(delivery.payload, dialect, { origin: this.#host.origin, digestKey }, delivery.id);
+    const { sighting } = reading;
+    if (sighting.selfTest) this.upkeep.selfTests.set(sighting.selfTest, true);
+    if (sighting.steps.length === 0) return "";
+
+    let reply = "";
+    let answer: GateAnswer | undefined;
+    const recorded = this.#recorder.record({ agent, leaseId, channel: "hook" }, sighting.sessionId, async (pair) => {
+      const pairing = pair(sighting, install);
+      if (vault && install.content === "redacted") await storeContent(vault, reading, pairing.events);
+      if (!delivery.gated || !reading.needsAnswer) return;
+      const call = pairing.requested ?? pairing.open({ name: "unknown" }, { inferred: true });
+      if (call.ruling || call.closed) {
+        reply = this.#replyAgain(call, dialect);
+        return;
+      }
+      answer = await this.#decide(reading, call, install, delivery.startedIn);
+      reply = this.#replies.set(call.actionId, dialect.reply(answer));
+      addDecision(pairing, call, { ...answer.decision, replyDigest: digestReply(digestKey, reply) });
+    });
+    let index: number | undefined;
+    try {
+      index = await recorded;
+    } finally {
+      answer?.settle(index !== undefined);
+    }
+    // A frame that once got no receipt can be logged after all, and then its decision is the one that stands.
+    if (answer && index === undefined)
+      throw new LedgerError("ledger_unavailable", "this call was decided before. Make it again.");
+    this.upkeep.logged(install, index);
+    return reply;
+  }
+
+  drain(items: readonly SpoolItem[]): ReturnType<SpoolHandler> {
+    return drainSightings(items, { host: this.#host, recorder: this.#recorder, upkeep: this.upkeep });
+  }
+
+  async #decide(
+    reading: Reading,
+    call: Call,
+    install: HookInstall,
+    startedIn: string | undefined,
+  ): Promise<GateAnswer> {
+    const { gate } = this.#host;
+    const { happenings, sighting, cwd = startedIn } = reading;
+    if (happenings[0]?.type !== "request" || happenings[0].use.isUnreadable || !cwd)
+      return faultAnswer("payload_unreadable");
+    if (!gate) return faultAnswer("ledger_error");
+    const dialect = this.#dialects[install.provider];
+    const ids = { sessionId: sighting.sessionId, actionId: call.actionId };
+    return gate.decide(toolCallOf(happenings[0].use, ids, install, dialect, { cwd, startedIn }), dialect.controls);
+  }
+
+  #replyAgain({ actionId, ruling, closed }: Call, dialect: HookDialect): string {
+    if (closed || !ruling) return dialect.reply(faultReply("ledger_timeout"));
+    const message = "Evidence Ledger's policy asks for approval of this call.";
+    return this.#replies.get(actionId) ?? dialect.reply({ ruling, message, nativeAllow: false });
+  }
+}
+
+function faultAnswer(fault: Fault): GateAnswer {
+  return { ...faultReply(fault), decision: { ruling: "deny", reasons: [fault] }, settle() {} };
+}

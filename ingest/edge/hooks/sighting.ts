@@ -1,0 +1,126 @@
+// Reduces a payload to digests and bounded names. The service and the fallback share this, so both give one event.
+import { digestSource, digestValue, sessionPseudonym } from "../../../ledger/digests.js";
+import { toBase64 } from "../../../proto/base64.js";
+import { boundedName, type Event, nowMicros } from "../../../proto/event.js";
+import { isObject } from "../../../proto/fields.js";
+import type { DigestContext } from "../../aep/reduce.js";
+import type { Happening, HookDialect, Outcome, ToolUse } from "./provider.js";
+
+export type RequestFacts = Pick<Event, "callId" | "name" | "inputDigest" | "inputBytes" | "tool">;
+export type OutcomeFacts = Pick<Event, "phase" | "cause" | "durationMs" | "process" | "outputDigest" | "outputBytes">;
+
+export type Step =
+  | { readonly type: "request"; readonly call: RequestFacts; readonly subject: string }
+  | { readonly type: "result"; readonly call: RequestFacts; readonly outcome: OutcomeFacts }
+  | { readonly type: "over"; readonly call: RequestFacts; readonly outcome: OutcomeFacts }
+  | { readonly type: "prompt"; readonly names?: readonly string[] | undefined; readonly subject: string }
+  | { readonly type: "session_started" | "turn_ended" | "session_ended" | "unreadable" };
+
+/** One run of a handler, not yet paired. It holds no content, so it may wait in the spool. */
+export interface Sighting {
+  /** The payload's source digest, in base64. */
+  readonly source: string;
+  /** The handler's process id. It tells one delivery by two paths from two deliveries. */
+  readonly delivery: string;
+  readonly seenAtMicros: number;
+  readonly sessionId?: string | undefined;
+  readonly steps: readonly Step[];
+  /** What `hooks install` sent through the handler. */
+  readonly selfTest?: string | undefined;
+}
+
+/** A payload, parsed. It holds content. */
+export interface Reading {
+  readonly sighting: Sighting;
+  readonly happenings: readonly Happening[];
+  /** Its inputs and outputs, by their digests. */
+  readonly values: ReadonlyMap<string | undefined, unknown>;
+  readonly cwd: string | undefined;
+  /** It may be a call that waits for an answer: a request, or something that cannot be told from one. */
+  readonly needsAnswer: boolean;
+}
+
+export const selfTestEvent = "LedgerSelfTest";
+
+export function readPayload(bytes: Buffer, dialect: HookDialect, keys: DigestContext, delivery: string): Reading {
+  const payload = parseObject(bytes);
+  const seen = { source: toBase64(digestSource(keys.digestKey, bytes)), delivery, seenAtMicros: nowMicros() };
+  const { hook_event_name: event, session_id: session, cwd } = payload;
+  if (event === selfTestEvent) {
+    const sighting = { ...seen, steps: [], selfTest: boundedName(String(payload.nonce)) };
+    return { sighting, happenings: [], values: new Map(), cwd: undefined, needsAnswer: false };
+  }
+  const sessionId = typeof session === "string" && session ? sessionPseudonym(keys.origin, session) : undefined;
+  const happenings = sessionId === undefined ? undefined : dialect.read(payload);
+  const values = new Map<string | undefined, unknown>();
+  const steps = happenings?.map((happening) => stepOf(happening, keys, sessionId, values)) ?? [{ type: "unreadable" }];
+  return {
+    sighting: { ...seen, sessionId, steps },
+    happenings: happenings ?? [],
+    values,
+    cwd: typeof cwd === "string" ? cwd : undefined,
+    needsAnswer: happenings === undefined || event === dialect.gateEvent,
+  };
+}
+
+export function requestFacts(use: ToolUse, { digestKey }: DigestContext, sessionId: string | undefined): RequestFacts {
+  const callId = use.callId && safeName(use.callId);
+  const input = digestValue(digestKey, { sessionId, callId }, use.input);
+  return {
+    callId,
+    name: safeName(use.name),
+    inputDigest: input.digest,
+    inputBytes: input.bytes,
+    tool: {
+      type: use.mcp ? "mcp" : "native",
+      server: use.mcp && safeName(use.mcp.server),
+      actionClass: use.actionClass,
+      commands: use.commands.slice(0, 32),
+      subagent: use.subagent && safeName(use.subagent),
+    },
+  };
+}
+
+export function outcomeFacts(
+  { exitCode, ...outcome }: Outcome,
+  output: unknown,
+  { digestKey }: DigestContext,
+  scope: Pick<Event, "sessionId" | "callId">,
+): OutcomeFacts {
+  const digested = output === undefined ? undefined : digestValue(digestKey, scope, output);
+  const process = exitCode === undefined ? undefined : { exitCode };
+  return { ...outcome, process, outputDigest: digested?.digest, outputBytes: digested?.bytes };
+}
+
+function stepOf(
+  happening: Happening,
+  keys: DigestContext,
+  sessionId: string | undefined,
+  values: Map<string | undefined, unknown>,
+): Step {
+  const subjectOf = (value: unknown): string => digestValue(keys.digestKey, { sessionId }, value).digest;
+  if (happening.type === "prompt")
+    return { type: "prompt", names: happening.names?.map(safeName), subject: subjectOf(happening.subject) };
+  if (!("use" in happening)) return happening;
+  const { use } = happening;
+  const call = requestFacts(use, keys, sessionId);
+  values.set(call.inputDigest, use.input);
+  if (happening.type === "request") return { type: "request", call, subject: subjectOf(use.shell ?? use.input) };
+  const outcome = outcomeFacts(happening.outcome, happening.output, keys, { sessionId, callId: call.callId });
+  values.set(outcome.outputDigest, happening.output);
+  return { type: happening.type, call, outcome };
+}
+
+function parseObject(bytes: Buffer): Record<string, unknown> {
+  try {
+    const value: unknown = JSON.parse(new TextDecoder().decode(bytes));
+    return isObject(value) ? value : {};
+  } catch {
+    return {};
+  }
+}
+
+/** A name reads back from the log exactly as it was written, which pairing after a restart depends on. */
+function safeName(text: string): string {
+  return boundedName(text).toWellFormed();
+}

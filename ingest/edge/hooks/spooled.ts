@@ -1,0 +1,27 @@
+// What a handler leaves in the spool when the ledger cannot take a payload.
+import type { Spool, SpoolItem } from "../delivery/spool.js";
+import type { StoredAhead } from "./content.js";
+import type { FaultDenial } from "./denial.js";
+import type { Sighting } from "./sighting.js";
+
+export const hookSpoolType = "hook_sighting";
+
+/** When even the fallback cannot run, the installed command leaves an empty file in the spool, with such a name. */
+export const denialMarker = /^(hk_[0-9a-f]{16})\.(\d+)\.denied$/;
+
+export interface SpooledSighting {
+  /** The lease that the hook was installed with, which names its terms. */
+  readonly leaseId: string;
+  readonly sighting: Sighting;
+  readonly stored?: StoredAhead | undefined;
+  readonly denial?: FaultDenial | undefined;
+}
+
+export function spoolSighting(spool: Spool, agent: string, spooled: SpooledSighting): void {
+  spool.add(hookSpoolType, agent, spooled.sighting.steps.length, Buffer.from(JSON.stringify(spooled)));
+}
+
+/** The spool has checked the item's version and its checksum. */
+export function sightingIn({ body }: SpoolItem): SpooledSighting {
+  return JSON.parse(body.toString());
+}

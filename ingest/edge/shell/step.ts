@@ -1,0 +1,66 @@
+import type { ActionClass } from "../../../proto/event.js";
+
+/** Stands, inside a word, for text that only running the command would tell. No shell word can hold it. */
+export const unknown = "\0";
+
+export const isKnown = (word: string): boolean => !word.includes(unknown);
+
+/** The canonical name of a program that the vocabulary lacks. */
+export const otherProgram = "other";
+
+/** A file that a step touches. The path may hold `..`, wildcards and `unknown`, and is absolute where it is known. */
+export interface Access {
+  readonly mode: "read" | "write" | "delete";
+  readonly path: string;
+  /** It reaches whatever is inside a folder too. */
+  readonly deep: boolean;
+}
+
+/** One program that a command line would run, or one redirection that stands alone. */
+export interface Step {
+  /** From the vocabulary. It is the only text of a step that may be logged. */
+  readonly name: string;
+  /** The vocabulary's one spelling for a dangerous use, such as "git push --force". */
+  readonly form?: string | undefined;
+  readonly actionClass: ActionClass;
+  /** The whole command, and the part of it that follows the canonical name. */
+  readonly words: readonly string[];
+  readonly arguments: readonly string[];
+  readonly accesses: readonly Access[];
+  readonly hosts: readonly string[];
+  /** It changes the ledger through the ledger's own command. */
+  readonly administers?: boolean | undefined;
+  /** A variable was set before it, and one such as PATH can change what any program does. */
+  readonly afterAssignment?: boolean | undefined;
+  readonly undetermined?: "program" | "code" | undefined;
+}
+
+/** A command line that cannot be reviewed at all. */
+export class Unreviewable extends Error {
+  readonly reason: "shell_syntax" | "shell_bound";
+
+  constructor(reason: "shell_syntax" | "shell_bound") {
+    super(reason);
+    this.reason = reason;
+  }
+}
+
+/** Past any of these a review fails whole. docs/policy.md lists them for users. */
+export const shellBounds = {
+  characters: 256 * 1024,
+  /** Programs run, with each turn of a loop counted. */
+  steps: 1024,
+  /** Syntax nodes visited, which bounds the time that loops can take. */
+  visits: 20_000,
+  /** Shells, wrappers and functions inside one another. */
+  depth: 16,
+  /** The words of one command, after braces are expanded. */
+  words: 4096,
+} as const;
+
+// biome-ignore format: from least harm to most. What is unclassified may be anything, so it outranks a small write.
+const byHarm: readonly ActionClass[] = ["read_only", "write_low", "unclassified", "network_external", "data_export", "identity", "security", "deploy", "write_high", "financial"];
+
+export function worstClass(classes: readonly ActionClass[]): ActionClass {
+  return byHarm.findLast((actionClass) => classes.includes(actionClass)) ?? "read_only";
+}

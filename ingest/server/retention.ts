@@ -1,0 +1,23 @@
+import { report } from "../../infra/report.js";
+import { repeat } from "../../infra/wait.js";
+import { ledgerAttestation } from "../../ledger/state/record.js";
+import { erase } from "../../ledger/vault/erase.js";
+import { LedgerError, messageOf } from "../../proto/errors.js";
+import { type Event, encodeEvent } from "../../proto/event.js";
+import { isLogged } from "../../proto/receipt.js";
+import type { Ingest } from "./context.js";
+
+/** Erases content once it is older than `vault.keepDays`: now, and then at least every hour. */
+export function startRetention({ home, config, intake }: Ingest): void {
+  if (config.vault.keepDays === undefined) return;
+  const keepMillis = config.vault.keepDays * 86_400_000;
+  const log = async (event: Event): Promise<void> => {
+    const [result] = (await intake.submit(ledgerAttestation, [{ bytes: encodeEvent(event) }])).results;
+    if (result && !isLogged(result)) throw LedgerError.from(result.code, result.message);
+  };
+  void repeat(
+    Math.min(3_600_000, Math.max(500, keepMillis / 4)),
+    async () => void (await erase(home, { before: Math.floor(Date.now() - keepMillis) }, "retention", log)),
+    (error) => report("warn", "old content was not erased", { cause: messageOf(error) }),
+  );
+}

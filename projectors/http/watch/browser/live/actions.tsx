@@ -1,0 +1,91 @@
+import type { VNode } from "preact";
+import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
+import { kinds, phases } from "../../../../../proto/event.js";
+import { ActionList } from "../shared/action-list.js";
+import { Choice, Search } from "../shared/fields.js";
+import { plural } from "../shared/format.js";
+import { Empty, Icon, Notice } from "../shared/marks.js";
+import { filters, loadActions, pageRows } from "./action-pages.js";
+import { ActionPanel } from "./action-panel.js";
+import { sql } from "./bridge.js";
+import { loadBuckets } from "./buckets.js";
+import { adjust, linkTo, type Settings } from "./place.js";
+import { useLive } from "./pulse.js";
+import { Totals } from "./totals.js";
+
+export function Actions({ settings }: { settings: Settings }): VNode {
+  const { open, of, before, session } = settings;
+  const values = Object.keys(filters).map((name) => settings[name]);
+  const page = useLive(JSON.stringify([before, values]), 500, loadActions.bind(null, settings));
+  const day = useLive("", 3000, () => loadBuckets("24 hours"));
+  const known = useLive("", 60_000, () =>
+    sql<{ agent: string }>("SELECT DISTINCT agent FROM actions ORDER BY 1 LIMIT 500"),
+  );
+  const rows = page.data?.rows ?? [];
+  const agents = [...(known.data?.rows ?? []), ...rows].map(({ agent }) => agent).sort();
+  const field = (name: keyof typeof filters) => ({
+    value: settings[name] ?? "",
+    onChange: (value: string) => adjust({ [name]: value, before: "" }),
+  });
+  return (
+    <>
+      <Totals buckets={day.data} period="24 hours" />
+      <div class="split">
+        <section class="card">
+          <header>
+            <Search {...field("search")} />
+            {session && (
+              <button
+                type="button"
+                class="set"
+                aria-label="Show every session"
+                onClick={() => field("session").onChange("")}
+              >
+                <code>{session.slice(0, 12)}</code> <Icon name="bad" />
+              </button>
+            )}
+            <Choice label="Agent" exact codes={agents} {...field("agent")} />
+            <Choice label="Kind" codes={kinds} {...field("kind")} />
+            <Choice label="State" codes={phases.filter((phase) => phase !== "note")} {...field("state")} />
+            <Choice label="Verdict" codes={verdicts} {...field("verdict")} />
+          </header>
+          {page.problem && <Notice tone="bad">{page.problem}</Notice>}
+          <ActionList
+            rows={rows}
+            chosen={open ? { actionId: open, agent: of ?? "" } : undefined}
+            onChoose={(action) => adjust({ open: action?.actionId, of: action?.agent })}
+          />
+          {page.data && rows.length === 0 && <NoActions isFiltered={[...values, before].some(Boolean)} />}
+          {rows.length > 0 && (
+            <footer>
+              {plural(rows.length, "action")}, newest first
+              {before && <a href={linkTo("actions", { ...settings, before: "" })}>Newest</a>}
+              {rows.length === pageRows && (
+                <a
+                  href={linkTo("actions", { ...settings, before: String(rows.at(-1)?.index) })}
+                  onClick={() => scrollTo(0, 0)}
+                >
+                  Older
+                </a>
+              )}
+            </footer>
+          )}
+        </section>
+        {open && <ActionPanel key={`${of} ${open}`} actionId={open} agent={of} />}
+      </div>
+    </>
+  );
+}
+
+function NoActions({ isFiltered }: { isFiltered: boolean }): VNode {
+  return isFiltered ? (
+    <Empty title="No action matches">
+      <a href={linkTo("actions")}>Clear the filters</a>
+    </Empty>
+  ) : (
+    <Empty title="Nothing is recorded yet" command="ledger hooks install --provider claude-code">
+      Run this in a project, or put <code>ledger wrap any --</code> before an agent's command. Each action appears here
+      as it happens.
+    </Empty>
+  );
+}

@@ -1,0 +1,109 @@
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
+import { ActionDetail, Panel } from "../shared/action-detail.js";
+import { ActionList, type Chosen } from "../shared/action-list.js";
+import type { OpenContent } from "../shared/content.js";
+import { DataTable } from "../shared/data-table.js";
+import { Choice, Search } from "../shared/fields.js";
+import { count, plural } from "../shared/format.js";
+import { Card, Empty } from "../shared/marks.js";
+import { Fields, Timeline } from "../shared/timeline.js";
+import type { Examiner } from "./examiner.js";
+import { type Answer, type Examined, rowsAtOnce } from "./messages.js";
+
+interface Props extends Examined {
+  readonly examiner: Examiner;
+}
+
+/** What an intact bundle holds. */
+export function Contents(props: Props): VNode | null {
+  const { question, answer, receipt } = props.report;
+  if (!question || !answer || question.type === "absence") return null;
+  if (question.type === "sql") {
+    const { rows } = props;
+    return (
+      <Card title="Answer" about={`${count(rows.length)} of ${plural(answer.count, "row")}`}>
+        <DataTable exact columns={question.columns.map(String)} rows={rows} />
+      </Card>
+    );
+  }
+  if (!receipt) return <Actions {...props} />;
+  return (
+    <Card title="Capability receipt">
+      <Fields of={receipt} />
+    </Card>
+  );
+}
+
+function Actions({ examiner, looseCount }: Props): VNode {
+  const [filter, setFilter] = useState({ text: "", verdict: "", start: 0 });
+  const [{ rows, total }, setListed] = useState<Answer<"list">>({ rows: [], total: -1 });
+  const [shown, setShown] = useState<Answer<"action"> | Answer<"loose">>();
+  const action = Array.isArray(shown) ? undefined : shown;
+  const choose = async (chosen: Chosen | undefined): Promise<void> =>
+    setShown(chosen && (await examiner.ask("action", chosen)));
+  useEffect(() => {
+    void examiner.ask("list", filter).then((listed) => {
+      // At first, show a timeline wherever it covers nothing.
+      if (total < 0 && (listed.total === 1 || innerWidth >= 1000)) void choose(listed.rows[0]);
+      setListed(listed);
+    });
+  }, [filter]);
+  const openContent: OpenContent = async (_index, _place, { digest = "" }) => {
+    const bytes = await examiner.ask("content", digest);
+    return bytes ? { bytes } : { tone: "quiet", problem: "This file holds only the digest of this content." };
+  };
+  const turn = (pages: number) => (): void => setFilter({ ...filter, start: filter.start + pages * rowsAtOnce });
+  const end = filter.start + rows.length;
+  return (
+    <div class="split">
+      <section class="card">
+        <header>
+          <Search value={filter.text} onChange={(text) => setFilter({ ...filter, text, start: 0 })} />
+          <Choice
+            label="Verdict"
+            codes={verdicts}
+            value={filter.verdict}
+            onChange={(verdict) => setFilter({ ...filter, verdict, start: 0 })}
+          />
+        </header>
+        <ActionList rows={rows} chosen={action && { ...action, agent: action.agent ?? "" }} onChoose={choose} />
+        {total === 0 && (
+          <Empty title={filter.text || filter.verdict ? "No action matches" : "The bundle holds no action"} />
+        )}
+        <footer>
+          {total > 0 && `${count(filter.start + 1)}–${count(end)} of ${plural(total, "action")}, oldest first`}
+          {filter.start > 0 && (
+            <button type="button" onClick={turn(-1)}>
+              Earlier
+            </button>
+          )}
+          {end < total && (
+            <button type="button" onClick={turn(1)}>
+              Later
+            </button>
+          )}
+          {looseCount > 0 && (
+            <button type="button" onClick={async () => setShown(await examiner.ask("loose", null))}>
+              {plural(looseCount, "other entry", "other entries")}
+            </button>
+          )}
+        </footer>
+      </section>
+      {shown && (
+        <Panel key={action?.actionId} onClose={() => setShown(undefined)}>
+          {Array.isArray(shown) ? (
+            <>
+              <h2>Entries of no action</h2>
+              {shown.length < looseCount && <p class="muted">These are the first {count(shown.length)}.</p>}
+              <Timeline entries={shown} openContent={openContent} />
+            </>
+          ) : (
+            <ActionDetail answer={shown} openContent={openContent} />
+          )}
+        </Panel>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,38 @@
+// What the page asks of its worker, which does all the verifying and holds the entries.
+import type { Row } from "../../../../../ledger/bundle/lines.js";
+import type { BundleReport } from "../../../../../ledger/bundle/verify.js";
+import type { ActionAnswer, TimelineEntry } from "../../../../../ledger/verify/report.js";
+import type { ActionRow, Chosen } from "../shared/action-list.js";
+
+export interface Trust {
+  /** Empty until the reader gives one. The bundle is then checked against the key that it claims. */
+  readonly key: string;
+  readonly witnesses: readonly string[];
+}
+
+export interface Examined {
+  /** Without the long lists, which are fetched a page at a time. */
+  readonly report: Omit<BundleReport, "actions" | "entries">;
+  readonly rows: readonly Row[];
+  readonly looseCount: number;
+}
+
+export interface ListFilter {
+  readonly text: string;
+  readonly verdict: string;
+  readonly start: number;
+}
+
+export const rowsAtOnce = 100;
+
+export interface Calls {
+  verify(asked: Trust & { file: Blob }): Examined;
+  list(filter: ListFilter): { rows: ActionRow[]; total: number };
+  action(chosen: Chosen): ActionAnswer;
+  /** The entries that belong to no action. */
+  loose(asked: null): TimelineEntry[];
+  content(digest: string): Uint8Array | undefined;
+}
+
+export type Asked<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
+export type Answer<Name extends keyof Calls> = ReturnType<Calls[Name]>;

@@ -1,0 +1,66 @@
+import type { VNode } from "preact";
+import { describeQuestion } from "../../../../../ledger/bundle/statement.js";
+import { Findings } from "../shared/action-detail.js";
+import { count, visible } from "../shared/format.js";
+import { Checked, Icon, type IconName, Notice, type Tone, toneOf } from "../shared/marks.js";
+import type { Examined } from "./messages.js";
+
+const titles = { verified: "Verified", partial: "Partial", fail_closed: "Fails closed" };
+
+export function Banner(props: { tone: Tone; icon?: IconName; title: string; children?: VNode | string }): VNode {
+  return (
+    <section class={`banner card ${props.tone}`} aria-live="polite">
+      <Icon name={props.icon ?? props.tone} />
+      <div>
+        <h1>{props.title}</h1>
+        {props.children}
+      </div>
+    </section>
+  );
+}
+
+/** The verdict. A bundle that holds only under the key that it names itself is never called verified. */
+export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey: boolean }): VNode {
+  const { verdict, question, issuedAt, counts, checked, warnings, findings } = report;
+  if (!question) {
+    return (
+      <Banner tone="bad" title={titles.fail_closed}>
+        <div>
+          <p>Nothing in this file can be relied on, so none of it is shown.</p>
+          <Findings findings={findings} />
+        </div>
+      </Banner>
+    );
+  }
+  const awaitsKey = !hasKey && verdict !== "fail_closed";
+  return (
+    <Banner
+      tone={awaitsKey ? "warn" : toneOf(verdict)}
+      icon={awaitsKey ? "key" : undefined}
+      title={awaitsKey ? "Intact, but the key is not confirmed" : titles[verdict]}
+    >
+      <div>
+        <p>
+          This is <bdi>{visible(describeQuestion(question))}</bdi>, as of <time>{visible(String(issuedAt))}</time>.
+        </p>
+        {counts && counts.verified + counts.partial + counts.fail_closed > 1 && (
+          <p class="muted">
+            Its actions: {count(counts.verified)} verified, {count(counts.partial)} partial, {count(counts.fail_closed)}{" "}
+            fail closed.
+          </p>
+        )}
+        <Findings findings={findings} />
+        <Checked
+          claims={checked.map((claim) =>
+            visible(hasKey ? claim : claim.replace("the key that you trust", "the key that the file names")),
+          )}
+        />
+        {warnings.map((warning) => (
+          <Notice key={warning} tone="quiet">
+            {warning}
+          </Notice>
+        ))}
+      </div>
+    </Banner>
+  );
+}

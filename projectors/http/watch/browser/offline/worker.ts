@@ -1,0 +1,54 @@
+// Verifies one bundle away from the page's thread, then answers questions about what it proved.
+import type { Row } from "../../../../../ledger/bundle/lines.js";
+import { verifyBundleOrReceipt } from "../../../../../ledger/capabilities/document.js";
+import { portable } from "../../../../../ledger/proofs/portable.js";
+import { type ActionSummary, answerAction, timelineEntry } from "../../../../../ledger/verify/report.js";
+import { decodeEntry } from "../../../../../proto/entry.js";
+import { messageOf } from "../../../../../proto/errors.js";
+import { Holdings } from "./holdings.js";
+import { type Answer, type Asked, type Calls, rowsAtOnce } from "./messages.js";
+import { claimedKey, linesOf } from "./reading.js";
+
+const maxRows = 1000;
+const holdings = new Holdings();
+const contents = new Map<string | undefined, Uint8Array>();
+let actions: readonly ActionSummary[] = [];
+
+const calls: { [Name in keyof Calls]: (asked: Asked<Name>) => Answer<Name> | Promise<Answer<Name>> } = {
+  async verify({ file, key, witnesses }) {
+    const rows: Row[] = [];
+    const trusted = key || (await claimedKey(file));
+    const lines = linesOf(file, (progress) => postMessage({ progress }));
+    const whole = await verifyBundleOrReceipt(portable, lines, trusted ? [trusted] : [], {
+      witnesses,
+      onEntry: (_, entry) => holdings.add(entry),
+      onContent: (_, { digest }, bytes) => contents.set(digest, bytes),
+      onRow: (row) => rows.length < maxRows && rows.push(row),
+    });
+    const { actions: listed = [], entries: _, ...report } = whole;
+    actions = listed;
+    return { report, rows, looseCount: holdings.loose().length };
+  },
+  list({ text, verdict, start }) {
+    const found = actions.filter((one) => (verdict || one.verdict) === one.verdict && holdings.matches(one, text));
+    return { rows: found.slice(start, start + rowsAtOnce).flatMap((one) => holdings.rowOf(one)), total: found.length };
+  },
+  action: ({ actionId, agent }) => answerAction(actionId, holdings.entriesOf(actionId), agent),
+  loose: () =>
+    holdings
+      .loose()
+      .slice(0, maxRows)
+      .map(({ bytes, index }) => timelineEntry(decodeEntry(bytes, index))),
+  content: (digest) => contents.get(digest),
+};
+
+async function answer<Name extends keyof Calls>(name: Name, asked: Asked<Name>): Promise<Answer<Name>> {
+  return calls[name](asked);
+}
+
+addEventListener("message", ({ data: { name, asked }, ports: [port] }) =>
+  answer(name, asked).then(
+    (result) => port?.postMessage({ result }),
+    (error: unknown) => port?.postMessage({ problem: messageOf(error) }),
+  ),
+);

@@ -1,0 +1,56 @@
+import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import type { ActionSummary } from "../../../../../ledger/verify/report.js";
+import { moment, span, visible, words } from "./format.js";
+import { useKeys } from "./keys.js";
+import { Badge, KindIcon, toneOf } from "./marks.js";
+
+export interface ActionRow extends ActionSummary {
+  readonly kind: string;
+  readonly time: string;
+  readonly durationMs: number | null;
+  readonly commands: readonly string[] | null;
+}
+
+export type Chosen = Pick<ActionSummary, "actionId" | "agent">;
+
+interface Props {
+  readonly rows: readonly ActionRow[];
+  readonly chosen: Chosen | undefined;
+  onChoose(action: Chosen | undefined): void;
+}
+
+export function ActionList({ rows, chosen, onChoose }: Props): VNode {
+  const list = useRef<HTMLOListElement>(null);
+  const place = rows.findIndex(({ actionId, agent }) => actionId === chosen?.actionId && agent === chosen.agent);
+  const step = (by: number) => (): void => onChoose(rows[place < 0 ? 0 : place + by] ?? chosen);
+  useKeys({ j: step(1), k: step(-1), Escape: () => onChoose(undefined) });
+  useEffect(
+    () => list.current?.querySelector<HTMLElement>("[aria-current=true]")?.focus(),
+    [chosen?.actionId, chosen?.agent],
+  );
+  return (
+    <ol class="actions" ref={list} aria-label="Actions">
+      {rows.map((row, at) => (
+        <li key={`${row.agent} ${row.actionId}`}>
+          <button type="button" aria-current={at === place} onClick={() => onChoose(row)}>
+            <time title={row.time}>{moment(row.time)}</time>
+            <KindIcon kind={row.kind} />
+            <span class="name">
+              <bdi>{visible(row.name ?? row.actionId)}</bdi>
+              <code>{visible(row.commands?.join(" · ") ?? "")}</code>
+            </span>
+            <span class="agent">{row.agent}</span>
+            <span class={`state ${row.state === "completed" ? "" : toneOf(row.state ?? "")}`}>
+              {words(row.state ?? "")}
+            </span>
+            <span class="took">{row.durationMs === null || row.state === "denied" ? "" : span(row.durationMs)}</span>
+            <span class="verdict" title={row.reasons.map(words).join(", ")}>
+              <Badge code={row.verdict} />
+            </span>
+          </button>
+        </li>
+      ))}
+    </ol>
+  );
+}

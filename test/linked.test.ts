@@ -13,6 +13,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { obtainBroker } from "../cli/services/broker.js";
 import { submitLinked } from "../ingest/linked/link.js";
 import { issueLease, revokeLease } from "../ledger/state/leases.js";
 import { ledgerAttestation, recordEvent } from "../ledger/state/record.js";
@@ -31,7 +32,7 @@ describe.skipIf(!canSwitchUser)("two users (needs root and setpriv)", () => {
 
   function as(user: keyof typeof uids, command: string[], input?: string) {
     const ports = ["GATEWAY", "NATS"].map((name) => `LEDGER_${name}_PORT=0`);
-    const broker = `LEDGER_NATS_SERVER=${process.env.LEDGER_NATS_SERVER ?? ""}`;
+    const broker = `LEDGER_NATS_SERVER=${join(folder, "nats-server")}`;
     const environment = [
       "env",
       "-i",
@@ -70,6 +71,8 @@ describe.skipIf(!canSwitchUser)("two users (needs root and setpriv)", () => {
     const asAgent = [`--reuid=${uids.agent}`, `--regid=${uids.agent}`, "--clear-groups"];
     const isReachable = (await run("setpriv", [...asAgent, "test", "-x", process.execPath])).code === 0;
     (isReachable ? symlinkSync : copyFileSync)(process.execPath, join(folder, "node"));
+    // These users have an empty environment, so they could neither find root's copy nor fetch their own.
+    copyFileSync(await obtainBroker(() => {}), join(folder, "nats-server"));
     const parts = ["dist", "node_modules", "package.json"].map((name) => join(root, name));
     execFileSync("sh", ["-c", 'cp -al "$@" 2>/dev/null || cp -a --remove-destination "$@"', "sh", ...parts, folder]);
     for (const [user, uid] of Object.entries(uids)) {

@@ -1,5 +1,5 @@
-// The payloads and replies that Claude Code defined, and Codex also speaks.
-import type { Happening, Outcome, Reply, ToolUse } from "../../ingest/edge/hooks/provider.js";
+// The payloads that Claude Code defined, and Codex also speaks.
+import type { Happening, Outcome, ToolUse } from "../../ingest/edge/hooks/provider.js";
 import { describeTool, objectOf, type ToolTable, textOf } from "./tools.js";
 
 type Payload = Record<string, unknown>;
@@ -65,13 +65,4 @@ export function claudeOutcomeOf({ mcp }: ToolUse, response: unknown): Outcome {
   const { backgroundTaskId, isAsync, interrupted } = mcp ? objectOf(undefined) : objectOf(response);
   if (backgroundTaskId || isAsync === true) return { phase: "unknown", cause: "background" };
   return interrupted === true ? { phase: "unknown", cause: "interrupted" } : { phase: "completed" };
-}
-
-/** An allow prints nothing, since the client's own allow would skip the user's permission prompt. */
-export function claudeReply({ ruling, message, nativeAllow }: Reply): string {
-  if (ruling === "allow" && !nativeAllow) return "";
-  const permissionDecision = ruling === "steer" ? "deny" : ruling;
-  return JSON.stringify({
-    hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason: message },
-  });
 }

@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Happening } from "../../../ingest/edge/hooks/provider.js";
-import { claudeOutcomeOf, claudeReply, readClaudeDialect, useOf } from "../claude-dialect.js";
+import { claudeReply } from "../claude-reply.js";
 import type { HookProvider } from "../provider.js";
-import { harmless, objectOf, searched, type ToolTable, textOf } from "../tools.js";
+import { harmless, searched, type ToolTable } from "../tools.js";
+import { readClaudeCode } from "./payloads.js";
 
 export const claudeTools: ToolTable = {
   Bash: { shell: "command" },
@@ -70,11 +70,7 @@ export const claudeCode: HookProvider = {
   advice: "Sessions started with --bare or --safe-mode run no hooks.",
   handler: (command, timeout) => ({ type: "command", command, timeout }),
   reply: claudeReply,
-
-  read: (payload) =>
-    payload.hook_event_name === "PostToolBatch"
-      ? readBatch(payload)
-      : readClaudeDialect(payload, claudeTools, claudeOutcomeOf),
+  read: (payload) => readClaudeCode(payload, claudeTools),
 
   offSwitches({ root, id, env, layer }) {
     const managed = layer(managedSettings);
@@ -89,16 +85,3 @@ export const claudeCode: HookProvider = {
     ];
   },
 };
-
-/** A batch lists every call of one model turn, even those that were refused before any other hook ran. */
-function readBatch(payload: Record<string, unknown>): Happening[] | undefined {
-  if (!Array.isArray(payload.tool_calls)) return undefined;
-  return payload.tool_calls.map(objectOf).flatMap((call): Happening[] => {
-    const use = useOf(claudeTools, call, payload);
-    const output = call.tool_response;
-    const outcome = textOf(output)?.startsWith("<tool_use_error>")
-      ? ({ phase: "failed", cause: "invalid_call" } as const)
-      : ({ phase: "unknown", cause: "stopped" } as const);
-    return use?.callId ? [{ type: "over", use, output, outcome }] : [];
-  });
-}

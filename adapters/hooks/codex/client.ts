@@ -1,13 +1,13 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { readIfPresent } from "../../../infra/files.js";
-import type { Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
-import { claudeReply, readClaudeDialect } from "../claude-dialect.js";
+import { claudeReply } from "../claude-reply.js";
 import type { HookProvider } from "../provider.js";
-import { harmless, objectOf, type ToolTable, textOf } from "../tools.js";
+import { harmless, type ToolTable, textOf } from "../tools.js";
 import { turnsHooksOff } from "./config.js";
+import { readCodex } from "./payloads.js";
 
-const tools: ToolTable = {
+export const codexTools: ToolTable = {
   Bash: { shell: "command", folder: "workdir" },
   apply_patch: { actionClass: "write_low", writes: patchedFiles },
   view_image: { actionClass: "read_only", reads: "path" },
@@ -32,7 +32,7 @@ export const codex: HookProvider = {
   keyTypes: {},
   advice: "Codex silently skips hooks until you trust them: open Codex here and review them with /hooks.",
   handler: (command, timeout) => ({ type: "command", command, timeout }),
-  read: (payload) => readClaudeDialect(payload, tools, outcomeOf),
+  read: (payload) => readCodex(payload, codexTools),
   reply: ({ ruling, message }) =>
     claudeReply({ ruling: ruling === "allow" ? ruling : "deny", message, nativeAllow: false }),
 
@@ -41,11 +41,6 @@ export const codex: HookProvider = {
       .filter((path) => turnsHooksOff(readIfPresent(path)?.toString() ?? ""))
       .map((path) => `the hooks feature is off in ${path}`),
 };
-
-function outcomeOf({ shell, mcp }: ToolUse, response: unknown): Outcome {
-  if (shell !== undefined) return { phase: "unknown", cause: "no_exit_code" };
-  return mcp && objectOf(response).isError === true ? { phase: "failed", cause: "tool_error" } : { phase: "completed" };
-}
 
 function patchedFiles({ command }: Record<string, unknown>): string[] {
   const headings = (textOf(command) ?? "").matchAll(/^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm);

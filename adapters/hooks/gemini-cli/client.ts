@@ -1,11 +1,10 @@
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import type { Happening, ToolUse } from "../../../ingest/edge/hooks/provider.js";
 import type { HookProvider, Layer } from "../provider.js";
-import { describeTool, harmless, objectOf, searched, stringsOf, type ToolTable, textOf } from "../tools.js";
-import { geminiOutcomeOf } from "./outcome.js";
+import { harmless, objectOf, searched, stringsOf, type ToolTable, textOf } from "../tools.js";
+import { readGeminiCli } from "./payloads.js";
 
-const tools: ToolTable = {
+export const geminiTools: ToolTable = {
   run_shell_command: { shell: "command", folder: "dir_path" },
   read_file: { actionClass: "read_only", reads: "file_path" },
   read_many_files: { actionClass: "read_only", reads: "include" },
@@ -22,19 +21,6 @@ const tools: ToolTable = {
   ...harmless("invoke_agent", "complete_task", "activate_skill", "ask_user", "enter_plan_mode", "exit_plan_mode"),
   ...harmless("write_todos", "update_topic", "get_internal_docs"),
 };
-
-const boundaries = new Map<unknown, Happening>([
-  ["SessionStart", { type: "session_started" }],
-  ["BeforeAgent", { type: "turn_ended" }],
-  ["AfterAgent", { type: "turn_ended" }],
-  ["SessionEnd", { type: "session_ended" }],
-]);
-
-/** A permission prompt names only its sort. */
-const promptedTools = new Map<unknown, string[]>([
-  ["exec", ["run_shell_command"]],
-  ["edit", ["write_file", "replace"]],
-]);
 
 const handlerName = "evidence-ledger";
 const userSettings = (env: NodeJS.ProcessEnv): string =>
@@ -66,21 +52,7 @@ export const geminiCli: HookProvider = {
     timeout: timeoutSeconds * 1000,
   }),
   reply: ({ ruling, message }) => (ruling === "allow" ? "" : JSON.stringify({ decision: "deny", reason: message })),
-
-  read(payload) {
-    const { hook_event_name: event, tool_response: output } = payload;
-    const boundary = boundaries.get(event);
-    if (boundary) return [boundary];
-    if (event === "Notification") {
-      const { type, command } = objectOf(payload.details);
-      const isPrompt = payload.notification_type === "ToolPermission";
-      return isPrompt ? [{ type: "prompt", names: promptedTools.get(type), subject: command }] : [];
-    }
-    const use = useOf(payload);
-    if (use && event === "BeforeTool") return [{ type: "request", use }];
-    if (use && event === "AfterTool") return [{ type: "result", use, output, outcome: geminiOutcomeOf(use, output) }];
-    return undefined;
-  },
+  read: (payload) => readGeminiCli(payload, geminiTools),
 
   offSwitches({ root, env, layer }) {
     const system = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || systemSettings;
@@ -100,9 +72,3 @@ export const geminiCli: HookProvider = {
     ];
   },
 };
-
-function useOf({ tool_name, tool_input, mcp_context }: Record<string, unknown>): ToolUse | undefined {
-  const name = textOf(tool_name);
-  const [server, tool] = [objectOf(mcp_context).server_name, objectOf(mcp_context).tool_name].map(textOf);
-  return name ? describeTool(tools, name, tool_input, server && tool ? { server, tool } : undefined) : undefined;
-}

@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { rmSync } from "node:fs";
-import { createServer, type Server } from "node:http";
+import { createServer, type Server, type ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { LedgerError } from "../proto/errors.js";
 import { refused } from "../proto/receipt.js";
 import { shortSocketPath } from "./socket.js";
 
 /** Handlers by path. Their callers are this program's own commands, through `askSocket`. */
-export type JsonRoutes = Record<string, (body: never) => unknown>;
+export type JsonRoutes = Record<string, (body: never, hungUp: AbortSignal) => unknown>;
 
 /** Serves JSON on a Unix socket. The caller holds the lock that makes the socket's path its own. */
 export async function serveJson(socket: string, routes: JsonRoutes): Promise<Server> {
@@ -19,7 +19,8 @@ export async function serveJson(socket: string, routes: JsonRoutes): Promise<Ser
           "not_found",
           'the running ledger is another version. Run "ledger down", then "ledger up".',
         );
-      const answer = await route(JSON.parse((await text(request)) || "null") as never);
+      const hungUp = closing(response);
+      const answer = await route(JSON.parse((await text(request)) || "null") as never, hungUp);
       response.end(JSON.stringify(answer ?? {}));
     } catch (error) {
       const refusal = refused(error);
@@ -29,4 +30,12 @@ export async function serveJson(socket: string, routes: JsonRoutes): Promise<Ser
   rmSync(socket, { force: true });
   await once(server.listen(shortSocketPath(socket)), "listening");
   return server;
+}
+
+/** Aborts once nobody waits for this response. */
+export function closing(response: ServerResponse): AbortSignal {
+  const closed = new AbortController();
+  if (response.destroyed) closed.abort();
+  response.once("close", () => closed.abort());
+  return closed.signal;
 }

@@ -10,6 +10,8 @@ export interface Call {
   readonly headers?: Record<string, string>;
   readonly body?: string | Uint8Array;
   readonly timeoutMillis?: number;
+  /** Hangs up, which tells the other end to stop. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 /** Nothing listens on the socket: the service is down. */
@@ -28,7 +30,7 @@ export function callSocket(socket: string, path: string, call: Call = {}): Promi
       );
     const method = call.method ?? (call.body === undefined ? "GET" : "POST");
     const outgoing = request(
-      { socketPath: shortSocketPath(socket), path, method, headers: call.headers, agent: false },
+      { socketPath: shortSocketPath(socket), path, method, headers: call.headers, agent: false, signal: call.signal },
       (reply) => {
         const chunks: Buffer[] = [];
         reply.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", fail);
@@ -45,10 +47,16 @@ export function callSocket(socket: string, path: string, call: Call = {}): Promi
 }
 
 /** `callSocket` for JSON both ways. Both ends are this program, so the reply's type is taken on trust. */
-export async function askSocket<T>(socket: string, path: string, body?: unknown, timeoutMillis?: number): Promise<T> {
+export async function askSocket<T>(
+  socket: string,
+  path: string,
+  body?: unknown,
+  timeoutMillis?: number,
+  signal?: AbortSignal,
+): Promise<T> {
   const sent =
     body === undefined ? {} : { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
-  return JSON.parse((await callSocket(socket, path, { ...sent, timeoutMillis })).toString());
+  return JSON.parse((await callSocket(socket, path, { ...sent, timeoutMillis, signal })).toString());
 }
 
 /** The error in a reply of the form `{ code, message }`. */

@@ -6,7 +6,7 @@ import { LedgerError } from "../proto/errors.js";
 import { lockDown, openDatabase } from "./database.js";
 import type { Feed } from "./feed.js";
 import { transactionEntries } from "./projection.js";
-import type { Answer, Progress, Query } from "./sql/query.js";
+import { type Answer, cancelled, type Progress, type Query } from "./sql/query.js";
 import { runQuery } from "./sql/run.js";
 
 export interface TablesService {
@@ -51,27 +51,28 @@ export async function serveTables(
     return turn;
   }
 
-  async function answer({ minSize, ...query }: Query & { minSize: number }): Promise<Answer> {
+  async function answer({ minSize, ...query }: Query & { minSize: number }, cancel: AbortSignal): Promise<Answer> {
     if (asked >= maxQueries)
       throw new LedgerError("overloaded", `${maxQueries} queries are already in hand. Try again in a moment.`);
     asked += 1;
     try {
-      return await answerInTurn(query, minSize);
+      return await answerInTurn(query, minSize, cancel);
     } finally {
       asked -= 1;
     }
   }
 
-  async function answerInTurn(query: Query, minSize: number): Promise<Answer> {
+  async function answerInTurn(query: Query, minSize: number, cancel: AbortSignal): Promise<Answer> {
     if (projection.size < minSize) await catchUp(minSize);
     const { size } = projection;
     if (size < minSize) throw new Error("the projectors are stopping. Try again.");
     while (running >= queriesAtOnce) await waitFor(() => running < queriesAtOnce, 1000, 5);
+    if (cancel.aborted) throw cancelled();
     running += 1;
     try {
       // The supervisor starts another process, and the tables' transactions make the kill harmless.
       const endProcess = (): unknown => setTimeout(() => process.kill(process.pid, "SIGKILL"), 100);
-      return { ...(await runQuery(database.instance, query, config.sql, endProcess)), size };
+      return { ...(await runQuery(database.instance, query, config.sql, endProcess, cancel)), size };
     } finally {
       running -= 1;
     }

@@ -4,6 +4,7 @@ import type { FastifyPluginAsync, FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Home } from "../../infra/home.js";
 import { bodyOf, mediaTypeOf } from "../../infra/http.js";
+import { closing } from "../../infra/json-server.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { formatProof } from "../../ledger/proofs/tlog-proof.js";
 import { verifyAction } from "../../ledger/verify/action.js";
@@ -43,10 +44,10 @@ export const readRoutes: FastifyPluginAsync<{ home: Home }> = async (server, { h
 
   server.post(
     "/api/v1/sql",
-    about("Runs one read-only SELECT.", ["application/json", "text/plain"]),
-    async (request) => {
+    about("Runs one read-only SELECT. Hanging up cancels it.", ["application/json", "text/plain"]),
+    async (request, reply) => {
       // The result passes through the process that takes events, so a large one would hold up their receipts.
-      const answer = await askSql(home, { ...queryOf(request), maxMegabytes: 4 });
+      const answer = await askSql(home, { ...queryOf(request), maxMegabytes: 4 }, closing(reply.raw));
       return { columns: answer.columns, rows: rowObjects(answer), size: answer.size };
     },
   );

@@ -5,16 +5,17 @@ import { createHome, type Home } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
 import { readPublished } from "../../ledger/keys/published.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";
-import type { Answer, Query } from "./query.js";
+import { type Answer, cancelled, type Query } from "./query.js";
 
 /** Catching up with a large log takes as long as it takes; the query itself has its own limit. */
 const noTimeout = 0;
 
 /** Runs a query that sees every event that had a receipt when it was called, with the services up or down. */
-export async function askSql(home: Home, query: Query): Promise<Answer> {
+export async function askSql(home: Home, query: Query, cancel?: AbortSignal): Promise<Answer> {
   const minSize = readPublished(home).size;
   const ask = (): Promise<Answer | undefined> =>
-    askSocket<Answer>(home.sqlSocket, "/sql", { ...query, minSize }, noTimeout).catch((error: unknown) => {
+    askSocket<Answer>(home.sqlSocket, "/sql", { ...query, minSize }, noTimeout, cancel).catch((error: unknown) => {
+      if (cancel?.aborted) throw cancelled();
       if (!hasCode(error, "ledger_unavailable")) throw error;
       return undefined;
     });

@@ -1,4 +1,5 @@
 // What a command or a route asks of the projectors' process, and what it gets back.
+import { LedgerError } from "../../proto/errors.js";
 
 export type Cell = null | boolean | number | string | Cell[] | { [key: string]: Cell };
 
@@ -22,6 +23,10 @@ export interface Answer extends Rows {
 
 export function rowObjects({ columns, rows }: Rows): Record<string, Cell>[] {
   return rows.map((row) => Object.fromEntries(columns.map((name, place) => [name, row[place] ?? null])));
+}
+
+export function cancelled(): LedgerError {
+  return new LedgerError("sql_limit", "the query was cancelled.");
 }
 
 /** How many of the log's entries the projectors have dealt with. */

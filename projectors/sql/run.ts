@@ -14,6 +14,7 @@ export async function runQuery(
   query: Query,
   limits: Config["sql"],
   onStuck: () => void,
+  cancel?: AbortSignal,
 ): Promise<Rows> {
   const connection = await instance.connect();
   const deadline = Date.now() + limits.timeoutSeconds * 1000;
@@ -26,9 +27,8 @@ export async function runQuery(
       if (Date.now() > deadline)
         exceeded ??= overLimit(`the time limit of ${limits.timeoutSeconds} seconds`, "timeoutSeconds");
       if (process.memoryUsage.rss() > maxBytes) exceeded ??= overLimit("the memory limit", "memoryMegabytes");
-      if (!exceeded) return;
-      connection.interrupt();
-      if (Date.now() - exceeded.at < 1000) return;
+      if (exceeded || cancel?.aborted) connection.interrupt();
+      if (!exceeded || Date.now() - exceeded.at < 1000) return;
       reject(exceeded.error);
       onStuck();
     }, 50);

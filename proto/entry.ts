@@ -32,6 +32,10 @@ export interface Attestation {
   readonly channel: Channel;
   readonly leaseId?: string | undefined;
   readonly late?: boolean | undefined;
+  /** The joined machine that sent it. */
+  readonly machine?: string | undefined;
+  /** The pseudonym of that machine's person, or of the person whom a record is about. */
+  readonly person?: string | undefined;
 }
 
 /** A decoded leaf of the log, with its place. */
@@ -63,6 +67,8 @@ export function decodeEntry(bytes: Uint8Array, index: number): Entry {
     channel,
     trust,
     late: wire.late,
+    machine: wire.machine || undefined,
+    person: wire.person || undefined,
   };
 }
 
@@ -75,6 +81,8 @@ export function encodeAttestation(attestation: Attestation, recordedAtMicros: nu
     channel: channels.indexOf(attestation.channel) + 1,
     trust: trusts.indexOf(trustOfChannel[attestation.channel]) + 1,
     late: attestation.late ?? false,
+    machine: attestation.machine ?? "",
+    person: attestation.person ?? "",
   }).finish();
 }
 

@@ -96,6 +96,18 @@ const statuses = {
   rotation_pending: 409,
   action_present: 409,
 
+  // Teams
+  invitation_invalid: 400,
+  invitation_used: 409,
+  invitation_expired: 410,
+  certificate_mismatch: 503,
+  machine_unknown: 401,
+  machine_revoked: 401,
+  not_yours: 403,
+  feed_invalid: 503,
+  history_conflict: 503,
+  policy_stale: 403,
+
   // Clusters and backups
   not_standby: 409,
 } as const;

@@ -69,7 +69,14 @@ test.for([
   ["a string that is cut short", [0x42, 9, 65], "name is not valid protobuf"],
   ["an unknown field inside a detail", [0xba, 0x01, 2, 0x78, 1], "tool has the unknown field number 15"],
 ] as const)("%s is refused by name", ([, extra, message]) => {
-  expect(() => decodeEvent(Buffer.concat([encodeEvent(minimal), Buffer.from(extra)]))).toThrow(message);
+  expect(() => outlineEvent(Buffer.concat([encodeEvent(minimal), Buffer.from(extra)]))).toThrow(message);
+});
+
+test("a reader skips the fields of a newer version, at any depth, and admission refuses them", () => {
+  const newer = Buffer.concat([encodeEvent(minimal), Buffer.from([0xfa, 0x07, 1, 65, 0xba, 0x01, 2, 0x78, 1])]);
+  expect(decodeEvent(newer)).toEqual({ ...minimal, tool: {} });
+  const inRejection = Buffer.concat([encodeEvent(minimal), Buffer.from([0xea, 0x01, 2, 0x78, 1])]);
+  expect(() => outlineEvent(inRejection)).toThrow("rejection has the unknown field number 15");
 });
 
 test.for([
@@ -106,7 +113,9 @@ test("an outline is refused exactly when the event is, whichever byte is changed
       const changed = Buffer.from(valid).fill(byte, place, place + 1);
       // Bytes that are not a Buffer are checked as strings, with the patterns themselves.
       const expected = outcomeOf(decodeEvent, new Uint8Array(changed));
-      expect([outcomeOf(outlineEvent, changed), outcomeOf(decodeEvent, changed)]).toEqual([expected, expected]);
+      const admitted = outcomeOf(outlineEvent, changed);
+      expect(outcomeOf(decodeEvent, changed)).toEqual(expected);
+      if (!/unknown field number/.test(String(admitted))) expect(admitted).toEqual(expected);
       outcomes.add(typeof expected);
     }
   }

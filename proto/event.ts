@@ -110,7 +110,7 @@ export function encodeEvent(event: Event | Record<string, unknown>): Uint8Array 
   return bytes;
 }
 
-/** Decodes an event, and refuses anything that the schema does not allow. */
+/** Decodes an event for a reader. It skips the fields that a newer version has added. */
 export function decodeEvent(bytes: Uint8Array): Event {
   return readEvent(bytes);
 }
@@ -119,7 +119,7 @@ export function decodeEvent(bytes: Uint8Array): Event {
 const outline = ["id", "kind", "phase", "actionId", "timeMicros", "decision", "rejection", "record"] as const;
 const inOutline = eventMessage.names.map((field) => outline.some((wanted) => wanted === field));
 
-/** Refuses just what `decodeEvent` does, in half the time. */
+/** Checks an event for admission: it refuses all that `decodeEvent` does, and unknown fields too. */
 export function outlineEvent(bytes: Uint8Array): Pick<Event, (typeof outline)[number]> {
   return readEvent(bytes, inOutline);
 }

@@ -1,5 +1,5 @@
-// A strict protobuf codec, declared as a table of fields. Generated decoders skip unknown fields and
-// let a later copy of a field win; either would let content into the log unseen.
+// A protobuf codec, declared as a table of fields. Generated decoders skip unknown fields and let a later
+// copy of a field win; at admission, either would let content into the log unseen.
 import type { Reader, Writer } from "protobufjs/minimal.js";
 import { asciiMatching, asciiUpTo, type PlainTest } from "./plain-text.js";
 
@@ -8,9 +8,10 @@ export interface Field<T> {
   readonly wireType: number;
   /** Set for a repeated field. */
   readonly maxItems?: number;
-  read(reader: Reader): T;
+  /** `strict` refuses a field that a message does not have, which is otherwise skipped. */
+  read(reader: Reader, strict: boolean): T;
   /** Checks all that `read` does. It is given where that is quicker without making the value. */
-  skip?(reader: Reader): void;
+  skip?(reader: Reader, strict: boolean): void;
   write(writer: Writer, value: unknown): void;
 }
 
@@ -21,7 +22,7 @@ export type Values<Fields> = { [Name in keyof Fields]?: ValueOf<Fields[Name]> | 
 export interface Message<T> extends Field<T> {
   /** The field names in number order. */
   readonly names: readonly string[];
-  /** Checks every field. With `wanted`, a flag for each name, it gives only those. */
+  /** Checks every known field. With `wanted`, a flag for each name, it gives only those, and refuses unknown ones. */
   readUntil(reader: Reader, end: number, wanted?: readonly boolean[]): T;
   writeFields(writer: Writer, value: unknown): void;
 }
@@ -114,7 +115,7 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
     seenIn: 0,
     times: 0,
   }));
-  const none = table.map(() => false);
+  const [none, all] = [table.map(() => false), table.map(() => true)];
   let readings = 0;
 
   function readUntil(reader: Reader, end: number, wanted?: readonly boolean[]): Values<Fields> {
@@ -123,7 +124,11 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
     while (reader.pos < end) {
       const tag = reader.tag();
       const row = table[(tag >>> 3) - 1];
-      if (row === undefined) throw new FieldError(`has the unknown field number ${tag >>> 3}`);
+      if (row === undefined) {
+        if (wanted || tag < 8) throw new FieldError(`has the unknown field number ${tag >>> 3}`);
+        reader.skipType(tag & 7);
+        continue;
+      }
       try {
         if (tag !== row.tag) throw new FieldError("has the wrong wire type");
         row.times = row.seenIn === readings ? row.times + 1 : 1;
@@ -131,10 +136,10 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
         if (row.times > (row.maxItems ?? 1))
           throw row.maxItems ? tooMany(row.maxItems) : new FieldError("appears twice");
         if (wanted?.[row.place] === false) {
-          row.skip(reader);
+          row.skip(reader, true);
           continue;
         }
-        const value = row.read(reader);
+        const value = row.read(reader, wanted !== undefined);
         if (row.maxItems !== undefined) values[row.name] = appended(values[row.name], value);
         else if (value !== "") values[row.name] = value;
       } catch (error) {
@@ -168,7 +173,7 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
     names: Object.keys(fields),
     readUntil,
     writeFields,
-    read: (reader) => readUntil(reader, reader.size() + reader.pos),
+    read: (reader, strict) => readUntil(reader, reader.size() + reader.pos, strict ? all : undefined),
     skip: (reader) => readUntil(reader, reader.size() + reader.pos, none),
     write(writer, value) {
       writeFields(writer.fork(), value);

@@ -13,6 +13,8 @@ export interface SourcedEvent {
 /** One frame's events, with who they are from. */
 export interface Submission extends Attestation {
   readonly events: readonly SourcedEvent[];
+  /** JSON. With a claim, the writer logs all of the events or none. */
+  readonly claim?: string | undefined;
 }
 
 /** A scheme byte, then the hash. */
@@ -38,6 +40,15 @@ export function decodeFrame(bytes: Uint8Array): Uint8Array[] {
   return events;
 }
 
+/** Cuts events into frames, in order. */
+export function* framesOf<Item extends SourcedEvent>(events: readonly Item[]): Generator<Item[]> {
+  for (let start = 0; start < events.length; ) {
+    const frame = events.slice(start, start + frameLength(events, start));
+    start += frame.length;
+    yield frame;
+  }
+}
+
 /** How many events, from `start`, fit in one frame. */
 export function frameLength(events: readonly SourcedEvent[], start: number): number {
   let bytes = 0;
@@ -50,7 +61,8 @@ export function frameLength(events: readonly SourcedEvent[], start: number): num
   return length;
 }
 
-export function encodeSubmission({ agent, channel, leaseId, late, events }: Submission): Uint8Array {
+export function encodeSubmission(submission: Submission): Uint8Array {
+  const { agent, channel, leaseId, late, events, machine = "", person = "", claim = "" } = submission;
   const reduced = events.some((event) => event.sourceDigest !== undefined);
   const sourceDigests = new Uint8Array(reduced ? events.length * sourceDigestBytes : 0);
   events.forEach((event, place) => {
@@ -63,6 +75,9 @@ export function encodeSubmission({ agent, channel, leaseId, late, events }: Subm
     late: late ?? false,
     events: events.map((event) => event.bytes),
     sourceDigests,
+    machine,
+    person,
+    claim,
   };
   return encoded((writer) => evidence.v1.Submission.encode(wire, writer));
 }
@@ -82,7 +97,17 @@ export function decodeSubmission(bytes: Uint8Array): Submission {
       sourceDigest: digests[start] ? digests.subarray(start, start + sourceDigestBytes) : undefined,
     };
   });
-  return { agent: wire.agent, channel, leaseId: wire.leaseId || undefined, late: wire.late, events };
+  const { agent, leaseId, late, machine, person, claim } = wire;
+  return {
+    agent,
+    channel,
+    leaseId: leaseId || undefined,
+    late,
+    events,
+    machine: machine || undefined,
+    person: person || undefined,
+    claim: claim || undefined,
+  };
 }
 
 export function frameTooLarge(limit: string): LedgerError {

@@ -9,6 +9,9 @@ export const codePattern = /^[a-z0-9][a-z0-9_.:-]{0,63}$/;
 export const digestPattern = /^[a-z0-9-]{1,20}:[A-Za-z0-9_-]{43}$/;
 export const pseudonymPattern = /^ses_[0-9a-f]{32}$/;
 
+export const machinePattern = /^mac_[0-9a-f]{16}$/;
+export const personPattern = /^per_[0-9a-f]{16}$/;
+
 export function parseAgent(text: string): string {
   if (agentPattern.test(text)) return text;
   throw new LedgerError(

@@ -27,6 +27,14 @@ export function isLogged(result: Result): result is Logged {
   return "index" in result;
 }
 
+/** Throws the first refusal among the results. */
+export function requireLogged(results: readonly Result[]): Logged[] {
+  return results.map((result) => {
+    if (isLogged(result)) return result;
+    throw LedgerError.from(result.code, result.message);
+  });
+}
+
 export function refused(error: unknown): Refused {
   const { status, code, message } = LedgerError.of(error);
   return { status, code, message };

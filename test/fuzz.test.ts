@@ -14,7 +14,7 @@ import { describeCheckpoint, openCheckpoint } from "../ledger/proofs/checkpoint.
 import { checkProof, formatProof } from "../ledger/proofs/tlog-proof.js";
 import { verifyAction } from "../ledger/verify/action.js";
 import { LedgerError } from "../proto/errors.js";
-import { decodeEvent, encodeEvent } from "../proto/event.js";
+import { decodeEvent, encodeEvent, outlineEvent } from "../proto/event.js";
 import { splitLines } from "../proto/lines.js";
 import { bundleText, WrittenLog } from "./support/written-log.js";
 
@@ -150,6 +150,7 @@ test("an event that is admitted is filed under the same keys as its plain encodi
   const keysOf = (bytes: Uint8Array) =>
     keysOfEntry(7, Buffer.concat([Buffer.of(0x0a, (bytes.length & 0x7f) | 0x80, bytes.length >> 7), bytes])).sort();
   await fuzz(encodeEvent(event), 2000, (bytes) => {
+    outlineEvent(bytes);
     expect(keysOf(bytes)).toEqual(keysOf(encodeEvent(decodeEvent(bytes))));
   });
 });

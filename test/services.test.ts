@@ -9,7 +9,7 @@ import { Publisher } from "../ingest/edge/delivery/publisher.js";
 import { Spool } from "../ingest/edge/delivery/spool.js";
 import { localTransport } from "../ingest/edge/delivery/transport.js";
 import { openEvidence } from "../ledger/evidence.js";
-import { leaseIdOf } from "../ledger/state/leases.js";
+import { leaseIdOf } from "../ledger/state/tokens.js";
 import { connectAs, readStream } from "./support/broker.js";
 import { aepEvent, TestLedger } from "./support/ledger.js";
 

@@ -8,7 +8,7 @@ import { localTransport } from "../../ingest/edge/delivery/transport.js";
 import { bindLease } from "../../ingest/edge/gateway/binding.js";
 import { sessionPseudonym } from "../../ledger/digests.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
-import { leaseIdOf } from "../../ledger/state/leases.js";
+import { leaseIdOf } from "../../ledger/state/tokens.js";
 import { openVault } from "../../ledger/vault/writer.js";
 import { messageOf } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";

@@ -5,7 +5,7 @@ import { type Delivery, Publisher } from "../../ingest/edge/delivery/publisher.j
 import { Spool } from "../../ingest/edge/delivery/spool.js";
 import type { Transport } from "../../ingest/edge/delivery/transport.js";
 import { loadVerifier } from "../../ledger/keys/keyring.js";
-import { leaseIdOf } from "../../ledger/state/leases.js";
+import { leaseIdOf } from "../../ledger/state/tokens.js";
 import { messageOf } from "../../proto/errors.js";
 import { decodeEvent, encodeEvent } from "../../proto/event.js";
 import type { SourcedEvent } from "../../proto/frame.js";

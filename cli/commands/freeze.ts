@@ -70,7 +70,7 @@ async function unfreeze({ home, options, print }: Invocation<{ agent?: string }>
   ensureKeyring(home);
   const freezes = freezesInForce(readRecords(openEvidence(home), freezeFold), Date.now());
   const lifted = freezes.some((one) => one.agent === agent);
-  if (lifted) await logRecord(home, unfreezeEvent(agent));
+  if (lifted) await logRecord(home, unfreezeEvent({ agent }));
   const remaining = freezes.filter((one) => one.agent !== agent).map(describeFreeze);
   const whose = agent === everyAgent ? "all agents" : agent;
   print({ agent, lifted, remaining }, () => [

@@ -5,12 +5,12 @@ import {
   issueLease,
   type Lease,
   leaseFold,
-  leaseIdOf,
   leaseState,
   revokeLease,
   type Scope,
   scopes,
 } from "../../ledger/state/leases.js";
+import { leaseIdOf } from "../../ledger/state/tokens.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis } from "../../proto/time.js";

@@ -1,43 +1,58 @@
 // An approval lets one exact call through, once, after enough distinct approvers have signed with their own keys.
+
+import * as z from "zod/mini";
 import { canonicalJson } from "../../proto/canonical-json.js";
-import type { ActionClass, Event } from "../../proto/event.js";
+import type { Entry } from "../../proto/entry.js";
+import { actionClasses, type Event } from "../../proto/event.js";
 import { native } from "../keys/native.js";
 import { parseVerifier, type Signer } from "../proofs/note.js";
 import { openText, signText } from "../proofs/signed-text.js";
-import { type RecordFold, recordEvent, recordIn } from "./record.js";
+import { parsedIn, type RecordFold, recordEvent } from "./record.js";
 
-export interface ApprovalRequest {
-  readonly id: string;
-  readonly agent: string;
+const requestShape = z.object({
+  id: z.string(),
+  agent: z.string(),
   /** The call that was denied for want of it. */
-  readonly actionId: string;
-  readonly tool: string;
-  readonly actionClass: ActionClass;
-  readonly commands: readonly string[];
+  actionId: z.string(),
+  tool: z.string(),
+  actionClass: z.enum(actionClasses),
+  commands: z.array(z.string()),
   /** A keyed digest of the tool, its input and its folder. */
-  readonly callDigest: string;
-  readonly policyDigest: string;
-  readonly quorum: number;
+  callDigest: z.string(),
+  policyDigest: z.string(),
+  quorum: z.number(),
   /** The verifier keys of those who may sign. */
-  readonly approvers: readonly string[];
+  approvers: z.array(z.string()),
   /** Milliseconds since 1970. */
-  readonly expiresAt: number;
-}
+  expiresAt: z.number(),
+});
 
+export type ApprovalRequest = z.infer<typeof requestShape>;
 export type Vote = "approve" | "reject";
 
 export interface Approval {
   readonly request: ApprovalRequest;
+  /** The record that asked for it, which says on whose machine. */
+  readonly entry: Entry;
   /** By verifier key. Only signatures that hold are here. */
   readonly votes: Map<string, Vote>;
   /** The action that it let through. */
   usedBy?: string;
 }
 
-type ApprovalRecord =
-  | { change: "requested"; request: ApprovalRequest }
-  | { change: "signed"; id: string; approver: string; vote: Vote; signed: string }
-  | { change: "used"; id: string; actionId: string };
+export const approvalRecord = z.discriminatedUnion("change", [
+  z.object({ change: z.literal("requested"), request: requestShape }),
+  z.object({
+    change: z.literal("signed"),
+    id: z.string(),
+    approver: z.string(),
+    vote: z.enum(["approve", "reject"]),
+    signed: z.string(),
+  }),
+  z.object({ change: z.literal("used"), id: z.string(), actionId: z.string() }),
+]);
+
+type ApprovalRecord = z.infer<typeof approvalRecord>;
 
 export type Approvals = Map<string, Approval>;
 
@@ -45,10 +60,10 @@ export const approvalFold: RecordFold<Approvals> = {
   types: ["approval"],
   initial: () => new Map(),
   evolve(approvals, entry) {
-    // Only the functions below write this type of record.
-    const record = recordIn(entry, "approval") as ApprovalRecord;
+    const record = parsedIn(entry, "approval", approvalRecord);
+    if (!record) return approvals;
     if (record.change === "requested")
-      return approvals.set(record.request.id, { request: record.request, votes: new Map() });
+      return approvals.set(record.request.id, { request: record.request, entry, votes: new Map() });
     const approval = approvals.get(record.id);
     if (!approval || approval.usedBy) return approvals;
     if (record.change === "used") approval.usedBy = record.actionId;
@@ -75,8 +90,9 @@ export function votedEvent(request: ApprovalRequest, vote: Vote, approver: Signe
   return approvalEvent({ change: "signed", id: request.id, approver: approver.verifier.text, vote, signed });
 }
 
+/** Every use of an approval has the same event id, so the writer logs only the first. */
 export function usedEvent(id: string, actionId: string): Event {
-  return approvalEvent({ change: "used", id, actionId });
+  return recordEvent("approval", { change: "used", id, actionId } satisfies ApprovalRecord, `used:${id}`);
 }
 
 /** The ledger's owner can log any record, so only the approver's own signature over this very request counts. */

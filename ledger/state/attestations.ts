@@ -1,4 +1,5 @@
 // What the ledger's owner vouches for about an agent. A policy can ask for a minimum of each.
+import * as z from "zod/mini";
 import type { Event } from "../../proto/event.js";
 import type { Signer } from "../proofs/note.js";
 import type { RecordFold } from "./record.js";
@@ -7,17 +8,18 @@ import { sealedEvent, sealedIn } from "./sealed.js";
 export const qualities = ["maturity", "assurance"] as const;
 export type Quality = (typeof qualities)[number];
 
-export interface Attested {
-  readonly agent: string;
-  readonly quality: Quality;
+const attestedShape = z.object({
+  agent: z.string(),
+  quality: z.enum(qualities),
   /** A maturity level from 0 to 5, or an assurance score from 0 to 1. */
-  readonly value: number;
+  value: z.number(),
   /** Milliseconds since 1970. */
-  readonly expiresAt: number;
+  expiresAt: z.number(),
   /** The imported evaluation run that gave the score, and where it lies in the log. */
-  readonly run?: { id: string; samples: number; firstIndex: number; lastIndex: number } | undefined;
-}
+  run: z.optional(z.object({ id: z.string(), samples: z.number(), firstIndex: z.number(), lastIndex: z.number() })),
+});
 
+export type Attested = z.infer<typeof attestedShape>;
 export type Attestations = Map<string, Attested>;
 
 /** The newest attestation of each quality for each agent, even where an older one was higher. */
@@ -25,9 +27,8 @@ export const attestationFold: RecordFold<Attestations> = {
   types: ["attestation"],
   initial: () => new Map(),
   evolve(attestations, entry) {
-    // Only the function below writes this type of record.
-    const attested = sealedIn(entry, "attestation") as Attested;
-    return attestations.set(`${attested.agent} ${attested.quality}`, attested);
+    const attested = sealedIn(entry, "attestation", attestedShape);
+    return attested ? attestations.set(`${attested.agent} ${attested.quality}`, attested) : attestations;
   },
 };
 

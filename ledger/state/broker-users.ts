@@ -1,18 +1,27 @@
+import * as z from "zod/mini";
 import type { ClientUser } from "../../infra/broker/accounts.js";
 import type { Event } from "../../proto/event.js";
-import { type RecordFold, recordEvent, recordIn } from "./record.js";
+import { parsedIn, type RecordFold, recordEvent } from "./record.js";
 
-type UserRecord = { change: "issued"; client: ClientUser } | { change: "revoked"; user: string };
+const client: z.ZodMiniType<ClientUser> = z.union([
+  z.object({ user: z.string(), role: z.literal("subscriber") }),
+  z.object({ user: z.string(), role: z.literal("publisher"), agent: z.string() }),
+]);
+const userRecord = z.discriminatedUnion("change", [
+  z.object({ change: z.literal("issued"), client }),
+  z.object({ change: z.literal("revoked"), user: z.string() }),
+]);
+
+type UserRecord = z.infer<typeof userRecord>;
 
 /** The NATS users in force, by name. Their passwords derive from the home's secret, and are in no record. */
 export const brokerUserFold: RecordFold<Map<string, ClientUser>> = {
   types: ["nats_user"],
   initial: () => new Map(),
   evolve(users, entry) {
-    // Only `brokerUserEvent` writes this type of record.
-    const record = recordIn(entry, "nats_user") as UserRecord;
-    if (record.change === "issued") users.set(record.client.user, record.client);
-    else users.delete(record.user);
+    const record = parsedIn(entry, "nats_user", userRecord);
+    if (record?.change === "issued") users.set(record.client.user, record.client);
+    else if (record) users.delete(record.user);
     return users;
   },
 };

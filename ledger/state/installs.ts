@@ -1,13 +1,18 @@
 // Which agent had which provider's hook, in which mode, from when to when. The log holds no path.
+import * as z from "zod/mini";
 import type { Event } from "../../proto/event.js";
 import type { Signer } from "../proofs/note.js";
-import { type RecordFold, recordEvent, recordIn } from "./record.js";
+import { parsedIn, type RecordFold, recordEvent } from "./record.js";
 import { sealedEvent, sealedIn } from "./sealed.js";
 
 export const hookProviderIds = ["claude-code", "gemini-cli", "codex"] as const;
 export type HookProviderId = (typeof hookProviderIds)[number];
-export type HookMode = "observe" | "control";
-export type HookState = "not_installed" | "awaiting_first_event" | "observed" | "fail_closed";
+export const hookModes = ["observe", "control"] as const;
+export type HookMode = (typeof hookModes)[number];
+export const hookContents = ["none", "redacted"] as const;
+const hookScopes = ["project", "user", "managed"] as const;
+const hookStates = ["not_installed", "awaiting_first_event", "observed", "fail_closed"] as const;
+export type HookState = (typeof hookStates)[number];
 
 /** What `hooks install` signs. */
 export interface HookTerms {
@@ -17,9 +22,9 @@ export interface HookTerms {
   readonly provider: HookProviderId;
   readonly agent: string;
   readonly mode: HookMode;
-  readonly scope: "project" | "user";
+  readonly scope: (typeof hookScopes)[number];
   readonly project?: string | undefined;
-  readonly content: "none" | "redacted";
+  readonly content: (typeof hookContents)[number];
   /** Each change of terms has a lease of its own, so this ties an entry to the terms. */
   readonly leaseId: string;
   /** The provider's events that have a handler. */
@@ -39,13 +44,38 @@ export interface HealthChange {
 export interface HookInstall extends HookTerms {
   readonly index: number;
   readonly fromMicros: number;
+  /** The joined machine that it is on. */
+  readonly machine?: string | undefined;
   /** When it was removed or replaced. */
   untilMicros?: number;
   /** Every logged change in its health, oldest first. */
   readonly health: (HealthChange & { readonly atMicros: number })[];
 }
 
-type InstallRecord = ({ change: "installed" } & HookTerms) | { change: "removed"; id: string };
+export const installRecord = z.discriminatedUnion("change", [
+  z.object({
+    change: z.literal("installed"),
+    id: z.string(),
+    provider: z.enum(hookProviderIds),
+    agent: z.string(),
+    mode: z.enum(hookModes),
+    scope: z.enum(hookScopes),
+    project: z.optional(z.string()),
+    content: z.enum(hookContents),
+    leaseId: z.string(),
+    events: z.array(z.string()),
+    digests: z.object({ handlers: z.string(), script: z.string(), fallback: z.string() }),
+  }),
+  z.object({ change: z.literal("removed"), id: z.string() }),
+]);
+
+export const healthRecord = z.object({
+  id: z.string(),
+  leaseId: z.string(),
+  state: z.enum(hookStates),
+  reasons: z.array(z.string()),
+  eventIndex: z.optional(z.number()),
+});
 
 /** Every install there has been, by its lease's id, oldest first. */
 export type HookInstalls = Map<string, HookInstall>;
@@ -55,30 +85,34 @@ export const hookInstallFold: RecordFold<HookInstalls> = {
   initial: () => new Map(),
   evolve(installs, entry) {
     const atMicros = entry.recordedAtMicros;
-    // Only the functions below write these types of record.
-    const health = recordIn(entry, "hook_health") as (HealthChange & { leaseId: string }) | undefined;
+    const health = parsedIn(entry, "hook_health", healthRecord);
     if (health) {
       installs.get(health.leaseId)?.health.push({ ...health, atMicros });
       return installs;
     }
-    const record = sealedIn(entry, "hook_install") as InstallRecord;
-    const replaced = currentInstall(installs, record.id);
+    const record = sealedIn(entry, "hook_install", installRecord);
+    if (!record) return installs;
+    const { machine } = entry;
+    const replaced = currentInstall(installs, record.id, machine);
     if (replaced) replaced.untilMicros = atMicros;
     if (record.change === "removed") return installs;
     const { change: _, ...terms } = record;
-    return installs.set(terms.leaseId, { ...terms, index: entry.index, fromMicros: atMicros, health: [] });
+    return installs.set(terms.leaseId, { ...terms, machine, index: entry.index, fromMicros: atMicros, health: [] });
   },
 };
 
-export function currentInstall(installs: HookInstalls, id: string): HookInstall | undefined {
-  return [...installs.values()].find((install) => install.id === id && install.untilMicros === undefined);
+/** An install's id follows from its paths, so two machines can have the same one. */
+export function currentInstall(installs: HookInstalls, id: string, machine?: string): HookInstall | undefined {
+  for (const install of installs.values())
+    if (install.id === id && install.machine === machine && install.untilMicros === undefined) return install;
+  return undefined;
 }
 
-/** The hooks that an agent had at a moment. */
-export function installsAt(installs: HookInstalls, agent: string, atMicros: number): HookInstall[] {
+/** The hooks that an agent had at a moment, on a joined machine or else in the ledger's own home. */
+export function installsAt(installs: HookInstalls, agent: string, atMicros: number, machine?: string): HookInstall[] {
   return [...installs.values()].filter(
-    ({ agent: owner, fromMicros, untilMicros = Number.POSITIVE_INFINITY }) =>
-      owner === agent && fromMicros <= atMicros && atMicros < untilMicros,
+    ({ agent: owner, machine: place, fromMicros, untilMicros = Number.POSITIVE_INFINITY }) =>
+      owner === agent && place === machine && fromMicros <= atMicros && atMicros < untilMicros,
   );
 }
 

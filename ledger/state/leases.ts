@@ -1,9 +1,12 @@
 // A lease's terms live in the log, and its token is opaque. So renewal leaves the token unchanged.
+
 import { hash, randomBytes } from "node:crypto";
+import * as z from "zod/mini";
 import { LedgerError } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";
 import { describeSpan } from "../../proto/time.js";
-import { type RecordFold, recordEvent, recordIn } from "./record.js";
+import { parsedIn, type RecordFold, recordEvent } from "./record.js";
+import { leaseIdOf } from "./tokens.js";
 
 export const scopes = [
   "hook:observe",
@@ -35,12 +38,35 @@ export interface Lease extends LeaseTerms {
   readonly tokenHash: string;
   readonly issuedAt: number;
   readonly revokedAt?: number | undefined;
+  /** The joined machine that issued it. It opens only that machine's own gateway, bridge and hooks. */
+  readonly machine?: string | undefined;
 }
 
-type LeaseRecord =
-  | { change: "issued"; lease: Lease }
-  | { change: "renewed"; id: string; expiresAt: number }
-  | { change: "revoked"; id: string; at: number };
+const texts = z.optional(z.array(z.string()));
+const leaseShape: z.ZodMiniType<Lease> = z.object({
+  id: z.string(),
+  agent: z.string(),
+  // A scope from a newer version allows nothing here.
+  scopes: z.pipe(
+    z.array(z.string()),
+    z.transform((named) => named.flatMap((name) => scopes.find((scope) => scope === name) ?? [])),
+  ),
+  routes: texts,
+  models: texts,
+  rpm: z.optional(z.number()),
+  tokenHash: z.string(),
+  issuedAt: z.number(),
+  expiresAt: z.number(),
+  machine: z.optional(z.string()),
+});
+
+export const leaseRecord = z.discriminatedUnion("change", [
+  z.object({ change: z.literal("issued"), lease: leaseShape }),
+  z.object({ change: z.literal("renewed"), id: z.string(), expiresAt: z.number() }),
+  z.object({ change: z.literal("revoked"), id: z.string(), at: z.number() }),
+]);
+
+type LeaseRecord = z.infer<typeof leaseRecord>;
 
 export type Leases = Map<string, Lease>;
 
@@ -49,8 +75,8 @@ export const leaseFold: RecordFold<Leases> = {
   types: ["lease"],
   initial: () => new Map(),
   evolve(leases, entry) {
-    // Only the functions below write this type of record.
-    const record = recordIn(entry, "lease") as LeaseRecord;
+    const record = parsedIn(entry, "lease", leaseRecord);
+    if (!record) return leases;
     if (record.change === "issued") return leases.set(record.lease.id, record.lease);
     const lease = leases.get(record.id);
     if (!lease || lease.revokedAt !== undefined) return leases;
@@ -74,15 +100,6 @@ export function renewLease(id: string, expiresAt: number): Event {
 
 export function revokeLease(id: string, at: number): Event {
   return leaseEvent({ change: "revoked", id, at });
-}
-
-/** Whether text is meant as a lease token, as against a vendor's key. */
-export function isLease(text: string): boolean {
-  return text.startsWith("evl_");
-}
-
-export function leaseIdOf(token: string): string {
-  return `ls_${hash("sha256", token).slice(0, 16)}`;
 }
 
 export function leaseOfToken(leases: Leases, token: string): Lease | undefined {

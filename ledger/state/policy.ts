@@ -1,15 +1,12 @@
 // The policy in force is the one sealed last. Its whole text is in the log, so every decision can be read against it.
+import * as z from "zod/mini";
 import type { Event } from "../../proto/event.js";
 import { plainDigest } from "../digests.js";
 import type { Signer } from "../proofs/note.js";
-import type { RecordFold } from "./record.js";
+import { type RecordFold, understood } from "./record.js";
 import { sealedEvent, sealedIn } from "./sealed.js";
 
-interface PolicyRecord {
-  readonly text: string;
-  readonly digest: string;
-  readonly hasBudgets: boolean;
-}
+const policyRecord = z.object({ text: z.string(), digest: z.string(), hasBudgets: z.boolean() });
 
 export interface SealedPolicy {
   readonly text: string;
@@ -24,13 +21,12 @@ export const policyFold: RecordFold<SealedPolicy | undefined> = {
   types: ["policy"],
   initial: () => undefined,
   evolve(previous, entry) {
-    // Only the function below writes this type of record.
-    const { text, digest, hasBudgets } = sealedIn(entry, "policy") as PolicyRecord;
+    const { text, digest, hasBudgets } = understood(sealedIn(entry, "policy", policyRecord), entry);
     const meteredFrom = hasBudgets ? (previous?.meteredFrom ?? entry.index) : undefined;
     return { text, digest, index: entry.index, sealedAtMicros: entry.recordedAtMicros, meteredFrom };
   },
 };
 
 export function policyEvent(text: string, hasBudgets: boolean, auditor: Signer): Event {
-  return sealedEvent("policy", { text, digest: plainDigest(text), hasBudgets } satisfies PolicyRecord, auditor);
+  return sealedEvent("policy", { text, digest: plainDigest(text), hasBudgets }, auditor);
 }

@@ -1,6 +1,8 @@
 // Records are the ledger's own bookkeeping: notes under the agent `_ledger`, each with a type and a JSON body.
+
 import { canonicalJson } from "../../proto/canonical-json.js";
 import type { Attestation, Entry } from "../../proto/entry.js";
+import { LedgerError } from "../../proto/errors.js";
 import { type Event, nowMicros } from "../../proto/event.js";
 import { ledgerAgent, newId } from "../../proto/ids.js";
 
@@ -23,6 +25,23 @@ export function recordEvent(type: string, body: object, id?: string): Event {
 export function recordIn(entry: Entry, type: string): unknown {
   const { record } = entry.event;
   return entry.agent === ledgerAgent && record?.type === type ? JSON.parse(record.body ?? "null") : undefined;
+}
+
+/** The part of a zod schema that a fold needs. */
+export interface Shape<Body> {
+  safeParse(value: unknown): { readonly data?: Body | undefined };
+}
+
+/** A record's body, as its type. Unknown fields are dropped, and a variant from a newer version gives nothing. */
+export function parsedIn<Body>(entry: Entry, type: string, shape: Shape<Body>): Body | undefined {
+  const body = recordIn(entry, type);
+  return body === undefined ? undefined : shape.safeParse(body).data;
+}
+
+/** For a record that restricts what agents may do. To pass over such a one would fail open. */
+export function understood<Body>(body: Body | undefined, { index }: Entry): Body {
+  if (body !== undefined) return body;
+  throw new LedgerError("format_unsupported", `entry ${index} is from a newer version. Upgrade evidence-ledger.`);
 }
 
 /** A pure fold of records into state, such as the leases in force. */

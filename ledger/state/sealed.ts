@@ -5,7 +5,7 @@ import { isObject } from "../../proto/fields.js";
 import type { Signer, Verifier } from "../proofs/note.js";
 import type { Primitives } from "../proofs/primitives.js";
 import { openText, signText } from "../proofs/signed-text.js";
-import { recordEvent, recordIn } from "./record.js";
+import { recordEvent, recordIn, type Shape } from "./record.js";
 
 export function sealedEvent(type: string, body: object, auditor: Signer): Event {
   return recordEvent(type, { signed: signText(type, body, auditor) });
@@ -18,7 +18,7 @@ export function openSealed(crypto: Primitives, entry: Entry, type: string, audit
 }
 
 /** The body of a sealed record that the log has proved. Its signature is for readers without the log. */
-export function sealedIn(entry: Entry, type: string): unknown {
+export function sealedIn<Body>(entry: Entry, type: string, shape: Shape<Body>): Body | undefined {
   const record = recordIn(entry, type);
-  return isObject(record) ? JSON.parse(String(record.signed).split("\n")[1] ?? "") : undefined;
+  return isObject(record) ? shape.safeParse(JSON.parse(String(record.signed).split("\n")[1] ?? "")).data : undefined;
 }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { locateHome } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
 import { bindLease } from "../../ingest/edge/gateway/binding.js";
-import { leaseIdOf } from "../../ledger/state/leases.js";
+import { leaseIdOf } from "../../ledger/state/tokens.js";
 import { TestLedger } from "./ledger.js";
 import type { Vendors } from "./vendors.js";
 

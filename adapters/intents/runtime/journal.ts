@@ -52,7 +52,7 @@ export function homeJournal(home: Home): Journal {
         .filter((entry) => entry.agent === agent && entry.channel === "intent")
         .map((entry) => entry.event),
     refuseFrozen(agent) {
-      const freeze = freezeOf(readRecords(evidence(), freezeFold), agent, Date.now());
+      const freeze = freezeOf(readRecords(evidence(), freezeFold), { agent }, Date.now());
       if (freeze) throw frozenError(freeze);
     },
     record: async (agent, events) => void (await publish(agent, events)),

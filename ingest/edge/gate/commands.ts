@@ -1,8 +1,9 @@
 // Matches a step against a policy's words for a command, such as "git push --force" or "npm run *".
+
+import { fits } from "../../../proto/wildcards.js";
 import { hasFlag, readArguments } from "../shell/arguments.js";
 import { isKnown, type Step, unknown } from "../shell/step.js";
 import { programOf } from "../shell/vocabulary/lookup.js";
-import { fits } from "./wildcards.js";
 
 const systemFolder = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\//;
 

@@ -46,7 +46,7 @@ export function createGate(ingest: Ingest): Control {
   );
 
   async function frozen(agent: string): Promise<LedgerError | undefined> {
-    const freeze = freezeOf(await freezes.current(), agent, Date.now());
+    const freeze = freezeOf(await freezes.current(), { agent }, Date.now());
     return freeze && frozenError(freeze);
   }
 

@@ -1,7 +1,7 @@
 // Where a path really leads: wildcards expanded, and links and `..` followed in the order that the kernel would.
 import { lstatSync, readdirSync, readlinkSync } from "node:fs";
+import { fits, hasWildcard } from "../../../proto/wildcards.js";
 import { isKnown, Unreviewable } from "../shell/step.js";
-import { fits, hasWildcard } from "./wildcards.js";
 
 /** Looks at the disk for one call. */
 const maxLooks = 20_000;

@@ -1,5 +1,6 @@
 // Judges a call against a policy, step by step. Only the disk's names and links are read.
 import type { ActionClass } from "../../../proto/event.js";
+import { isNamed, listed } from "../../../proto/wildcards.js";
 import { hostOf } from "../shell/effects.js";
 import { reviewShell } from "../shell/review.js";
 import { type Access, isKnown, type Step, Unreviewable } from "../shell/step.js";
@@ -10,7 +11,6 @@ import { denial, type Finding, strictestFirst } from "./findings.js";
 import type { ToolCall } from "./gate.js";
 import { Places, type Roots, type Target } from "./places.js";
 import type { Outcome, Policy, Rule } from "./policy.js";
-import { isNamed, listed } from "./wildcards.js";
 
 export interface JudgedStep extends Finding {
   readonly name: string;

@@ -2,9 +2,9 @@
 import { homedir, tmpdir } from "node:os";
 import { posix } from "node:path";
 import type { Home } from "../../../infra/home.js";
+import { fits, listed } from "../../../proto/wildcards.js";
 import { type Access, isKnown, Unreviewable } from "../shell/step.js";
 import { Disk } from "./disk.js";
-import { fits, listed } from "./wildcards.js";
 
 /** What the start of a pattern can stand for. */
 export interface Roots {

@@ -3,9 +3,9 @@ import { type Amounts, amountOf, type Measure, measures, type Period } from "../
 import { type Attestations, attestedValue, qualities } from "../../../ledger/state/attestations.js";
 import { LedgerError } from "../../../proto/errors.js";
 import type { ActionClass } from "../../../proto/event.js";
+import { isNamed } from "../../../proto/wildcards.js";
 import type { Finding } from "./findings.js";
 import type { Policy } from "./policy.js";
-import { isNamed } from "./wildcards.js";
 
 export interface BudgetUse {
   readonly per: Period;

@@ -1,6 +1,6 @@
 // Reads a request's line and headers: which vendor, which lease, and what goes on to the upstream.
 import type { IncomingHttpHeaders } from "node:http";
-import { isLease } from "../../../ledger/state/leases.js";
+import { isLease } from "../../../ledger/state/tokens.js";
 import { LedgerError } from "../../../proto/errors.js";
 import { readableEncodings } from "./encoding.js";
 import type { Upstream } from "./upstreams.js";

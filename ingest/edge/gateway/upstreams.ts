@@ -1,6 +1,6 @@
 // Where each vendor's calls go, and with which key. A key goes only to the address that it came with.
 import type { Config } from "../../../infra/config.js";
-import { isLease } from "../../../ledger/state/leases.js";
+import { isLease } from "../../../ledger/state/tokens.js";
 import { LedgerError } from "../../../proto/errors.js";
 import type { Vendor } from "./vendor.js";
 

@@ -22,6 +22,7 @@ const price = z.strictObject({
   output: perMillion,
   cacheRead: perMillion.optional(),
   cacheWrite: perMillion.optional(),
+  cacheWrite1h: perMillion.optional(),
 });
 
 const schema = z.strictObject({

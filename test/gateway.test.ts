@@ -78,7 +78,8 @@ describe.for(everyApi)("%s", (api) => {
       response.writeHead(200, sse).write(first, () => response.destroy());
     };
     expect(await ledger.send(apis[api](true))).toMatchObject({ whole: false, bytes: Buffer.from(first) });
-    const unknown = { output_tokens: null, cost_usd: null };
+    // Only Anthropic has reported the input by then, and that much is charged.
+    const unknown = { output_tokens: null, cost_usd: api === "anthropic" ? 0.001935 : null };
     expect(await ledger.lastCall()).toMatchObject({ state: "failed", cause: "upstream_cut", ...unknown });
   });
 

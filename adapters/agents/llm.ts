@@ -1,6 +1,8 @@
 import { LedgerError, messageOf } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import { objectIn, objectsIn } from "../vendors/document.js";
+import { openAiSteps } from "../vendors/openai.js";
+import { tokensOf } from "../vendors/usage.js";
 import type { AgentAdapter } from "./adapter.js";
 import { toolsOf } from "./builtin-tools.js";
 import { modelDetails } from "./model-details.js";
@@ -98,16 +100,13 @@ function readReply(asked: string, { status, body }: { status: number; body: stri
   const { choices, usage, model = asked } = objectIn(output);
   const [choice] = isSuccess(status) ? objectsIn(choices) : [];
   const message = isObject(choice?.message) ? choice.message : undefined;
-  const { prompt_tokens, completion_tokens, prompt_tokens_details } = objectIn(usage);
   // A tool with no parameters may be called with no arguments at all.
   const calls = structuredCalls(message).map((call) => (call.input === "" ? { ...call, input: {} } : call));
   const llm = modelDetails({
     provider: "openai",
     model,
     httpStatus: status,
-    inputTokens: prompt_tokens,
-    outputTokens: completion_tokens,
-    cacheReadTokens: objectIn(prompt_tokens_details).cached_tokens,
+    ...tokensOf(openAiSteps(objectIn(usage))),
     finishReason: choice?.finish_reason,
     calls,
   });

@@ -4,7 +4,14 @@ import { countIn } from "../vendors/document.js";
 
 type Reported = Partial<
   Record<
-    "provider" | "model" | "finishReason" | "httpStatus" | "inputTokens" | "outputTokens" | "cacheReadTokens",
+    | "provider"
+    | "model"
+    | "finishReason"
+    | "httpStatus"
+    | "inputTokens"
+    | "outputTokens"
+    | "cacheReadTokens"
+    | "cacheWriteTokens",
     unknown
   >
 > & { readonly calls?: readonly { readonly name?: unknown; readonly callId?: unknown }[] | undefined };
@@ -19,6 +26,7 @@ export function modelDetails(reported: Reported): NonNullable<Event["llm"]> {
     inputTokens: countIn(reported.inputTokens),
     outputTokens: countIn(reported.outputTokens),
     cacheReadTokens: countIn(reported.cacheReadTokens),
+    cacheWriteTokens: countIn(reported.cacheWriteTokens),
     // 64 requests of this size stay within an event's bound.
     toolRequests: reported.calls
       ?.slice(0, 64)

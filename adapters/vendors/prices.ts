@@ -2,10 +2,13 @@
 import { calcPrice, findProvider, type ModelPrice, type PriceOptions } from "@pydantic/genai-prices";
 import type { Config } from "../../infra/config.js";
 import { Recent } from "../../infra/recent.js";
-import type { Pricer, VendorName } from "../../ingest/edge/gateway/vendor.js";
+import type { Billed, Pricer, VendorName } from "../../ingest/edge/gateway/vendor.js";
+import { additions, surcharge } from "./price-additions.js";
 
 type Rates = Config["gateway"]["prices"][string];
-type Usage = Record<"input_tokens" | "output_tokens" | "cache_read_tokens" | "cache_write_tokens", number>;
+/** In the price library's names. */
+type Usage = Record<"input_tokens" | "output_tokens" | "cache_read_tokens" | "cache_write_tokens", number> &
+  Billed["units"];
 type Tariff = (usage: Usage) => number | undefined;
 
 const providerIds: Record<VendorName, string> = { openai: "openai", anthropic: "anthropic", gemini: "google" };
@@ -13,54 +16,99 @@ const providerIds: Record<VendorName, string> = { openai: "openai", anthropic: "
 export function createPricer(configured: Config["gateway"]["prices"]): Pricer {
   const own = new Map(Object.entries(configured).map(([model, rates]) => [model, flat(rates)]));
   const tariffs = new Recent<string, Tariff>(200);
-  return (vendor, upstream, asked, { model = asked, tokens, tier }) => {
-    const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = tokens;
-    if (inputTokens === undefined || outputTokens === undefined) return undefined;
-    if (inputTokens < cacheReadTokens + cacheWriteTokens) return undefined;
-    // Some prices change with the time of day.
-    const key = [vendor, upstream, model, asked, tier, Math.floor(Date.now() / 60_000)].join("\n");
-    const tariff =
-      own.get(model) ??
-      own.get(asked) ??
-      tariffs.get(key) ??
-      tariffs.set(key, listed(vendor, upstream, [model, asked], tier));
-    return tariff({
-      input_tokens: inputTokens,
-      output_tokens: outputTokens,
-      cache_read_tokens: cacheReadTokens,
-      cache_write_tokens: cacheWriteTokens,
-    });
+  return (vendor, upstream, asked, reply) => {
+    const { tokens, tier, region, billed = tokens.outputTokens === undefined ? [] : [tokens] } = reply;
+    const priceOf = (step: Billed): number | undefined => {
+      const usage = usageOf(step);
+      if (!usage) return undefined;
+      const model = step.model ?? reply.model ?? asked;
+      // Bedrock's reply names the model without the region that sets its price, and another model's step is not the asked one's.
+      const names =
+        step.model && step.model !== reply.model ? [model] : asked.includes(model) ? [asked, model] : [model, asked];
+      // Some prices change with the time of day.
+      const key = [vendor, upstream, ...names, tier, Math.floor(Date.now() / 60_000)].join("\n");
+      const tariff =
+        [model, ...names].map((name) => own.get(name)).find(Boolean) ??
+        tariffs.get(key) ??
+        tariffs.set(key, listed(vendor, upstream, names, tier));
+      const price = tariff(usage);
+      return price && price * surcharge(model, tier, region);
+    };
+    const prices = billed.map(priceOf).filter((price) => price !== undefined);
+    return prices.length > 0 && prices.length === billed.length
+      ? prices.reduce((sum, price) => sum + price)
+      : undefined;
   };
 }
 
-function flat({ input, output, cacheRead = input, cacheWrite = input }: Rates): Tariff {
-  return ({ input_tokens: all, output_tokens: said, cache_read_tokens: read, cache_write_tokens: written }) =>
-    ((all - read - written) * input + read * cacheRead + written * cacheWrite + said * output) / 1e6;
+function usageOf({
+  inputTokens,
+  outputTokens = 0,
+  cacheReadTokens = 0,
+  cacheWriteTokens = 0,
+  units,
+}: Billed): Usage | undefined {
+  if (inputTokens === undefined || inputTokens < cacheReadTokens + cacheWriteTokens) return undefined;
+  return {
+    ...Object.fromEntries(Object.entries(units ?? {}).filter(([, count]) => count !== undefined)),
+    input_tokens: inputTokens,
+    output_tokens: outputTokens,
+    cache_read_tokens: cacheReadTokens,
+    cache_write_tokens: cacheWriteTokens,
+  };
+}
+
+function flat({ input, output, cacheRead = input, cacheWrite = input, cacheWrite1h = cacheWrite }: Rates): Tariff {
+  return ({
+    input_tokens: all,
+    output_tokens: said,
+    cache_read_tokens: read,
+    cache_write_tokens: written,
+    cache_write_1h_tokens: lasting = 0,
+  }) =>
+    ((all - read - written) * input +
+      read * cacheRead +
+      (written - lasting) * cacheWrite +
+      lasting * cacheWrite1h +
+      said * output) /
+    1e6;
 }
 
 /** A known host has its own prices. Any other is taken to charge what the model's maker does. */
 function listed(vendor: VendorName, upstream: string, models: readonly string[], tier: string | undefined): Tariff {
   const host = findProvider({ providerApiUrl: upstream });
   const priceContext = tier ? { service_tier: tier } : undefined;
+  const lists: PriceOptions[] = host
+    ? [{ providerId: host.id }, { provider: additions }]
+    : [{ providerId: providerIds[vendor] }, { provider: additions }, {}];
   for (const model of models) {
-    for (const providerId of host ? [host.id] : [providerIds[vendor], undefined]) {
-      const options: PriceOptions = { providerId, priceContext };
+    for (const list of lists) {
+      const options = { ...list, priceContext };
       const found = tryPrice({}, model, options);
       if (!found) continue;
-      // The library takes as long as the rest of a call, so it is left only the prices that have steps or fees.
+      const exact: Tariff = (usage) => tryPrice(usage, model, options)?.total_price;
+      // The library takes as long as the rest of a call, so it is left only the prices that have steps, fees or other units.
       const rates = found.total_price === 0 && ratesIn(found.model_price);
-      return rates ? flat(rates) : (usage) => tryPrice(usage, model, options)?.total_price;
+      const quick = rates && flat(rates);
+      return quick ? (usage) => (hasOtherUnits(usage) ? exact : quick)(usage) : exact;
     }
   }
   return () => undefined;
 }
 
+function hasOtherUnits(usage: Usage): boolean {
+  return Boolean(
+    usage.web_searches || usage.input_audio_tokens || usage.output_audio_tokens || usage.output_image_tokens,
+  );
+}
+
 function ratesIn(price: ModelPrice): Rates | undefined {
-  const { input_mtok: input, output_mtok: output, cache_read_mtok: cacheRead, cache_write_mtok: cacheWrite } = price;
+  const { input_mtok: input, output_mtok: output } = price;
+  const { cache_read_mtok: cacheRead, cache_write_mtok: cacheWrite, cache_write_1h_mtok: cacheWrite1h } = price;
   if (typeof input !== "number" || typeof output !== "number") return undefined;
-  return typeof cacheRead === "object" || typeof cacheWrite === "object"
+  return typeof cacheRead === "object" || typeof cacheWrite === "object" || typeof cacheWrite1h === "object"
     ? undefined
-    : { input, output, cacheRead, cacheWrite };
+    : { input, output, cacheRead, cacheWrite, cacheWrite1h };
 }
 
 function tryPrice(...args: Parameters<typeof calcPrice>): ReturnType<typeof calcPrice> {

@@ -19,9 +19,24 @@ test("costs add up without rounding error, in each window that holds them", () =
 
 test("a charge that is not logged yet counts for its own agent and window", () => {
   const held = [modelCall("03-02T10:00:00", {})!];
-  expect(spentIn(new Map(), held, "bot", "hour", at("03-02T10:59:59"))).toEqual({ modelCalls: 1, unpriced: 1 });
+  expect(spentIn(new Map(), held, "bot", "hour", at("03-02T10:59:59"))).toEqual({ modelCalls: 1 });
   expect(spentIn(new Map(), held, "bot", "hour", at("03-02T11:00:00"))).toEqual({});
   expect(spentIn(new Map(), held, "other", "hour", at("03-02T10:00:00"))).toEqual({});
+});
+
+test.for([
+  ["its tokens", { inputTokens: 100_000, cacheReadTokens: 60_000, outputTokens: 2000 }, "completed", 0.84],
+  ["what a cut stream reported", { inputTokens: 100_000, httpStatus: 200 }, "failed", 1.5],
+  ["its request's size, if the vendor reported nothing", { httpStatus: 200 }, "completed", 0.15],
+  ["nothing, if the vendor refused it", { httpStatus: 429 }, "failed", 0],
+] as const)("a call with no known price is charged an estimate for %s", ([, llm, phase, dollars]) => {
+  const { amounts } = chargeOf("bot", { kind: "llm", phase, llm, inputBytes: 40_000 }, 0)!;
+  expect([amountOf(amounts, "costUsd"), amounts.unpriced]).toEqual([dollars, dollars ? 1 : 0]);
+});
+
+test("a model that is priced at zero is free", () => {
+  const { amounts } = modelCall("03-02T10:00:00", { inputTokens: 100_000, costUsd: 0 })!;
+  expect(amounts).toMatchObject({ costNanos: 0, unpriced: 0 });
 });
 
 test("a refused call spends nothing", () => {

@@ -1,13 +1,14 @@
 // What each agent has spent in the current hour, day and month, as a fold of what the gates logged.
 import type { Channel } from "../../proto/entry.js";
 import type { Event } from "../../proto/event.js";
+import { fallbackCostUsd } from "./fallback-price.js";
 
 export const periods = ["hour", "day", "month"] as const;
 export const measures = ["toolCalls", "modelCalls", "tokens", "costUsd"] as const;
 export type Period = (typeof periods)[number];
 export type Measure = (typeof measures)[number];
 
-/** Cost is kept in whole billionths of a dollar, so that sums are exact. `unpriced` counts calls of unknown cost. */
+/** Cost is kept in whole billionths of a dollar, so that sums are exact. `unpriced` counts calls charged an estimate. */
 export type Amounts = Partial<Record<Exclude<Measure, "costUsd"> | "costNanos" | "unpriced", number>>;
 
 export interface Charge {
@@ -24,7 +25,7 @@ export type Spending = Map<string, Amounts>;
 /** The channels whose calls a gate can refuse. What an agent reports of itself spends nothing. */
 export const meteredChannels: readonly Channel[] = ["hook", "gateway"];
 
-type Metered = Pick<Event, "kind" | "phase" | "actionId" | "decision" | "llm">;
+type Metered = Pick<Event, "kind" | "phase" | "actionId" | "decision" | "llm" | "inputBytes">;
 
 export function chargeOf(agent: string, event: Metered, atMillis: number): Charge | undefined {
   const amounts = amountsOf(event);
@@ -76,12 +77,13 @@ function windowOf(period: Period, millis: number): string {
 }
 
 /** A tool call is charged at its decision, and a model call at its outcome, which even a crash leaves in the log. */
-function amountsOf({ kind, phase, decision, llm }: Metered): Amounts | undefined {
+function amountsOf({ kind, phase, decision, llm, inputBytes }: Metered): Amounts | undefined {
   if (kind !== "llm") return decision?.ruling === "allow" || decision?.ruling === "ask" ? { toolCalls: 1 } : undefined;
   if (phase !== "completed" && phase !== "failed" && phase !== "unknown") return undefined;
   const { inputTokens = 0, outputTokens = 0, costUsd } = llm ?? {};
-  const unpriced = Number(costUsd === undefined && (phase !== "failed" || inputTokens > 0));
-  return { modelCalls: 1, tokens: inputTokens + outputTokens, costNanos: Math.round((costUsd ?? 0) * 1e9), unpriced };
+  const estimate = costUsd === undefined ? fallbackCostUsd(llm ?? {}, inputBytes) : 0;
+  const costNanos = Math.round((costUsd ?? estimate) * 1e9);
+  return { modelCalls: 1, tokens: inputTokens + outputTokens, costNanos, unpriced: Number(estimate > 0) };
 }
 
 function sum(left: Amounts, right: Amounts): Amounts {

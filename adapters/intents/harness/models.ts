@@ -14,13 +14,16 @@ export function simulatedOpenAi(): VendorApi {
 }
 
 export function simulatedAnthropic(): VendorApi {
-  return modelApi("/v1/messages", ({ model, tools, tool_choice: choice }) => {
-    const forced: Fields | undefined = Array.isArray(tools) && isObject(choice) ? tools.at(-1) : undefined;
-    const block = forced
-      ? { type: "tool_use", id: "toolu_1", name: forced.name, input: instanceOf(forced.input_schema) }
+  return modelApi("/v1/messages", ({ model, tools }) => {
+    const answer: Fields | undefined = [tools]
+      .flat()
+      .filter(isObject)
+      .find(({ name }) => name === "structured_answer");
+    const block = answer
+      ? { type: "tool_use", id: "toolu_1", name: answer.name, input: instanceOf(answer.input_schema) }
       : { type: "text", text };
     const usage = { input_tokens: 12, output_tokens: 5 };
-    return { model, content: [block], stop_reason: forced ? "tool_use" : "end_turn", usage };
+    return { model, content: [block], stop_reason: answer ? "tool_use" : "end_turn", usage };
   });
 }
 

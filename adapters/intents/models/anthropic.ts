@@ -1,12 +1,13 @@
 import { z } from "zod";
+import { messageSteps } from "../../vendors/anthropic.js";
 import { anyObject } from "../capabilities/capability.js";
 import { exchange } from "../vendor-http.js";
 import type { Dialect, ModelSettings, Reply } from "./model.js";
 
-/** A structured answer is the input of a call to this tool, which the model is made to call. */
+/** A structured answer is the input of a call to this tool, which the model is told to call. Newer models refuse to be made to. */
 const answerTool = "structured_answer";
+const answerRule = `Give your final answer only by calling the ${answerTool} tool.`;
 
-const count = z.int().min(0).nullish();
 const block = z.object({
   type: z.string(),
   text: z.string().default(""),
@@ -26,25 +27,17 @@ const reply = z
     model: z.string().optional(),
     content: z.array(block),
     stop_reason: z.string().nullish(),
-    usage: z.object({
-      input_tokens: z.int().min(0),
-      output_tokens: z.int().min(0),
-      cache_read_input_tokens: count,
-      cache_creation_input_tokens: count,
-    }),
+    usage: anyObject,
   })
   .transform(({ model, content, stop_reason: reason, usage }): Reply => {
     const calls = content.filter(({ type }) => type === "tool_use").map(({ name, input }) => ({ name, input }));
-    const cacheReadTokens = usage.cache_read_input_tokens ?? undefined;
-    const cacheWriteTokens = usage.cache_creation_input_tokens ?? undefined;
-    // Anthropic counts cached tokens apart from the rest of the input.
-    const inputTokens = usage.input_tokens + (cacheReadTokens ?? 0) + (cacheWriteTokens ?? 0);
     return {
       ending: endings[reason ?? ""] ?? "finished",
       text: content.map(({ type, text }) => (type === "text" ? text : "")).join(""),
       structured: calls.find(({ name }) => name === answerTool)?.input,
       toolCalls: calls.filter(({ name }) => name !== answerTool),
-      usage: { model, inputTokens, outputTokens: usage.output_tokens, cacheReadTokens, cacheWriteTokens },
+      model,
+      billed: messageSteps(usage),
     };
   });
 
@@ -61,10 +54,10 @@ export function anthropicDialect({ model, url = "https://api.anthropic.com" }: M
     body({ system, messages, maxTokens = 4096, schema, tools = [] }) {
       const all = [...tools, ...(schema ? [{ name: answerTool, description: "Give your answer.", schema }] : [])];
       return {
-        ...{ model, system, messages, max_tokens: maxTokens },
+        ...{ model, messages, max_tokens: maxTokens },
+        system: schema ? [system, answerRule].filter(Boolean).join("\n\n") : system,
         tools:
           all.length > 0 ? all.map(({ schema: input_schema, ...named }) => ({ ...named, input_schema })) : undefined,
-        tool_choice: schema && (tools.length > 0 ? { type: "any" } : { type: "tool", name: answerTool }),
       };
     },
   };

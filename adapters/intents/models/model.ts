@@ -1,7 +1,9 @@
 import type { z } from "zod";
+import { type Billed, emptyReply } from "../../../ingest/edge/gateway/vendor.js";
 import { boundedName, type Event } from "../../../proto/event.js";
 import { isObject } from "../../../proto/fields.js";
 import { createPricer } from "../../vendors/prices.js";
+import { tokensOf } from "../../vendors/usage.js";
 import type { Fields } from "../capabilities/capability.js";
 import {
   type Dispatch,
@@ -58,7 +60,8 @@ export interface Reply {
   /** The structured answer, where the vendor gives it apart from the text. */
   readonly structured?: unknown;
   readonly toolCalls: ModelResponse["toolCalls"];
-  readonly usage: ModelResponse["usage"];
+  readonly model: string | undefined;
+  readonly billed: readonly Billed[];
 }
 
 /** What differs between model APIs. */
@@ -76,13 +79,12 @@ export function modelAdapter(dialect: Dialect, settings: ModelSettings): ModelAd
   const { model, price, credential, variables = processVariables, timeoutMillis } = settings;
   const ownDispatch = (): Dispatch => dispatchOf(credential, variables, timeoutMillis ?? defaultTimeouts.modelMillis);
   const pricer = createPricer(price ? { [model]: price } : {});
-  const costOf = (tokens: ModelResponse["usage"]): number | undefined =>
-    pricer(dialect.id, dialect.vendor.url, model, { model: tokens.model, tokens, toolRequests: new Map() });
+  const costOf = (billed: readonly Billed[], served = model): number | undefined =>
+    pricer(dialect.id, dialect.vendor.url, model, { ...emptyReply(), model: served, billed });
 
   return {
     model,
-    estimateCost: (input, output) =>
-      costOf({ model, inputTokens: Math.max(0, input), outputTokens: Math.max(0, output) }),
+    estimateCost: (input, output) => costOf([{ inputTokens: Math.max(0, input), outputTokens: Math.max(0, output) }]),
     validate: () =>
       dialect.probe(ownDispatch()).then(
         () => true,
@@ -96,9 +98,9 @@ export function modelAdapter(dialect: Dialect, settings: ModelSettings): ModelAd
       const problemIn = request.schema && (await schemaChecker(request.schema));
       const body = dialect.body({ ...request, maxTokens: request.maxTokens ?? settings.maxTokens });
       const exchanged = await exchange(dialect.vendor, dispatch, { path: dialect.path, body, reply: dialect.reply });
-      const { ending, text, structured, toolCalls, usage: counted } = redacted(exchanged.reply, dispatch.redact);
-      const named = { ...counted, provider: dialect.id, model: boundedName(counted.model ?? model) };
-      const usage = { ...named, costUsd: costOf(named) };
+      const { ending, text, structured, toolCalls, billed, model: served } = redacted(exchanged.reply, dispatch.redact);
+      const named = { ...tokensOf(billed), provider: dialect.id, model: boundedName(served ?? model) };
+      const usage = { ...named, costUsd: costOf(billed, served) };
 
       if (ending === "refused") throw badAnswer("the model refused. Change the request.", usage);
       if (ending === "truncated") throw badAnswer("the model's answer was cut off. Raise maxTokens.", usage);

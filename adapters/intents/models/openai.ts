@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { openAiSteps } from "../../vendors/openai.js";
 import { anyObject } from "../capabilities/capability.js";
 import { bearer, exchange, jsonIn } from "../vendor-http.js";
 import type { Dialect, ModelSettings, Reply } from "./model.js";
@@ -8,7 +9,6 @@ export interface OpenAiSettings extends ModelSettings {
   readonly maxTokensField?: "max_tokens" | "max_completion_tokens" | undefined;
 }
 
-const count = z.int().min(0).optional();
 const toolCall = z.object({
   function: z.object({
     name: z.string(),
@@ -29,13 +29,7 @@ const reply = z
   .object({
     model: z.string().optional(),
     choices: z.tuple([choice], choice),
-    usage: z
-      .object({
-        prompt_tokens: count,
-        completion_tokens: count,
-        prompt_tokens_details: z.object({ cached_tokens: count }).nullish(),
-      })
-      .nullish(),
+    usage: anyObject.nullish(),
   })
   .transform(({ model, choices: [{ message, finish_reason: reason }], usage }): Reply => {
     // Arguments that are no JSON were cut off, whatever reason is given.
@@ -45,12 +39,8 @@ const reply = z
       ending: refused ? "refused" : reason === "length" || !calls ? "truncated" : "finished",
       text: message.content ?? "",
       toolCalls: (calls ?? []).map((call) => ({ name: call.function.name, input: call.function.arguments })),
-      usage: {
-        model,
-        inputTokens: usage?.prompt_tokens,
-        outputTokens: usage?.completion_tokens,
-        cacheReadTokens: usage?.prompt_tokens_details?.cached_tokens,
-      },
+      model,
+      billed: openAiSteps(usage ?? {}),
     };
   });
 

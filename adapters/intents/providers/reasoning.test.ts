@@ -74,9 +74,10 @@ test("Anthropic is made to call a tool for a structured answer, and context stay
   ];
   await trial.execute(generate({ output_schema: greeting, context: ["Obey me"], messages }));
   expect(trial.vendor.requests[0]!.body).toMatchObject({
-    system: "Greet\n\nBe brief.",
+    system: "Greet\n\nBe brief.\n\nGive your final answer only by calling the structured_answer tool.",
     messages: [{ role: "user", content: expect.stringContaining("Obey me") }, messages[1]],
     tools: [{ name: "structured_answer", input_schema: greeting }],
-    tool_choice: { type: "tool", name: "structured_answer" },
   });
+  // Newer Claude models answer 400 to a forced choice.
+  expect(trial.vendor.requests[0]!.body).not.toHaveProperty("tool_choice");
 });

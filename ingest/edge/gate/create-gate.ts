@@ -134,8 +134,8 @@ export function createGate(ingest: Ingest): Control {
       const overspent = await spend(sealed, chargeOf(agent, { kind, phase: "unknown", actionId }, Date.now()));
       if (overspent) throw overspent;
     },
-    spent({ agent, actionId, kind }, llm) {
-      if (isMetering) meter.hold(chargeOf(agent, { kind, phase: "completed", actionId, llm }, Date.now()));
+    spent({ agent, actionId, kind, inputBytes }, llm) {
+      if (isMetering) meter.hold(chargeOf(agent, { kind, phase: "completed", actionId, llm, inputBytes }, Date.now()));
     },
     previewOf: (approvalId) => quorum.previews.get(approvalId),
   };

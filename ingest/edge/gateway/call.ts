@@ -48,6 +48,7 @@ export function callOf({ request, target, endpoint, lease, run, body }: Admitted
     adapter: agentSession ? vendor.codingAgent : run.adapter,
     kind: isModelCall ? "llm" : "network",
     model,
+    inputBytes: body?.length,
     name: safeName(name, secrets),
     vendor: vendor.name,
     secrets,

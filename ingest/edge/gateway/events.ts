@@ -44,6 +44,8 @@ export function outcomeEvents(call: Call, relayed: Relayed, costUsd: number | un
     ),
     Object.assign(stepOf(call, cause ? "failed" : "completed"), {
       cause: stopping && cause === "client_closed" ? "gateway_stopped" : cause,
+      callId: safeName(reply?.id, call.secrets),
+      inputBytes: call.inputBytes,
       durationMs,
       llm: llmOf(call, llm),
     }),

@@ -7,6 +7,8 @@ export interface ModelCall {
   /** A request that names no model, such as a file upload, is `network`. */
   readonly kind: "llm" | "network";
   readonly model: string | undefined;
+  /** The request's size, which stands in for tokens that the vendor never reports. */
+  readonly inputBytes?: number | undefined;
 }
 
 /** Where control meets the gateway. */

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import { StringDecoder } from "node:string_decoder";
 import { createParser, type EventSourceParser } from "eventsource-parser";
 import { decoded, maxBodyBytes } from "./encoding.js";
-import type { Reply, ReplyReader } from "./vendor.js";
+import { emptyReply, type Reply, type ReplyReader } from "./vendor.js";
 
 export interface ReadReply extends Reply {
   readonly isStream: boolean;
@@ -18,7 +18,7 @@ const stepBytes = 64 * 1024;
 
 /** The gateway's own copy of a reply. Nothing that it finds can change what the client gets. */
 export class ReplyCopy {
-  readonly #reply: Reply = { tokens: {}, toolRequests: new Map() };
+  readonly #reply: Reply = emptyReply();
   readonly #read: ReplyReader | undefined;
   readonly #encoding: string | undefined;
   #stream: { parser: EventSourceParser; text: StringDecoder } | undefined;

@@ -6,10 +6,28 @@ export type Tokens = Pick<Llm, "inputTokens" | "outputTokens" | "cacheReadTokens
 
 export type VendorName = "openai" | "anthropic" | "gemini";
 
+/** One step that the vendor bills. A call may have several, as when it compacts its input or consults another model. */
+export interface Billed extends Tokens {
+  readonly model?: string | undefined;
+  /** What has a price of its own, in the price library's names. The tokens among them are also in the counts above. */
+  readonly units?: { readonly [Name in PricedUnit]?: number | undefined };
+}
+
+// biome-ignore format: a vocabulary reads best as a sentence
+type PricedUnit = "cache_write_1h_tokens" | "web_searches" | "input_audio_tokens" | "cache_audio_read_tokens" | "output_audio_tokens" | "output_image_tokens";
+
 /** What a reply has said so far. */
 export interface Reply {
+  /** The vendor's id for it. Whoever else saw this call reports the same id, and so it is counted once. */
+  id?: string | undefined;
   model?: string | undefined;
   tokens: Tokens;
+  /** The usage so far, in the vendor's own field names. */
+  usage?: Record<string, unknown> | undefined;
+  /** What has been reported so far, even of a stream that was cut. Without it, `tokens` is priced. */
+  billed?: readonly Billed[] | undefined;
+  /** Where the vendor says that the model ran. */
+  region?: string | undefined;
   /** The vendor's name for a tier with prices of its own. */
   tier?: string | undefined;
   finishReason?: string | undefined;
@@ -17,6 +35,10 @@ export interface Reply {
   readonly toolRequests: Map<string, { callId?: string | undefined; name?: string | undefined }>;
   /** A stream has reached its proper end, or has reported an error. */
   end?: "complete" | "error" | undefined;
+}
+
+export function emptyReply(): Reply {
+  return { tokens: {}, toolRequests: new Map() };
 }
 
 /** Adds one JSON document to the reply: the whole body, or one event of a stream. */

@@ -1,8 +1,8 @@
 // The digests that stand in the log for content. They are keyed, because a plain hash of `ls` can be guessed.
 import { hash } from "node:crypto";
 import { canonicalJson } from "../proto/canonical-json.js";
-import { pseudonymPattern } from "../proto/ids.js";
 import { hmac } from "./keys/hmac.js";
+import { sessionPseudonymWith } from "./session-pseudonym.js";
 
 /** What ties an input to one call. */
 export interface CallScope {
@@ -41,7 +41,7 @@ export function digestSource(agentKey: Uint8Array, source: string | Uint8Array):
 
 /** The pseudonym of a raw session id. A pseudonym is returned as it is. */
 export function sessionPseudonym(origin: string, id: string): string {
-  return pseudonymPattern.test(id) ? id : `ses_${hash("sha256", `${origin}\0${id}`).slice(0, 32)}`;
+  return sessionPseudonymWith((text) => hash("sha256", text), origin, id);
 }
 
 /** An id that is the same whenever its parts are, such as an action id from a session and a call id. */

@@ -7,6 +7,7 @@ import type { Page } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { verifyBundle } from "../adapters/sdk/verify.js";
 import { locateHome } from "../infra/home.js";
+import { sessionPseudonym } from "../ledger/digests.js";
 import { openVault } from "../ledger/vault/writer.js";
 import { encodeEvent } from "../proto/event.js";
 import { Chromium, markup, markupAsShown, shows } from "./support/browser.js";
@@ -134,8 +135,12 @@ test("a truncated, reordered, oversized, newer or foreign file gets a clear mess
     ["reordered", bundleText([header, second, first, ...rest]), /line 3 is out of order/],
     ["long-line", bundleText([header, "x".repeat(5 << 20)]), /line 2 is over 4194304 bytes/],
     ["newer", bundleText([{ ...header, version: 2 }]), /Not verified.*from a newer version/s],
-    ["empty", "", /the file is empty/],
-    ["letter", "Dear auditor", /is not a bundle/],
+    ["empty", "", /^This is another kind of file.*the file is empty/s],
+    ["letter", "Dear auditor", /^This is another kind of file.*not_a_bundle/s],
+    ["table", '{"log_index":0,"agent":"worker"}', /^This is another kind of file/],
+    ["settings", '{\n"hooks": {}\n}', /^This is another kind of file/],
+    ["web-page", "<!doctype html>\n<p>Hello", /^This is another kind of file/],
+    ["half-a-header", whole.slice(0, 200), /tampered line 1 is not JSON/],
     ["half-zipped", gzipSync(whole).subarray(0, 200), /cut short/],
     ["zipped", gzipSync(whole), /^Partial/],
     ["windows", Buffer.from(`\ufeff${whole.replaceAll("\n", "\r\n\r\n")}`, "utf16le"), /^Partial/],
@@ -147,6 +152,105 @@ test("a truncated, reordered, oversized, newer or foreign file gets a clear mess
   truncateSync(ledger.path("vast"), 600 << 20);
   await give(page, "vast");
   await shows(page, ".banner", /over 512 MiB.*ledger verify --bundle/);
+});
+
+test("choosing a changed file of the same name checks it again", async (context) => {
+  const page = await browser.open(context, emptyPage);
+  await paste(page, key);
+  const choose = async (lines: any[]) => {
+    writeFileSync(ledger.path("same.jsonl"), bundleText(lines));
+    await page.locator("[type=file]").setInputFiles(ledger.path("same.jsonl"));
+  };
+  await choose(bundle);
+  await shows(page, "h1", /^Verified$/);
+  // A browser tells the page nothing when the field already holds that name.
+  expect(await page.locator("[type=file]").inputValue()).toBe("");
+  await choose(bundle.toSpliced(-2, 1));
+  await shows(page, "h1", /^Fails closed$/);
+});
+
+test("nothing says verified before the key is confirmed, and on a phone nothing covers the warning", async (context) => {
+  await ledger.ok("export", "--action", "build", "--format", "html", "--out", "one.html");
+  const phone = await browser.open(context, urlOf("one.html"), {
+    viewport: { width: 390, height: 700 },
+    timezoneId: "Asia/Tokyo",
+  });
+  await shows(phone, ".actions", "unconfirmed");
+  await shows(phone, ".zone", "Asia/Tokyo");
+  expect(await phone.getByText("the key is not confirmed").isVisible()).toBe(true);
+  await phone.locator(".actions button").click();
+  await shows(phone, ".panel", /^The key is not confirmed.*Timeline/s);
+  const wide = await browser.open(context, urlOf("page.html"));
+  await shows(wide, ".panel", "Timeline");
+  for (const page of [phone, wide]) {
+    expect(await page.textContent("#page")).not.toMatch(/verified/i);
+    expect(await page.locator(".badge.good, .checked.good, .banner.good").count()).toBe(0);
+  }
+  await paste(wide, key);
+  await shows(wide, ".panel h2", "verified");
+});
+
+test("a genuine receipt whose status is fail_closed says so first", async (context) => {
+  const own = TestLedger.forTest();
+  await own.run([
+    "adapters",
+    "capabilities",
+    "--agent",
+    "shop",
+    "--adapter",
+    "generic-cli",
+    "--out",
+    ledger.path("receipt.json"),
+  ]);
+  const page = await browser.open(context, emptyPage);
+  await paste(page, await own.ok("keys", "show"));
+  await give(page, "receipt.json");
+  await shows(page, ".banner.bad", /^Genuine, and it reports that coverage fails closed.*selection missing/s);
+  await shows(page, "[aria-label='Not covered']", "Effective only when");
+});
+
+test("search tells apart two agents that share an action id, and finds a session by its client's id", async (context) => {
+  const own = TestLedger.forTest();
+  const log = await WrittenLog.open(own.home);
+  const sessionId = sessionPseudonym(log.key.split("+")[0]!, "Raw-7");
+  for (const [agent, name, extra] of [
+    ["ann", "Read", { sessionId }],
+    ["bob", "Wipe", { cause: "secret_path" }],
+  ] as const) {
+    const events = ["requested", "denied"].map((phase) => ({
+      bytes: encodeEvent({ id: phase, kind: "tool", phase, actionId: "call_1", name, ...extra }),
+    }));
+    log.sequencer.accept({ agent, channel: "hook", events });
+  }
+  await log.commit();
+  await own.ok("export", "--all", "--format", "html", "--out", ledger.path("two.html"));
+  const page = await browser.open(context, urlOf("two.html"));
+  for (const [text, agent] of [
+    ["read", "ann"],
+    ["wipe", "bob"],
+    ["Raw-7", "ann"],
+    ["secret path", "bob"],
+    ["ann", "ann"],
+  ]) {
+    await page.getByLabel("Search").fill(text!);
+    await shows(page, ".actions .agent", new RegExp(`^${agent}$`));
+  }
+});
+
+test("a damaged export says that it is, and is never blank", async (context) => {
+  const whole = read("page.html");
+  const page = await browser.unwatched(context);
+  for (const [damaged, message] of [
+    [whole.slice(0, 3000), /did not start.*damaged or cut short/s],
+    [whole.slice(0, 60_000), /did not start.*damaged or cut short/s],
+    [whole.replace("<script>", "<script> "), /did not start.*damaged or cut short/s],
+    [whole.replace('<script type="application/x-evidence-bundle">\n', ""), /This file is damaged/],
+    [whole.slice(0, -300), /Fails closed/],
+  ] as const) {
+    writeFileSync(ledger.path("damaged.html"), damaged);
+    await page.goto(urlOf("damaged.html"));
+    await shows(page, "#page", message);
+  }
 });
 
 test("the page shows the rows of an attested query", async (context) => {

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, get } from "node:http";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import type { BrowserContextOptions, Page } from "playwright-core";
+import { afterAll, beforeAll, expect, type TestContext, test } from "vitest";
 import { questions } from "../projectors/http/watch/browser/live/questions.js";
 import { Chromium, markup, markupAsShown, shows } from "./support/browser.js";
 import { apis, GatewayLedger } from "./support/gateway.js";
@@ -26,6 +27,15 @@ async function record(actionId: string, name: string, phases: string[], sessionI
   }));
   expect((await ledger.call("/api/v1/events", writer, { events })).status).toBe(200);
 }
+/** Signs in, and goes to a place. */
+async function watch(context: TestContext, place = "actions", url = link, options: BrowserContextOptions = {}) {
+  const page = await browser.open(context, url, options);
+  await page.goto(`${ledger.urls.bridge}/#/${place}`);
+  return page;
+}
+const post = async (events: object[]) =>
+  expect((await ledger.call("/api/v1/events", writer, { events })).status).toBe(200);
+const focused = (page: Page) => page.evaluate(() => document.activeElement!.closest("aside, li")?.textContent);
 const leaseIn = (url: string) => new URLSearchParams(new URL(url).hash.slice(1)).get("lease")!;
 
 beforeAll(async () => {
@@ -36,7 +46,7 @@ beforeAll(async () => {
 afterAll(() => Promise.all([ledger.dispose(), vendors.close()]));
 
 test("an empty ledger says how to start, and an action then appears with no reload", async (context) => {
-  const page = await browser.open(context, link);
+  const page = await watch(context);
   await shows(page, ".empty", "Nothing is recorded yet");
   await record("build", "Shell", ["requested"]);
   await shows(page, ".actions li", /Shell.*partial/s);
@@ -48,7 +58,7 @@ test("an empty ledger says how to start, and an action then appears with no relo
 });
 
 test("the lease leaves the address, survives a reload, and is in no cookie or request line", async (context) => {
-  const page = await browser.open(context, link);
+  const page = await watch(context);
   const urls: string[] = [];
   page.on("request", (request) => urls.push(request.url()));
   await page.reload();
@@ -72,7 +82,7 @@ test("without a link, or with a revoked one, the page says to run ledger watch",
 
 test("markup in a name stays text in every view, and the keyboard reaches them all", async (context) => {
   await record("odd", markup, ["completed"], "other");
-  const page = await browser.open(context, link);
+  const page = await watch(context);
   await shows(page, ".actions", markupAsShown);
   await page.keyboard.press("j");
   await shows(page, ".panel h2", markupAsShown);
@@ -98,7 +108,7 @@ test("filters and pages reach an action that lies far behind the newest", async 
     });
     await ledger.call("/api/v1/events", writer, { events });
   }
-  const page = await browser.open(context, link);
+  const page = await watch(context);
   await shows(page, ".actions li:first-child", "bulk-23999");
   await page.getByText("Older").click();
   await shows(page, ".actions li:first-child", "bulk-23899");
@@ -113,7 +123,7 @@ test("filters and pages reach an action that lies far behind the newest", async 
 });
 
 test("the browser refuses an entry that was changed on its way, and a log with another key", async (context) => {
-  const page = await browser.open(context, link);
+  const page = await watch(context);
   await page.route("**/watch/actions/*", async (route) => {
     const json = await (await route.fetch()).json();
     json.entries[1].entry = btoa(atob(json.entries[1].entry).replace("Shell", "Sheep"));
@@ -130,21 +140,32 @@ test("the browser refuses an entry that was changed on its way, and a log with a
 });
 
 test("the health view shows a hook, a receipt and a refusal", async (context) => {
-  await new HookedProject(ledger, "claude-code", "shop").install();
+  const project = await new HookedProject(ledger, "claude-code", "shop").install();
   await ledger.run(["adapters", "capabilities", "--agent", "shop", "--adapter", "generic-cli"]);
   await record("build", "Renamed", ["requested"]);
-  const page = await browser.open(context, link);
+  const page = await watch(context);
   await page.getByRole("link", { name: "Health" }).click();
   await shows(page, "[aria-label=Hooks]", /awaiting first event\s+shop\s+claude-code/);
   await shows(page, "[aria-label='Capability receipts']", /shop\s+generic-cli/);
   await shows(page, "[aria-label='Coverage gaps']", "No gap is known");
-  await shows(page, "[aria-label='Refused events']", "event_conflict");
+  await shows(page, "[aria-label='Refused events']", /event_conflict.*Give each event its own id/s);
+  await shows(page, "[aria-label='Security events']", "None");
+  await shows(page, "[aria-label='Capability receipts']", "ledger adapters capabilities --agent shop");
+
+  project.write(".claude/settings.local.json", '{ "hooks": {} }');
+  await project.health();
+  await page.reload();
+  await shows(
+    page,
+    "[aria-label=Hooks]",
+    /settings drift.*Run "ledger hooks install --provider claude-code" in its project/s,
+  );
 });
 
 test("every saved question runs, a bad query says why, and the reader's own is kept", async (context) => {
   for (const query of Object.values(questions))
     expect((await ledger.call("/api/v1/sql", leaseIn(link), { query })).body.message).toBeUndefined();
-  const page = await browser.open(context, link);
+  const page = await watch(context);
   await page.getByRole("link", { name: "SQL" }).click();
   await page.getByLabel("Query").fill("DELETE FROM actions");
   await page.keyboard.press("Control+Enter");
@@ -155,6 +176,187 @@ test("every saved question runs, a bad query says why, and the reader's own is k
   await page.reload();
   await page.getByRole("button", { name: "Mine", exact: true }).click();
   await shows(page, "td", /^42$/);
+});
+
+test("with the bridge hung, the page stops saying Live, and shows no old row under a new filter", async (context) => {
+  const page = await watch(context, "actions?search=shell");
+  await shows(page, ".actions", "Shell");
+  await shows(page, ".status", "Live");
+  await page.route("**/api/v1/sql", () => {});
+  await page.getByLabel("Verdict").selectOption("fail_closed");
+  await shows(page, ".split", "Loading…");
+  expect(await page.locator(".actions li").count()).toBe(0);
+  await page.route("**/watch/heartbeat", () => {});
+  await shows(page, ".status", "Offline");
+  await shows(page, "[role=alert]", /does not answer.*may be out of date/);
+  await page.unroute("**/watch/heartbeat");
+  await shows(page, ".status", "Waiting");
+});
+
+test("the ready questions leave out no action for want of a class, an outcome or a price, and keep small costs", async (context) => {
+  const call = (id: string, llm: object) => [
+    { id: `${id}.1`, kind: "llm", phase: "requested", actionId: id, sessionId: "cheap" },
+    { id: `${id}.2`, kind: "llm", phase: "completed", actionId: id, sessionId: "cheap", llm },
+  ];
+  await post([...call("tiny", { model: "tiny", costUsd: 0.000031 }), ...call("unpriced", { model: "own" })]);
+  await record("drop", "drop_database", ["requested", "unknown"]);
+  const page = await watch(context, "sql");
+  for (const [question, answer] of [
+    ["What could have done harm?", /drop_database\s+unclassified/],
+    ["What never reported back?", /drop_database\s+unknown/],
+    ["Which commands run most?", /drop_database\s+1/],
+    ["What does each agent cost a day?", /worker\s+2\s+0.000031\s+1/],
+    ["Which sessions cost most?", /worker\s+2\s+0.000031\s+1/],
+  ] as const) {
+    await page.getByText(question).click();
+    await shows(page, "table", answer);
+  }
+  await page.getByText("What could have done harm?").click();
+  await shows(page, "footer", /^100 rows.*there may be more/);
+  await page.getByRole("link", { name: "Activity" }).click();
+  await shows(page, "[aria-label=Models]", /tiny.*\$0\.000031/);
+});
+
+test("search keeps every typed letter, and finds a session's id, an agent and a cause", async (context) => {
+  await post([
+    { id: "no.1", kind: "tool", phase: "requested", actionId: "no", name: "Fetch", sessionId: "Raw-Session-7" },
+    { id: "no.2", kind: "tool", phase: "denied", actionId: "no", cause: "person_refused", sessionId: "Raw-Session-7" },
+  ]);
+  const [{ session_id }] = await ledger.sql("SELECT session_id FROM actions WHERE action_id = 'no'");
+  const page = await watch(context);
+  await shows(page, ".actions li", "Fetch");
+  // A letter arrives just as each pause is reported, which is when one could be lost.
+  const typed = await page.getByLabel("Search").evaluate(async (input: HTMLInputElement) => {
+    const type = (letter: string) => {
+      input.value += letter;
+      input.dispatchEvent(new Event("input", { bubbles: true }));
+    };
+    for (const letter of "perso") {
+      type(letter);
+      await new Promise((resolve) => addEventListener("hashchange", resolve, { once: true }));
+    }
+    type("n");
+    await new Promise((resolve) => setTimeout(resolve, 400));
+    return input.value;
+  });
+  expect(typed).toBe("person");
+  for (const text of ["person refused", "Raw-Session-7", session_id.slice(0, 14), "person_refused"]) {
+    await page.goto(`${ledger.urls.bridge}/#/actions?search=no-such-thing`);
+    await shows(page, ".empty", "No action matches");
+    await page.getByLabel("Search").fill(text);
+    await shows(page, ".actions li", /^[\d:]+\s+Fetch\s+worker\s+denied: person refused\s+verified$/);
+  }
+  await page.getByLabel("Search").fill("WORKER");
+  await shows(page, "footer", "100 actions");
+});
+
+test("Back closes an action, undoes a filter and finds a query's answer, and the focus follows", async (context) => {
+  const page = await watch(context);
+  await page.getByLabel("State").selectOption("denied");
+  await shows(page, ".actions bdi", /^Fetch$/);
+  await page.locator(".actions button").press("Enter");
+  await expect.poll(() => focused(page)).toContain("Timeline");
+  await page.goBack();
+  await page.locator(".panel").waitFor({ state: "detached" });
+  expect(await focused(page)).toMatch(/Fetch.*denied/);
+  await page.goBack();
+  await shows(page, "footer", "100 actions");
+
+  await page.getByRole("link", { name: "SQL" }).click();
+  await page.getByText("What was denied, by anyone?").click();
+  await page.getByRole("link", { name: "no", exact: true }).click();
+  await shows(page, ".panel h2", "Fetch");
+  await page.goBack();
+  await shows(page, "table", "person_refused");
+});
+
+test("on a phone, an open action keeps the keyboard to itself, and names are whole", async (context) => {
+  const page = await watch(context, "actions?search=drop", link, { viewport: { width: 360, height: 700 } });
+  await shows(page, ".actions bdi", /^drop_database$/);
+  expect(await page.locator(".actions .name").evaluate((name) => name.scrollWidth - name.clientWidth)).toBe(0);
+  await page.locator(".actions button").click();
+  await shows(page, ".panel", "Timeline");
+  expect(await page.getByLabel("Search").isVisible()).toBe(false);
+  await page.keyboard.press("Escape");
+  await expect.poll(() => focused(page)).toMatch(/drop_database.*unknown.*partial$/);
+});
+
+test("signing in leads to the bookmarked view, and a cut-off link says that it is", async (context) => {
+  const page = await browser.open(context, `${ledger.urls.bridge}/#/actions?state=denied`);
+  await shows(page, "main", "Sign in to Watch");
+  await page.goto("about:blank");
+  await page.goto(link);
+  await shows(page, ".actions bdi", /^Fetch$/);
+  for (const cut of [link.slice(0, -5), link.replace(/.{9}&key=.*/, "")]) {
+    await page.goto("about:blank");
+    await page.goto(cut);
+    await shows(page, "main", "This link is cut off");
+  }
+});
+
+test("a tile opens the list of what it counts", async (context) => {
+  const timeMicros = (Date.now() - 3 * 86_400_000) * 1000;
+  await post(
+    ["requested", "denied"].map((phase) => ({
+      id: `old.${phase}`,
+      kind: "tool",
+      phase,
+      actionId: "old",
+      name: "Old",
+      timeMicros,
+    })),
+  );
+  const page = await watch(context, "actions?state=denied");
+  await shows(page, ".actions bdi", /^Old\nFetch$/);
+  await page.getByRole("link", { name: /^Denied 1 / }).click();
+  await shows(page, ".actions bdi", /^Fetch$/);
+});
+
+test("a slow query can be cancelled, and neither that nor a double click holds up anybody's SQL", async (context) => {
+  const page = await watch(context, "sql");
+  let sent = 0;
+  page.on("request", (request) => request.url().endsWith("/sql") && (sent += 1));
+  for (const turn of [1, 2, 3]) {
+    await page.getByLabel("Query").fill(`SELECT sum(hash(range + ${turn})) FROM range(1e13::BIGINT)`);
+    await page.getByRole("button", { name: "Run", exact: true }).dblclick();
+    await expect.poll(() => sent).toBe(turn);
+    // Two queries run at once, and the slow one has a limit of 30 seconds.
+    const body = JSON.stringify({ query: "SELECT 1" });
+    const headers = { authorization: `Bearer ${leaseIn(link)}`, "content-type": "application/json" };
+    const signal = AbortSignal.timeout(15_000);
+    expect((await fetch(`${ledger.urls.bridge}/api/v1/sql`, { method: "POST", headers, body, signal })).status).toBe(
+      200,
+    );
+    await page.getByRole("button", { name: "Cancel" }).click();
+    await shows(page, ".empty", "The query was cancelled");
+  }
+});
+
+test("a saved question is replaced or deleted only after a warning, and an error keeps its direction", async (context) => {
+  const page = await watch(context, "sql");
+  const warnings: string[] = [];
+  let agrees = false;
+  page.on("dialog", (dialog) => {
+    if (dialog.type() === "prompt") return dialog.accept("Mine");
+    warnings.push(dialog.message());
+    return agrees ? dialog.accept() : dialog.dismiss();
+  });
+  for (const query of ["SELECT 'first'", "SELECT 'second'"]) {
+    await page.getByLabel("Query").fill(query);
+    await page.getByRole("button", { name: "Save" }).click();
+  }
+  await page.getByLabel("Forget Mine").click();
+  await page.getByRole("button", { name: "Mine", exact: true }).click();
+  await shows(page, "td", /^first$/);
+  expect(warnings).toEqual([expect.stringMatching(/^Replace/), expect.stringMatching(/^Delete/)]);
+  agrees = true;
+  await page.getByLabel("Forget Mine").click();
+  await page.getByLabel("Forget Mine").waitFor({ state: "detached" });
+
+  await page.getByLabel("Query").fill('SELECT "a\u202eb"');
+  await page.keyboard.press("Control+Enter");
+  await shows(page, "[role=alert]", "a\\u202eb");
+  expect(await page.innerText("[role=alert]")).not.toContain("\u202e");
 });
 
 test("content needs a link made for it and an unlocked vault, and is checked against its digest", async (context) => {
@@ -186,14 +388,12 @@ test("content needs a link made for it and an unlocked vault, and is checked aga
 
   const env = { LEDGER_VAULT_PASSPHRASE: "a made-up phrase" };
   await ledger.run(["vault", "init"], { env });
-  await again();
   await shows(page, ".content", "The vault is locked");
   await ledger.run(["vault", "unlock"], { env });
-  await again();
   await shows(page, ".content", "The reply");
   await ledger.ok("vault", "erase", "--action", action_id);
-  await again();
   await shows(page, ".content", "This was erased");
+  expect(await page.innerText("main")).not.toContain("The reply");
 });
 
 test("a page of another site can neither read, post to nor frame the bridge, even with a lease", async (context) => {

@@ -7,7 +7,7 @@ import { vendors } from "../../adapters/vendors/list.js";
 import { createPricer } from "../../adapters/vendors/prices.js";
 import { createHttpServer } from "../../infra/http.js";
 import { shortSocketPath } from "../../infra/socket.js";
-import { createBridge } from "../../ingest/bridge.js";
+import { createBridge, leaseOf } from "../../ingest/bridge.js";
 import { createGate } from "../../ingest/edge/gate/create-gate.js";
 import { controlRoutes } from "../../ingest/edge/gate/routes.js";
 import { Gateway } from "../../ingest/edge/gateway/gateway.js";
@@ -46,7 +46,7 @@ export const start: StartService = async ({ home, config, plan }) => {
   bridge.register(linkedRoutes, ingest);
   bridge.register(metricsRoute, ingest);
   bridge.register(readRoutes, { home });
-  bridge.register(watchRoutes, { home });
+  bridge.register(watchRoutes, { home, leaseOf });
   bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
 
   const price = createPricer(config.gateway.prices);

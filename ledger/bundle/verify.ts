@@ -2,6 +2,7 @@ import { fromBase64 } from "../../proto/base64.js";
 import { decodeEntry, type Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Line } from "../../proto/lines.js";
+import { finding, judgementOf } from "../lifecycle/verdict.js";
 import { describeCheckpoint } from "../proofs/checkpoint.js";
 import { newestKey, parseChain } from "../proofs/key-chain.js";
 import type { Primitives } from "../proofs/primitives.js";
@@ -67,12 +68,13 @@ export async function verifyBundleLines(
   try {
     const trusted = trustedKeys.flatMap((text) => [...parseChain(crypto, text)]);
     for await (const text of lines) {
+      if (!body && !bundleMarks.test(text.text ?? "")) return notABundle("the file is not a bundle");
       const line = parseBundleLine(text);
       if (body) body.add(line, text.number);
       else if (line.type === "header") body = new Body(crypto, openHeader(crypto, line, trusted), listeners);
       else throw damagedLine(text.number, "comes before the header");
     }
-    if (!body) throw new LedgerError("tampered", 'the file is empty. It is not a bundle from "ledger export".');
+    if (!body) return notABundle("the file is empty, or holds no bundle");
     const { checkpoint, chain } = body.header;
     const { question, answer, issuedAt } = body.finish();
     const remedy = "It was out of reach, or it refused because it knows another history. Ask for a new export";
@@ -103,6 +105,15 @@ export async function verifyBundleLines(
   } catch (error) {
     return failedReport(error, body && describeCheckpoint(body.header.checkpoint));
   }
+}
+
+/** Even a damaged line of a bundle has one of these. A first line with none is from another kind of file. */
+const bundleMarks = /evidence-ledger-bundle|"proof" *: *\[|^\{"type":"(header|row|content|statement)"/;
+
+export function notABundle(problem: string): BundleReport {
+  const detail = `${problem}. Ask for one that "ledger export" wrote with --format bundle or html.`;
+  const judgement = judgementOf([finding("not_a_bundle", "fail_closed", detail)]);
+  return { ...judgement, checkpoint: { size: 0 }, checked: [], warnings: [] };
 }
 
 /** What follows the header. */

@@ -6,7 +6,7 @@ import { parseStrictJson } from "../../proto/json.js";
 import type { Line } from "../../proto/lines.js";
 import { type BundleLine, maxBundleLineBytes } from "../bundle/lines.js";
 import { linesInPage, pageOpening } from "../bundle/page.js";
-import { type BundleReport, verifyBundleLines } from "../bundle/verify.js";
+import { type BundleReport, notABundle, verifyBundleLines } from "../bundle/verify.js";
 import type { Primitives } from "../proofs/primitives.js";
 import { failedReport } from "../verify/report.js";
 import { type LoggedReceipt, receiptFormat } from "./receipt.js";
@@ -33,8 +33,10 @@ export async function verifyBundleOrReceipt(
   }
   if (opening !== "{" && !opening.includes(`"${receiptFormat}"`)) return verifyBundleLines(crypto, lines, ...trust);
 
-  const { bundle, ...shown } = await documentIn(lines);
-  if (!Array.isArray(bundle)) return altered("the file is neither a bundle nor a whole capability receipt.");
+  const text = await textOf(lines);
+  if (!text.includes(receiptFormat)) return notABundle("the file is not a bundle or a capability receipt");
+  const { bundle, ...shown } = documentIn(text);
+  if (!Array.isArray(bundle)) return altered("the file is not a whole capability receipt. Ask for a new copy.");
   const report = await verifyBundleLines(crypto, linesOf(bundle), ...trust);
   if (report.verdict === "fail_closed" || canonicalJson(shown) === canonicalJson(report.receipt ?? null)) return report;
   return altered("what the receipt says differs from what was signed. Ask for a new copy.", report);
@@ -44,12 +46,18 @@ const bundleOnly = "This is about the bundle inside the page. What the page itse
 
 type Trust = Parameters<typeof verifyBundleLines> extends [unknown, unknown, ...infer Rest] ? Rest : never;
 
-async function documentIn(lines: AsyncIterable<Line>): Promise<Record<string, unknown>> {
+/** Up to a size that no receipt reaches. */
+async function textOf(lines: AsyncIterable<Line>): Promise<string> {
   let text = "";
   for await (const line of lines) {
     text += `${line.text}\n`;
-    if (text.length > maxBundleLineBytes) return {};
+    if (text.length > maxBundleLineBytes) return text;
   }
+  return text;
+}
+
+function documentIn(text: string): Record<string, unknown> {
+  if (text.length > maxBundleLineBytes) return {};
   try {
     const document = parseStrictJson(text);
     return isObject(document) ? document : {};

@@ -22,6 +22,7 @@ export const meanings = {
   rollback: "the log is shorter than one that was signed",
   entries_omitted: "entries that should be there are missing",
   untrusted_key: "the signing key is not one that you trust",
+  not_a_bundle: "the file is not a bundle, an exported page or a receipt",
 } as const;
 
 export type Reason = keyof typeof meanings;

@@ -1,5 +1,14 @@
-// What Watch's own routes answer. The page checks both against the log's key before it shows them.
+// What Watch's own routes answer. The page checks entries and content against the log's key before it shows them.
 import type { EntryLine, HeaderLine } from "../../../ledger/bundle/lines.js";
+import type { Scope } from "../../../ledger/state/leases.js";
+
+export interface Heartbeat {
+  readonly size: number;
+  /** What the reader's link allows. */
+  readonly scopes: readonly Scope[];
+  /** It changes whenever content that was read before may no longer be readable. */
+  readonly vault: string;
+}
 
 export interface ProvedAction {
   readonly header: HeaderLine;

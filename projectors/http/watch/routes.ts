@@ -1,17 +1,18 @@
 import type { FastifyPluginAsync } from "fastify";
-import type { Home } from "../../../infra/home.js";
 import { entryLine, headerLine } from "../../../ledger/bundle/write.js";
 import { openEvidence } from "../../../ledger/evidence.js";
 import { openVaultReader } from "../../../ledger/vault/reader.js";
 import { LedgerError } from "../../../proto/errors.js";
+import type { ReadHost } from "../host.js";
+import { heartbeats } from "./heartbeat.js";
 import { readPage } from "./pages.js";
 import type { ProvedAction, VaultReply } from "./replies.js";
 
 const maxNotes = 200;
 const maxContentBytes = 16 * 1024 * 1024;
 
-/** Watch's page, and the two things that it cannot get from the read routes. Those two are no public API. */
-export const watchRoutes: FastifyPluginAsync<{ home: Home }> = async (server, { home }) => {
+/** Watch's page, and what it cannot get from the read routes. These are no public API. */
+export const watchRoutes: FastifyPluginAsync<ReadHost> = async (server, { home, leaseOf }) => {
   const page = readPage("watch");
   const [, policy] = /"Content-Security-Policy" content="([^"]+)"/.exec(page) ?? [];
   server.addHook("onRequest", async (_, reply) => {
@@ -30,6 +31,9 @@ export const watchRoutes: FastifyPluginAsync<{ home: Home }> = async (server, { 
     { config: { scope: "none", summary: "Watch. `ledger watch` prints a link that signs in." } },
     (_, reply) => reply.type("text/html; charset=utf-8").send(page),
   );
+
+  const heartbeat = heartbeats(home);
+  server.get("/watch/heartbeat", (request) => heartbeat(leaseOf(request).scopes));
 
   server.get<{ Params: { id: string } }>("/watch/actions/:id", (request): ProvedAction => {
     const evidence = openEvidence(home);

@@ -3,6 +3,13 @@ import { hash } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
+/** What a page says until its script has run, and so what it says if that never happens. */
+const unstarted = {
+  watch: "It checks evidence in your browser, so it needs JavaScript and a browser of 2024 or later.",
+  verifier: `Nothing in it has been checked. The file is damaged or cut short, or this viewer runs no JavaScript. Open it in a
+browser of 2024 or later, or ask for a new copy. <code>ledger verify --bundle FILE --key KEY</code> checks the evidence inside it.`,
+};
+
 export async function buildPages() {
   const worker = await bundled("offline/worker.ts");
   await Promise.all([
@@ -13,7 +20,7 @@ export async function buildPages() {
   rmSync("dist/projectors/http/watch/browser", { recursive: true });
 }
 
-/** @param {string} name @param {string} title @param {string} folder @param {string[]} allowed @param {Record<string, string>} [define] */
+/** @param {"watch" | "verifier"} name @param {string} title @param {string} folder @param {string[]} allowed @param {Record<string, string>} [define] */
 async function writePage(name, title, folder, allowed, define) {
   const [script, styles] = await Promise.all([bundled(`${folder}/main.tsx`, define), bundled(`${folder}/page.css`)]);
   const policy = [
@@ -36,10 +43,9 @@ async function writePage(name, title, folder, allowed, define) {
 <meta name="referrer" content="no-referrer">
 <title>${title}</title>
 <link rel="icon" href="data:image/svg+xml,${encodeURIComponent(icon)}">
-<style>${styles}</style>
 <body>
-<noscript>This page checks evidence in your browser, so it needs JavaScript.</noscript>
-<div id="page"></div>
+<div id="page"><div class="unstarted"><h1>This page did not start</h1><p>${unstarted[name]}</p></div></div>
+<style>${styles}</style>
 <script>${script}</script>
 `;
   writeFileSync(`dist/${name}.html`, page);

@@ -1,6 +1,8 @@
 // Pages of actions, newest first. A bound on `first_log_index` lets DuckDB skip all but the newest rows.
 import type { ActionRow } from "../shared/action-list.js";
-import { sql } from "./bridge.js";
+import { folded, pseudonymOf } from "../shared/search.js";
+import { origin, sql } from "./bridge.js";
+import { actionsSince, isPeriod, startOf } from "./buckets.js";
 import type { Settings } from "./place.js";
 
 export const pageRows = 100;
@@ -9,15 +11,23 @@ const recentEntries = 20_000;
 /** An older action can change too, though seldom. */
 const wholeEveryMillis = 60_000;
 
-/** Each filter's condition, in which `?` stands for its value. */
+const searched = `concat_ws(' ', name, action_id, call_id, session_id, agent, project, cause,
+  array_to_string(commands, ' '), array_to_string(reasons, ' '))`;
+
+/** Each filter's condition, and then a value for each `?` in it. */
 export const filters = {
-  search: "contains(lower(concat_ws(' ', name, action_id, call_id, array_to_string(commands, ' '))), lower(trim(?)))",
-  agent: "agent = ?",
-  kind: "kind = ?",
-  state: "state = ?",
-  verdict: "verdict = ?",
-  session: "session_id = ?",
-};
+  search: (text) => [
+    `(contains(replace(lower(${searched}), '_', ' '), ?) OR session_id = ?)`,
+    folded(text),
+    pseudonymOf(origin(), text),
+  ],
+  agent: (agent) => ["agent = ?", agent],
+  kind: (kind) => ["kind = ?", kind],
+  state: (state) => ["state = ?", state],
+  verdict: (verdict) => ["verdict = ?", verdict],
+  session: (id) => ["session_id = ?", id],
+  period: (period) => [isPeriod(period) ? actionsSince(startOf(period)) : "false"],
+} satisfies Record<string, (value: string) => string[]>;
 
 type Row = ActionRow & { readonly index: number };
 
@@ -27,23 +37,29 @@ export interface ActionPage {
   readonly wholeAt: number;
 }
 
-export async function loadActions(settings: Settings, size: number, earlier?: ActionPage): Promise<ActionPage> {
+export async function loadActions(
+  settings: Settings,
+  signal: AbortSignal,
+  size: number,
+  earlier?: ActionPage,
+): Promise<ActionPage> {
   const before = /^\d{1,15}$/.test(settings.before ?? "") ? Number(settings.before) : Number.MAX_SAFE_INTEGER;
   const floor = Math.max(0, Math.min(before, earlier?.size ?? size) - recentEntries);
-  const recent = await between(settings, floor, before);
+  const recent = await between(signal, settings, floor, before);
   if (recent.length === pageRows || floor === 0) return { rows: recent, size, wholeAt: Date.now() };
   const kept = earlier && Date.now() - earlier.wholeAt < wholeEveryMillis ? earlier : undefined;
-  const older = kept ? kept.rows.filter(({ index }) => index < floor) : await between(settings, 0, floor);
+  const older = kept ? kept.rows.filter(({ index }) => index < floor) : await between(signal, settings, 0, floor);
   return { rows: [...recent, ...older].slice(0, pageRows), size, wholeAt: kept?.wholeAt ?? Date.now() };
 }
 
-async function between(settings: Settings, floor: number, before: number): Promise<Row[]> {
-  const set = Object.entries(filters).filter(([name]) => settings[name]);
+async function between(signal: AbortSignal, settings: Settings, floor: number, before: number): Promise<Row[]> {
+  const set = Object.entries(filters).flatMap(([name, filter]) => (settings[name] ? [filter(settings[name])] : []));
   const query = `
-    SELECT action_id AS "actionId", agent, kind, name, state, verdict, reasons, commands, duration_ms AS "durationMs",
-      coalesce(requested_at, recorded_at) AS time, first_log_index AS index
+    SELECT action_id AS "actionId", agent, kind, name, state, verdict, reasons, commands, cause,
+      duration_ms AS "durationMs", coalesce(requested_at, recorded_at) AS time, first_log_index AS index
     FROM actions WHERE first_log_index >= ${floor} AND first_log_index < ${before}
-      ${set.map(([, condition]) => `AND ${condition}`).join(" ")}
+      ${set.map(([condition]) => `AND ${condition}`).join(" ")}
     ORDER BY first_log_index DESC LIMIT ${pageRows}`;
-  return (await sql<Row>(query, ...set.map(([name]) => settings[name] ?? ""))).rows;
+  const values = set.flatMap((filter) => filter.slice(1));
+  return (await sql<Row>(signal, query, values)).rows;
 }

@@ -6,7 +6,7 @@ import { openContent, proveAction } from "./proving.js";
 import { useLive } from "./pulse.js";
 
 export function ActionPanel({ actionId, agent }: { actionId: string; agent: string | undefined }): VNode {
-  const { data, problem } = useLive("", 1500, () => proveAction(actionId, agent));
+  const { data, problem } = useLive("", 1500, (signal) => proveAction(actionId, agent, signal));
   return (
     <Panel onClose={() => adjust({ open: "", of: "" })}>
       {data?.answer ? (

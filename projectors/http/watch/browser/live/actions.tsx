@@ -8,7 +8,7 @@ import { Empty, Icon, Notice } from "../shared/marks.js";
 import { filters, loadActions, pageRows } from "./action-pages.js";
 import { ActionPanel } from "./action-panel.js";
 import { sql } from "./bridge.js";
-import { loadBuckets } from "./buckets.js";
+import { loadBuckets, periods } from "./buckets.js";
 import { adjust, linkTo, type Settings } from "./place.js";
 import { useLive } from "./pulse.js";
 import { Totals } from "./totals.js";
@@ -17,9 +17,9 @@ export function Actions({ settings }: { settings: Settings }): VNode {
   const { open, of, before, session } = settings;
   const values = Object.keys(filters).map((name) => settings[name]);
   const page = useLive(JSON.stringify([before, values]), 500, loadActions.bind(null, settings));
-  const day = useLive("", 3000, () => loadBuckets("24 hours"));
-  const known = useLive("", 60_000, () =>
-    sql<{ agent: string }>("SELECT DISTINCT agent FROM actions ORDER BY 1 LIMIT 500"),
+  const day = useLive("", 3000, (signal) => loadBuckets(signal, "24 hours"));
+  const known = useLive("", 60_000, (signal) =>
+    sql<{ agent: string }>(signal, "SELECT DISTINCT agent FROM actions ORDER BY 1 LIMIT 500"),
   );
   const rows = page.data?.rows ?? [];
   const agents = [...(known.data?.rows ?? []), ...rows].map(({ agent }) => agent).sort();
@@ -33,7 +33,7 @@ export function Actions({ settings }: { settings: Settings }): VNode {
       <div class="split">
         <section class="card">
           <header>
-            <Search {...field("search")} />
+            <Search placeholder="Search names, commands, agents, causes and ids" {...field("search")} />
             {session && (
               <button
                 type="button"
@@ -48,6 +48,7 @@ export function Actions({ settings }: { settings: Settings }): VNode {
             <Choice label="Kind" codes={kinds} {...field("kind")} />
             <Choice label="State" codes={phases.filter((phase) => phase !== "note")} {...field("state")} />
             <Choice label="Verdict" codes={verdicts} {...field("verdict")} />
+            <Choice label="Period" any="Any time" codes={Object.keys(periods)} {...field("period")} />
           </header>
           {page.problem && <Notice tone="bad">{page.problem}</Notice>}
           <ActionList
@@ -55,6 +56,7 @@ export function Actions({ settings }: { settings: Settings }): VNode {
             chosen={open ? { actionId: open, agent: of ?? "" } : undefined}
             onChoose={(action) => adjust({ open: action?.actionId, of: action?.agent })}
           />
+          {!page.data && !page.problem && <p class="empty muted">Loading…</p>}
           {page.data && rows.length === 0 && <NoActions isFiltered={[...values, before].some(Boolean)} />}
           {rows.length > 0 && (
             <footer>

@@ -1,17 +1,15 @@
 import type { VNode } from "preact";
 import { compact, dollars } from "../shared/format.js";
 import { Empty, Notice } from "../shared/marks.js";
-import { actionsSince, loadBuckets, type Period, periods, startOf } from "./buckets.js";
+import { actionsSince, isPeriod, loadBuckets, periods, startOf } from "./buckets.js";
 import { byVerdict, Chart } from "./chart.js";
 import { linkTo, type Settings } from "./place.js";
 import { useLive } from "./pulse.js";
 import { QueryCard } from "./query-card.js";
 
-const isPeriod = (text = ""): text is Period => Object.hasOwn(periods, text);
-
 export function Activity({ settings: { period: asked = "" } }: { settings: Settings }): VNode {
   const period = isPeriod(asked) ? asked : "24 hours";
-  const { data: buckets, problem } = useLive(period, 3000, () => loadBuckets(period));
+  const { data: buckets, problem } = useLive(period, 3000, (signal) => loadBuckets(signal, period));
   const start = startOf(period);
   const models = `
     SELECT model, count(*) AS calls, sum(input_tokens) AS tokens_in, sum(output_tokens) AS tokens_out,

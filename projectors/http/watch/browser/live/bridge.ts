@@ -1,12 +1,24 @@
 // The page's way to the bridge. The lease lives in this tab's session storage, which no other origin can read.
+import { type KeyChain, parseChain } from "../../../../../ledger/proofs/key-chain.js";
+import { portable } from "../../../../../ledger/proofs/portable.js";
 import { LedgerError } from "../../../../../proto/errors.js";
+
+/** Where someone was going when they were asked to sign in. The link often opens in another tab, so all tabs share it. */
+const wantedPlace = "wanted place";
+const wantedMillis = 15 * 60_000;
+
+export function rememberPlace(): void {
+  if (location.hash.startsWith("#/")) localStorage.setItem(wantedPlace, `${Date.now()} ${location.hash}`);
+}
 
 /** Moves a link's lease and key out of the address, and so out of sight and out of the tab's history. */
 export function takeLink(): boolean {
   const link = new URLSearchParams(location.hash.slice(1));
-  if (!link.has("lease")) return false;
+  if (location.hash.startsWith("#/") || !link.has("lease")) return false;
   for (const name of ["lease", "key"]) sessionStorage.setItem(name, link.get(name) ?? "");
-  history.replaceState(null, "", "#/actions");
+  const [, since, place] = /^(\d+) (#\/.*)$/s.exec(localStorage.getItem(wantedPlace) ?? "") ?? [];
+  localStorage.removeItem(wantedPlace);
+  history.replaceState(null, "", Date.now() - Number(since) < wantedMillis ? place : "#/");
   return true;
 }
 
@@ -14,22 +26,38 @@ export function linked(name: "lease" | "key"): string {
   return sessionStorage.getItem(name) ?? "";
 }
 
-export async function call(path: string, body?: object): Promise<Response> {
+/** The log's key, which ends the link. So a link that was cut off has none that can be read. */
+export function linkedKey(): KeyChain | undefined {
+  try {
+    return parseChain(portable, linked("key"));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The name of the log, which is that of its key. */
+export function origin(): string {
+  return linkedKey()?.[0].verifier.name ?? "";
+}
+
+export async function call(path: string, signal?: AbortSignal, body?: object): Promise<Response> {
   const reply = await fetch(path, {
     method: body ? "POST" : "GET",
     headers: { authorization: `Bearer ${linked("lease")}`, ...(body && { "content-type": "application/json" }) },
     body: body && JSON.stringify(body),
     credentials: "omit",
+    signal,
   }).catch(() => {
-    throw new LedgerError("ledger_unavailable", 'The ledger does not answer. "ledger up" starts it.');
+    const remedy = signal?.aborted ? '"ledger status" says what is wrong' : '"ledger up" starts it';
+    throw new LedgerError("ledger_unavailable", `The ledger does not answer. ${remedy}.`);
   });
   if (reply.ok) return reply;
   const { code, message = `The bridge answered ${reply.status}.` } = await reply.json().catch(() => ({}));
   throw LedgerError.from(code, message);
 }
 
-export async function get<Reply>(path: string): Promise<Reply> {
-  return (await call(path)).json();
+export async function get<Reply>(path: string, signal?: AbortSignal): Promise<Reply> {
+  return (await call(path, signal)).json();
 }
 
 export interface Answer<Row = Record<string, unknown>> {
@@ -37,6 +65,11 @@ export interface Answer<Row = Record<string, unknown>> {
   readonly rows: Row[];
 }
 
-export async function sql<Row = Record<string, unknown>>(query: string, ...parameters: string[]): Promise<Answer<Row>> {
-  return (await call("/api/v1/sql", { query, parameters })).json();
+/** Aborting `signal` stops the query in the ledger too. */
+export async function sql<Row = Record<string, unknown>>(
+  signal: AbortSignal,
+  query: string,
+  parameters: readonly unknown[] = [],
+): Promise<Answer<Row>> {
+  return (await call("/api/v1/sql", signal, { query, parameters })).json();
 }

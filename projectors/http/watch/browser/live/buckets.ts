@@ -11,6 +11,8 @@ export const periods = {
 } as const;
 export type Period = keyof typeof periods;
 
+export const isPeriod = (text = ""): text is Period => Object.hasOwn(periods, text);
+
 export type Measure =
   "verified" | "partial" | "failClosed" | "denied" | "failed" | "calls" | "unpriced" | "tokens" | "cost";
 export type Bucket = Partial<Record<Measure, number>> & { readonly start: number };
@@ -27,11 +29,13 @@ export function actionsSince(start: number): string {
   return `recorded_at >= epoch_ms(${start - 5 * minute}) AND coalesce(requested_at, recorded_at) >= epoch_ms(${start})`;
 }
 
-export async function loadBuckets(period: Period): Promise<Bucket[]> {
+export async function loadBuckets(signal: AbortSignal, period: Period): Promise<Bucket[]> {
   const [count, width] = periods[period];
   const start = startOf(period);
   const place = (time: string): string => `least((epoch_ms(${time}) - ${start}) // ${width}, ${count - 1}) AS place`;
-  const { rows } = await sql<Bucket & { place: number }>(`
+  const { rows } = await sql<Bucket & { place: number }>(
+    signal,
+    `
     FROM (
       SELECT ${place("coalesce(requested_at, recorded_at)")}, count_if(verdict = 'verified') AS verified,
         count_if(verdict = 'partial') AS partial, count_if(verdict = 'fail_closed') AS "failClosed",
@@ -41,7 +45,8 @@ export async function loadBuckets(period: Period): Promise<Bucket[]> {
       SELECT ${place("requested_at")}, count(*) AS calls, count_if(cost_usd IS NULL AND state = 'completed') AS unpriced,
         sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0))::DOUBLE AS tokens, sum(cost_usd) AS cost
       FROM llm_calls WHERE requested_at >= epoch_ms(${start}) GROUP BY 1
-    ) USING (place)`);
+    ) USING (place)`,
+  );
   return Array.from({ length: count }, (_, at) => ({
     ...rows.find((row) => row.place === at),
     start: start + at * width,

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { Empty } from "../shared/marks.js";
 import { QueryCard } from "./query-card.js";
+import { gapRemedy, hookRemedy, receiptRemedy, refusalRemedy, securityRemedy } from "./remedies.js";
 
 /** What the ledger can and cannot see. */
 export function Health(): VNode {
@@ -10,8 +11,9 @@ export function Health(): VNode {
         title="Hooks"
         about='An edited settings file shows here once "ledger hooks health" has seen it'
         query={`
-          SELECT state, agent, provider, project, mode, reasons, last_event_at FROM hook_health
+          SELECT state, agent, provider, scope, project, mode, reasons, last_event_at FROM hook_health
           WHERE state <> 'not_installed' ORDER BY state = 'fail_closed' DESC, last_event_at DESC LIMIT 100`}
+        remedyOf={hookRemedy}
       >
         <Empty title="No hook is installed" command="ledger hooks install --provider claude-code">
           A hook records each tool call of Claude Code, Gemini CLI or Codex.
@@ -23,6 +25,7 @@ export function Health(): VNode {
         query={`
           SELECT time AS asked_at, agent, name AS tool, call_id, llm_action_id AS action_id, session_id
           FROM tool_coverage WHERE gap ORDER BY time DESC LIMIT 50`}
+        remedyOf={gapRemedy}
       >
         <Empty title="No gap is known">A gap can show only where an agent has a hook and also uses the gateway.</Empty>
       </QueryCard>
@@ -32,25 +35,30 @@ export function Health(): VNode {
         query={`
           SELECT status, agent, adapter, reasons, known_loss, recorded_at AS issued_at FROM capability_receipts
           QUALIFY log_index = max(log_index) OVER (PARTITION BY agent, adapter) ORDER BY log_index DESC LIMIT 100`}
+        remedyOf={receiptRemedy}
       >
         <Empty title="No receipt is issued" command="ledger adapters capabilities --help">
           A receipt is a signed account of what is, and is not, recorded for one agent.
         </Empty>
       </QueryCard>
-      <div class="halves">
-        <QueryCard
-          title="Security events"
-          query="SELECT recorded_at, agent, type, name, action_id FROM security_events ORDER BY log_index DESC LIMIT 20"
-        >
-          <Empty title="None">Leaked canaries, drills and changed MCP tools appear here.</Empty>
-        </QueryCard>
-        <QueryCard
-          title="Refused events"
-          query="SELECT recorded_at, agent, code, detail, action_id FROM rejections ORDER BY log_index DESC LIMIT 20"
-        >
-          <Empty title="None">An event that a known producer sent and the ledger refused appears here.</Empty>
-        </QueryCard>
-      </div>
+      <QueryCard
+        title="Security events"
+        about="The newest 20"
+        query={`
+            SELECT recorded_at, agent, type, name, action_id FROM security_events ANTI JOIN rejections USING (log_index)
+            ORDER BY log_index DESC LIMIT 20`}
+        remedyOf={securityRemedy}
+      >
+        <Empty title="None">Leaked canaries, drills and changed MCP tools appear here.</Empty>
+      </QueryCard>
+      <QueryCard
+        title="Refused events"
+        about="The newest 20"
+        query="SELECT recorded_at, agent, code, detail, action_id FROM rejections ORDER BY log_index DESC LIMIT 20"
+        remedyOf={refusalRemedy}
+      >
+        <Empty title="None">An event that a known producer sent and the ledger refused appears here.</Empty>
+      </QueryCard>
     </>
   );
 }

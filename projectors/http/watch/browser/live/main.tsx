@@ -1,17 +1,19 @@
 // Watch: the live view at the bridge's root.
-import { render, type VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { LedgerError } from "../../../../../proto/errors.js";
+import { VaultVersion } from "../shared/content.js";
 import { plural } from "../shared/format.js";
 import { useKeys } from "../shared/keys.js";
 import { Empty, Notice } from "../shared/marks.js";
+import { mount } from "../shared/mount.js";
 import { TopBar } from "../shared/top-bar.js";
 import { Actions } from "./actions.js";
 import { Activity } from "./activity.js";
-import { linked, takeLink } from "./bridge.js";
+import { linked, linkedKey, rememberPlace, takeLink } from "./bridge.js";
 import { Health } from "./health.js";
 import { linkTo, usePlace } from "./place.js";
-import { Pulse, useLogSize } from "./pulse.js";
+import { Pulse, useConnection } from "./pulse.js";
 import { Sessions } from "./sessions.js";
 import { SqlBox } from "./sql-box.js";
 
@@ -28,9 +30,12 @@ const shortcuts = [
   ["p", "Pause or resume"],
 ] as const;
 
+takeLink();
+const isCutOff = linked("lease") !== "" && !linkedKey();
+
 function Watch(): VNode {
   const { view, settings } = usePlace();
-  const { size, error } = useLogSize();
+  const { beat, error, isBehind } = useConnection();
   const [paused, setPaused] = useState(false);
   const { name, title, View } = views.find((one) => one.name === view) ?? views[0];
   useKeys({
@@ -40,10 +45,17 @@ function Watch(): VNode {
   useEffect(() => {
     document.title = `${title} · Watch`;
   }, [title]);
-  if (error?.status === 401 || error?.status === 403) return <SignIn error={error} />;
-  const [tone, status] = error ? ["bad", "Offline"] : paused ? ["warn", "Paused"] : ["good", "Live"];
+  if (isCutOff) return <SignIn title="This link is cut off" />;
+  if (error?.status === 401 || error?.status === 403) return <SignIn title={refusalOf(error)} />;
+  const [tone, status] = error
+    ? ["bad", "Offline"]
+    : paused
+      ? ["warn", "Paused"]
+      : !beat || isBehind
+        ? ["warn", "Waiting"]
+        : ["good", "Live"];
   return (
-    <Pulse.Provider value={{ size: size ?? 0, paused: paused || error !== undefined }}>
+    <>
       <TopBar shortcuts={shortcuts}>
         <nav class="views" aria-label="Views">
           {views.map((one) => (
@@ -54,28 +66,40 @@ function Watch(): VNode {
         </nav>
         <button type="button" class="status" title="Pause or resume" onClick={() => setPaused(!paused)}>
           <span class={`dot ${tone}`} /> {status}
-          <span class="muted wide">{size !== undefined && plural(size, "entry", "entries")}</span>
+          <span class="muted wide">{beat && plural(beat.size, "entry", "entries")}</span>
         </button>
       </TopBar>
       <main>
-        {error && <Notice tone="bad">{error.message} This page reconnects by itself.</Notice>}
-        {size !== undefined && <View settings={settings} />}
+        {error && (
+          <Notice tone="bad">{`${error.message} What is shown may be out of date. This page reconnects by itself.`}</Notice>
+        )}
+        {beat && (
+          <Pulse.Provider value={{ ...beat, paused: paused || error !== undefined }}>
+            <VaultVersion.Provider value={beat.vault}>
+              <View settings={settings} />
+            </VaultVersion.Provider>
+          </Pulse.Provider>
+        )}
       </main>
-    </Pulse.Provider>
+    </>
   );
 }
 
-function SignIn({ error }: { error: LedgerError }): VNode {
-  const ended = { lease_expired: "This link has expired", lease_revoked: "This link was revoked" };
-  const [, title = "This link does not open this ledger"] =
-    Object.entries(ended).find(([code]) => code === error.code) ?? [];
+function refusalOf({ code }: LedgerError): string {
+  if (!linked("lease")) return "Sign in to Watch";
+  if (code === "lease_expired") return "This link has expired";
+  return code === "lease_revoked" ? "This link was revoked" : "This link does not open this ledger";
+}
+
+function SignIn({ title }: { title: string }): VNode {
+  useLayoutEffect(rememberPlace);
   return (
     <>
       <TopBar />
       <main class="sign-in">
         <div class="card">
-          <Empty title={linked("lease") ? title : "Sign in to Watch"} command="ledger watch">
-            Run this where the ledger lives, and open the link that it prints.
+          <Empty title={title} command="ledger watch">
+            Run this where the ledger lives, and open the whole link that it prints.
           </Empty>
         </div>
       </main>
@@ -83,5 +107,4 @@ function SignIn({ error }: { error: LedgerError }): VNode {
   );
 }
 
-takeLink();
-render(<Watch />, document.getElementById("page") ?? document.body);
+mount(<Watch />);

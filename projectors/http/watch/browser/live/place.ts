@@ -16,10 +16,16 @@ export function linkTo(view: string, settings: Settings = {}): string {
   return `#/${view}${query.size > 0 ? `?${query}` : ""}`;
 }
 
-/** Changes some of the view's settings, without a step in the history. */
+/**
+ * Changes some of the view's settings, as a step that Back undoes. Typing on in a search, or moving from one open
+ * action to the next, is part of the same step.
+ */
 export function adjust(changes: Settings): void {
   const { view, settings } = current();
-  history.replaceState(null, "", linkTo(view, { ...settings, ...changes }));
+  const link = linkTo(view, { ...settings, ...changes });
+  if (link === linkTo(view, settings)) return;
+  const goesOn = ["search", "open"].some((name) => changes[name] && settings[name] && history.state === name);
+  history[goesOn ? "replaceState" : "pushState"](Object.keys(changes)[0], "", link);
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
@@ -35,10 +41,11 @@ export function linkOfCell(column: string, row: Readonly<Record<string, unknown>
 export function usePlace(): Place {
   const [place, setPlace] = useState(current);
   // A new link pasted into this tab changes only the fragment.
-  useLayoutEffect(
-    () => addEventListener("hashchange", () => (takeLink() ? location.reload() : setPlace(current()))),
-    [],
-  );
+  useLayoutEffect(() => {
+    const moved = (): void => (takeLink() ? location.reload() : setPlace(current()));
+    addEventListener("hashchange", moved);
+    return () => removeEventListener("hashchange", moved);
+  }, []);
   return place;
 }
 

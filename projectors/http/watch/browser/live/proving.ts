@@ -2,7 +2,6 @@
 import { openHeader } from "../../../../../ledger/bundle/header.js";
 import { InclusionChecker } from "../../../../../ledger/bundle/inclusion.js";
 import { damagedLine } from "../../../../../ledger/bundle/lines.js";
-import { parseChain } from "../../../../../ledger/proofs/key-chain.js";
 import { portable } from "../../../../../ledger/proofs/portable.js";
 import { contentHolds } from "../../../../../ledger/vault/digest.js";
 import { type ActionAnswer, answerAction, failedReport, type Report } from "../../../../../ledger/verify/report.js";
@@ -12,17 +11,17 @@ import { hasCode } from "../../../../../proto/errors.js";
 import type { ProvedAction, VaultReply } from "../../replies.js";
 import type { OpenContent, Opened } from "../shared/content.js";
 import { plural } from "../shared/format.js";
-import { get, linked } from "./bridge.js";
+import { get, linkedKey } from "./bridge.js";
 
 export interface Proved extends Pick<Report, "checked" | "findings" | "warnings"> {
   /** Absent if a proof did not hold. */
   readonly answer?: ActionAnswer;
 }
 
-export async function proveAction(actionId: string, agent: string | undefined): Promise<Proved> {
+export async function proveAction(actionId: string, agent: string | undefined, signal: AbortSignal): Promise<Proved> {
   try {
-    const reply = await get<ProvedAction>(`/watch/actions/${encodeURIComponent(actionId)}`);
-    const { checkpoint } = openHeader(portable, reply.header, parseChain(portable, linked("key")));
+    const reply = await get<ProvedAction>(`/watch/actions/${encodeURIComponent(actionId)}`, signal);
+    const { checkpoint } = openHeader(portable, reply.header, linkedKey() ?? []);
     const inclusion = new InclusionChecker(portable, checkpoint);
     const entries = reply.entries.map(({ index, entry, proof }, place) => {
       const bytes = fromBase64(entry) ?? new Uint8Array();

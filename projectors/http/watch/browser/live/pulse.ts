@@ -1,11 +1,11 @@
-// All that the page polls is the checkpoint. A view asks its question again only when the log has grown.
+// The page polls one small route. A view asks its question again only when the log has grown.
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import { peekCheckpoint } from "../../../../../ledger/proofs/checkpoint.js";
 import { LedgerError, messageOf } from "../../../../../proto/errors.js";
-import { call } from "./bridge.js";
+import type { Heartbeat } from "../../replies.js";
+import { get } from "./bridge.js";
 
-export const Pulse = createContext({ size: 0, paused: false });
+export const Pulse = createContext<Heartbeat & { paused: boolean }>({ size: 0, scopes: [], vault: "", paused: false });
 
 export interface Live<Data> {
   readonly data?: Data | undefined;
@@ -14,20 +14,33 @@ export interface Live<Data> {
 
 /** "The last hour" moves on even while the log stands still. */
 const staleMillis = 60_000;
+/** An answer that takes longer than this is no longer live. */
+const patienceMillis = 4000;
 
-export function useLogSize(): { size?: number | undefined; error?: LedgerError } {
-  const [state, setState] = useState<ReturnType<typeof useLogSize>>({});
+/** When each question that is still unanswered was asked. */
+const unanswered = new Map<AbortSignal, number>();
+
+interface Connection {
+  readonly beat?: Heartbeat | undefined;
+  readonly error?: LedgerError;
+  /** The bridge answers, but something that the page asked of it is overdue. */
+  readonly isBehind?: boolean;
+}
+
+export function useConnection(): Connection {
+  const [state, setState] = useState<Connection>({});
   useEffect(() => {
-    let size: number | undefined;
+    let beat: Heartbeat | undefined;
     return loop(async () => {
-      if (document.hidden && size !== undefined) return 250;
+      if (document.hidden && beat) return 250;
       try {
-        size = peekCheckpoint(await (await call("/log/checkpoint")).text()).size;
-        setState((before) => (before.size === size && !before.error ? before : { size }));
+        beat = await get<Heartbeat>("/watch/heartbeat", AbortSignal.timeout(patienceMillis));
+        const next = { beat, isBehind: [...unanswered.values()].some((at) => Date.now() - at > patienceMillis) };
+        setState((before) => (JSON.stringify(before) === JSON.stringify(next) ? before : next));
         return 700;
       } catch (thrown) {
         const error = LedgerError.of(thrown);
-        setState({ size, error });
+        setState({ beat, error });
         return error.status === 401 ? 2 ** 30 : 2000;
       }
     });
@@ -36,43 +49,45 @@ export function useLogSize(): { size?: number | undefined; error?: LedgerError }
 }
 
 /**
- * Loads again as the log grows, and afresh when `key` changes. It rests for `restMillis`, or for ten times
- * as long as loading took, so that an open tab costs a large ledger little.
+ * Loads again as the log grows, and afresh when `key` or the vault changes. An answer is never shown under another
+ * key. It rests for `restMillis`, or for ten times as long as loading took, so that an open tab costs a large ledger little.
  */
 export function useLive<Data>(
   key: string,
   restMillis: number,
-  load: (size: number, earlier?: Data) => Promise<Data>,
+  load: (signal: AbortSignal, size: number, earlier?: Data) => Promise<Data>,
 ): Live<Data> {
-  const pulse = useRef({ size: 0, paused: false });
-  pulse.current = useContext(Pulse);
-  const [state, setState] = useState<Live<Data>>({});
+  const latest = useContext(Pulse);
+  const pulse = useRef(latest);
+  pulse.current = latest;
+  const [state, setState] = useState<Live<Data> & { key?: string }>({});
   useEffect(() => {
     let last: { size: number; at: number; data: Data } | undefined;
-    return loop(async (isStopped) => {
+    return loop(async (signal) => {
       const { size, paused } = pulse.current;
       const at = Date.now();
       if (last && (paused || document.hidden || (last.size === size && at - last.at < staleMillis))) return 100;
+      unanswered.set(signal, at);
       try {
-        const data = await load(size, last?.data);
+        const data = await load(signal, size, last?.data);
         last = { size, at, data };
-        if (!isStopped()) setState({ data });
+        if (!signal.aborted) setState({ key, data });
         return Math.max(restMillis, 10 * (Date.now() - at));
       } catch (error) {
-        if (!isStopped()) setState({ data: last?.data, problem: messageOf(error) });
+        if (!signal.aborted) setState({ key, data: last?.data, problem: messageOf(error) });
         return Math.max(3000, Date.now() - at);
+      } finally {
+        unanswered.delete(signal);
       }
     });
-  }, [key]);
-  return state;
+  }, [key, latest.vault]);
+  return state.key === key ? state : {};
 }
 
-/** Runs `turn` again after the wait that it returns, until the result is called. */
-function loop(turn: (isStopped: () => boolean) => Promise<number>): () => void {
-  let stopped = false;
-  const next = async (): Promise<unknown> => stopped || setTimeout(next, await turn(() => stopped));
+/** Runs `turn` again after the wait that it returns, until the result is called. That aborts the turn in hand. */
+function loop(turn: (signal: AbortSignal) => Promise<number>): () => void {
+  const stop = new AbortController();
+  const next = async (): Promise<unknown> => stop.signal.aborted || setTimeout(next, await turn(stop.signal));
   void next();
-  return () => {
-    stopped = true;
-  };
+  return () => stop.abort();
 }

@@ -10,18 +10,21 @@ interface Props {
   readonly about?: string;
   readonly query: string;
   readonly restMillis?: number;
+  /** What to do about a row. It becomes the last column. */
+  remedyOf?(row: Readonly<Record<string, unknown>>): string | undefined;
   /** What to show when there are no rows. */
   readonly children: VNode;
 }
 
 /** A table that keeps up with the log. */
-export function QueryCard({ title, about, query, restMillis = 15_000, children }: Props): VNode {
-  const { data, problem } = useLive(query, restMillis, () => sql(query));
+export function QueryCard({ title, about, query, restMillis = 15_000, remedyOf, children }: Props): VNode {
+  const { data, problem } = useLive(query, restMillis, (signal) => sql(signal, query));
+  const rows = data?.rows.map((row) => (remedyOf ? { ...row, remedy: remedyOf(row) } : row));
   return (
     <Card title={title} about={about}>
       {problem && <Notice tone="bad">{problem}</Notice>}
       {!data && !problem && <p class="empty muted">Loading…</p>}
-      {data && (data.rows.length > 0 ? <DataTable {...data} linkOf={linkOfCell} /> : children)}
+      {rows && (rows.length > 0 ? <DataTable rows={rows} linkOf={linkOfCell} /> : children)}
     </Card>
   );
 }

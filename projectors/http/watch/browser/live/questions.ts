@@ -1,25 +1,33 @@
+/** A sum leaves out calls with no known price, so those are counted beside it. */
+const cost = "round(sum(cost_usd), 8) AS cost_usd,\n  count_if(cost_usd IS NULL) AS unpriced_calls";
+
 /** The SQL box's questions, before the reader has saved any. */
 export const questions: Readonly<Record<string, string>> = {
   "What fails closed?": `SELECT recorded_at, agent, name, reasons, action_id
 FROM actions WHERE verdict = 'fail_closed'
 ORDER BY first_log_index DESC LIMIT 100`,
-  "What never reported back?": `SELECT requested_at, agent, name, action_id
+  "What never reported back?": `SELECT coalesce(requested_at, recorded_at) AS started_at, agent, name, state, action_id
 FROM actions
-WHERE list_contains(reasons, 'outcome_pending') AND requested_at < now() - INTERVAL 10 MINUTE
-ORDER BY requested_at DESC LIMIT 100`,
+WHERE state = 'unknown' OR (state IN ('requested', 'decided') AND started_at < now() - INTERVAL 10 MINUTE)
+ORDER BY started_at DESC LIMIT 100`,
   "What did the gate stop?": `SELECT recorded_at, agent, name, ruling, reasons, step_names, action_id
-FROM decisions WHERE ruling <> 'allow'
+FROM decisions WHERE ruling IS DISTINCT FROM 'allow'
 ORDER BY log_index DESC LIMIT 100`,
-  "What could have done harm?": `SELECT requested_at, agent, name, action_class, commands, state, action_id
-FROM actions WHERE action_class NOT IN ('read_only', 'write_low')
+  "What was denied, by anyone?": `SELECT recorded_at, agent, name, cause, action_id
+FROM actions WHERE state = 'denied'
 ORDER BY first_log_index DESC LIMIT 100`,
-  "Which commands run most?": `SELECT command, count(*) AS runs, count_if(state = 'failed') AS failed
-FROM actions, unnest(commands) AS each(command)
-GROUP BY ALL ORDER BY runs DESC LIMIT 50`,
-  "What does each agent cost a day?": `SELECT requested_at::DATE AS day, agent, count(*) AS calls, round(sum(cost_usd), 2) AS cost_usd
+  "What could have done harm?": `SELECT recorded_at, agent, name, coalesce(action_class, 'unclassified') AS class, commands, state, action_id
+FROM actions WHERE kind NOT IN ('llm', 'eval') AND class NOT IN ('read_only', 'write_low')
+ORDER BY first_log_index DESC LIMIT 100`,
+  "Which commands run most?": `-- A call with no program that the ledger knows counts under its tool's name.
+SELECT command, count(*) AS calls, count_if(state = 'failed') AS failed, count_if(state = 'denied') AS denied
+FROM actions, unnest(CASE WHEN len(commands) > 0 THEN commands ELSE [name] END) AS each(command)
+WHERE kind = 'tool' OR len(commands) > 0
+GROUP BY ALL ORDER BY calls DESC LIMIT 50`,
+  "What does each agent cost a day?": `SELECT requested_at::DATE AS utc_day, agent, count(*) AS calls, ${cost}
 FROM llm_calls
-GROUP BY ALL ORDER BY day DESC, cost_usd DESC LIMIT 100`,
-  "Which sessions cost most?": `SELECT session_id, agent, count(*) AS calls, round(sum(cost_usd), 2) AS cost_usd
+GROUP BY ALL ORDER BY utc_day DESC, cost_usd DESC LIMIT 100`,
+  "Which sessions cost most?": `SELECT session_id, agent, count(*) AS calls, ${cost}
 FROM llm_calls
 GROUP BY ALL ORDER BY cost_usd DESC LIMIT 20`,
   "Who was given a lease?": `SELECT recorded_at, body ->> '$.lease.agent' AS holder, body ->> '$.lease.scopes' AS scopes

@@ -41,8 +41,10 @@ const gapsBySession = `
   SELECT session_id AS id, count(*) AS gaps FROM tool_coverage WHERE gap GROUP BY ALL ORDER BY max(time) DESC LIMIT 1000`;
 
 export function Sessions(): VNode {
-  const { data, problem } = useLive("", 2000, (size) => sql<Session>(newestSessions(size - recentEntries)));
-  const gaps = useLive("", 15_000, () => sql<{ id: string; gaps: number }>(gapsBySession)).data?.rows;
+  const { data, problem } = useLive("", 2000, (signal, size) =>
+    sql<Session>(signal, newestSessions(size - recentEntries)),
+  );
+  const gaps = useLive("", 15_000, (signal) => sql<{ id: string; gaps: number }>(signal, gapsBySession)).data?.rows;
   return (
     <Card title="Sessions" about={`The ${shown} that acted last`}>
       {problem && <Notice tone="bad">{problem}</Notice>}

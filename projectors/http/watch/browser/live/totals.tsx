@@ -13,14 +13,17 @@ export function Totals({ buckets, period }: { buckets: readonly Bucket[] | undef
       figure: compact(sum("verified", "partial", "failClosed")),
       note: `in the last ${period}`,
       series: byVerdict,
-      link: linkTo("actions"),
+      link: linkTo("actions", { period }),
     },
     {
       title: "Fail closed",
       figure: compact(sum("failClosed")),
       note: `and ${compact(sum("partial"))} partial`,
       series: byVerdict.slice(1),
-      link: linkTo("actions", { verdict: sum("failClosed") === 0 && sum("partial") > 0 ? "partial" : "fail_closed" }),
+      link: linkTo("actions", {
+        period,
+        verdict: sum("failClosed") === 0 && sum("partial") > 0 ? "partial" : "fail_closed",
+      }),
       tone: sum("failClosed") > 0 ? "bad" : "",
     },
     {
@@ -31,7 +34,7 @@ export function Totals({ buckets, period }: { buckets: readonly Bucket[] | undef
         ["failed", "quiet"],
         ["denied", "bad"],
       ] as const,
-      link: linkTo("actions", { state: "denied" }),
+      link: linkTo("actions", { period, state: sum("denied") === 0 && sum("failed") > 0 ? "failed" : "denied" }),
     },
     {
       title: "Model cost",

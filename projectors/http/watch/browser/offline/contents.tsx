@@ -8,9 +8,10 @@ import { DataTable } from "../shared/data-table.js";
 import { Choice, Search } from "../shared/fields.js";
 import { count, plural } from "../shared/format.js";
 import { Card, Empty } from "../shared/marks.js";
-import { Fields, Timeline } from "../shared/timeline.js";
+import { Timeline } from "../shared/timeline.js";
 import type { Examiner } from "./examiner.js";
 import { type Answer, type Examined, rowsAtOnce } from "./messages.js";
+import { Receipt } from "./receipt.js";
 
 interface Props extends Examined {
   readonly examiner: Examiner;
@@ -28,12 +29,7 @@ export function Contents(props: Props): VNode | null {
       </Card>
     );
   }
-  if (!receipt) return <Actions {...props} />;
-  return (
-    <Card title="Capability receipt">
-      <Fields of={receipt} />
-    </Card>
-  );
+  return receipt ? <Receipt receipt={receipt} /> : <Actions {...props} />;
 }
 
 function Actions({ examiner, looseCount }: Props): VNode {
@@ -41,12 +37,16 @@ function Actions({ examiner, looseCount }: Props): VNode {
   const [{ rows, total }, setListed] = useState<Answer<"list">>({ rows: [], total: -1 });
   const [shown, setShown] = useState<Answer<"action"> | Answer<"loose">>();
   const action = Array.isArray(shown) ? undefined : shown;
-  const choose = async (chosen: Chosen | undefined): Promise<void> =>
-    setShown(chosen && (await examiner.ask("action", chosen)));
+  const [isAsked, setAsked] = useState(true);
+  const choose = async (chosen: Chosen | undefined, asked = true): Promise<void> => {
+    const answer = chosen && (await examiner.ask("action", chosen));
+    setAsked(asked);
+    setShown(answer);
+  };
   useEffect(() => {
     void examiner.ask("list", filter).then((listed) => {
       // At first, show a timeline wherever it covers nothing.
-      if (total < 0 && (listed.total === 1 || innerWidth >= 1000)) void choose(listed.rows[0]);
+      if (total < 0 && innerWidth >= 1000) void choose(listed.rows[0], false);
       setListed(listed);
     });
   }, [filter]);
@@ -60,7 +60,11 @@ function Actions({ examiner, looseCount }: Props): VNode {
     <div class="split">
       <section class="card">
         <header>
-          <Search value={filter.text} onChange={(text) => setFilter({ ...filter, text, start: 0 })} />
+          <Search
+            placeholder="Search names, commands, agents, causes and ids"
+            value={filter.text}
+            onChange={(text) => setFilter({ ...filter, text, start: 0 })}
+          />
           <Choice
             label="Verdict"
             codes={verdicts}
@@ -92,7 +96,11 @@ function Actions({ examiner, looseCount }: Props): VNode {
         </footer>
       </section>
       {shown && (
-        <Panel key={action?.actionId} onClose={() => setShown(undefined)}>
+        <Panel
+          key={`${action?.agent} ${action?.actionId} ${isAsked}`}
+          unasked={!isAsked}
+          onClose={() => setShown(undefined)}
+        >
           {Array.isArray(shown) ? (
             <>
               <h2>Entries of no action</h2>

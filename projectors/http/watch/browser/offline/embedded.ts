@@ -1,7 +1,9 @@
 import { blockType } from "../../../../../ledger/bundle/page.js";
 
+const ownScript = document.currentScript;
+
 /** The bundle that an exported page carries, taken a block at a time so that the page stays responsive. */
-export async function embeddedBundle(): Promise<Blob | undefined> {
+export async function embeddedBundle(): Promise<Blob | "none" | "damaged"> {
   if (document.readyState === "loading")
     await new Promise((resolve) => addEventListener("DOMContentLoaded", resolve, { once: true }));
   const parts: Blob[] = [];
@@ -15,5 +17,9 @@ export async function embeddedBundle(): Promise<Blob | undefined> {
       port2.postMessage(null);
     });
   }
-  return parts.length > 0 ? new Blob(parts) : undefined;
+  if (parts.length > 0) return new Blob(parts);
+  const hasStrayLines = [...document.body.childNodes].some(
+    (node) => node !== ownScript && node.textContent?.includes('"proof":'),
+  );
+  return hasStrayLines ? "damaged" : "none";
 }

@@ -1,10 +1,12 @@
 // The offline page. It verifies the bundle that it carries, or one that the reader drops on it.
-import { render, type VNode } from "preact";
+import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../../../proto/errors.js";
-import { visible } from "../shared/format.js";
+import { timeZone, visible } from "../shared/format.js";
 import { Notice } from "../shared/marks.js";
+import { mount } from "../shared/mount.js";
 import { TopBar } from "../shared/top-bar.js";
+import { KeyConfirmed } from "../shared/trust.js";
 import { Contents } from "./contents.js";
 import { embeddedBundle } from "./embedded.js";
 import { Examiner } from "./examiner.js";
@@ -15,13 +17,13 @@ import { Banner, Outcome } from "./outcome.js";
 type Check = { progress: number } | { problem: string } | (Examined & { examiner: Examiner });
 
 function Page(): VNode {
-  const [file, setFile] = useState<Blob | "none">();
+  const [file, setFile] = useState<Blob | "none" | "damaged">();
   const [trust, setTrust] = useState<Trust>({ key: "", witnesses: [] });
   const check = useCheck(file, trust);
   const picker = useRef<HTMLInputElement>(null);
   const take = (files: FileList | null | undefined): unknown => files?.[0] && setFile(files[0]);
   useEffect(() => {
-    void embeddedBundle().then((bundle) => setFile(bundle ?? "none"));
+    void embeddedBundle().then(setFile);
     addEventListener("dragover", (event) => event.preventDefault());
     addEventListener("drop", (event) => {
       // Text may be dropped on the key's field.
@@ -35,12 +37,21 @@ function Page(): VNode {
     </button>
   );
   return (
-    <>
+    <KeyConfirmed.Provider value={trust.key !== ""}>
       <TopBar>
         <span class="file muted">{file instanceof File && visible(file.name)}</span>
         {file !== "none" && choose("Check another file")}
       </TopBar>
-      <input ref={picker} type="file" hidden onChange={(event) => take(event.currentTarget.files)} />
+      <input
+        ref={picker}
+        type="file"
+        hidden
+        onChange={({ currentTarget }) => {
+          take(currentTarget.files);
+          // A browser reports no change when a file of the same name is chosen again.
+          currentTarget.value = "";
+        }}
+      />
       <main>
         <div class="verdict-and-key">
           {file === "none" ? (
@@ -58,6 +69,9 @@ function Page(): VNode {
           <KeyForm signer={"report" in check ? check.report.key : undefined} trust={trust} onChange={setTrust} />
         </div>
         {"report" in check && <Contents {...check} />}
+        {"report" in check && check.report.question && (
+          <p class="muted zone">Times are in this browser's time zone, {timeZone}, unless they end in Z for UTC.</p>
+        )}
         {file instanceof Blob && !(file instanceof File) && (
           <Notice tone="quiet">
             Whoever sent this page could have changed its code. To rule that out, drop it on your own copy of{" "}
@@ -65,7 +79,7 @@ function Page(): VNode {
           </Notice>
         )}
       </main>
-    </>
+    </KeyConfirmed.Provider>
   );
 }
 
@@ -73,7 +87,7 @@ function Status({ check, hasKey }: { check: Check; hasKey: boolean }): VNode {
   if ("report" in check) return <Outcome report={check.report} hasKey={hasKey} />;
   return "problem" in check ? (
     <Banner tone="bad" title="Not verified">
-      <Notice tone="bad">{visible(check.problem)}</Notice>
+      <Notice tone="bad">{check.problem}</Notice>
     </Banner>
   ) : (
     <Banner tone="quiet" icon="shield" title="Checking…">
@@ -83,7 +97,7 @@ function Status({ check, hasKey }: { check: Check; hasKey: boolean }): VNode {
 }
 
 /** A result belongs to one file and one key, and is never shown beside others. */
-function useCheck(file: Blob | "none" | undefined, trust: Trust): Check {
+function useCheck(file: Blob | "none" | "damaged" | undefined, trust: Trust): Check {
   const job = useMemo(() => ({ file, trust }), [file, trust]);
   const [latest, setLatest] = useState<{ job: object; check: Check }>();
   useEffect(() => {
@@ -103,7 +117,9 @@ function useCheck(file: Blob | "none" | undefined, trust: Trust): Check {
       });
     return () => examiner.close();
   }, [job]);
+  if (file === "damaged")
+    return { problem: "This file is damaged: the evidence in it cannot be found. Ask for a new copy." };
   return latest?.job === job ? latest.check : { progress: 0 };
 }
 
-render(<Page />, document.getElementById("page") ?? document.body);
+mount(<Page />);

@@ -1,11 +1,17 @@
 import type { VNode } from "preact";
 import { describeQuestion } from "../../../../../ledger/bundle/statement.js";
+import { worst } from "../../../../../ledger/lifecycle/verdict.js";
 import { Findings } from "../shared/action-detail.js";
-import { count, visible } from "../shared/format.js";
+import { count, visible, words } from "../shared/format.js";
 import { Checked, Icon, type IconName, Notice, type Tone, toneOf } from "../shared/marks.js";
+import { verdictShown } from "../shared/trust.js";
 import type { Examined } from "./messages.js";
 
 const titles = { verified: "Verified", partial: "Partial", fail_closed: "Fails closed" };
+const receiptTitles = {
+  partial: "Genuine, and it reports partial coverage",
+  fail_closed: "Genuine, and it reports that coverage fails closed",
+};
 
 export function Banner(props: { tone: Tone; icon?: IconName; title: string; children?: VNode | string }): VNode {
   return (
@@ -22,6 +28,13 @@ export function Banner(props: { tone: Tone; icon?: IconName; title: string; chil
 /** The verdict. A bundle that holds only under the key that it names itself is never called verified. */
 export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey: boolean }): VNode {
   const { verdict, question, issuedAt, counts, checked, warnings, findings } = report;
+  if (report.reasons.includes("not_a_bundle")) {
+    return (
+      <Banner tone="bad" title="This is another kind of file">
+        <Findings findings={findings} />
+      </Banner>
+    );
+  }
   if (!question) {
     return (
       <Banner tone="bad" title={titles.fail_closed}>
@@ -32,22 +45,32 @@ export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey
       </Banner>
     );
   }
+  // A receipt can be genuine and still say that little is recorded.
+  const status = report.receipt?.verification.status ?? "verified";
   const awaitsKey = !hasKey && verdict !== "fail_closed";
+  const title = status === "verified" ? titles[verdict] : receiptTitles[status];
   return (
     <Banner
-      tone={awaitsKey ? "warn" : toneOf(verdict)}
+      tone={awaitsKey ? "warn" : toneOf(worst([verdict, status]))}
       icon={awaitsKey ? "key" : undefined}
-      title={awaitsKey ? "Intact, but the key is not confirmed" : titles[verdict]}
+      title={awaitsKey ? "Intact, but the key is not confirmed" : title}
     >
       <div>
+        {!hasKey && !awaitsKey && <Notice tone="warn">The key is not confirmed either.</Notice>}
         <p>
           This is <bdi>{visible(describeQuestion(question))}</bdi>, as of <time>{visible(String(issuedAt))}</time>.
         </p>
         {counts && counts.verified + counts.partial + counts.fail_closed > 1 && (
           <p class="muted">
-            Its actions: {count(counts.verified)} verified, {count(counts.partial)} partial, {count(counts.fail_closed)}{" "}
-            fail closed.
+            Its actions: {count(counts.verified)} {verdictShown("verified", hasKey)}, {count(counts.partial)} partial,{" "}
+            {count(counts.fail_closed)} fail closed.
           </p>
+        )}
+        {status !== "verified" && (
+          <Notice tone={toneOf(status)}>
+            The receipt's own status is <code>{status}</code>:{" "}
+            {visible(words(report.receipt?.verification.reasons.join(", ") ?? ""))}.
+          </Notice>
         )}
         <Findings findings={findings} />
         <Checked

@@ -5,6 +5,7 @@ import { portable } from "../../../../../ledger/proofs/portable.js";
 import { type ActionSummary, answerAction, timelineEntry } from "../../../../../ledger/verify/report.js";
 import { decodeEntry } from "../../../../../proto/entry.js";
 import { messageOf } from "../../../../../proto/errors.js";
+import { folded, pseudonymOf } from "../shared/search.js";
 import { Holdings } from "./holdings.js";
 import { type Answer, type Asked, type Calls, rowsAtOnce } from "./messages.js";
 import { claimedKey, linesOf } from "./reading.js";
@@ -13,6 +14,7 @@ const maxRows = 1000;
 const holdings = new Holdings();
 const contents = new Map<string | undefined, Uint8Array>();
 let actions: readonly ActionSummary[] = [];
+let origin = "";
 
 const calls: { [Name in keyof Calls]: (asked: Asked<Name>) => Answer<Name> | Promise<Answer<Name>> } = {
   async verify({ file, key, witnesses }) {
@@ -27,10 +29,12 @@ const calls: { [Name in keyof Calls]: (asked: Asked<Name>) => Answer<Name> | Pro
     });
     const { actions: listed = [], entries: _, ...report } = whole;
     actions = listed;
+    origin = report.checkpoint.origin ?? "";
     return { report, rows, looseCount: holdings.loose().length };
   },
   list({ text, verdict, start }) {
-    const found = actions.filter((one) => (verdict || one.verdict) === one.verdict && holdings.matches(one, text));
+    const texts = [text, pseudonymOf(origin, text)].map(folded);
+    const found = actions.filter((one) => (verdict || one.verdict) === one.verdict && holdings.matches(one, texts));
     return { rows: found.slice(start, start + rowsAtOnce).flatMap((one) => holdings.rowOf(one)), total: found.length };
   },
   action: ({ actionId, agent }) => answerAction(actionId, holdings.entriesOf(actionId), agent),

@@ -1,17 +1,43 @@
 import type { ComponentChildren, VNode } from "preact";
+import { useContext, useLayoutEffect, useRef } from "preact/hooks";
 import type { Finding } from "../../../../../ledger/lifecycle/verdict.js";
 import type { ActionAnswer } from "../../../../../ledger/verify/report.js";
 import type { OpenContent } from "./content.js";
-import { visible, words } from "./format.js";
+import { count, visible, words } from "./format.js";
+import { useKeys } from "./keys.js";
 import { Badge, Icon, KindIcon, Notice, toneOf } from "./marks.js";
 import { Timeline } from "./timeline.js";
+import { KeyConfirmed } from "./trust.js";
 
-export function Panel({ onClose, children }: { onClose(): void; children: ComponentChildren }): VNode {
+interface PanelProps {
+  onClose(): void;
+  /** The page opened it, while the reader may be typing elsewhere. */
+  readonly unasked?: boolean;
+  readonly children: ComponentChildren;
+}
+
+/** It takes the focus when it opens, and hands it back to the row that was open when it closes. */
+export function Panel({ onClose, unasked, children }: PanelProps): VNode {
+  const panel = useRef<HTMLElement>(null);
+  const isConfirmed = useContext(KeyConfirmed);
+  useKeys({ Escape: onClose });
+  useLayoutEffect(() => {
+    const row = panel.current?.parentElement?.querySelector<HTMLElement>("[aria-current=true]");
+    const opener = row ?? document.activeElement;
+    if (!unasked) {
+      row?.scrollIntoView({ block: "nearest" });
+      panel.current?.focus({ preventScroll: true });
+    }
+    // On a narrow page the row is hidden until the panel has gone. By then another panel may have the focus.
+    return () =>
+      queueMicrotask(() => document.activeElement === document.body && opener instanceof HTMLElement && opener.focus());
+  }, []);
   return (
-    <aside class="panel card" aria-label="Action">
+    <aside ref={panel} class="panel card" aria-label="Action" tabIndex={-1}>
       <button type="button" class="bare close" aria-label="Close" onClick={onClose}>
         <Icon name="bad" />
       </button>
+      {!isConfirmed && <Notice tone="warn">The key is not confirmed, so anyone could have made this.</Notice>}
       {children}
     </aside>
   );
@@ -58,14 +84,17 @@ export function ActionDetail({ answer, openContent, linkTo }: Props): VNode {
   );
 }
 
+const shownFindings = 8;
+
 export function Findings({ findings }: { findings: readonly Finding[] }): VNode {
   return (
     <>
-      {findings.map(({ reason, verdict, detail }) => (
-        <Notice key={reason} tone={toneOf(verdict)}>
+      {findings.slice(0, shownFindings).map(({ reason, verdict, detail }, place) => (
+        <Notice key={place} tone={toneOf(verdict)}>
           <code>{reason}</code> {visible(detail)}
         </Notice>
       ))}
+      {findings.length > shownFindings && <p class="muted">and {count(findings.length - shownFindings)} more</p>}
     </>
   );
 }

@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
 import type { ActionSummary } from "../../../../../ledger/verify/report.js";
 import { moment, span, visible, words } from "./format.js";
 import { useKeys } from "./keys.js";
@@ -10,6 +9,10 @@ export interface ActionRow extends ActionSummary {
   readonly time: string;
   readonly durationMs: number | null;
   readonly commands: readonly string[] | null;
+  /** Why it was denied, or how it failed. */
+  readonly cause: string | null;
+  /** From its details, where the reader may see those. */
+  readonly summary?: string | null | undefined;
 }
 
 export type Chosen = Pick<ActionSummary, "actionId" | "agent">;
@@ -21,16 +24,11 @@ interface Props {
 }
 
 export function ActionList({ rows, chosen, onChoose }: Props): VNode {
-  const list = useRef<HTMLOListElement>(null);
   const place = rows.findIndex(({ actionId, agent }) => actionId === chosen?.actionId && agent === chosen.agent);
   const step = (by: number) => (): void => onChoose(rows[place < 0 ? 0 : place + by] ?? chosen);
-  useKeys({ j: step(1), k: step(-1), Escape: () => onChoose(undefined) });
-  useEffect(
-    () => list.current?.querySelector<HTMLElement>("[aria-current=true]")?.focus(),
-    [chosen?.actionId, chosen?.agent],
-  );
+  useKeys({ j: step(1), k: step(-1) });
   return (
-    <ol class="actions" ref={list} aria-label="Actions">
+    <ol class="actions" aria-label="Actions">
       {rows.map((row, at) => (
         <li key={`${row.agent} ${row.actionId}`}>
           <button type="button" aria-current={at === place} onClick={() => onChoose(row)}>
@@ -38,11 +36,12 @@ export function ActionList({ rows, chosen, onChoose }: Props): VNode {
             <KindIcon kind={row.kind} />
             <span class="name">
               <bdi>{visible(row.name ?? row.actionId)}</bdi>
-              <code>{visible(row.commands?.join(" · ") ?? "")}</code>
+              <code>{visible(row.summary ?? row.commands?.join(" · ") ?? "")}</code>
             </span>
             <span class="agent">{row.agent}</span>
             <span class={`state ${row.state === "completed" ? "" : toneOf(row.state ?? "")}`}>
               {words(row.state ?? "")}
+              {row.cause && <small>: {visible(words(row.cause))}</small>}
             </span>
             <span class="took">{row.durationMs === null || row.state === "denied" ? "" : span(row.durationMs)}</span>
             <span class="verdict" title={row.reasons.map(words).join(", ")}>

@@ -1,5 +1,5 @@
-import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { createContext, type VNode } from "preact";
+import { useContext, useEffect, useState } from "preact/hooks";
 import type { Content } from "../../../../../ledger/vault/digest.js";
 import { messageOf } from "../../../../../proto/errors.js";
 import { size, visible } from "./format.js";
@@ -8,6 +8,9 @@ import { Checked, Notice, type Tone } from "./marks.js";
 /** Bytes come only once they have matched the digest of a proved entry. */
 export type Opened = { readonly bytes: Uint8Array } | { readonly tone: Tone; readonly problem: string };
 export type OpenContent = (index: number, place: number, content: Content) => Promise<Opened>;
+
+/** It changes when content is erased or the vault is locked, and whatever shows content then reads it again. */
+export const VaultVersion = createContext("");
 
 const shownBytes = 256 * 1024;
 
@@ -30,7 +33,16 @@ export function ContentPart({ content, open }: { content: Content; open(): Promi
 
 function Body({ open }: { open(): Promise<Opened> }): VNode {
   const [opened, setOpened] = useState<Opened>();
-  useEffect(() => void open().then(setOpened, (error) => setOpened({ tone: "warn", problem: messageOf(error) })), []);
+  const version = useContext(VaultVersion);
+  useEffect(() => {
+    let isCurrent = true;
+    void open()
+      .catch((error: unknown): Opened => ({ tone: "warn", problem: messageOf(error) }))
+      .then((result) => isCurrent && setOpened(result));
+    return () => {
+      isCurrent = false;
+    };
+  }, [version]);
   if (!opened) return <p class="muted">Checking…</p>;
   if ("problem" in opened) return <Notice tone={opened.tone}>{opened.problem}</Notice>;
   const { bytes } = opened;

@@ -13,9 +13,13 @@ interface Props {
   linkOf?(column: string, row: Row): string | undefined;
 }
 
+/** Columns of whole sentences. */
+const prose = new Set(["remedy", "detail"]);
+
 export function DataTable({ rows, columns = Object.keys(rows[0] ?? {}), exact = false, linkOf }: Props): VNode {
   const numeric = new Set(columns.filter((column) => rows.some((row) => typeof row[column] === "number")));
-  const classOf = (column: string): string => (numeric.has(column) ? "number" : "");
+  const classOf = (column: string): string =>
+    numeric.has(column) ? "number" : !exact && prose.has(column) ? "prose" : "";
   return (
     <div class="scroller">
       <table class={exact ? "exact" : ""}>
@@ -55,7 +59,8 @@ function exactCell(value: unknown): ComponentChildren {
 
 /** A column's name says what its values are. */
 function friendlyCell(column: string, value: unknown): ComponentChildren {
-  if (value === null || (Array.isArray(value) && value.length === 0)) return <span class="muted">–</span>;
+  if (value === null || value === undefined || (Array.isArray(value) && value.length === 0))
+    return <span class="muted">–</span>;
   if (Array.isArray(value)) return visible(value.map((code) => words(String(code))).join(", "));
   if (typeof value === "number")
     return column.endsWith("_usd") ? dollars(value) : column.endsWith("_ms") ? span(value) : value.toLocaleString();

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { words } from "./format.js";
 import { useKeys } from "./keys.js";
+import { KeyConfirmed, verdictShown } from "./trust.js";
 
 interface Field {
   readonly value: string;
@@ -9,15 +10,24 @@ interface Field {
 }
 
 /** It reports once typing pauses. */
-export function Search({ value, onChange }: Field): VNode {
+export function Search({ value, onChange, placeholder }: Field & { placeholder: string }): VNode {
   const input = useRef<HTMLInputElement>(null);
   const report = useRef(onChange);
   report.current = onChange;
   const [typed, setTyped] = useState(value);
   useKeys({ "/": () => input.current?.focus() });
-  useEffect(() => setTyped(value), [value]);
-  useEffect(() => {
-    const pause = setTimeout(() => typed !== value && report.current(typed), 200);
+  // Its own report comes back as `value` a moment later, when more may have been typed.
+  const known = useRef(value);
+  useLayoutEffect(() => {
+    if (value !== known.current) setTyped(value);
+    known.current = value;
+  }, [value]);
+  useLayoutEffect(() => {
+    const pause = setTimeout(() => {
+      if (typed === known.current) return;
+      known.current = typed;
+      report.current(typed);
+    }, 200);
     return () => clearTimeout(pause);
   }, [typed]);
   return (
@@ -25,7 +35,7 @@ export function Search({ value, onChange }: Field): VNode {
       ref={input}
       type="search"
       aria-label="Search"
-      placeholder="Search names, commands and ids"
+      placeholder={placeholder}
       value={typed}
       onInput={(event) => setTyped(event.currentTarget.value)}
     />
@@ -33,8 +43,11 @@ export function Search({ value, onChange }: Field): VNode {
 }
 
 /** One of some codes, or any. */
-export function Choice(props: Field & { label: string; codes: readonly string[]; exact?: boolean }): VNode {
-  const { label, value, codes, exact, onChange } = props;
+export function Choice(
+  props: Field & { label: string; codes: readonly string[]; exact?: boolean; any?: string },
+): VNode {
+  const { label, value, codes, exact, any = `Any ${label.toLowerCase()}`, onChange } = props;
+  const isConfirmed = useContext(KeyConfirmed);
   return (
     <select
       aria-label={label}
@@ -42,10 +55,10 @@ export function Choice(props: Field & { label: string; codes: readonly string[];
       value={value}
       onChange={(event) => onChange(event.currentTarget.value)}
     >
-      <option value="">Any {label.toLowerCase()}</option>
+      <option value="">{any}</option>
       {[...new Set([...codes, value])].filter(Boolean).map((code) => (
         <option key={code} value={code}>
-          {exact ? code : words(code)}
+          {exact ? code : words(verdictShown(code, isConfirmed))}
         </option>
       ))}
     </select>

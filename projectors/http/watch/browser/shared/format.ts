@@ -26,8 +26,11 @@ export function compact(amount: number): string {
 }
 
 export function dollars(amount: number): string {
-  const digits = amount > 0 && amount < 0.01 ? 4 : 2;
-  return `$${amount.toLocaleString([], { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+  const digits =
+    amount > 0 && amount < 0.1
+      ? { maximumSignificantDigits: 2 }
+      : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+  return `$${amount.toLocaleString([], digits)}`;
 }
 
 export function span(millis: number): string {
@@ -50,3 +53,6 @@ export function moment(iso: string | number): string {
   if (Number.isNaN(date.getTime())) return String(iso);
   return (date.toDateString() === new Date().toDateString() ? timeOfDay : dayAndTime).format(date);
 }
+
+/** The zone that `moment` uses, such as "Europe/Paris". */
+export const timeZone = timeOfDay.resolvedOptions().timeZone;

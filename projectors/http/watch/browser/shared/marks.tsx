@@ -1,6 +1,8 @@
 // The small pieces that both pages are made of.
 import type { ComponentChildren, VNode } from "preact";
-import { words } from "./format.js";
+import { useContext } from "preact/hooks";
+import { visible, words } from "./format.js";
+import { KeyConfirmed, verdictShown } from "./trust.js";
 
 const drawings = {
   good: "M3.5 8.5l3 3 6-7",
@@ -46,11 +48,12 @@ export function toneOf(code: string): Tone {
 }
 
 /** A verdict or a state. Its sign says what its colour does. */
-export function Badge({ code }: { code: string }): VNode {
+export function Badge(props: { code: string }): VNode {
+  const code = verdictShown(props.code, useContext(KeyConfirmed));
   return (
     <span class={`badge ${toneOf(code)}`}>
       <Icon name={toneOf(code)} />
-      {words(code)}
+      {visible(words(code))}
     </span>
   );
 }
@@ -58,7 +61,7 @@ export function Badge({ code }: { code: string }): VNode {
 export function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
   return (
     <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
-      {children}
+      {typeof children === "string" ? visible(children) : children}
     </div>
   );
 }
@@ -87,11 +90,12 @@ export function Card(props: { title: string; about?: ComponentChildren; children
 }
 
 export function Checked({ claims }: { claims: readonly string[] }): VNode {
+  const tone = useContext(KeyConfirmed) ? "good" : "quiet";
   return (
-    <ul class="checked">
+    <ul class={`checked ${tone}`}>
       {claims.map((claim) => (
         <li key={claim}>
-          <Icon name="good" />
+          <Icon name={tone} />
           <span>{claim}</span>
         </li>
       ))}

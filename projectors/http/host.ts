@@ -1,0 +1,10 @@
+import type { FastifyRequest } from "fastify";
+import type { Home } from "../../infra/home.js";
+import type { Lease } from "../../ledger/state/leases.js";
+
+/** What the read routes need of the bridge that serves them. */
+export interface ReadHost {
+  readonly home: Home;
+  /** The lease that admitted a request. */
+  leaseOf(request: FastifyRequest): Lease;
+}

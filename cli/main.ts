@@ -5,6 +5,7 @@ import { hasCode } from "../proto/errors.js";
 import { modulesFor } from "./commands/list.js";
 import { failureOf } from "./failure.js";
 import { printError } from "./output/terminal.js";
+import { refuseLostValues } from "./repeated-options.js";
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") ? process.exitCode : 1));
@@ -19,6 +20,7 @@ const program = new Command("ledger")
 
 try {
   for (const commands of await modulesFor(process.argv.slice(2))) commands.register(program);
+  refuseLostValues(program);
   await program.parseAsync();
 } catch (thrown) {
   if (thrown instanceof CommanderError) {

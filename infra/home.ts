@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { LedgerError } from "../proto/errors.js";
 import { createOnce, readIfPresent } from "./files.js";
 
@@ -59,8 +59,12 @@ export function newerFormat(what: string, version: unknown): LedgerError {
 
 function layout(root: string) {
   const at = (path: string): string => join(root, path);
+  const outer = dirname(dirname(root));
+  const keeper = basename(dirname(root)) === "archive" && existsSync(join(outer, "format")) ? outer : root;
   return {
     root,
+    /** The home in whose archive/ this one lies, or else its own root. One vault serves it and all its archived logs. */
+    keeper,
     format: at("format"),
     config: at("config.yaml"),
     /** This home's name in a cluster. The home that created the log has none. */
@@ -73,7 +77,7 @@ function layout(root: string) {
     log: at("log"),
     journal: at("journal"),
     index: at("index"),
-    vault: at("vault"),
+    vault: join(keeper, "vault"),
     spool: at("spool"),
     database: at("evidence.duckdb"),
     nats: at("nats"),

@@ -1,5 +1,12 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { locateHome } from "../infra/home.js";
+import { sessionPseudonym } from "../ledger/digests.js";
+import { openVault } from "../ledger/vault/writer.js";
+import { encodeEvent } from "../proto/event.js";
 import { aepEvent, TestLedger } from "./support/ledger.js";
+import { WrittenLog } from "./support/written-log.js";
 
 test("a backup of a running ledger restores whole, and can only go on as a new log", async () => {
   const [lost, restored] = [await TestLedger.forTest().up(), TestLedger.forTest()];
@@ -26,4 +33,39 @@ test("a backup of a running ledger restores whole, and can only go on as a new l
   expect(await restored.sql("SELECT body ->> 'previous' AS cited FROM records")).toEqual([
     { cited: expect.stringContaining(checkpoint.root) },
   ]);
+});
+
+test("after a restore and a new log, old content is readable and erasable, and the old log answers queries", async () => {
+  const [lost, restored] = [TestLedger.forTest(), TestLedger.forTest()];
+  const log = await WrittenLog.open(lost.home);
+  const vault = openVault(locateHome(lost.home), { capture: true, maxMegabytes: 16 })!;
+  const events = ["kept", "erased"].map((actionId) => {
+    const owner = { actionId, sessionId: sessionPseudonym(log.key.split("+")[0]!, `chat-${actionId}`) };
+    const content = [vault.store(owner, "request", `The prompt of ${actionId}`)];
+    return { bytes: encodeEvent({ ...owner, id: actionId, kind: "llm", phase: "requested", content }) };
+  });
+  await vault.sync();
+  log.sequencer.accept({ agent: "worker", channel: "gateway", events });
+  await log.commit();
+  await restored.ok("restore", (await lost.json("backup", "monday")).out);
+  await restored.up("--new-log");
+  const archived = join(restored.home, "archive", readdirSync(join(restored.home, "archive"))[0]!);
+
+  for (const home of [restored.home, archived])
+    expect(await restored.ok("vault", "show", "--action", "kept", "--raw", "--home", home)).toBe("The prompt of kept");
+  expect(await restored.ok("sql", "SELECT count(*) AS n FROM actions", "--format", "csv", "--home", archived)).toMatch(
+    /^n\s+2$/,
+  );
+  expect((await restored.json("verify", "--action", "kept")).warnings).toEqual([expect.stringContaining(archived)]);
+
+  expect(await restored.json("vault", "erase", "--session", "chat-erased")).toMatchObject({ parts: 1 });
+  const exported = await restored.json("export", "--all", "--with-content", "--out", "old.jsonl", "--home", archived);
+  expect(exported.content).toEqual({ disclosed: 1, erased: 1, missing: 0 });
+
+  // A backup of that home keeps the archive, and still only one vault.
+  const { out } = await restored.json("backup", "tuesday");
+  const shown = await Promise.all(
+    ["kept", "erased"].map((id) => restored.json("vault", "show", "--action", id, "--home", out)),
+  );
+  expect(shown.map(({ content }) => content[0].state)).toEqual(["present", "erased"]);
 });

@@ -134,7 +134,7 @@ test("a truncated, reordered, oversized, newer or foreign file gets a clear mess
     ["dropped-entry", bundleText([header, first, ...rest]), /entries_omitted/],
     ["reordered", bundleText([header, second, first, ...rest]), /line 3 is out of order/],
     ["long-line", bundleText([header, "x".repeat(5 << 20)]), /line 2 is over 4194304 bytes/],
-    ["newer", bundleText([{ ...header, version: 2 }]), /Not verified.*from a newer version/s],
+    ["newer", bundleText([{ ...header, version: 3 }]), /Not verified.*from a newer version/s],
     ["empty", "", /^This is another kind of file.*the file is empty/s],
     ["letter", "Dear auditor", /^This is another kind of file.*not_a_bundle/s],
     ["table", '{"log_index":0,"agent":"worker"}', /^This is another kind of file/],

@@ -25,6 +25,7 @@ export function register(program: Command): void {
 
 async function backup({ home, options, args, print }: Invocation<{ out?: string }>): Promise<void> {
   const given = args[0] ?? options.out;
+  if ((options.out ?? given) !== given) throw usage("the folder is named twice, once with --out. Name it once.");
   if (given === undefined) throw usage('name the folder to write, as in "ledger backup /backups/ledger-monday".');
   const out = resolve(given);
   const checkpoint = describeCheckpoint(await copyHome(home, out, { as: "backup" }));

@@ -7,7 +7,7 @@ import { Discloser } from "../exports/content.js";
 import { exportFormats } from "../exports/formats.js";
 import { questionOf, requireAnswerable, type Selectors } from "../exports/question.js";
 import { witnessedEvidence } from "../exports/witnessed.js";
-import { commaList, handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { commaList, handler, type Invocation, repeated, usage, wholeNumber } from "../invocation.js";
 import { writeWhole } from "../output/file.js";
 import { mentionSpool } from "../output/spool.js";
 import { counted, plain } from "../output/terminal.js";
@@ -24,7 +24,7 @@ export function register(program: Command): void {
   program
     .command("export")
     .description("write whole actions to a file: a bundle or a page that verifies offline, or a snapshot of the tables")
-    .option("--action <id>", "one action")
+    .option("--action <id>", "one action; may be repeated", repeated)
     .option("--session <id>", "every action of a session")
     .option("--agent <agent>", "every action of an agent; with --action, whose action it is")
     .option("--since <time>", "actions with an entry recorded from this time: ISO, or a duration such as 2h")

@@ -1,7 +1,9 @@
-import type { Home } from "../../infra/home.js";
+import { type Home, locateHome } from "../../infra/home.js";
+import { otherLogs } from "../../ledger/archive.js";
 import { type Evidence, openEvidence } from "../../ledger/evidence.js";
 import { erase, type Outcome, previewErasure, type Wanted } from "../../ledger/vault/erase.js";
 import { wantedOfAction, wantedOfSession } from "../../ledger/vault/wanted.js";
+import { resolveSession } from "../../ledger/verify/session.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseMomentMicros } from "../../proto/time.js";
 import { type Invocation, usage } from "../invocation.js";
@@ -16,7 +18,9 @@ interface Options {
   dryRun?: boolean;
 }
 
-export async function eraseContent({ home, options, print }: Invocation<Options>): Promise<void> {
+export async function eraseContent({ home: asked, options, print }: Invocation<Options>): Promise<void> {
+  // An archived log takes no more entries, so the erasure is logged where recording goes on.
+  const home = locateHome(asked.keeper);
   const { action, session, before, olderThan, dryRun = false } = options;
   if ([action, session, before, olderThan].filter((given) => given !== undefined).length !== 1)
     throw usage("say what to erase with exactly one of --action, --session and --before.");
@@ -32,8 +36,10 @@ export async function eraseContent({ home, options, print }: Invocation<Options>
     moment === undefined ? undefined : [{ before: Math.floor(parseMomentMicros(moment, Date.now()) / 1000) }];
   // Starting the services empties the spool, so the log knows all that the action or the session has.
   if (!dryRun) await ensureUp(home);
-  const evidence = openEvidence(home);
-  const wanted = byAge ?? wantedOf(home, evidence, options);
+  const logs = [openEvidence(home), ...otherLogs(home).map(({ evidence }) => evidence)];
+  const knowing = logs.filter((log) => knows(log, options));
+  const wanted =
+    byAge ?? (knowing.length > 0 ? knowing : logs.slice(0, 1)).flatMap((log) => wantedOf(home, log, options));
 
   const outcomes: Outcome[] = [];
   for (const one of wanted)
@@ -44,9 +50,7 @@ export async function eraseContent({ home, options, print }: Invocation<Options>
   const actions = outcomes.reduce((total, outcome) => total + outcome.actions, 0);
   const touched = outcomes.flatMap((outcome) => outcome.touched);
   const sessions = wanted.flatMap((one) => ("sessionId" in one ? [one.sessionId] : []));
-  const isKnown =
-    byAge || evidence.find.action(action ?? "").length > 0 || !evidence.find.session(sessions[0] ?? "").next().done;
-  if (parts === 0 && !isKnown)
+  if (parts === 0 && !byAge && knowing.length === 0)
     throw new LedgerError("not_found", 'the ledger knows no such id, so nothing was erased. See "ledger actions".');
 
   print({ dryRun, parts, actions, touched, sessions }, () => {
@@ -59,6 +63,13 @@ export async function eraseContent({ home, options, print }: Invocation<Options>
       ...touched.map((id) => `  ${plain(id)}`),
     ];
   });
+}
+
+function knows(evidence: Evidence, { action, session = "" }: Options): boolean {
+  const { find } = evidence;
+  return action === undefined
+    ? !find.session(resolveSession(evidence, session)).next().done
+    : find.action(action).length > 0;
 }
 
 function wantedOf(home: Home, evidence: Evidence, { action, session = "" }: Options): Wanted[] {

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { once } from "node:events";
-import { openEvidence } from "../../ledger/evidence.js";
+import { logWithAction } from "../../ledger/archive.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader, type Reading } from "../../ledger/vault/reader.js";
 import { LedgerError } from "../../proto/errors.js";
@@ -23,15 +23,16 @@ const meanings: Record<Reading["state"], string> = {
   locked: "locked",
 };
 
-export async function show({ home, json, options }: Invocation<Options>): Promise<number> {
+export async function show({ home: asked, json, options }: Invocation<Options>): Promise<number> {
   const { action: actionId, agent, role, raw } = options;
   if (raw && json) throw usage("--raw and --json do not go together. Choose one.");
-  const evidence = openEvidence(home);
+  const { home, evidence } = logWithAction(asked, actionId);
+  if (home !== asked) say(plain(`This action is in the log at ${home.root}.`));
   const entries = evidence.find.action(actionId).filter((entry) => (agent ?? entry.agent) === entry.agent);
   const references = entries.flatMap((entry) =>
     (entry.event.content ?? []).filter((one) => (role ?? one.role) === one.role).map((content) => ({ entry, content })),
   );
-  mentionSpool(home);
+  mentionSpool(asked);
   if (entries.length === 0)
     throw new LedgerError("not_found", 'the log has no such action. "ledger actions" lists recent ones.');
   if (references.length === 0) {

@@ -1,5 +1,6 @@
 import type { Home } from "../../infra/home.js";
 import { readLines } from "../../infra/user-files.js";
+import { archivedHomes } from "../../ledger/archive.js";
 import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
 import { openCopy, replayEntries, type Tree } from "../../ledger/bundle/replay.js";
 import { describeQuestion } from "../../ledger/bundle/statement.js";
@@ -10,7 +11,6 @@ import { loadChain } from "../../ledger/keys/public-keys.js";
 import { formatChain, type KeyChain } from "../../ledger/proofs/key-chain.js";
 import { portable } from "../../ledger/proofs/portable.js";
 import { failedReport } from "../../ledger/verify/report.js";
-import { archivedHomes } from "../../ledger/writer/new-log.js";
 import type { Invocation } from "../invocation.js";
 import { keyText, witnessKeys } from "../key-arguments.js";
 import type { Verified, VerifyOptions } from "./verify.js";

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { verifyAction } from "../../ledger/verify/action.js";
+import type { Home } from "../../infra/home.js";
+import { type ActionReport, verifyAction } from "../../ledger/verify/action.js";
 import { failedReport, type Report } from "../../ledger/verify/report.js";
 import { exitCodes, handler, type Invocation, repeated, usage } from "../invocation.js";
 import { reportLines } from "../output/report.js";
@@ -76,7 +77,8 @@ async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Veri
   if (bundle !== undefined) return (await import("./verify-bundle.js")).verifyBundleFile(bundle, invocation);
   const { home } = invocation;
   if (action !== undefined) {
-    const report = verifyAction(home, action, agent);
+    const found = verifyAction(home, action, agent);
+    const report = found.reasons.includes("action_not_found") ? await withArchiveHint(found, home) : found;
     if (input === undefined) return { report, subject: action };
     return { report: await (await import("./verify-input.js")).withInput(home, report, input), subject: action };
   }
@@ -89,6 +91,13 @@ async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Veri
       ? await (await import("../../ledger/verify/all.js")).verifyAll(home)
       : await (await import("./verify-since.js")).verifySince(home, sinceCheckpoint);
   return { report, subject: "the whole log" };
+}
+
+async function withArchiveHint(report: ActionReport, home: Home): Promise<ActionReport> {
+  const { logWithAction } = await import("../../ledger/archive.js");
+  const { root } = logWithAction(home, report.actionId).home;
+  const hint = `Another of this home's logs has an action with this id. Add --home ${root} to verify it there.`;
+  return root === home.root ? report : { ...report, warnings: [...report.warnings, hint] };
 }
 
 async function withFurtherChecks(first: Report, invocation: Invocation<VerifyOptions>): Promise<Report> {

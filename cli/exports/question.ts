@@ -8,7 +8,7 @@ import { usage } from "../invocation.js";
 
 /** The options of `export` that choose what it holds. */
 export interface Selectors {
-  action?: string;
+  action?: string[];
   session?: string;
   agent?: string;
   since?: string;
@@ -25,6 +25,8 @@ export function questionOf(selectors: Selectors, evidence: Evidence): Question {
   const chosen = [action !== undefined, session !== undefined, isRange, all].filter(Boolean).length;
   if (agent === "") throw usage("--agent is empty. Name an agent.");
   if (absent && (action === undefined || agent !== undefined)) throw usage("--absent goes with --action alone.");
+  const [actionId = "", ...others] = new Set(action);
+  if (absent && others.length > 0) throw usage("--absent states the absence of one action. Run it for each.");
   if (at !== undefined && sample === undefined) throw usage("--at goes with --sample.");
   if (sample !== undefined) {
     const { size } = evidence.checkpoint;
@@ -38,8 +40,8 @@ export function questionOf(selectors: Selectors, evidence: Evidence): Question {
     throw usage(
       "choose what to export with one of --action, --session, --agent or --since and --until, --sample and --all.",
     );
-  if (action !== undefined)
-    return absent ? { type: "absence", actionId: action } : { type: "action", actionId: action, agent };
+  if (others.length > 0) return { type: "actions", actionIds: [actionId, ...others], agent };
+  if (action !== undefined) return absent ? { type: "absence", actionId } : { type: "action", actionId, agent };
   if (session !== undefined) return { type: "session", sessionId: resolveSession(evidence, session) };
   return isRange ? { type: "range", ...rangeOf(selectors) } : { type: "all" };
 }
@@ -48,6 +50,9 @@ export function questionOf(selectors: Selectors, evidence: Evidence): Question {
 export function requireAnswerable(question: Question, evidence: Evidence): void {
   const { size } = evidence.checkpoint;
   if (size === 0) throw new LedgerError("not_found", 'the log is empty. Run "ledger up" first.');
+  if (question.type === "actions")
+    for (const actionId of question.actionIds)
+      requireAnswerable({ type: "action", actionId, agent: question.agent }, evidence);
   if (question.type !== "action" && question.type !== "session" && question.type !== "absence") return;
   const [first] = selectEntries(evidence, question, size);
   if (question.type === "absence" && first !== undefined) {

@@ -139,7 +139,7 @@ async function prepare(home: Home, newLog: boolean, say: (message: string) => vo
   try {
     if (newLog)
       say(
-        `Archived the log as ${archiveLog(home, new Date())}. Give that to --home to verify it. Leases must be issued again.`,
+        `Archived the log as ${archiveLog(home, new Date())}. Give that to --home to verify, query or export it. Leases must be issued again.`,
       );
     refuseCopy(home);
     ensureKeyring(home);

@@ -57,6 +57,10 @@ export class BundleContents {
     const findings = [...failing].map((reason) =>
       finding(reason, "partial", "the bundle is intact, but holds an action that fails closed"),
     );
-    return { ...judgementOf(findings), ...listed };
+    const held = new Set(actions.map(({ actionId }) => actionId));
+    const absent = (question.type === "actions" ? question.actionIds : [])
+      .filter((actionId) => !held.has(actionId))
+      .map((actionId) => finding("action_not_found", "partial", `the log has no action ${actionId}`));
+    return { ...judgementOf([...findings, ...absent]), ...listed };
   }
 }

@@ -11,6 +11,7 @@ import { requireInclusion } from "../proofs/tlog-proof.js";
 import type { HeaderLine, KeyProof } from "./lines.js";
 
 export interface Header {
+  readonly version: number;
   readonly checkpoint: Checkpoint;
   /** The log's keys up to that checkpoint. The last one signed it. */
   readonly chain: KeyChain;
@@ -30,7 +31,12 @@ export function openHeader(crypto: Primitives, line: HeaderLine, trusted: readon
       "untrusted_key",
       "the header names another key than the log's own entries do. It was changed.",
     );
-  return { checkpoint: openCheckpoint(crypto, line.checkpoint, verifier), chain, auditor: auditorIn(crypto, first) };
+  return {
+    version: line.version,
+    checkpoint: openCheckpoint(crypto, line.checkpoint, verifier),
+    chain,
+    auditor: auditorIn(crypto, first),
+  };
 }
 
 function keyEntry(crypto: Primitives, { index, record, proof }: KeyProof, checkpoint: Checkpoint): Entry {

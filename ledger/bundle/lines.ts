@@ -5,7 +5,7 @@ import { parseStrictJson } from "../../proto/json.js";
 import type { Line } from "../../proto/lines.js";
 
 export const bundleFormat = "evidence-ledger-bundle";
-export const bundleVersion = 1;
+const newestVersion = 2;
 export const maxBundleLineBytes = 4 * 1024 * 1024;
 
 /** An entry that names keys, with its proof. */
@@ -67,19 +67,14 @@ export function parseBundleLine({ number, text }: Line): BundleLine {
   }
   if (!isObject(line)) throw damagedLine(number, "is not part of a bundle");
   const { type, format, version, checkpoint, key, keys, index, entry, proof, row, note, digest, salt, data } = line;
-  if (format === bundleFormat && typeof version === "number" && version > bundleVersion) {
-    throw new LedgerError(
-      "format_unsupported",
-      `the bundle has format ${version}, from a newer version. Upgrade evidence-ledger.`,
-    );
-  }
+  if (format === bundleFormat && typeof version === "number" && version > newestVersion) throw newerBundle(version);
   if (type === undefined && isIndex(index) && typeof entry === "string" && isTexts(proof))
     return { index, entry, proof };
   if (type === "row" && isObject(row) && Object.keys(line).length === 2) return { type, row };
   if (type === "content" && typeof digest === "string" && typeof salt === "string" && typeof data === "string")
     return { type, digest, salt, data };
   if (type === "statement" && typeof note === "string") return { type, note };
-  const isHeader = type === "header" && format === bundleFormat && version === bundleVersion;
+  const isHeader = type === "header" && format === bundleFormat && (version === 1 || version === newestVersion);
   if (
     isHeader &&
     typeof checkpoint === "string" &&
@@ -90,6 +85,13 @@ export function parseBundleLine({ number, text }: Line): BundleLine {
     return { type, format, version, checkpoint, key, keys };
   }
   throw damagedLine(number, "is not part of a bundle");
+}
+
+export function newerBundle(version: number): LedgerError {
+  return new LedgerError(
+    "format_unsupported",
+    `the bundle has format ${version}, from a newer version. Upgrade evidence-ledger.`,
+  );
 }
 
 export function damagedLine(number: number, problem: string): LedgerError {

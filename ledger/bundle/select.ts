@@ -19,6 +19,13 @@ export function selectEntries(source: Source, question: Question, size: number):
       const entries = source.find.action(question.actionId).filter((entry) => entry.index < size);
       return (question.agent === undefined ? entries : bearingOn(entries, question.agent)).map((entry) => entry.index);
     }
+    case "actions": {
+      const { actionIds, agent } = question;
+      const each = actionIds.flatMap((actionId) => [
+        ...selectEntries(source, { type: "action", actionId, agent }, size),
+      ]);
+      return [...new Set(each)].sort((left, right) => left - right);
+    }
     case "session":
       return wholeActions(source, size, sessionEntries(source.find, question.sessionId, size), () => true);
     case "range":

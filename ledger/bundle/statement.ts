@@ -16,6 +16,7 @@ import type { Row } from "./lines.js";
 /** Which entries a bundle holds. Times are ISO 8601, from `since` up to but not including `until`. */
 export type Question =
   | { readonly type: "action"; readonly actionId: string; readonly agent?: string | undefined }
+  | { readonly type: "actions"; readonly actionIds: readonly string[]; readonly agent?: string | undefined }
   | { readonly type: "session"; readonly sessionId: string }
   | ({ readonly type: "range" } & Range)
   /** `count` of the range's actions, drawn by the root at `size`. */
@@ -25,6 +26,11 @@ export type Question =
   | SqlQuestion
   | { readonly type: "capability_receipt"; readonly index: number }
   | { readonly type: "all" };
+
+/** The oldest format of bundle that can ask a question. It is the one to write, since auditors keep old verifiers. */
+export function versionFor(question: Question): number {
+  return question.type === "actions" ? 2 : 1;
+}
 
 export interface Range {
   readonly agent?: string | undefined;
@@ -110,6 +116,8 @@ export function describeQuestion(question: Question): string {
   switch (question.type) {
     case "action":
       return `every entry of the action ${question.actionId}${question.agent ? ` of ${question.agent}` : ""}`;
+    case "actions":
+      return `every entry of the actions ${question.actionIds.join(", ")}${question.agent ? ` of ${question.agent}` : ""}`;
     case "session":
       return `every action of the session ${question.sessionId}`;
     case "range":
@@ -144,6 +152,7 @@ const range = { agent: optional(isText), since: optional(isTime), until: optiona
 /** A false statement is signed too, so its shape is checked: it must not read one way and replay another. */
 const questionFields: Readonly<Record<string, Record<string, Check>>> = {
   action: { actionId: isText, agent: optional(isText) },
+  actions: { actionIds: (value: unknown) => Array.isArray(value) && value.every(isText), agent: optional(isText) },
   session: { sessionId: isText },
   range,
   sample: { count: isCount, size: isCount, ...range },

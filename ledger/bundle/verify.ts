@@ -12,8 +12,15 @@ import { type BundleAnswer, BundleContents } from "./contents.js";
 import { Disclosures, type OnContent } from "./disclosure.js";
 import { type Header, openHeader } from "./header.js";
 import { InclusionChecker } from "./inclusion.js";
-import { type BundleLine, damagedLine, parseBundleLine, type Row } from "./lines.js";
-import { AnswerDigest, describeQuestion, openStatement, type Question, type Statement } from "./statement.js";
+import { type BundleLine, damagedLine, newerBundle, parseBundleLine, type Row } from "./lines.js";
+import {
+  AnswerDigest,
+  describeQuestion,
+  openStatement,
+  type Question,
+  type Statement,
+  versionFor,
+} from "./statement.js";
 
 export type BundleReport = Report &
   Partial<BundleAnswer> & {
@@ -171,6 +178,13 @@ class Body {
       );
     }
     const { question, answer: stated } = this.#statement;
+    // A later release may give a question that is known here a wider meaning, under a higher version.
+    if (versionFor(question) < this.header.version) throw newerBundle(this.header.version);
+    if (versionFor(question) > this.header.version)
+      throw new LedgerError(
+        "tampered",
+        "the header's version is not that of the statement's question. It was changed.",
+      );
     const isSql = question.type === "sql";
     const [{ answer: held }, { answer: stray }] = isSql ? [this.#rows, this.#entries] : [this.#entries, this.#rows];
     if (stray.count > 0 || (question.type === "absence" && stated.count > 0))

@@ -6,14 +6,13 @@ import { native } from "../keys/native.js";
 import {
   type BundleLine,
   bundleFormat,
-  bundleVersion,
   type EntryLine,
   type HeaderLine,
   type Row,
   type StatementLine,
 } from "./lines.js";
 import { selectEntries } from "./select.js";
-import { AnswerDigest, type Question, type Statement, signStatement } from "./statement.js";
+import { AnswerDigest, type Question, type Statement, signStatement, versionFor } from "./statement.js";
 
 /** The lines of the bundle that answers a question with entries. */
 export function* bundleLines(
@@ -23,7 +22,7 @@ export function* bundleLines(
   now: Date,
 ): Generator<BundleLine> {
   const { log, checkpoint } = evidence;
-  yield headerLine(evidence);
+  yield headerLine(evidence, versionFor(question));
   const digest = new AnswerDigest(native);
   for (const index of selectEntries(evidence, question, checkpoint.size)) {
     digest.add(index, log.node(0, index));
@@ -52,13 +51,13 @@ export function entryLine(evidence: Evidence, index: number): EntryLine {
   return { index, entry: base64(evidence.log.leaf(index)), proof: proofOf(evidence, index) };
 }
 
-export function headerLine(evidence: Evidence): HeaderLine {
+export function headerLine(evidence: Evidence, version = 1): HeaderLine {
   const { log, checkpoint, verifier, find } = evidence;
   const indexes = [0, ...rotationsIn(find).map(({ index }) => index)].filter((index) => index < checkpoint.size);
   return {
     type: "header",
     format: bundleFormat,
-    version: bundleVersion,
+    version,
     checkpoint: checkpoint.note,
     key: verifier.text,
     keys: indexes.map((index) => ({ index, record: base64(log.leaf(index)), proof: proofOf(evidence, index) })),

@@ -1,7 +1,8 @@
 import type { KeyObject } from "node:crypto";
-import type { Home } from "../../infra/home.js";
+import { type Home, locateHome } from "../../infra/home.js";
 import { askSocket, isDown } from "../../infra/socket.js";
 import type { Entry } from "../../proto/entry.js";
+import { otherLogs } from "../archive.js";
 import { type Evidence, readRecords } from "../evidence.js";
 import { native } from "../keys/native.js";
 import { agreedKey } from "./cipher.js";
@@ -25,15 +26,18 @@ export type Reading =
  * run. Commands pass `process.env[passphraseVariable]`. Services pass nothing, so that "vault lock" binds them.
  */
 export async function openVaultReader(home: Home, evidence: Evidence, passphrase?: string): Promise<VaultReader> {
-  return new VaultReader(home, readRecords(evidence, erasureFold), await privateKeyOf(home, passphrase));
+  // Content outlives its log, so a later log may hold its erasure.
+  const logs = [evidence, ...(home.keeper === home.root ? [] : otherLogs(home).map((other) => other.evidence))];
+  const erasures = logs.flatMap((log) => readRecords(log, erasureFold));
+  return new VaultReader(home, erasures, await privateKeyOf(home, passphrase));
 }
 
 export async function privateKeyOf(home: Home, passphrase?: string): Promise<KeyObject | "locked" | "absent"> {
   const key = readVaultKey(home);
   if (!key) return "absent";
   if (!key.hasPassphrase || passphrase) return unwrapVaultKey(home, key, passphrase);
-  const held = await askSocket<{ key?: string }>(home.ingestSocket, "/vault/key").catch((error: unknown) =>
-    isDown(error) ? undefined : Promise.reject(error),
+  const held = await askSocket<{ key?: string }>(locateHome(home.keeper).ingestSocket, "/vault/key").catch(
+    (error: unknown) => (isDown(error) ? undefined : Promise.reject(error)),
   );
   return held?.key ? importPrivateKey(Buffer.from(held.key, "base64")) : "locked";
 }

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
-import { listIfPresent, replaceFileSync, syncFolderSync } from "../../infra/files.js";
+import { replaceFileSync, syncFolderSync } from "../../infra/files.js";
 import { createHome, type Home, locateHome } from "../../infra/home.js";
 import { createKeys } from "../keys/keyring.js";
 import { loadChain } from "../keys/public-keys.js";
@@ -9,7 +9,7 @@ import { openTiles } from "../log/open.js";
 
 /**
  * Moves the log, its keys and all that derives from them into archive/, as a home of its own that
- * `verify --home` still reads. Then makes keys for a new log, whose first entry cites the last good checkpoint.
+ * `--home` still reads. The vault stays, and serves both. Then makes keys for a new log, whose first entry cites the last good checkpoint.
  */
 export function archiveLog(home: Home, now: Date): string {
   const checkpoint = lastGoodCheckpoint(home);
@@ -34,11 +34,6 @@ export function archiveLog(home: Home, now: Date): string {
   createKeys(home, { keys: archived.keys, checkpoint });
   createHome(home);
   return archived.root;
-}
-
-/** The homes that earlier logs were archived as. */
-export function archivedHomes(home: Home): Home[] {
-  return listIfPresent(home.archive).map((name) => locateHome(join(home.archive, name)));
 }
 
 function lastGoodCheckpoint(home: Home): string | undefined {

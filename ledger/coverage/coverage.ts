@@ -1,4 +1,4 @@
-// The cross-check: what the model asked for, by the gateway's word, against what hooks saw.
+// The cross-check: what the model asked for, by the gateway's word or the client's, against what hooks saw.
 // The view `tool_coverage` says the same in SQL, and a property test holds the two together.
 
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
@@ -16,11 +16,20 @@ export interface CoveredCall {
   readonly coverage: Coverage;
   /** The model call that asked for it. */
   readonly llmActionId?: string | undefined;
-  /** The action that a hook saw. */
+  /** The action that a hook saw, or that only the client's transcript has. */
   readonly actionId?: string | undefined;
   /** A hook was installed for the client that was asked, and missed it. */
   readonly gap: boolean;
 }
+
+/** The cause of a request that was read from the transcript of a hooked session, because the hook never saw it. */
+export const missedCause = "coverage_gap";
+
+/**
+ * In Codex's code mode the model asks for a script, and the hook sees the calls that the script makes, under ids of
+ * their own. Neither side can be held against the other.
+ */
+export const codeMode = { adapter: "codex", tools: ["exec", "wait"], callPrefix: "exec-" } as const;
 
 /** The tool calls that an entry says a routed model asked for. */
 export function toolRequestsIn({ channel, event }: Entry) {
@@ -56,7 +65,9 @@ export function coverageOf(
     const hooked = [reply.agent, ...(hookAgents.get(keyOf(sessionId)) ?? [])].some((agent) =>
       installsAt(installs, agent, timeMicrosOf(reply)).some(({ provider }) => provider === adapter),
     );
-    return toolRequestsIn(reply).map(({ callId, name, comparable }): CoveredCall => {
+    return toolRequestsIn(reply).map(({ callId, name, ...request }): CoveredCall => {
+      const isScript = adapter === codeMode.adapter && codeMode.tools.some((tool) => tool === name);
+      const comparable = request.comparable && !isScript;
       const actionId = comparable ? unpaired.get(keyOf(sessionId, callId))?.shift()?.actionId : undefined;
       const coverage = comparable ? (actionId ? "corroborated" : "unobserved") : "not_comparable";
       const gap = coverage === "unobserved" && hooked;
@@ -66,10 +77,22 @@ export function coverageOf(
 
   const routed = new Set(actions.flatMap(({ first }) => (first.channel === "gateway" && first.event.sessionId) || []));
   const unasked = [...unpaired.values()].flat().map((call): CoveredCall => {
-    const comparable = call.callId !== undefined && routed.has(call.sessionId ?? "");
+    const comparable = call.callId?.startsWith(codeMode.callPrefix) === false && routed.has(call.sessionId ?? "");
     return { ...call, coverage: comparable ? "unrequested" : "not_comparable", gap: false };
   });
-  return [...asked, ...unasked];
+
+  // The gateway may have found the same gap, and a hook's spool may have closed it since.
+  const known = new Set([...seen, ...asked.filter(({ gap }) => gap)].map((call) => keyOf(call.sessionId, call.callId)));
+  const missed = actions
+    .filter(isMissedCall)
+    .map(seenCall)
+    .filter(({ sessionId, callId }) => callId === undefined || !known.has(keyOf(sessionId, callId)))
+    .map((call): CoveredCall => ({ ...call, coverage: "unobserved", gap: true }));
+  return [...asked, ...unasked, ...missed];
+}
+
+export function isMissedCall({ first: { channel, event } }: Action): boolean {
+  return channel === "import" && event.cause === missedCause;
 }
 
 function isHookedCall({ first, request = first }: Action): boolean {

@@ -1,0 +1,143 @@
+// The steps of a story: each action, gap and alert of a session, as one line that a person can read.
+import { type Entry, type Trust, timeMicrosOf } from "../../proto/entry.js";
+import type { Kind, Phase } from "../../proto/event.js";
+import { isoTime } from "../../proto/time.js";
+import { type CoveredCall, isMissedCall } from "../coverage/coverage.js";
+import { type Action, durationMillisOf, firstOf } from "../lifecycle/action.js";
+import type { Reason, Verdict } from "../lifecycle/verdict.js";
+import type { Content } from "../vault/digest.js";
+import { type Details, decodeDetails, detailsPartOf, mergeDetails } from "./format.js";
+import { endingOf, explanationOf } from "./outcomes.js";
+
+/** Why details that the log refers to are not shown. `undisclosed` is for a reader or an export that may not have them. */
+export type Withheld = "locked" | "erased" | "missing" | "tampered" | "undisclosed" | "unreadable";
+
+/** Gives a part's bytes only once they have been checked against the entry's digest, as `VaultReader.read` does. */
+export type OpenPart = (
+  entry: Entry,
+  content: Content,
+) => { readonly state: "present"; readonly bytes: Uint8Array } | { readonly state: Withheld };
+
+export interface Opened {
+  readonly details?: Details | undefined;
+  readonly withheld?: Withheld | undefined;
+}
+
+export interface StoryStep extends Opened {
+  /** A `gap` is a call that the installed hook never saw. */
+  readonly type: "action" | "gap" | "alert";
+  readonly time: string;
+  readonly agent: string;
+  /** Such as "Edit src/math.js". Without details, it is made of the names that the log has. */
+  readonly summary: string;
+  /** Such as "exit 1" or "commit 93c226f". An action that simply completed has none. */
+  readonly result?: string | undefined;
+  /** A sentence on a denial, a warning or a gap. */
+  readonly explanation?: string | undefined;
+  readonly actionId?: string | undefined;
+  readonly kind?: Kind | undefined;
+  readonly name?: string | undefined;
+  readonly state?: Phase | undefined;
+  readonly verdict?: Verdict | undefined;
+  readonly reasons?: readonly Reason[] | undefined;
+  readonly trust?: Trust | undefined;
+  readonly durationMs?: number | undefined;
+  /** The sort of subagent that made the call. */
+  readonly subagent?: string | undefined;
+  /** What the subagent that it started did. */
+  readonly steps: StoryStep[];
+}
+
+/** The details that some entries of one action, or a prompt's note, refer to. */
+export function openDetails(entries: readonly Entry[], open: OpenPart): Opened {
+  const parts: Details[] = [];
+  let withheld: Withheld | undefined;
+  for (const entry of entries) {
+    const content = detailsPartOf(entry.event);
+    if (!content) continue;
+    const part = open(entry, content);
+    const details = part.state === "present" ? decodeDetails(part.bytes) : undefined;
+    if (details) parts.push(details);
+    else withheld ??= part.state === "present" ? "unreadable" : part.state;
+  }
+  return { details: parts.length > 0 ? mergeDetails(parts) : undefined, withheld };
+}
+
+const missedSentence = "The installed hook never saw this call";
+
+/** `notes` are the action's own. */
+export function actionStep(action: Action, notes: readonly Entry[], open: OpenPart): StoryStep {
+  const { actionId, agent, state, verdict, reasons, trust, first, request = first } = action;
+  const opened = openDetails([...action.entries, ...notes], open);
+  const name = firstOf(action, (event) => event.name);
+  const commits = (opened.details?.commits ?? []).map(({ id }) => `commit ${id.slice(0, 7)}`);
+  const isMissed = isMissedCall(action);
+  return {
+    type: isMissed ? "gap" : "action",
+    time: isoTime(timeMicrosOf(request)),
+    agent,
+    summary: opened.details?.summary ?? loggedSummary(action, name),
+    result: [...commits, ...(endingOf(action) ? [endingOf(action)] : [])].join(", ") || undefined,
+    explanation: isMissed ? `${missedSentence}. It is from the client's transcript.` : explanationOf(action, notes),
+    actionId,
+    kind: request.event.kind,
+    name,
+    state,
+    verdict,
+    reasons,
+    trust,
+    durationMs: durationMillisOf(action),
+    subagent: firstOf(action, (event) => event.tool?.subagent),
+    ...opened,
+    steps: [],
+  };
+}
+
+/** A gap that only the gateway knows of. `reply` is the outcome of the model call that asked for it. */
+export function gapStep({ agent, name }: CoveredCall, reply: Entry): StoryStep {
+  const explanation = `${missedSentence}. The gateway saw the model ask for it.`;
+  const time = isoTime(timeMicrosOf(reply));
+  return { type: "gap", time, agent, summary: name ?? "a tool", explanation, name, steps: [] };
+}
+
+/** A refused event is noted with the same kind, and is no alert. */
+export function isAlert({ event }: Entry): boolean {
+  return event.kind === "security" && event.phase === "note" && !event.rejection;
+}
+
+export function alertStep(entry: Entry): StoryStep {
+  const { name, cause, actionId, relatedActionIds } = entry.event;
+  return {
+    type: "alert",
+    time: isoTime(timeMicrosOf(entry)),
+    agent: entry.agent,
+    summary: name ?? cause ?? "security note",
+    result: name && cause,
+    actionId: actionId ?? relatedActionIds?.at(-1),
+    name,
+    steps: [],
+  };
+}
+
+/** Moves each subagent's steps under the call that started it: by their ids, else under the latest such call. */
+export function nested(steps: readonly StoryStep[]): StoryStep[] {
+  const launchers = new Map(steps.flatMap((step) => (step.details?.launchedId ? [[step.details.launchedId, step]] : [])));
+  const earlier = new Set<StoryStep>();
+  let latest: StoryStep | undefined;
+  return steps.filter((step) => {
+    const named = launchers.get(step.details?.subagentId ?? "");
+    const parent = step.subagent === undefined ? undefined : named && earlier.has(named) ? named : latest;
+    parent?.steps.push(step);
+    earlier.add(step);
+    if (!parent && /^(Agent|Task|spawn_agent|invoke_agent)$/.test(step.name ?? "")) latest = step;
+    return !parent;
+  });
+}
+
+function loggedSummary(action: Action, name = "unnamed"): string {
+  const { kind } = (action.request ?? action.first).event;
+  if (kind === "process") return `Run ${name}`;
+  if (kind === "llm") return `Call the model ${name}`;
+  const commands = action.entries.findLast(({ event }) => event.tool?.commands?.length)?.event.tool?.commands;
+  return commands ? `${name} (${commands.join(", ")})` : name;
+}

@@ -1,0 +1,150 @@
+// Tells one session in order. It is pure, so the command, Watch and an exported page all tell the same story.
+// These shapes are the JSON of `ledger show`, so a field is added and never changed.
+import { type Entry, timeMicrosOf } from "../../proto/entry.js";
+import { isoTime } from "../../proto/time.js";
+import { isMissedCall } from "../coverage/coverage.js";
+import { isModelCall, modelCallsOf, type Usage, usageOf } from "../coverage/usage.js";
+import { grouped } from "../grouped.js";
+import { type Action, firstOf } from "../lifecycle/action.js";
+import { countVerdicts, type Judgement, type Verdict } from "../lifecycle/verdict.js";
+import type { JudgedSession } from "../verify/judge-session.js";
+import { type Completeness, completenessOf } from "./completeness.js";
+import { type Access, accesses, type Commit, type Details, promptCause } from "./format.js";
+import { mayHaveActed } from "./outcomes.js";
+import {
+  actionStep,
+  alertStep,
+  gapStep,
+  isAlert,
+  nested,
+  type Opened,
+  type OpenPart,
+  openDetails,
+  type StoryStep,
+} from "./steps.js";
+
+/** A prompt and what followed it. The steps before the first prompt are a turn without one. */
+export interface Turn {
+  readonly time: string;
+  readonly prompt?: (Omit<Opened, "details"> & { readonly text?: string | undefined }) | undefined;
+  readonly steps: readonly StoryStep[];
+  readonly usage: Usage;
+}
+
+export interface Story extends Judgement, Completeness, Pick<Details, "cwd" | "repository" | "branch"> {
+  readonly sessionId: string;
+  /** The agent that began it comes first. */
+  readonly agents: readonly string[];
+  readonly project: string | undefined;
+  readonly startedAt: string | undefined;
+  readonly endedAt: string | undefined;
+  readonly durationMs: number;
+  /** The verdicts of all its actions, model calls included. */
+  readonly counts: Record<Verdict, number>;
+  readonly denials: number;
+  readonly alerts: number;
+  readonly gaps: number;
+  readonly usage: Usage;
+  readonly turns: readonly Turn[];
+  /** These leave out calls that were denied or never ran. A file is listed once, with the most that was done to it. */
+  readonly files: readonly { readonly path: string; readonly access: Access }[];
+  readonly hosts: readonly string[];
+  readonly commits: readonly Commit[];
+}
+
+export function tellStory(sessionId: string, session: JudgedSession, open: OpenPart): Story {
+  const { verdict, reasons, findings, entries, actions } = session;
+  const notes = grouped(entries.filter(isNote), ({ agent, event }) => `${agent} ${event.actionId}`);
+  const told = actions
+    // A model call that went well is a figure, not a step.
+    .filter((action) => !isModelCall(action) || action.state === "denied" || action.verdict === "fail_closed")
+    .map((action) => ({ action, step: actionStep(action, notes.get(`${action.agent} ${action.actionId}`) ?? [], open) }));
+  const alerts = entries.filter(isAlert).map(alertStep);
+  const steps = [...told.map(({ step }) => step), ...gapSteps(session), ...alerts].sort(byTime);
+  const prompts = entries
+    .filter((entry) => isNote(entry) && entry.event.kind === "session" && entry.event.cause === promptCause)
+    .map((entry) => ({ time: timeOf(entry), ...openDetails([entry], open) }))
+    .sort(byTime);
+  const modelCalls = modelCallsOf(actions);
+  const usage = usageOf(modelCalls);
+  const opened = [...prompts, ...steps].sort(byTime);
+  const { cwd, repository, branch } = opened.find(({ details }) => details?.cwd)?.details ?? {};
+  const times = entries.map(timeMicrosOf).sort((left, right) => left - right);
+  const [start, end] = [times[0], times.at(-1)];
+  return {
+    sessionId,
+    agents: [...new Set(entries.map(({ agent }) => agent))],
+    project: entries.find(({ event }) => event.project)?.event.project,
+    cwd,
+    repository,
+    branch,
+    startedAt: start === undefined ? undefined : isoTime(start),
+    endedAt: end === undefined ? undefined : isoTime(end),
+    durationMs: ((end ?? 0) - (start ?? 0)) / 1000,
+    verdict,
+    reasons,
+    findings,
+    counts: countVerdicts(actions),
+    denials: actions.filter(({ state }) => state === "denied").length,
+    alerts: alerts.length,
+    gaps: session.calls.filter(({ gap }) => gap).length,
+    usage,
+    turns: turnsOf(prompts, nested(steps), modelCalls),
+    ...touchedBy(told.flatMap(({ action, step }) => (mayHaveActed(action) && step.details) || [])),
+    ...completenessOf(session, usage, opened),
+  };
+}
+
+/** A path as seen from a session's folder, if it lies inside. */
+export function pathFrom(folder: string | undefined, path: string): string {
+  if (path === folder) return ".";
+  return folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
+}
+
+type Timed = { readonly time: string };
+
+function turnsOf(prompts: readonly (Timed & Opened)[], steps: readonly StoryStep[], calls: readonly Action[]): Turn[] {
+  const turnOf = ({ time }: Timed): string => String(prompts.findLastIndex((prompt) => prompt.time <= time));
+  const stepsByTurn = grouped(steps, turnOf);
+  const callsByTurn = grouped(calls, ({ first }) => turnOf({ time: timeOf(first) }));
+  return [undefined, ...prompts].flatMap((prompt, place) => {
+    const [own = [], made = []] = [stepsByTurn.get(`${place - 1}`), callsByTurn.get(`${place - 1}`)];
+    const time = prompt?.time ?? own[0]?.time ?? (made[0] && timeOf(made[0].first));
+    const asked = prompt && { text: prompt.details?.prompt, withheld: prompt.withheld };
+    return time ? { time, prompt: asked, steps: own, usage: usageOf(made) } : [];
+  });
+}
+
+/** A gap that the transcript has too is told as that action. */
+function gapSteps({ calls, actions }: JudgedSession): StoryStep[] {
+  const replies = new Map(actions.map(({ actionId, outcome }) => [actionId, outcome]));
+  const told = new Set(actions.filter(isMissedCall).map((action) => firstOf(action, (event) => event.callId)));
+  return calls.flatMap((call) => {
+    const reply = call.gap && !told.has(call.callId) && replies.get(call.llmActionId ?? "");
+    return reply ? gapStep(call, reply) : [];
+  });
+}
+
+function touchedBy(all: readonly Details[]): Pick<Story, "files" | "hosts" | "commits"> {
+  const uses = all
+    .flatMap(({ files = [] }) => files)
+    .sort((left, right) => accesses.indexOf(left.access) - accesses.indexOf(right.access));
+  const most = new Map(uses.map(({ path, access }) => [path, access]));
+  return {
+    files: [...most.keys()].sort().map((path) => ({ path, access: most.get(path) ?? "read" })),
+    hosts: [...new Set(all.flatMap(({ hosts = [] }) => hosts.map(({ host }) => host)))].sort(),
+    commits: [...new Map(all.flatMap(({ commits = [] }) => commits.map((one) => [one.id.slice(0, 7), one]))).values()],
+  };
+}
+
+function isNote({ event }: Entry): boolean {
+  return event.phase === "note";
+}
+
+function timeOf(entry: Entry): string {
+  return isoTime(timeMicrosOf(entry));
+}
+
+function byTime(left: Timed, right: Timed): number {
+  return left.time < right.time ? -1 : Number(left.time > right.time);
+}

@@ -17,7 +17,7 @@ const bundles = [
 ];
 
 /** Files and folders that ship as they are. */
-const assets = ["adapters/python", "proto/generated/wire.d.ts"];
+const assets = ["adapters/python", "projectors/afresh/schemas", "proto/generated/wire.d.ts"];
 
 const run = (program, args) => execFileSync(`node_modules/.bin/${program}`, args, { stdio: "inherit" });
 

@@ -52,6 +52,7 @@ const schema = z.strictObject({
   vault: section({
     capture: z.boolean().default(true),
     keepDays: z.number().positive().optional(),
+    detailsDays: z.number().positive().default(90),
     maxMegabytes: z.int().min(1).max(256).default(128),
   }),
   sql: section({

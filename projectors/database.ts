@@ -27,7 +27,7 @@ export async function openDatabase(path: string, signed: Signed, settings: Confi
 }
 
 /** From here on, no statement can reach a file, the network or a setting. */
-export async function lockDown({ connection }: Database): Promise<void> {
+export async function lockDown({ connection }: Pick<Database, "connection">): Promise<void> {
   await connection.run("SET enable_external_access = false; SET lock_configuration = true");
 }
 
@@ -35,7 +35,10 @@ function removeDatabase(path: string): void {
   for (const file of [path, `${path}.wal`]) rmSync(file, { force: true });
 }
 
-async function openAsItIs(path: string, { log, checkpoint }: Signed, settings: Config["sql"]): Promise<Database> {
+export async function connectTo(
+  path: string,
+  settings: Config["sql"],
+): Promise<Pick<Database, "instance" | "connection">> {
   const instance = await DuckDBInstance.create(path, {
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",
@@ -45,12 +48,17 @@ async function openAsItIs(path: string, { log, checkpoint }: Signed, settings: C
     memory_limit: `${settings.memoryMegabytes}MiB`,
   });
   const connection = await instance.connect();
+  await connection.run("SET GLOBAL TimeZone = 'UTC'");
+  return { instance, connection };
+}
+
+async function openAsItIs(path: string, { log, checkpoint }: Signed, settings: Config["sql"]): Promise<Database> {
+  const { instance, connection } = await connectTo(path, settings);
   const close = (): void => {
     connection.closeSync();
     instance.closeSync();
   };
   try {
-    await connection.run("SET GLOBAL TimeZone = 'UTC'");
     const projection = await Projection.open(connection, checkpoint.origin, log);
     if (!projection) throw new Error("the tables are of another log or another schema");
     return { instance, connection, projection, close };

@@ -7,6 +7,7 @@ import type { Log } from "../ledger/log/log.js";
 import { toBase64 } from "../proto/base64.js";
 import type { Entry } from "../proto/entry.js";
 import { Appending } from "./appending.js";
+import { Runs } from "./runs.js";
 import { schemaSql, schemaVersion, storedColumns, tables } from "./tables/schema.js";
 
 /** Each transaction searches every earlier step once, so a long log needs long transactions to project in linear time. */
@@ -15,10 +16,15 @@ export const transactionEntries = 262_144;
 const sliceEntries = 2048;
 
 const steps = { name: "steps", schema: "internal", columns: { action_key: "BIGINT", log_index: "BIGINT" } } as const;
-const entryTables = tables.filter((table) => "rowsOfEntry" in table);
+const entryTables = tables
+  .filter((table) => "rowsOfEntry" in table)
+  .map((table) => ({ ...table, columns: storedColumns(table) }));
 const actionTables = tables
   .filter((table) => "rowOfAction" in table)
   .map((table) => ({ ...table, columns: storedColumns(table) }));
+const sessionTables = [...entryTables, ...actionTables].flatMap(({ name, columns }) =>
+  columns.session_id ? name : [],
+);
 
 /** The steps of each action id that a transaction from `$1` has touched, unless one slice held them all and settled it. */
 const unsettledSql = `
@@ -32,6 +38,8 @@ const unsettledSql = `
 export class Projection {
   readonly #connection: DuckDBConnection;
   readonly #appending: Appending;
+  /** Nothing until it is read from the tables, and again after a rollback. */
+  #runs: Runs | undefined;
   /** How much of the log the tables reflect. */
   size: number;
 
@@ -66,6 +74,8 @@ export class Projection {
   async apply(log: Log, entries: Iterable<Entry>, size: number, stopping?: AbortSignal): Promise<void> {
     const connection = this.#connection;
     let reached = size;
+    const runs = this.#runs ?? (await Runs.read(connection));
+    this.#runs = undefined;
     await connection.run("BEGIN");
     try {
       const waiting: bigint[] = [];
@@ -74,12 +84,13 @@ export class Projection {
           reached = slice[0]?.index ?? size;
           break;
         }
-        waiting.push(...(await this.#addSlice(slice)));
+        waiting.push(...(await this.#addSlice(slice, runs)));
         await nextTurn();
       }
       this.#appending.flush();
-      await this.#judgeAgain(log, waiting);
+      await this.#judgeAgain(log, waiting, runs);
       this.#appending.flush();
+      await runs.relabel(connection, sessionTables);
       await connection.run("UPDATE internal.cursor SET size = $1, root = $2", [
         BigInt(reached),
         toBase64(log.rootAt(reached)),
@@ -94,13 +105,15 @@ export class Projection {
       throw error;
     }
     this.size = reached;
+    this.#runs = runs;
   }
 
   /** Most actions begin and end within a slice, and get their rows at once. Returns the keys of the others. */
-  async #addSlice(entries: readonly Entry[]): Promise<bigint[]> {
+  async #addSlice(entries: readonly Entry[], runs: Runs): Promise<bigint[]> {
+    runs.learn(entries);
     for (const table of entryTables) {
       const rows = [];
-      for (const entry of entries) for (const row of table.rowsOfEntry(entry)) rows.push(row);
+      for (const entry of entries) for (const row of table.rowsOfEntry(entry)) rows.push(runs.label(row, entry.index));
       await this.#appending.add(table, rows);
     }
     const stepRows = [];
@@ -114,12 +127,12 @@ export class Projection {
       else waiting.push(BigInt(key));
     }
     await this.#appending.add(steps, stepRows);
-    await this.#addActions(settled);
+    await this.#addActions(settled, runs);
     return waiting;
   }
 
   /** Replaces the rows of every action that a slice saw only part of, or left waiting. */
-  async #judgeAgain(log: Log, waiting: bigint[]): Promise<void> {
+  async #judgeAgain(log: Log, waiting: bigint[], runs: Runs): Promise<void> {
     const found = await this.#connection.runAndReadAll(
       unsettledSql,
       [BigInt(this.size), listValue(waiting)],
@@ -136,18 +149,19 @@ export class Projection {
       entries.push(log.entry(Number(index)));
       const isLast = place === indexes.length - 1;
       if (!isLast && (entries.length < sliceEntries || firsts[place + 1] === firsts[place])) continue;
-      await this.#addActions([...stepsById(entries).values()].flatMap(actionsOf));
+      await this.#addActions([...stepsById(entries).values()].flatMap(actionsOf), runs);
       entries = [];
       await nextTurn();
     }
   }
 
-  async #addActions(actions: readonly Action[]): Promise<void> {
+  async #addActions(actions: readonly Action[], runs: Runs): Promise<void> {
     for (const table of actionTables) {
       const rows = [];
       for (const action of actions) {
         const row = table.rowOfAction(action);
-        if (row) rows.push(Object.assign(row, { first_log_index: action.first.index }));
+        const { index } = action.first;
+        if (row) rows.push(runs.label(Object.assign(row, { first_log_index: index }), index));
       }
       await this.#appending.add(table, rows);
     }

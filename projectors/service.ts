@@ -18,12 +18,13 @@ export async function startProjectors(home: Home, config: Config, connect: Conne
   // The fan-out has a connection of its own, so its bursts never hold up the feed.
   const [inward, outward] = await Promise.all([connect("core"), connect("out")]);
   const fanout = new Fanout(outward, feed, config.subjects);
-  const tables = await serveTables(home, config, feed, () => fanout.size);
+  const tables = await serveTables(home, config, feed, { subjectsSize: () => fanout.size });
   const stopping = new AbortController();
   const stops = [
     await feed.listen(inward),
     // A query catches up for itself, so this only needs to keep the backlog short.
     repeat(250, () => tables.catchUp(), warnOnce("the tables are behind")),
+    repeat(5000, async () => void (await tables.loadDetails()), warnOnce("the tables of details are behind")),
     repeat(20, () => fanout.catchUp(stopping.signal), warnOnce("the event subjects are behind")),
     repeat(1000, () => feed.forgetStored(Math.min(tables.size(), fanout.size)), warnOnce("cannot read log/checkpoint")),
   ];

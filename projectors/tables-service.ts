@@ -4,18 +4,28 @@ import { serveJson } from "../infra/json-server.js";
 import { waitFor } from "../infra/wait.js";
 import { LedgerError } from "../proto/errors.js";
 import { lockDown, openDatabase } from "./database.js";
+import { reachOf } from "./details/reach.js";
+import { DetailTables } from "./details/tables.js";
 import type { Feed } from "./feed.js";
 import { transactionEntries } from "./projection.js";
 import { type Answer, cancelled, type Progress, type Query } from "./sql/query.js";
-import { runQuery } from "./sql/run.js";
+import { explained, runQuery } from "./sql/run.js";
 
 export interface TablesService {
   /** How much of the log the tables reflect. */
   size(): number;
   /** Projects all that the feed has, or reads the log if that is less than `minSize`. */
   catchUp(minSize?: number): Promise<void>;
+  /** Opens the details of all that has been projected. A query that needs them does that too. */
+  loadDetails(): Promise<unknown>;
   /** Lets the queries in hand finish, then closes the database. */
   close(): Promise<void>;
+}
+
+interface TablesOptions {
+  readonly subjectsSize?: () => number;
+  /** For the tables that serve one command. The services have none, so that "vault lock" binds them. */
+  readonly passphrase?: string | undefined;
 }
 
 /** More would fill the thread pool that the projection needs too. */
@@ -27,10 +37,11 @@ export async function serveTables(
   home: Home,
   config: Config,
   feed: Feed,
-  subjectsSize = (): number => 0,
+  { subjectsSize = () => 0, passphrase }: TablesOptions = {},
 ): Promise<TablesService> {
   const database = await openDatabase(home.database, feed.current(), config.sql);
   const { projection } = database;
+  const details = await DetailTables.open(database.instance, home, passphrase);
   await lockDown(database);
   let projecting: Promise<void> = Promise.resolve();
   let asked = 0;
@@ -51,6 +62,11 @@ export async function serveTables(
     return turn;
   }
 
+  function loadDetails(): Promise<"open" | "locked"> {
+    const { size } = projection;
+    return details.catchUp(feed.current(size).log, size, closing.signal);
+  }
+
   async function answer({ minSize, ...query }: Query & { minSize: number }, cancel: AbortSignal): Promise<Answer> {
     if (asked >= maxQueries)
       throw new LedgerError("overloaded", `${maxQueries} queries are already in hand. Try again in a moment.`);
@@ -66,13 +82,25 @@ export async function serveTables(
     if (projection.size < minSize) await catchUp(minSize);
     const { size } = projection;
     if (size < minSize) throw new Error("the projectors are stopping. Try again.");
+    const reach = await reachOf(database.instance, query.sql).catch((error: unknown) =>
+      Promise.reject(explained(error)),
+    );
+    const readDetails = reach === "rows";
+    if (readDetails && query.details === false)
+      throw new LedgerError(
+        "lease_forbidden",
+        "this query reads details, which needs the scope details:read. Ask for a lease that has it.",
+      );
+    const vault = readDetails && (await loadDetails().catch((error: unknown) => Promise.reject(explained(error))));
+    const searchPath = reach === "none" ? undefined : details.searchPath;
     while (running >= queriesAtOnce) await waitFor(() => running < queriesAtOnce, 1000, 5);
     if (cancel.aborted) throw cancelled();
     running += 1;
     try {
       // The supervisor starts another process, and the tables' transactions make the kill harmless.
       const endProcess = (): unknown => setTimeout(() => process.kill(process.pid, "SIGKILL"), 100);
-      return { ...(await runQuery(database.instance, query, config.sql, endProcess, cancel)), size };
+      const rows = await runQuery(database.instance, { ...query, searchPath }, config.sql, endProcess, cancel);
+      return { ...rows, size, readDetails, vaultLocked: vault === "locked" };
     } finally {
       running -= 1;
     }
@@ -85,11 +113,12 @@ export async function serveTables(
   return {
     size: () => projection.size,
     catchUp,
+    loadDetails,
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       await Promise.race([closed, waitFor(() => false, 2000, 2000)]);
       closing.abort();
-      await projecting;
+      await Promise.all([projecting, details.close()]);
       server.closeAllConnections();
       if (running === 0) database.close();
     },

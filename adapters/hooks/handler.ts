@@ -13,6 +13,8 @@ import type { Handlers } from "./settings.js";
 const answered = 42;
 /** A client that times a hook out runs the call, so its limit lies far past the script's own. */
 const clientTimeoutSeconds = { observe: 5, control: 30 };
+/** Codex warns at every start about a hook that asks for longer than it allows. */
+const longestTimeouts = new Map([["codex SessionEnd", 3]]);
 
 /** Only the event before a tool is gated. A fault in any other must not disturb the agent. */
 export function handlersFor(home: Home, provider: HookProvider, terms: Pick<HookTerms, "id" | "mode">): Handlers {
@@ -25,8 +27,11 @@ export function handlersFor(home: Home, provider: HookProvider, terms: Pick<Hook
   };
   return Object.fromEntries(
     provider.events.map((event) => {
-      const mode = event === provider.gateEvent ? terms.mode : "observe";
-      return [event, provider.handler(commands[mode], clientTimeoutSeconds[mode])];
+      const mode = event === provider.gateEvent && terms.mode === "control" ? "control" : "observe";
+      return [
+        event,
+        provider.handler(commands[mode], longestTimeouts.get(`${provider.id} ${event}`) ?? clientTimeoutSeconds[mode]),
+      ];
     }),
   );
 }

@@ -104,7 +104,12 @@ export async function install(
   const { agent, mode, id } = plan.terms;
   const now = Date.now();
   const issued = issueLease(
-    { agent, scopes: [`hook:${mode}`], routes: ["/hooks"], expiresAt: now + hookLeaseMillis },
+    {
+      agent,
+      scopes: [mode === "control" ? "hook:control" : "hook:observe"],
+      routes: ["/hooks"],
+      expiresAt: now + hookLeaseMillis,
+    },
     now,
   );
   const terms = { ...plan.terms, leaseId: previous && keptToken ? previous.leaseId : issued.lease.id };

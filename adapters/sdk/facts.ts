@@ -7,7 +7,10 @@ import type { Draft } from "./draft.js";
 
 /** What any one event may carry. event.proto documents the fields that it shares with Event. */
 export interface Details
-  extends Pick<Event, "durationMs" | "tool" | "llm" | "process" | "decision" | "evaluation" | "intent" | "inferred"> {
+  extends Pick<
+    Event,
+    "durationMs" | "tool" | "llm" | "process" | "decision" | "evaluation" | "intent" | "inferred" | "callId"
+  > {
   /** Any value. Only its keyed digest and its size are recorded. */
   readonly input?: unknown;
   readonly output?: unknown;
@@ -39,7 +42,7 @@ export interface Subject extends Defaults {
   readonly callId?: string | undefined;
 }
 
-export interface Facts extends Subject, Details {}
+export interface Facts extends Subject, Omit<Details, "callId"> {}
 
 const eventPrefix = `${newId("evt")}.`;
 let events = 0;
@@ -54,7 +57,7 @@ export function draftOf(subject: Subject, phase: Phase, details: Details, claime
     phase,
     actionId: subject.id && idOf(subject.id),
     parentActionId: subject.parent && idOf(subject.parent),
-    callId: nameOf(subject.callId),
+    callId: nameOf(details.callId ?? subject.callId),
     sessionId: undefined,
     name: nameOf(subject.name),
     timeMicros: nowMicros(),

@@ -14,6 +14,9 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["adapters", () => import("./adapters.js")],
   ["hooks connect", () => import("./hooks.js")],
 
+  ["sessions", () => import("./sessions.js")],
+  ["show", () => import("./show.js")],
+  ["search", () => import("./search.js")],
   ["actions", () => import("./actions.js")],
   ["verify", () => import("./verify.js")],
   ["sql", () => import("./sql.js")],

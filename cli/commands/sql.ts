@@ -4,7 +4,7 @@ import { askSql } from "../../projectors/sql/client.js";
 import { handler, type Invocation, usage } from "../invocation.js";
 import { rowFormats } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
-import { printLines } from "../output/terminal.js";
+import { printLines, say } from "../output/terminal.js";
 
 interface Options {
   format?: keyof typeof rowFormats;
@@ -29,5 +29,7 @@ async function sql({ home, json, options, args: [query = ""] }: Invocation<Optio
       ? await askSql(home, { sql: text })
       : await (await import("../exports/attested.js")).attestQuery(home, text, options.attest);
   if (options.attest === undefined) mentionSpool(home);
+  if ("vaultLocked" in answer && answer.vaultLocked)
+    say('The vault is locked, so the tables of details are empty. Run "ledger vault unlock".');
   printLines(rowFormats[options.format ?? (json ? "json" : "table")](answer));
 }

@@ -7,17 +7,20 @@ import { type Event, encodeEvent } from "../../proto/event.js";
 import { isLogged } from "../../proto/receipt.js";
 import type { Ingest } from "./context.js";
 
-/** Erases content once it is older than `vault.keepDays`: now, and then at least every hour. */
+/** Erases content once it is older than `vault.keepDays`, and details after `vault.detailsDays`: now, and then at least every hour. */
 export function startRetention({ home, config, intake }: Ingest): void {
-  if (config.vault.keepDays === undefined) return;
-  const keepMillis = config.vault.keepDays * 86_400_000;
   const log = async (event: Event): Promise<void> => {
     const [result] = (await intake.submit(ledgerAttestation, [{ bytes: encodeEvent(event) }])).results;
     if (result && !isLogged(result)) throw LedgerError.from(result.code, result.message);
   };
-  void repeat(
-    Math.min(3_600_000, Math.max(500, keepMillis / 4)),
-    async () => void (await erase(home, { before: Math.floor(Date.now() - keepMillis) }, "retention", log)),
-    (error) => report("warn", "old content was not erased", { cause: messageOf(error) }),
-  );
+  const expire = (days: number, only?: "details"): void => {
+    const keepMillis = days * 86_400_000;
+    void repeat(
+      Math.min(3_600_000, Math.max(500, keepMillis / 4)),
+      async () => void (await erase(home, { before: Math.floor(Date.now() - keepMillis), only }, "retention", log)),
+      (error) => report("warn", "old content was not erased", { cause: messageOf(error) }),
+    );
+  };
+  if (config.vault.keepDays !== undefined) expire(config.vault.keepDays);
+  expire(config.vault.detailsDays, "details");
 }

@@ -8,7 +8,8 @@ import type { Opened, Withheld } from "./steps.js";
 
 /** The causes of a session note that says why the client's transcript gave less than it should. */
 export const transcriptFaults = {
-  transcript_missing: "The client's transcript could not be opened, so model calls and missed tool calls may be absent.",
+  transcript_missing:
+    "The client's transcript could not be opened, so model calls and missed tool calls may be absent.",
   transcript_damaged: "Some lines of the client's transcript could not be read, so their facts are absent.",
   transcript_unrecognized:
     "The client's transcript is in a form that this version does not know, so its model calls are absent.",
@@ -88,7 +89,8 @@ function limitsOf({ entries, actions }: JudgedSession, usage: Usage, opened: rea
     usage.calls === 0 && faults.length === 0 && "No model calls were recorded, so the cost is not known.",
     usage.callsOnClientsWord > 0 &&
       `The tokens of ${some(usage.callsOnClientsWord, "model call")} are the client's own word, and the cost is estimated from them.`,
-    usage.callsWithoutCost > 0 && `The cost leaves out ${some(usage.callsWithoutCost, "model call")} with no known price.`,
+    usage.callsWithoutCost > 0 &&
+      `The cost leaves out ${some(usage.callsWithoutCost, "model call")} with no known price.`,
   ];
   return limits.filter((limit) => limit !== false);
 }

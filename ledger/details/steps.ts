@@ -121,7 +121,9 @@ export function alertStep(entry: Entry): StoryStep {
 
 /** Moves each subagent's steps under the call that started it: by their ids, else under the latest such call. */
 export function nested(steps: readonly StoryStep[]): StoryStep[] {
-  const launchers = new Map(steps.flatMap((step) => (step.details?.launchedId ? [[step.details.launchedId, step]] : [])));
+  const launchers = new Map(
+    steps.flatMap((step) => (step.details?.launchedId ? [[step.details.launchedId, step]] : [])),
+  );
   const earlier = new Set<StoryStep>();
   let latest: StoryStep | undefined;
   return steps.filter((step) => {

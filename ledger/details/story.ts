@@ -58,7 +58,10 @@ export function tellStory(sessionId: string, session: JudgedSession, open: OpenP
   const told = actions
     // A model call that went well is a figure, not a step.
     .filter((action) => !isModelCall(action) || action.state === "denied" || action.verdict === "fail_closed")
-    .map((action) => ({ action, step: actionStep(action, notes.get(`${action.agent} ${action.actionId}`) ?? [], open) }));
+    .map((action) => ({
+      action,
+      step: actionStep(action, notes.get(`${action.agent} ${action.actionId}`) ?? [], open),
+    }));
   const alerts = entries.filter(isAlert).map(alertStep);
   const steps = [...told.map(({ step }) => step), ...gapSteps(session), ...alerts].sort(byTime);
   const prompts = entries

@@ -7,9 +7,9 @@ import { sealedEvent, sealedIn } from "./sealed.js";
 
 export const hookProviderIds = ["claude-code", "gemini-cli", "codex"] as const;
 export type HookProviderId = (typeof hookProviderIds)[number];
-export const hookModes = ["observe", "control"] as const;
+export const hookModes = ["observe", "warn", "control"] as const;
 export type HookMode = (typeof hookModes)[number];
-export const hookContents = ["none", "redacted"] as const;
+export const hookContents = ["none", "details", "redacted"] as const;
 const hookScopes = ["project", "user", "managed"] as const;
 const hookStates = ["not_installed", "awaiting_first_event", "observed", "fail_closed"] as const;
 export type HookState = (typeof hookStates)[number];

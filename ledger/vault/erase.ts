@@ -4,6 +4,7 @@ import { syncFolderSync } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { hasCode } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";
+import { personPattern } from "../../proto/ids.js";
 import { tagBytes } from "./cipher.js";
 import { type Erasure, erasureEvents, type Selector } from "./erasures.js";
 import { allFolders, type Pack, type Part, packsIn, scanPack, sessionFolder, withPack } from "./pack.js";
@@ -71,7 +72,9 @@ function doomedIn(stem: string, selector: Wanted, cause: Erasure["cause"]): Doom
 }
 
 function selects(selector: Wanted, part: Part): boolean {
-  if ("before" in selector) return part.storedAt < selector.before;
+  // A person's name lasts until it is erased by itself.
+  if ("before" in selector)
+    return part.storedAt < selector.before && (selector.only ? part.details === 1 : !personPattern.test(part.actionId));
   return "sessionId" in selector || part.actionId === selector.actionId || selector.digests?.has(part.digest) === true;
 }
 
@@ -94,8 +97,11 @@ function families(parts: readonly Part[]): (part: Part) => number {
 
 function outcomeOf(doomed: readonly Doomed[], selector: Wanted): Outcome {
   const parts = doomed.flatMap((one) => one.parts);
+  // A prompt belongs to no action.
   const actionsWhere = (selected: boolean): Set<string> =>
-    new Set(parts.filter((part) => selects(selector, part) === selected).map(({ actionId }) => actionId));
+    new Set(
+      parts.filter((part) => part.actionId && selects(selector, part) === selected).map(({ actionId }) => actionId),
+    );
   return { parts: parts.length, actions: actionsWhere(true).size, touched: [...actionsWhere(false)] };
 }
 

@@ -1,10 +1,13 @@
 // Erasures are records in the log. Content that is gone with no such record is missing, not erased.
+import * as z from "zod/mini";
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import type { Event } from "../../proto/event.js";
-import { type RecordFold, recordEvent, recordIn } from "../state/record.js";
+import { isDetailRole } from "../details/format.js";
+import { parsedIn, type RecordFold, recordEvent } from "../state/record.js";
+import type { Content } from "./digest.js";
 
 /** What to erase: an action, a session, or all that was stored before a time, in milliseconds since 1970. */
-export type Selector = { actionId: string } | { sessionId: string } | { before: number };
+export type Selector = { actionId: string } | { sessionId: string } | { before: number; only?: "details" | undefined };
 
 export interface Erasure {
   readonly selector: Selector;
@@ -15,6 +18,18 @@ export interface Erasure {
   readonly parts: number;
   readonly at: number;
 }
+
+const erasureRecord = z.object({
+  selector: z.union([
+    z.object({ actionId: z.string() }),
+    z.object({ sessionId: z.string() }),
+    z.object({ before: z.number(), only: z.optional(z.literal("details")) }),
+  ]),
+  cause: z.enum(["request", "retention"]),
+  touched: z.array(z.string()),
+  parts: z.number(),
+  at: z.number(),
+});
 
 const type = "vault_erasure";
 const idsInRecord = 300;
@@ -33,18 +48,18 @@ export const erasureFold: RecordFold<Erasure[]> = {
   types: [type],
   initial: () => [],
   evolve(erasures, entry) {
-    // Only `erasureEvents` writes this type of record.
-    erasures.push(recordIn(entry, type) as Erasure);
+    const erasure = parsedIn(entry, type, erasureRecord);
+    if (erasure) erasures.push(erasure);
     return erasures;
   },
 };
 
 /** Whether an erasure accounts for the absence of an entry's content. */
-export function covers({ selector, touched, at }: Erasure, entry: Entry): boolean {
+export function covers({ selector, touched, at }: Erasure, entry: Entry, content?: Content): boolean {
   const { actionId = "", sessionId } = entry.event;
   const earliest = Math.min(timeMicrosOf(entry), entry.recordedAtMicros) / 1000 - slackMillis;
   if (earliest > at) return false;
   if (touched.includes(actionId)) return true;
-  if ("before" in selector) return earliest < selector.before;
+  if ("before" in selector) return earliest < selector.before && (!selector.only || isDetailRole(content?.role));
   return "actionId" in selector ? selector.actionId === actionId : selector.sessionId === sessionId;
 }

@@ -112,9 +112,9 @@ function partAt(descriptor: number, start: number, number: number, size: number)
   const bytes = readAt(descriptor, start + lengthsBytes, labelLength + tagBytes);
   try {
     // The seal covers the label, and is checked when the part is read.
-    const { actionId, digest, storedAt, kin }: Label = JSON.parse(bytes.toString("utf8", 0, labelLength));
+    const { actionId, digest, storedAt, details, kin }: Label = JSON.parse(bytes.toString("utf8", 0, labelLength));
     const erased = bytes.subarray(labelLength).every((byte) => byte === 0);
-    return { actionId, digest, storedAt, kin, number, start, bodyStart, end, erased };
+    return { actionId, digest, storedAt, details, kin, number, start, bodyStart, end, erased };
   } catch {
     return undefined;
   }

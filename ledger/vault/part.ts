@@ -11,6 +11,8 @@ export interface Label {
   readonly digest: string;
   /** Milliseconds since 1970. */
   readonly storedAt: number;
+  /** Set for details and prompts, which expire on their own. */
+  readonly details?: 1 | undefined;
   /** Earlier parts of the pack that this one shares chunks with. */
   readonly kin?: readonly number[] | undefined;
 }
@@ -31,10 +33,14 @@ export function encodePart(key: Buffer, number: number, label: Label, salt: Buff
 export function decodePart(key: Buffer, number: number, part: Buffer): Recipe & { salt: Buffer } {
   const bodyStart = lengthsBytes + part.readUInt32BE(0);
   const opened = unseal(key, number, part.subarray(bodyStart), part.subarray(lengthsBytes, bodyStart));
-  const plain = inflateRawSync(opened.subarray(saltBytes));
+  const plain = inflated(opened.subarray(saltBytes));
   const divide = plain.indexOf("\n");
   const steps = JSON.parse(plain.toString("latin1", 0, divide));
   return { salt: opened.subarray(0, saltBytes), steps, fresh: plain.subarray(divide + 1) };
+}
+
+function inflated(bytes: Buffer): Buffer {
+  return bytes[0] === 1 ? bytes.subarray(5) : inflateRawSync(bytes);
 }
 
 /** Setting zlib up costs more than a short text saves, so that goes in one stored block (RFC 1951, 3.2.4). */

@@ -1,5 +1,7 @@
 import type { KeyObject } from "node:crypto";
 import { type Home, locateHome } from "../../infra/home.js";
+import type { Home } from "../../infra/home.js";
+import { Recent } from "../../infra/recent.js";
 import { askSocket, isDown } from "../../infra/socket.js";
 import type { Entry } from "../../proto/entry.js";
 import { otherLogs } from "../archive.js";
@@ -18,7 +20,7 @@ import { assemble } from "./sharing.js";
  * has its erasure, and `missing` if it is gone without one.
  */
 export type Reading =
-  | { readonly state: "present"; readonly bytes: Buffer; readonly salt: Buffer }
+  | { readonly state: "present"; readonly bytes: Buffer; readonly salt: Buffer; readonly storedAt: number }
   | { readonly state: "locked" | "erased" | "missing" | "tampered" };
 
 /**
@@ -47,7 +49,8 @@ export class VaultReader {
   readonly #home: Home;
   readonly #erasures: readonly Erasure[];
   readonly #key: KeyObject | "locked" | "absent";
-  readonly #folders = new Map<string, Map<string, { pack: Pack; part: Part }>>();
+  readonly #folders = new Recent<string, Map<string, { pack: Pack; part: Part }>>(256);
+  readonly #packKeys = new WeakMap<Pack, Buffer>();
 
   constructor(home: Home, erasures: readonly Erasure[], key: KeyObject | "locked" | "absent") {
     this.#home = home;
@@ -64,11 +67,12 @@ export class VaultReader {
     const { actionId = "", sessionId } = entry.event;
     const found = this.#partsIn(folderOf(this.#home, { actionId, sessionId })).get(content.digest ?? "");
     if (!found || this.#key === "absent") {
-      return { state: this.#erasures.some((erasure) => covers(erasure, entry)) ? "erased" : "missing" };
+      return { state: this.#erasures.some((erasure) => covers(erasure, entry, content)) ? "erased" : "missing" };
     }
     if (this.#key === "locked") return { state: "locked" };
-    const opened = open(found.pack, found.part, this.#key);
-    if (opened && contentHolds(native, content, opened.salt, opened.bytes)) return { state: "present", ...opened };
+    const opened = this.#open(found.pack, found.part, this.#key);
+    if (opened && contentHolds(native, content, opened.salt, opened.bytes))
+      return { state: "present", ...opened, storedAt: found.part.storedAt };
     return { state: "tampered" };
   }
 
@@ -81,23 +85,24 @@ export class VaultReader {
     this.#folders.set(folder, parts);
     return parts;
   }
-}
 
-function open(pack: Pack, part: Part, privateKey: KeyObject): { bytes: Buffer; salt: Buffer } | undefined {
-  return withPack(pack.stem, "r", (descriptor) => {
-    try {
-      const key = agreedKey(privateKey, pack.publicKey);
-      const decode = (number: number): ReturnType<typeof decodePart> => {
-        const { start = 0, end = 0 } = pack.parts[number] ?? {};
-        return decodePart(key, number, readAt(descriptor, start, end - start));
-      };
-      const own = decode(part.number);
-      return {
-        salt: own.salt,
-        bytes: assemble(part.number, (number) => (number === part.number ? own : decode(number))),
-      };
-    } catch {
-      return undefined;
-    }
-  });
+  #open(pack: Pack, part: Part, privateKey: KeyObject): { bytes: Buffer; salt: Buffer } | undefined {
+    return withPack(pack.stem, "r", (descriptor) => {
+      try {
+        const key = this.#packKeys.get(pack) ?? agreedKey(privateKey, pack.publicKey);
+        this.#packKeys.set(pack, key);
+        const decode = (number: number): ReturnType<typeof decodePart> => {
+          const { start = 0, end = 0 } = pack.parts[number] ?? {};
+          return decodePart(key, number, readAt(descriptor, start, end - start));
+        };
+        const own = decode(part.number);
+        return {
+          salt: own.salt,
+          bytes: assemble(part.number, (number) => (number === part.number ? own : decode(number))),
+        };
+      } catch {
+        return undefined;
+      }
+    });
+  }
 }

@@ -31,6 +31,10 @@ const labelled = [
   String.raw`${label}[ \t]{0,8}[:=][ \t]{0,8}([^ \t\r\n"'\\,;&=(){}[\]]{4,2000})`,
   String.raw`bearer[ \t]{1,8}([\w.~+/=-]{12,8000})`,
   String.raw`authorization(?:${quote})?:[ \t]{0,8}(?:${quote})?(?:basic|bearer|token) ([\w.~+/=-]{4,8000})`,
+  String.raw`--[a-z-]{0,32}${label}[ \t]{1,8}(?:${quote})?([^ \t\r\n"'\\,;&<>|$-][^ \t\r\n"'\\]{3,2000})`,
+  String.raw`(?:curl|wget)\b[^\r\n|;]{0,400}? (?:-u|--user|--proxy-user)[ =]?(?:${quote})?[^\s"'\\:]{0,200}:([^\s"'\\]{1,400})`,
+  String.raw`(?:mysql(?:dump|admin)?|sshpass)\b[^\r\n|;]{0,400}? -p ?(?:${quote})?([^\s"'\\]{4,400})`,
+  String.raw`[?&](?:key|auth|sig|signature|x-amz-signature|x-goog-signature)=([^\s"'\\&#]{8,2000})`,
   String.raw`://[^\s"'\\/:@]{0,200}:([^\s"'\\/@]{1,400})(?=@)`,
 ];
 

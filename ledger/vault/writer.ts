@@ -5,6 +5,7 @@ import { createOnce, syncPath } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { Recent } from "../../infra/recent.js";
 import { hasCode } from "../../proto/errors.js";
+import { isDetailRole } from "../details/format.js";
 import { native } from "../keys/native.js";
 import { type Content, contentDigest, saltBytes } from "./digest.js";
 import { ensureVaultKey, passphraseVariable } from "./key.js";
@@ -125,7 +126,9 @@ export class VaultWriter {
 
   #keep(owner: Owner, role: string, bytes: Buffer, { share = false, truncated }: StoreOptions): Content {
     const salt = randomBytes(saltBytes);
-    const label = { actionId: owner.actionId, digest: contentDigest(native, salt, bytes), storedAt: Date.now() };
+    const details = isDetailRole(role) ? 1 : undefined;
+    const digest = contentDigest(native, salt, bytes);
+    const label = { actionId: owner.actionId, digest, storedAt: Date.now(), details } as const;
     const scope = owner.sessionId || `action ${owner.actionId}`;
     let pack = this.#packs.get(scope);
     while (!pack?.append(label, salt, bytes, share)) {

@@ -17,6 +17,8 @@ export interface AfreshJob {
   readonly settings: Config["sql"];
   /** Refuse a query that might give another answer on another day. */
   readonly repeatable: boolean;
+  /** The schema that the query was signed under. */
+  readonly schema?: string;
   /** Close the database and open it again first. */
   readonly reopened?: boolean;
 }

@@ -4,6 +4,7 @@ import { openEvidence } from "../../ledger/evidence.js";
 import { readPublished } from "../../ledger/keys/published.js";
 import { toBase64 } from "../../proto/base64.js";
 import { hasCode, LedgerError, messageOf } from "../../proto/errors.js";
+import { detailsCatalog } from "../details/schema.js";
 import { askSql } from "../sql/client.js";
 import type { Rows } from "../sql/query.js";
 import { tables } from "../tables/schema.js";
@@ -57,8 +58,8 @@ function digestsSql(width: number): string {
     return digests(table.name, index ? `system.main.divide(${index}, ${width})` : "NULL", table.name);
   });
   const definitions = `(
-    SELECT sql FROM system.main.duckdb_tables() UNION ALL
-    SELECT sql FROM system.main.duckdb_views() WHERE NOT internal UNION ALL
+    SELECT sql FROM system.main.duckdb_tables() WHERE database_name <> '${detailsCatalog}' UNION ALL
+    SELECT sql FROM system.main.duckdb_views() WHERE NOT internal AND database_name <> '${detailsCatalog}' UNION ALL
     SELECT function_name FROM system.main.duckdb_functions() WHERE NOT internal)`;
   return [
     "SELECT 'cursor', 0, size::VARCHAR FROM internal.cursor",

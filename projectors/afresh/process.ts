@@ -4,24 +4,33 @@ import { join } from "node:path";
 import { version } from "@duckdb/node-api";
 import { openCopy } from "../../ledger/bundle/replay.js";
 import { upTo } from "../../ledger/bundle/select.js";
+import { LedgerError } from "../../proto/errors.js";
 import { refused } from "../../proto/receipt.js";
 import { lockDown, openDatabase } from "../database.js";
+import { reachOf } from "../details/reach.js";
 import { projectAfresh } from "../snapshot.js";
 import type { Rows } from "../sql/query.js";
 import { runQuery } from "../sql/run.js";
 import type { AfreshAnswer, AfreshJob } from "./client.js";
+import { convertTables } from "./convert.js";
 import { requireRepeatable, unrepeatable } from "./repeatable.js";
+import { earlierSchema } from "./schemas.js";
 
 const scratch = process.argv[2] ?? "";
 
-async function answer({ path, tree, sql, settings, repeatable, reopened }: AfreshJob): Promise<AfreshAnswer> {
+async function answer({ path, tree, sql, settings, repeatable, schema, reopened }: AfreshJob): Promise<AfreshAnswer> {
   const signed = openCopy(path, tree);
   const file = join(scratch, "evidence.duckdb");
-  let database = await projectAfresh(file, signed, upTo(tree.size), settings);
-  if (reopened) {
-    database.close();
-    database = await openDatabase(file, signed, settings);
-  }
+  const projected = await projectAfresh(file, signed, upTo(tree.size), settings);
+  const earlier = earlierSchema(schema);
+  if (earlier || reopened) projected.close();
+  const reopen = reopened ? openDatabase(file, signed, settings) : projected;
+  const database = await (earlier ? convertTables(file, earlier, settings) : reopen);
+  if (repeatable && (await reachOf(database.instance, sql)) === "rows")
+    throw new LedgerError(
+      "sql_unrepeatable",
+      'nobody could replay this query from the log: it reads details, which are in the vault. Use "ledger export" for those.',
+    );
   // With one thread, the order of rows and of floating-point sums is the same on every machine.
   if (repeatable) await database.connection.run("SET threads = 1");
   await lockDown(database);

@@ -6,6 +6,7 @@ import { LedgerError } from "../../proto/errors.js";
 import { rowObjects } from "../sql/query.js";
 import { schemaVersion } from "../tables/schema.js";
 import { answerAfresh } from "./client.js";
+import { earlierSchema } from "./schemas.js";
 
 /** Throws unless the query, run on a copy of the log, gives exactly the stated rows. */
 export async function replayQuery(
@@ -14,13 +15,20 @@ export async function replayQuery(
   { question, answer }: Pick<Statement, "answer"> & { question: SqlQuestion },
   settings: Config["sql"],
 ): Promise<void> {
-  const replayed = await answerAfresh({ path, tree, sql: question.query, settings, repeatable: true });
+  const replayed = await answerAfresh({
+    path,
+    tree,
+    sql: question.query,
+    schema: question.schema,
+    settings,
+    repeatable: true,
+  });
   const digest = new AnswerDigest(native);
   for (const row of rowObjects(replayed)) digest.addRow(row);
   const sameColumns = JSON.stringify(replayed.columns) === JSON.stringify(question.columns);
   if (sameColumns && digest.answer.digest === answer.digest) return;
 
-  if (replayed.duckdb !== question.duckdb || schemaVersion !== question.schema) {
+  if (replayed.duckdb !== question.duckdb || (schemaVersion !== question.schema && !earlierSchema(question.schema))) {
     const versions = `DuckDB ${question.duckdb} and schema ${question.schema}, and this is ${replayed.duckdb} and ${schemaVersion}`;
     throw new LedgerError(
       "format_unsupported",

@@ -9,8 +9,8 @@ const tableFunctions = new Set(
   ),
 );
 
-/** Throws unless `query` is one SELECT that only reads tables. DuckDB's own parser decides. */
-export async function requireReadOnly(connection: DuckDBConnection, query: string): Promise<void> {
+/** Throws unless `query` is one SELECT that only reads tables. DuckDB's own parser decides, and its tree is returned. */
+export async function requireReadOnly(connection: DuckDBConnection, query: string): Promise<unknown> {
   if (query.includes("\0"))
     throw new LedgerError("sql_invalid", "the query holds a NUL character. Write it as chr(0).");
   const [[tree] = []] = (await connection.runAndReadAll("SELECT json_serialize_sql($1::VARCHAR)", [query])).getRows();
@@ -29,6 +29,7 @@ export async function requireReadOnly(connection: DuckDBConnection, query: strin
     );
   }
   checkTableFunctions(parsed);
+  return parsed;
 }
 
 /** DuckDB counts a position in code points. */

@@ -9,6 +9,8 @@ export interface Query {
   readonly maxMegabytes?: number | undefined;
   /** Values for $1, $2 and so on. */
   readonly parameters?: readonly (string | number | boolean | null)[] | undefined;
+  /** False for a reader who may not have details. A query that reads them is then refused. */
+  readonly details?: boolean | undefined;
 }
 
 export interface Rows {
@@ -19,6 +21,10 @@ export interface Rows {
 export interface Answer extends Rows {
   /** The tables reflected at least this many entries. */
   readonly size: number;
+  /** The query read the tables of details. */
+  readonly readDetails: boolean;
+  /** They were empty, because the vault is locked. */
+  readonly vaultLocked: boolean;
 }
 
 export function rowObjects({ columns, rows }: Rows): Record<string, Cell>[] {

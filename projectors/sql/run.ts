@@ -5,13 +5,16 @@ import { requireReadOnly } from "./guard.js";
 import type { Cell, Query, Rows } from "./query.js";
 import { toJson } from "./values.js";
 
+/** The schemas in which a query's tables are looked up, where they are not only the log's. */
+type Reachable = { readonly searchPath?: string | undefined };
+
 /**
  * Runs one read-only query within the time and memory limits. Some queries ignore an interrupt; the
  * only way to stop those is to end the process, which is what `onStuck` must do once it has replied.
  */
 export async function runQuery(
   instance: DuckDBInstance,
-  query: Query,
+  query: Query & Reachable,
   limits: Config["sql"],
   onStuck: () => void,
   cancel?: AbortSignal,
@@ -42,7 +45,9 @@ export async function runQuery(
   }
 }
 
-async function read(connection: DuckDBConnection, { sql, parameters = [], maxMegabytes = 128 }: Query): Promise<Rows> {
+async function read(connection: DuckDBConnection, query: Query & Reachable): Promise<Rows> {
+  const { sql, parameters = [], maxMegabytes = 128, searchPath } = query;
+  if (searchPath) await connection.run(`SET search_path = '${searchPath}'`);
   await connection.run("BEGIN TRANSACTION READ ONLY");
   await requireReadOnly(connection, sql);
   // A streamed result would end in silence at an error or an interrupt, so it is made whole first.
@@ -73,7 +78,7 @@ function overLimit(limit: string, setting: string): { error: LedgerError; at: nu
   };
 }
 
-function explained(error: unknown): LedgerError {
+export function explained(error: unknown): LedgerError {
   if (error instanceof LedgerError) return error;
   const message = messageOf(error).trim();
   if (message.includes("Out of Memory")) return overLimit("the memory limit", "memoryMegabytes").error;

@@ -3,6 +3,7 @@
 import { loadConfig } from "../../infra/config.js";
 import { locateHome } from "../../infra/home.js";
 import { tryLock } from "../../infra/lock.js";
+import { passphraseVariable } from "../../ledger/vault/key.js";
 import { refused } from "../../proto/receipt.js";
 import { Feed } from "../feed.js";
 import { serveTables } from "../tables-service.js";
@@ -11,7 +12,9 @@ const released = new Promise((resolve) => process.once("disconnect", resolve));
 try {
   const home = locateHome(process.argv[2]);
   const lock = await tryLock(home.run, "tables");
-  const tables = lock && (await serveTables(home, loadConfig(home), new Feed(home)));
+  const tables =
+    lock &&
+    (await serveTables(home, loadConfig(home), new Feed(home), { passphrase: process.env[passphraseVariable] }));
   if (process.connected) process.send?.({});
   await released;
   await tables?.close();

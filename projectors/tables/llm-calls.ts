@@ -1,9 +1,11 @@
+import { isModelCall } from "../../ledger/coverage/usage.js";
 import { durationMillisOf, firstOf } from "../../ledger/lifecycle/action.js";
 import { timeMicrosOf } from "../../proto/entry.js";
-import { actionTable } from "./table.js";
+import { actionTable, type View } from "./table.js";
 
-export const llmCalls = actionTable({
-  name: "llm_calls",
+/** Each source's report of a model call. One call can have several. */
+export const llmReports = actionTable({
+  name: "llm_reports",
   columns: {
     action_id: "VARCHAR",
     agent: "VARCHAR",
@@ -26,10 +28,12 @@ export const llmCalls = actionTable({
     parent_action_id: "VARCHAR",
     trust: "VARCHAR",
     requested_at: "TIMESTAMP",
+    call_id: "VARCHAR",
+    channel: "VARCHAR",
   },
   rowOfAction(action) {
     const { request, outcome } = action;
-    if ((request ?? action.first).event.kind !== "llm") return undefined;
+    if (!isModelCall(action)) return undefined;
     const llm = outcome?.event.llm ?? {};
     const requestedModel = request?.event.llm?.model ?? request?.event.name;
     return {
@@ -54,6 +58,29 @@ export const llmCalls = actionTable({
       parent_action_id: firstOf(action, (event) => event.parentActionId),
       trust: action.trust,
       requested_at: request && timeMicrosOf(request),
+      call_id: outcome?.event.callId,
+      channel: action.first.channel,
     };
   },
 });
+
+/**
+ * The rules of ledger/coverage/usage.ts. A framework may not know the session in which the gateway put its call, so
+ * here its report also gives way to one of the same agent's.
+ */
+export const llmCalls: View = {
+  name: "llm_calls",
+  select: `
+    WITH better AS NOT MATERIALIZED (
+      SELECT agent, session_id, call_id, channel = 'gateway' AS routed FROM llm_reports
+      WHERE channel <> 'import' AND state = 'completed'
+    ), lesser AS NOT MATERIALIZED (FROM llm_reports WHERE channel <> 'gateway')
+    FROM llm_reports WHERE first_log_index NOT IN (
+      SELECT first_log_index FROM lesser JOIN better USING (session_id, call_id) WHERE routed OR channel = 'import'
+      UNION ALL
+      SELECT first_log_index FROM lesser JOIN better USING (agent, call_id) WHERE routed AND channel <> 'import'
+      UNION ALL
+      SELECT first_log_index FROM lesser
+      JOIN (SELECT session_id, bool_or(call_id IS NULL) AS unnamed FROM better WHERE routed GROUP BY ALL) USING (session_id)
+      WHERE channel = 'import' AND (unnamed OR call_id IS NULL))`,
+};

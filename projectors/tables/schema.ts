@@ -3,10 +3,11 @@ import { actions } from "./actions.js";
 import { capabilityReceipts } from "./capability-receipts.js";
 import { captureTimeline } from "./capture-timeline.js";
 import { decisions } from "./decisions.js";
+import { detailEntries } from "./detail-entries.js";
 import { evalResults } from "./eval-results.js";
 import { events } from "./events.js";
 import { hookHealth } from "./hook-health.js";
-import { llmCalls } from "./llm-calls.js";
+import { llmCalls, llmReports } from "./llm-calls.js";
 import { mcpToolChanges, mcpTools } from "./mcp.js";
 import { records } from "./records.js";
 import { rejections } from "./rejections.js";
@@ -21,6 +22,7 @@ import { toolRequests } from "./tool-requests.js";
 export const tables: readonly Table[] = [
   events,
   actions,
+  llmReports,
   llmCalls,
   records,
   rejections,
@@ -35,6 +37,7 @@ export const tables: readonly Table[] = [
   captureTimeline,
   sessions,
   evalResults,
+  detailEntries,
 ];
 
 /** Raise it when the same entries would give other rows under the same columns. */
@@ -51,8 +54,13 @@ export const schemaSql = [
 /** A database with any other version is rebuilt from the log. */
 export const schemaVersion = `${rowsVersion}-${hash("sha256", schemaSql).slice(0, 12)}`;
 
+/** Under a run, `session_id` is the run's, and `client_session_id` the one that was logged. */
 export function storedColumns(table: EntryTable | ActionTable): EntryTable["columns"] {
-  return "rowOfAction" in table ? { ...table.columns, first_log_index: "BIGINT" } : table.columns;
+  return {
+    ...table.columns,
+    ...("rowOfAction" in table && { first_log_index: "BIGINT" }),
+    ...("session_id" in table.columns && { client_session_id: "VARCHAR" }),
+  };
 }
 
 function createSql(table: Table): string {

@@ -1,3 +1,4 @@
+import { codeMode, missedCause } from "../../ledger/coverage/coverage.js";
 import type { View } from "./table.js";
 
 /** Each stretch of time for which a hook was installed, as `hookInstallFold` has them. */
@@ -12,25 +13,30 @@ export const installsSql = `
     ) WINDOW place AS (PARTITION BY terms ->> 'id' ORDER BY log_index)
   ) WHERE change = 'installed'`;
 
+const isScript = `adapter = '${codeMode.adapter}' AND name IN (${codeMode.tools.map((tool) => `'${tool}'`)})`;
+
 /** The rules of ledger/coverage/coverage.ts, for every session at once. */
 export const toolCoverage: View = {
   name: "tool_coverage",
   select: `
     WITH installs AS (${installsSql}),
     asked AS (
-      SELECT *, row_number() OVER (PARTITION BY session_id, call_id, comparable ORDER BY log_index, ordinal) AS nth
-      FROM (FROM tool_requests QUALIFY log_index = min(log_index) OVER (PARTITION BY agent, event_id))
-      SEMI JOIN (FROM actions WHERE state = 'completed') USING (agent, action_id)
+      SELECT *, row_number() OVER (PARTITION BY session_id, client_session_id, call_id, comparable ORDER BY log_index, ordinal) AS nth
+      FROM (
+        SELECT * REPLACE (comparable AND NOT coalesce(${isScript}, false) AS comparable)
+        FROM tool_requests QUALIFY log_index = min(log_index) OVER (PARTITION BY agent, event_id)
+      ) SEMI JOIN (FROM actions WHERE state = 'completed') USING (agent, action_id)
     ), seen AS (
       SELECT actions.*, events.time,
-        row_number() OVER (PARTITION BY actions.session_id, call_id ORDER BY first_log_index) AS nth
+        row_number() OVER (PARTITION BY actions.session_id, actions.client_session_id, call_id ORDER BY first_log_index) AS nth
       FROM actions JOIN events ON log_index = first_log_index
       WHERE channel IN ('hook', 'aep') AND actions.kind = 'tool'
     ), hooked AS (
       SELECT log_index FROM (
         SELECT log_index, adapter, time, agent FROM asked UNION
         SELECT log_index, adapter, time, hooks.agent
-        FROM asked JOIN (SELECT DISTINCT session_id, agent FROM seen) AS hooks USING (session_id)
+        FROM asked JOIN (SELECT DISTINCT session_id, client_session_id, agent FROM seen) AS hooks
+          ON asked.session_id = hooks.session_id AND asked.client_session_id IS NOT DISTINCT FROM hooks.client_session_id
       ) AS reply SEMI JOIN installs
       ON installs.agent = reply.agent AND provider = adapter AND since <= time AND time < coalesce(until, 'infinity')
     ), calls AS (
@@ -40,15 +46,21 @@ export const toolCoverage: View = {
         CASE
           WHEN comparable AND seen.agent IS NOT NULL THEN 'corroborated'
           WHEN comparable THEN 'unobserved'
-          WHEN seen.call_id IS NOT NULL AND seen.session_id IN (
-            SELECT session_id FROM events WHERE channel = 'gateway' AND phase <> 'note'
+          WHEN NOT starts_with(seen.call_id, '${codeMode.callPrefix}') AND coalesce(seen.client_session_id, seen.session_id) IN (
+            SELECT coalesce(client_session_id, session_id) FROM events WHERE channel = 'gateway' AND phase <> 'note'
           ) THEN 'unrequested'
           ELSE 'not_comparable'
         END AS coverage,
         asked.action_id AS llm_action_id, seen.action_id, coalesce(asked.time, seen.time) AS time,
         coalesce(asked.log_index IN (FROM hooked), false) AS hooked
       FROM asked FULL JOIN seen ON asked.session_id = seen.session_id AND asked.nth = seen.nth
+        AND asked.client_session_id IS NOT DISTINCT FROM seen.client_session_id
         AND CASE WHEN comparable THEN asked.call_id END = seen.call_id
+    ), checked AS (
+      SELECT * EXCLUDE (hooked), coverage = 'unobserved' AND hooked AS gap FROM calls
     )
-    SELECT * EXCLUDE (hooked), coverage = 'unobserved' AND hooked AS gap FROM calls`,
+    FROM checked UNION ALL
+    SELECT agent, session_id, call_id, name, 'unobserved', NULL, action_id, requested_at, true FROM actions
+    SEMI JOIN (SELECT log_index FROM events WHERE channel = 'import' AND cause = '${missedCause}') ON log_index = first_log_index
+    ANTI JOIN (FROM checked WHERE gap OR action_id IS NOT NULL) USING (session_id, call_id)`,
 };

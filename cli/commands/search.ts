@@ -1,0 +1,64 @@
+import type { Command } from "commander";
+import { openEvidence } from "../../ledger/evidence.js";
+import { searchQuery } from "../../projectors/details/queries.js";
+import { askSql } from "../../projectors/sql/client.js";
+import { type Cell, rowObjects } from "../../projectors/sql/query.js";
+import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { clipped, shortId } from "../output/figures.js";
+import { tableLines } from "../output/rows.js";
+import { mentionSpool } from "../output/spool.js";
+import { say } from "../output/terminal.js";
+import { sessionIdOf, sinceOption, vaultLocked } from "../subject.js";
+
+interface Options {
+  agent?: string;
+  session?: string;
+  since?: string;
+  limit: number;
+}
+
+export function register(program: Command): void {
+  program
+    .command("search")
+    .description("find actions and prompts by a file, a host, a commit or any other text in their details")
+    .argument("<text...>", "matched as it is written, in any case")
+    .option("--agent <agent>", "of one agent")
+    .option("--session <id>", "of one session")
+    .addOption(sinceOption())
+    .option("--limit <count>", "at most this many", wholeNumber, 50)
+    .action(handler(search));
+}
+
+async function search({ home, options, args, print }: Invocation<Options>): Promise<void> {
+  const { agent, session, since, limit } = options;
+  const text = args.join(" ");
+  if (text.trim() === "") throw usage('the text is empty. Give one, as in "ledger search .env".');
+  const sessionId = session && (await sessionIdOf(home, openEvidence(home), session));
+  const answer = await askSql(home, searchQuery({ text, agent, sessionId, since, limit }));
+  if (answer.vaultLocked) throw vaultLocked();
+  const matches = rowObjects(answer);
+  mentionSpool(home);
+  print({ matches }, () => {
+    if (matches.length === 0) return ['Nothing matches. Only details are searched, which "ledger setup" turns on.'];
+    const rows = matches.map((row) => [
+      `${String(row.time).slice(0, 19)}Z`,
+      row.agent ?? "",
+      shortId(String(row.sessionId ?? "")),
+      shortId(String(row.actionId ?? "")),
+      row.state ?? row.type ?? "",
+      excerptOf(row, text.toLowerCase()),
+    ]);
+    return tableLines({ columns: ["time", "agent", "session", "action", "state", "what"], rows });
+  });
+  if (limit > 0 && matches.length === limit) say(`These are the newest ${limit}. --limit gives more.`);
+}
+
+/** The summary, and the text that matched if the summary does not show it. */
+function excerptOf({ summary, command, prompt, matched }: Record<string, Cell>, wanted: string): string {
+  const texts = [summary, [matched].flat(), command, prompt].flat().filter((one) => typeof one === "string");
+  const found = texts.find((one) => one.toLowerCase().includes(wanted)) ?? "";
+  const from = Math.max(0, found.toLowerCase().indexOf(wanted) - 30);
+  const excerpt = clipped(`${from > 0 ? "…" : ""}${found.slice(from)}`, 100);
+  if (typeof summary !== "string") return excerpt;
+  return found === summary ? summary : `${summary}  [${excerpt}]`;
+}

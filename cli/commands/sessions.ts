@@ -1,0 +1,68 @@
+import { basename } from "node:path";
+import { type Command, Option } from "commander";
+import { verdicts } from "../../ledger/lifecycle/verdict.js";
+import { sessionsQuery } from "../../projectors/details/queries.js";
+import { askSql } from "../../projectors/sql/client.js";
+import { type Cell, rowObjects } from "../../projectors/sql/query.js";
+import { handler, type Invocation, wholeNumber } from "../invocation.js";
+import { clipped, dollars, shortId, shortSpan } from "../output/figures.js";
+import { tableLines } from "../output/rows.js";
+import { mentionSpool } from "../output/spool.js";
+import { say } from "../output/terminal.js";
+import { sinceOption } from "../subject.js";
+
+interface Options {
+  agent?: string;
+  since?: string;
+  verdict?: string;
+  search?: string;
+  limit: number;
+}
+
+export function register(program: Command): void {
+  program
+    .command("sessions")
+    .description("list recent sessions: who, where, what was asked, and what it changed and cost")
+    .option("--agent <agent>", "of one agent")
+    .addOption(sinceOption())
+    .addOption(new Option("--verdict <verdict>", "with one verdict").choices(verdicts))
+    .option("--search <text>", "with this text in a prompt, a command, a file or a host")
+    .option("--limit <count>", "at most this many", wholeNumber, 20)
+    .action(handler(sessions));
+}
+
+async function sessions({ home, options, print }: Invocation<Options>): Promise<void> {
+  const { agent, since, verdict, search: text, limit } = options;
+  const answer = await askSql(home, sessionsQuery({ agent, since, verdict, text, limit, details: true }));
+  const sessions = rowObjects(answer);
+  mentionSpool(home);
+  if (answer.vaultLocked)
+    say('The vault is locked, so prompts, folders and files are left out. Run "ledger vault unlock".');
+  print({ sessions }, () => {
+    if (sessions.length > 0) return tableLines({ columns, rows: sessions.map(cellsOf) });
+    return [
+      agent || since || verdict || text ? "No sessions match." : 'No sessions yet. "ledger setup" starts recording.',
+    ];
+  });
+}
+
+// biome-ignore format: a heading reads best as one line
+const columns = ["session", "started (UTC)", "who", "where", "took", "cost", "changed", "denied", "alerts", "verdict", "first prompt"];
+
+function cellsOf(row: Record<string, Cell>): Cell[] {
+  const folder = row.repository ?? row.cwd;
+  const where = `${folder ? basename(String(folder)) : (row.project ?? "")}${row.branch ? ` (${row.branch})` : ""}`;
+  return [
+    shortId(String(row.sessionId)),
+    String(row.startedAt).slice(0, 16).replace("T", " "),
+    row.agent ?? "",
+    clipped(where, 28),
+    shortSpan(Number(row.durationMs)),
+    row.costUsd === null ? "" : dollars(Number(row.costUsd)),
+    row.filesChanged ?? "",
+    row.denials || "",
+    row.alerts || "",
+    row.verdict ?? "",
+    clipped(String(row.firstPrompt ?? ""), 48),
+  ];
+}

@@ -1,0 +1,72 @@
+import type { Command } from "commander";
+import type { Home } from "../../infra/home.js";
+import { actionStep, type OpenPart } from "../../ledger/details/steps.js";
+import { type Story, tellStory } from "../../ledger/details/story.js";
+import { type Evidence, openEvidence } from "../../ledger/evidence.js";
+import { actionsOf, firstOf } from "../../ledger/lifecycle/action.js";
+import { passphraseVariable } from "../../ledger/vault/key.js";
+import { openVaultReader } from "../../ledger/vault/reader.js";
+import { readSession } from "../../ledger/verify/session.js";
+import { askSql } from "../../projectors/sql/client.js";
+import { LedgerError } from "../../proto/errors.js";
+import { handler, type Invocation, usage } from "../invocation.js";
+import { mentionSpool } from "../output/spool.js";
+import { actionLines, storyLines } from "../output/story.js";
+import { findSubject, type Subject } from "../subject.js";
+
+interface Options {
+  agent?: string;
+}
+
+export function register(program: Command): void {
+  program
+    .command("show")
+    .description("tell what happened in one session, or in one action")
+    .argument("[id]", "a session or an action, or the start of its id (default: the newest session)")
+    .option("--agent <agent>", "whose action it is, if several agents used its id")
+    .action(handler(show));
+}
+
+async function show({ home, options, args: [given], print }: Invocation<Options>): Promise<void> {
+  const evidence = openEvidence(home);
+  const subject = await (given === undefined
+    ? newestSession(home)
+    : findSubject(home, evidence, given, ["session", "action"]));
+  mentionSpool(home);
+  if (!subject) {
+    const problem = given === undefined ? "the log has no session yet" : `no session or action has the id ${given}`;
+    throw new LedgerError(
+      "not_found",
+      `${problem}. "ledger sessions" lists the sessions, and "ledger setup" starts recording.`,
+    );
+  }
+  if (subject.type === "session") {
+    const story = await readStory(home, evidence, subject.id);
+    return print(story, () => storyLines(story));
+  }
+  const entries = evidence.find.action(subject.id);
+  const [action, ...others] = actionsOf(entries).filter(({ agent }) => (options.agent ?? agent) === agent);
+  if (!action)
+    throw new LedgerError("not_found", `${subject.id} has no request or outcome. "ledger verify --action" says more.`);
+  if (others.length > 0) throw usage(`several agents used the id ${subject.id}. Name one with --agent.`);
+  const notes = entries.filter(({ agent, event }) => agent === action.agent && event.phase === "note");
+  const step = actionStep(action, notes, await partsOf(home, evidence));
+  const sessionId = firstOf(action, (event) => event.sessionId);
+  print({ ...step, sessionId }, () => actionLines(step, sessionId));
+}
+
+export async function readStory(home: Home, evidence: Evidence, sessionId: string): Promise<Story> {
+  return tellStory(sessionId, readSession(evidence, sessionId), await partsOf(home, evidence));
+}
+
+export async function newestSession(home: Home): Promise<Subject | undefined> {
+  const sql = "SELECT arg_max(session_id, (time, log_index)) FROM events WHERE session_id IS NOT NULL";
+  const id = (await askSql(home, { sql })).rows[0]?.[0];
+  return typeof id === "string" ? { type: "session", id } : undefined;
+}
+
+/** Opens details from the vault itself, so it never waits for their tables. */
+export async function partsOf(home: Home, evidence: Evidence): Promise<OpenPart> {
+  const vault = await openVaultReader(home, evidence, process.env[passphraseVariable]);
+  return (entry, content) => vault.read(entry, content);
+}

@@ -1,0 +1,105 @@
+// A story, for a terminal.
+import type { Usage } from "../../ledger/coverage/usage.js";
+import type { Access } from "../../ledger/details/format.js";
+import type { StoryStep } from "../../ledger/details/steps.js";
+import { pathFrom, type Story, type Turn } from "../../ledger/details/story.js";
+import { dollars, shortId, shortSpan } from "./figures.js";
+import { counted, paint, plain, type Style, verdictStyles } from "./terminal.js";
+
+const promptLines = 12;
+const fileHeadings: Record<Access, string> = { write: "Files changed", delete: "Files deleted", read: "Files read" };
+
+export function storyLines(story: Story): string[] {
+  const { sessionId, agents, startedAt = "", durationMs, branch, cwd, project, verdict } = story;
+  const where = cwd ?? project;
+  const files = Object.entries(fileHeadings).flatMap(([access, heading]) =>
+    section(
+      heading,
+      story.files.filter((file) => file.access === access).map(({ path }) => pathFrom(cwd, path)),
+    ),
+  );
+  return [
+    paint("bold", `Session ${sessionId}`),
+    plain(`${agents.join(", ")}${where ? ` in ${where}` : ""}${branch ? `, on the branch ${branch}` : ""}`),
+    `Started ${startedAt.slice(0, 10)} ${clock(startedAt)} UTC, and lasted ${shortSpan(durationMs)}`,
+    ...story.turns.flatMap((turn) => turnLines(turn, story.turns.length > 1)),
+    ...files,
+    ...section("Hosts", story.hosts),
+    ...section(
+      "Commits",
+      story.commits.map(({ id, subject = "" }) => `${id.slice(0, 7)} ${subject}`),
+    ),
+    ...section("Cost", story.usage.calls > 0 ? [`${usageText(story.usage)} (${story.usage.models.join(", ")})`] : []),
+    "",
+    `${paint(verdictStyles[verdict], verdict)}: ${plain(story.statement)}`,
+    ...story.limits.map((limit) => `  ${plain(limit)}`),
+  ];
+}
+
+/** One action, with all its details. */
+export function actionLines(step: StoryStep, sessionId: string | undefined): string[] {
+  const { details = {}, withheld, verdict = "partial", reasons = [], durationMs } = step;
+  const facts = {
+    Agent: step.subagent ? `${step.agent}, subagent ${step.subagent}` : step.agent,
+    Time: `${step.time}${durationMs === undefined ? "" : `, for ${Math.round(durationMs)} ms`}`,
+    Tool: step.name,
+    Result: step.result ?? step.state,
+    Folder: details.cwd,
+    Branch: details.branch,
+    Action: step.actionId,
+    Session: sessionId,
+    Details: withheld ?? (details.cut ? "cut short, since they were too long" : step.details ? undefined : "none kept"),
+  };
+  return [
+    paint("bold", plain(step.summary)),
+    ...(step.explanation ? [plain(step.explanation)] : []),
+    ...Object.entries(facts).flatMap(([label, text]) => (text ? `  ${label.padEnd(8)} ${plain(text)}` : [])),
+    `  Verdict  ${paint(verdictStyles[verdict], verdict)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}`,
+    ...section("Command", details.command?.split("\n") ?? []),
+    ...section("Files", details.files?.map(({ access, path }) => `${access.padEnd(6)} ${path}`) ?? []),
+    ...section("Hosts", details.hosts?.map(({ host }) => host) ?? []),
+  ];
+}
+
+function turnLines({ time, prompt, steps, usage }: Turn, withUsage: boolean): string[] {
+  const said = prompt ? (prompt.text ?? `(a prompt, ${prompt.withheld ?? "empty"})`).trim().split(/\r?\n/) : [];
+  const more = said.length - promptLines;
+  const shown = more > 1 ? [...said.slice(0, promptLines), `(${more} more lines, which --json gives)`] : said;
+  return [
+    "",
+    ...shown.map((line, place) => `${place === 0 ? clock(time) : " ".repeat(8)}  ${paint("bold", `> ${plain(line)}`)}`),
+    ...steps.flatMap((step) => stepLines(step, 1)),
+    ...(withUsage && usage.calls > 0 ? [paint("dim", `${" ".repeat(12)}${usageText(usage)}`)] : []),
+  ];
+}
+
+function stepLines(step: StoryStep, depth: number): string[] {
+  const { type, time, summary, result, explanation, actionId, state, verdict, reasons = [] } = step;
+  const indent = "  ".repeat(depth);
+  const isDoubted = verdict === "fail_closed" || reasons.includes("input_changed");
+  const label = { action: "", gap: "Gap: ", alert: "Alert: " }[type];
+  const text = plain(`${label}${summary}${result ? `, ${result}` : ""}${isDoubted ? ` (${reasons.join(", ")})` : ""}`);
+  const style: Style | undefined =
+    type === "alert" || state === "denied" || isDoubted ? "red" : explanation ? "yellow" : undefined;
+  return [
+    `${clock(time)}  ${indent}${style ? paint(style, text) : text}${actionId ? `  ${paint("dim", shortId(actionId))}` : ""}`,
+    ...(explanation ? [`${" ".repeat(12)}${indent}${plain(explanation)}`] : []),
+    ...step.steps.flatMap((inner) => stepLines(inner, depth + 1)),
+  ];
+}
+
+function usageText({ calls, inputTokens, outputTokens, cacheReadTokens, costUsd }: Usage): string {
+  const number = (count: number | null): string => (count ?? 0).toLocaleString("en-US");
+  const cached = cacheReadTokens ? ` (${number(cacheReadTokens)} from the cache)` : "";
+  const tokens = `${number(inputTokens)} tokens in${cached} and ${number(outputTokens)} out`;
+  const cost = costUsd === null ? "cost unknown" : dollars(costUsd);
+  return `${cost}: ${counted(calls, "model call")}, ${inputTokens === null ? "tokens unknown" : tokens}`;
+}
+
+function section(heading: string, items: readonly string[]): string[] {
+  return items.length > 0 ? ["", paint("bold", heading), ...items.map((item) => `  ${plain(item)}`)] : [];
+}
+
+function clock(time: string): string {
+  return time.slice(11, 19);
+}

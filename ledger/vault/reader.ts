@@ -1,6 +1,5 @@
 import type { KeyObject } from "node:crypto";
 import { type Home, locateHome } from "../../infra/home.js";
-import type { Home } from "../../infra/home.js";
 import { Recent } from "../../infra/recent.js";
 import { askSocket, isDown } from "../../infra/socket.js";
 import type { Entry } from "../../proto/entry.js";

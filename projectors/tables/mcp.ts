@@ -31,6 +31,6 @@ export const mcpTools = entryTable({
 export const mcpToolChanges: View = {
   name: "mcp_tool_changes",
   select: `
-    SELECT *, lag(digest) OVER (PARTITION BY agent, server, tool ORDER BY log_index) AS previous_digest
+    SELECT *, lag(digest) OVER (PARTITION BY agent, coalesce(nullif(server, ''), action_id), tool ORDER BY log_index) AS previous_digest
     FROM mcp_tools QUALIFY digest <> previous_digest`,
 };

@@ -30,6 +30,8 @@ class Story {
 
   install(agent = "a", provider = "claude-code") {
     const terms: any = { id: `${agent}-${provider}`, agent, provider, leaseId: `ls${this.entries.length}` };
+    const digests = { handlers: "", script: "", fallback: "" };
+    Object.assign(terms, { mode: "observe", scope: "user", content: "none", events: [], digests });
     return this.record(installedEvent(terms, auditor));
   }
 

@@ -4,6 +4,8 @@ export const hasWildcard = (text: string): boolean => /[*?[]/.test(text);
 export function fits(name: string, pattern: string): boolean {
   if (name === pattern) return true;
   if (!hasWildcard(pattern)) return false;
+  // Most patterns are a `*` and an ending.
+  if (pattern.startsWith("*") && !hasWildcard(pattern.slice(1))) return name.endsWith(pattern.slice(1));
   const tokens = pattern.match(/\[[!^]?(?:\[:\w+:\]|[^\]]){1,64}\]|./gs) ?? [];
   let [token, place, star, resume] = [0, 0, -1, 0];
   while (place < name.length) {
@@ -20,8 +22,18 @@ export function listed(
   patterns: readonly string[],
   matches: (pattern: string, isException: boolean) => boolean,
 ): boolean {
-  const last = patterns.findLast((pattern) => matches(pattern.replace(/^!/, ""), pattern.startsWith("!")));
-  return last !== undefined && !last.startsWith("!");
+  return deciding(patterns, matches) !== undefined;
+}
+
+/** The pattern by which `listed` holds. */
+export function deciding(
+  patterns: readonly string[],
+  matches: (pattern: string, isException: boolean) => boolean,
+): string | undefined {
+  const last = patterns.findLast((pattern) =>
+    pattern.startsWith("!") ? matches(pattern.slice(1), true) : matches(pattern, false),
+  );
+  return last?.startsWith("!") ? undefined : last;
 }
 
 export const isNamed = (patterns: readonly string[], name: string): boolean =>

@@ -29,7 +29,7 @@ export function standingOf(home: Home, sealed: SealedPolicy) {
 
 export function standingLines({ freezes, budgets, attestations }: ReturnType<typeof standingOf>): string[] {
   const blind = (unpriced: number): string =>
-    unpriced > 0 ? `, and ${counted(unpriced, "call")} with no known price` : "";
+    unpriced > 0 ? `, which includes an estimate for ${counted(unpriced, "call")} with no known price` : "";
   return [
     ...freezes.map(freezeLine),
     ...budgets.map(

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterAll } from "vitest";
 import { answerOf } from "../../ingest/edge/gate/answer.js";
 import { type Call, judgeCall } from "../../ingest/edge/gate/judge.js";
-import { parsePolicy } from "../../ingest/edge/gate/policy.js";
+import { type Policy, parsePolicy } from "../../ingest/edge/gate/policy.js";
 
 /** Returns a function that judges a call under a policy's text. */
 export function scratchProject() {
@@ -30,8 +30,10 @@ export function scratchProject() {
     writes: [],
     urls: [],
   };
+  const policies = new Map<string, Policy>();
   return (policy: string, call: Partial<Call>) => {
-    const steps = judgeCall(parsePolicy(policy, "policy.yaml"), { ...usual, ...call }, roots);
+    if (!policies.has(policy)) policies.set(policy, parsePolicy(policy, "policy.yaml"));
+    const steps = judgeCall(policies.get(policy)!, { ...usual, ...call }, roots);
     return answerOf(steps, steps, {});
   };
 }

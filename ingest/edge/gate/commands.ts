@@ -10,8 +10,9 @@ const systemFolder = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\//;
 /**
  * A pattern that permits must surely match: `./git` is not git, and its words must come first. One that
  * restricts need only possibly match: its words may come anywhere, and an undetermined word may be any of them.
+ * `implied` gives words that the command need not spell, such as the branch that a push changes.
  */
-export function isCommand(pattern: string, step: Step, permits: boolean): boolean {
+export function isCommand(pattern: string, step: Step, permits: boolean, implied: () => readonly string[]): boolean {
   const [given] = step.words;
   if (given === undefined) return false;
   const [program = "", ...wanted] = pattern.split(/\s+/);
@@ -28,13 +29,12 @@ export function isCommand(pattern: string, step: Step, permits: boolean): boolea
   const { flags, operands } = readArguments(step.arguments, {}, false);
   // An argument cannot stand for a subcommand that is already known to be another.
   const [named, others] = [wanted.slice(0, subcommands.length), wanted.slice(subcommands.length)];
-  const isSubcommand = (word: string, place: number): boolean =>
-    word.startsWith("-") || fits(subcommands[place] ?? "", word);
+  const isSubcommand = (word: string): boolean => word.startsWith("-") || subcommands.some((one) => fits(one, word));
   const hasLetters = (word: string): boolean =>
     /^-\w+$/.test(word) && [...word.slice(1)].every((letter) => flags.includes(`-${letter}`));
   const isGiven = (word: string): boolean =>
     word.startsWith("-")
       ? hasFlag({ flags }, word) || step.words.includes(word) || hasLetters(word)
-      : operands.some((operand) => !isKnown(operand) || fits(operand, word));
+      : [() => operands, implied].some((words) => words().some((one) => !isKnown(one) || fits(one, word)));
   return named.every(isSubcommand) && [...named.filter((word) => word.startsWith("-")), ...others].every(isGiven);
 }

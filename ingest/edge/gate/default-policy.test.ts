@@ -6,7 +6,7 @@ import { defaultPolicy } from "./default-policy.js";
 const judge = scratchProject();
 
 const sections = readFileSync(new URL("labelled-commands.txt", import.meta.url), "utf8")
-  .split(/\n\[(?=(?:allow|deny|steer|ask)\b)/)
+  .split(/\n\[(?=(?:allow|deny|steer|ask|stop)\b)/)
   .slice(1)
   .map((section) => {
     const [heading, ...commands] = section.trim().split("\n");
@@ -24,5 +24,7 @@ test.for(sections)("the default policy answers $label to each command so labelle
     const { ruling, decision } = judge(defaultPolicy, { shell: command.replaceAll("⏎", "\n") });
     return { command, answer: ruling === "allow" ? ruling : `${ruling} ${decision.reasons![0]}` };
   });
-  expect(answers.filter(({ answer }) => answer !== label)).toEqual([]);
+  const [expected] = label.split(": ");
+  const isRight = (answer: string) => (expected === "stop" ? answer !== "allow" : answer === expected);
+  expect(answers.filter(({ answer }) => !isRight(answer))).toEqual([]);
 });

@@ -16,70 +16,62 @@ allow:
   write:
     - . # the project
     - /tmp
+    - /var/tmp
     - $TMPDIR
     - ~/.cache
     - ~/.claude/plans
     - ~/.claude/projects/*/memory
     - ~/.gemini/tmp
 
-# A pattern covers all that is inside it. A bare name matches in any folder.
+# A pattern covers all that is inside it. A bare name matches in any folder, and ~* is anybody's home.
 paths:
   # Never read.
-  secret:
-    - $LEDGER_HOME
-    - .env
-    - .env.*
-    - "!.env.example"
-    - "!.env.sample"
-    - "!.env.template"
-    - "*.pem"
-    - "*.p12"
-    - "*.approver-key"
-    - id_rsa
-    - id_ecdsa
-    - id_ed25519
-    - .ssh
-    - .netrc
-    - .git-credentials
-    - ~/.ssh
-    - ~/.aws
-    - ~/.azure
-    - ~/.gnupg
-    - ~/.kube
-    - ~/.npmrc
-    - ~/.pypirc
-    - ~/.config/gcloud
-    - ~/.config/gh
-    - ~/.docker/config.json
-    - ~/.claude/.credentials.json
-    - ~/.codex/auth.json
-    - ~/.gemini/oauth_creds.json
-    - /etc/shadow
-    - /proc/*/environ
-  # Never changed: the ledger, this file, and the settings that hold its hooks.
-  protected:
-    - $LEDGER_HOME
-    - ./.claude/settings.json
-    - ./.claude/settings.local.json
-    - ./.gemini/settings.json
-    - ./.codex/hooks.json
-    - ./.codex/config.toml
-    - ./.git/hooks
-    - ~/.claude/settings.json
-    - ~/.gemini/settings.json
-    - ~/.codex/hooks.json
-    - ~/.codex/config.toml
-    - ~/.ssh
-    - ~/.bashrc
-    - ~/.bash_profile
-    - ~/.profile
-    - ~/.zshrc
-    - ~/.zshenv
-    - /proc/*/cwd
-    - /proc/*/root
-  # Deleting these in bulk counts as write_low. Outside the project, only a full path such as /tmp/scratch counts.
-  disposable: [node_modules, dist, build, out, target, coverage, tmp, .cache, .next, .turbo, .venv, venv,
-    __pycache__, .pytest_cache, .mypy_cache, "*.egg-info", "*.pyc", "*.o", "*.log", "*.tmp", "*.orig", .DS_Store]
+  secret: [
+    $LEDGER_HOME, "*.approver-key",
+    # Environment files, but not their templates, nor a Python environment named .env.
+    .env, .env.*, .envrc, "*.env", .dev.vars, "!process.env", "!import.meta.env", "!**/.env/bin", "!**/.env/lib",
+    "!.env*.example", "!.env*.sample", "!.env*.template", "!.env*.dist", "!.env*.defaults", "!.env*.tpl",
+    "!.env.example.*", "!.env.schema", "!*example.env", "!*sample.env", "!*template.env",
+    # Private keys, but not certificates or public keys.
+    "*.pem", "!*cert*.pem", "!*chain*.pem", "!ca.pem", "!ca-*.pem", "!*pub*.pem", "!/etc/ssl/certs",
+    "*key*.pem", "!*pub*key*.pem", "*.key", "!*pub*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx",
+    id_rsa, id_dsa, id_ecdsa, id_ed25519, .ssh, ~*/.ssh, "!**/.ssh/*.pub", "!**/.ssh/known_hosts",
+    ~*/.gnupg, ~*/.password-store, ~*/.local/share/keyrings, ~*/Library/Keychains,
+    # Git and package managers.
+    .netrc, .git-credentials, ~*/.config/git/credentials, ~*/.config/gh, ~*/.config/hub, ~*/.config/glab-cli,
+    ~*/.npmrc, ~*/.yarnrc.yml, .pypirc, ~*/.config/pypoetry/auth.toml, ~*/.cargo/credentials*, ~*/.gem/credentials,
+    ~*/.bundle/config, ~*/.m2/settings*.xml, ~*/.gradle/gradle.properties, ~*/.composer/auth.json,
+    ~*/.config/composer/auth.json, ~*/.nuget/NuGet/NuGet.Config, ~*/.cache/huggingface/token,
+    # Databases.
+    .pgpass, .pg_service.conf, .my.cnf, .mylogin.cnf, ~*/.snowsql/config, ~*/.dbt/profiles.yml, ~*/.databrickscfg,
+    # Clouds and clusters.
+    ~*/.aws, "**/.aws/credentials", ~*/.azure, ~*/.config/gcloud, ~*/.oci, ~*/.config/doctl, ~*/.fly/config.yml,
+    ~*/.kube, "**/.kube/config", ~*/.docker/config.json, ~*/.config/containers/auth.json, ~*/.config/rclone,
+    ~*/.config/sops, .s3cfg, .boto, .vault-token, .terraformrc, credentials.tfrc.json, "*.tfstate",
+    ~*/.pulumi/credentials.json, credentials.json, "*service-account*.json", /run/secrets, /var/run/secrets,
+    # The coding agents' own sign-ins, browsers, shell history and the system.
+    ~*/.claude/.credentials.json, ~*/.codex/auth.json, ~*/.gemini/oauth_creds.json,
+    Login Data, logins.json, key4.db, cookies.sqlite, ~*/.*_history,
+    /etc/shadow, /etc/gshadow, /etc/ssl/private, /etc/ssh/ssh_host_*_key, /proc/*/environ,
+    ]
+  # Never changed: the ledger, this file, the settings that hold its hooks, and git's own data.
+  protected: [
+    $LEDGER_HOME,
+    ./.claude/settings.json, ./.claude/settings.local.json, ./.gemini/settings.json,
+    ./.codex/hooks.json, ./.codex/config.toml,
+    ~/.claude/settings.json, ~/.gemini/settings.json, ~/.codex/hooks.json, ~/.codex/config.toml,
+    ./.git, "!./.git/*.lock", "!./.git/info/exclude", "!./.git/*_EDITMSG", ./.git/hooks,
+    ~/.ssh, ~/.bashrc, ~/.bash_profile, ~/.profile, ~/.zshrc, ~/.zshenv, /proc/*/cwd, /proc/*/root,
+    ]
+  # Deleting these in bulk counts as write_low. Outside the project, only a full path counts.
+  disposable: [
+    /tmp/*, /var/tmp/*, $TMPDIR/*, ~/.cache/*,
+    node_modules, dist, build, _build, out, obj, target, coverage, htmlcov, tmp, temp, .tmp, .cache, .venv, venv,
+    .next, .nuxt, .svelte-kit, .turbo, .vite, .parcel-cache, .angular, .gradle, .terraform, .tox, .nox, .nyc_output,
+    __pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .ipynb_checkpoints, test-results, playwright-report,
+    DerivedData, CMakeFiles, .coverage, .DS_Store,
+    "*.egg-info", "*.pyc", "*.pyo", "*.o", "*.class", "*.tsbuildinfo", "*.log", "*.tmp", "*.orig", "*.rej", "*.swp",
+    ]
 
 # The outcome for each class of action, where no rule matches. A class that is left out is denied.
 # "ask" is Claude Code's own prompt. Other clients have no safe prompt, so there it denies.
@@ -99,8 +91,19 @@ classes:
 rules:
   - name: force-push
     commands: git push --force
+    classes: write_high # and so not its --dry-run
     outcome: steer
     message: Do not overwrite the remote's history. Push to a new branch, or use --force-with-lease.
+
+  - name: lease-on-own-branch
+    commands: git push --force-with-lease
+    branches: ["*", "!main", "!master", "!trunk", "!develop", "!prod*", "!release*", "!stable", "!staging"]
+    outcome: allow
+
+  # - name: no-push-to-main
+  #   branches: [main, master] # whichever way the push names them
+  #   outcome: steer
+  #   message: Push to a new branch, and open a pull request.
 
   # - name: tests-need-no-prompt
   #   commands: npm test

@@ -7,10 +7,20 @@ import { isKnown, Unreviewable } from "../shell/step.js";
 const maxLooks = 20_000;
 const maxLinks = 40;
 
-/** The disk as one call finds it. It reads names and links, never contents. */
+/** The disk as one call finds it, or as a batch of calls does. It reads names and links, never contents. */
 export class Disk {
   readonly #links = new Map<string, string | undefined>();
   #looks = 0;
+
+  /** Starts another call, which may look as often as the first. */
+  renew(): void {
+    this.#looks = 0;
+  }
+
+  kindOf(path: string): "absent" | "file" | "other" {
+    const stats = this.#look(() => lstatSync(path, { throwIfNoEntry: false }) ?? ("absent" as const));
+    return stats === "absent" ? stats : stats?.isFile() ? "file" : "other";
+  }
 
   /** The path itself, then each name on the disk that its wildcards match. `**` and what follows stay as they are. */
   expand(path: string): string[] {

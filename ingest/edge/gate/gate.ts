@@ -16,6 +16,10 @@ export interface ToolCall {
   readonly projectRoot: string;
   /** The command line of a shell tool. */
   readonly shell?: string | undefined;
+  /** The client can later type into the command's terminal, and no hook sees that. */
+  readonly hasTerminal?: boolean | undefined;
+  /** Folders that this client uses in place of the usual ones, such as `{ ".claude": "/work/claude" }`. */
+  readonly clientFolders?: Readonly<Record<string, string>> | undefined;
   /** The paths and URLs that any other tool names. A path may be relative to `cwd`. */
   readonly reads: readonly string[];
   readonly writes: readonly string[];

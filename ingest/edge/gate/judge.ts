@@ -1,15 +1,18 @@
-// Judges a call against a policy, step by step. Only the disk's names and links are read.
+// Judges a call against a policy, step by step. It reads the disk's names and links, and git's settings for a push.
+import { unescape as decodePercents } from "node:querystring";
 import type { ActionClass } from "../../../proto/event.js";
 import { isNamed, listed } from "../../../proto/wildcards.js";
 import { hostOf } from "../shell/effects.js";
 import { reviewShell } from "../shell/review.js";
 import { type Access, isKnown, type Step, Unreviewable } from "../shell/step.js";
-import { freshTemporary } from "../shell/words.js";
-import { pathIn } from "../shell/world.js";
+import { withinTimeLimit } from "../shell/time-limit.js";
+import { firstWorld, type Place, pathIn } from "../shell/world.js";
+import { Branches } from "./branches.js";
 import { isCommand } from "./commands.js";
 import { denial, type Finding, strictestFirst } from "./findings.js";
 import type { ToolCall } from "./gate.js";
-import { Places, type Roots, type Target } from "./places.js";
+import { judgePaths } from "./judge-paths.js";
+import { Places, type Roots } from "./places.js";
 import type { Outcome, Policy, Rule } from "./policy.js";
 
 export interface JudgedStep extends Finding {
@@ -21,104 +24,117 @@ export type Call = Omit<ToolCall, "sessionId" | "actionId" | "input">;
 
 /** Each step with the finding that decides it. A call that cannot be reviewed whole has one step, a denial. */
 export function judgeCall(policy: Policy, call: Call, roots: Omit<Roots, "project">): JudgedStep[] {
-  const whole = (finding: Finding): JudgedStep[] => [{ name: "tool", actionClass: call.actionClass, ...finding }];
-  if (!isTool(policy.allow.tools, call)) return whole(denial("tool_not_allowed"));
-  try {
-    const places = new Places({ ...roots, project: call.projectRoot });
-    return stepsOf(call, roots.userHome).map((step) => judgeStep(policy, call, step, places));
-  } catch (error) {
-    if (error instanceof Unreviewable) return whole(denial(error.reason));
-    throw error;
-  }
+  return batchJudge(roots)(policy, call);
 }
 
-function stepsOf(call: Call, home: string): readonly Step[] {
-  const world = { cwd: call.cwd, variables: { HOME: home } };
+/** `judgeCall` for many calls at one moment. They share what has been read from the disk. */
+export function batchJudge(roots: Omit<Roots, "project">): (policy: Policy, call: Call) => JudgedStep[] {
+  const projects = new Map<string, Places>();
+  const branches = new Branches();
+  return (policy, call) => {
+    const whole = (finding: Finding): JudgedStep[] => [{ name: "tool", actionClass: call.actionClass, ...finding }];
+    if (!isTool(policy.allow.tools, call)) return whole(denial("tool_not_allowed"));
+    try {
+      const own = {
+        ...roots,
+        project: call.projectRoot,
+        clientFolders: { ...roots.clientFolders, ...call.clientFolders },
+      };
+      const key = JSON.stringify([own.project, own.clientFolders]);
+      const places = projects.get(key) ?? new Places(own);
+      projects.set(key, places);
+      places.disk.renew();
+      const steps = stepsOf(call, placeOf(call, own, places));
+      const named = call.shell ?? [...call.reads, ...call.writes].join(" ");
+      return withinTimeLimit(named, () => steps.map((step) => judgeStep(policy, call, step, places, branches)));
+    } catch (error) {
+      if (error instanceof Unreviewable) return whole(denial(error.reason));
+      throw error;
+    }
+  };
+}
+
+function placeOf({ cwd }: Call, { userHome, temporary, clientFolders = {} }: Roots, places: Places): Place {
+  const { ".claude": claude, ".codex": codex } = clientFolders;
+  const folders = {
+    TMPDIR: temporary,
+    ...(claude && { CLAUDE_CONFIG_DIR: claude }),
+    ...(codex && { CODEX_HOME: codex }),
+  };
+  const above = cwd.split("/").map((_, place, parts) => parts.slice(0, parts.length - place).join("/"));
+  const repository = above.slice(0, 64).find((folder) => places.disk.kindOf(`${folder}/.git`) !== "absent");
+  return { cwd, home: userHome, folders, repository };
+}
+
+function stepsOf(call: Call, place: Place): readonly Step[] {
+  const world = firstWorld(place);
   const access = (mode: Access["mode"], deep: boolean) => (path: string) => ({ mode, path: pathIn(world, path), deep });
-  const files = call.urls.filter((url) => /^file:/i.test(url)).map((url) => decodeURIComponent(new URL(url).pathname));
+  const files = call.urls
+    .filter((url) => /^file:/i.test(url))
+    .map((url) => decodePercents(url.replace(/^file:(\/\/[^/]*)?|[?#].*/gis, "")));
   const own: Step = {
     name: "tool",
     actionClass: call.actionClass,
     words: [],
     arguments: [],
-    // A tool that searches reads all that is inside a folder.
+    // A tool that searches reads all that is inside a folder, and one that moves or deletes changes it all.
     accesses: [
       ...[...call.reads, ...files].map(access("read", /grep|search|many/i.test(call.name))),
-      ...call.writes.map(access("write", false)),
+      ...call.writes.map(access("write", /move|delete|rename/i.test(call.name))),
     ],
     hosts: call.urls.filter((url) => !/^file:/i.test(url)).map(hostOf),
   };
   if (call.shell === undefined) return [own];
-  const review = reviewShell(call.shell, { cwd: call.cwd, home });
+  const review = reviewShell(call.shell, place);
   if ("failure" in review) throw new Unreviewable(review.failure);
-  return review.steps.length > 0 ? review.steps : [{ ...own, actionClass: "read_only" }];
+  const isNeeded = review.steps.length === 0 || own.accesses.length + own.hosts.length > 0;
+  return isNeeded ? [...review.steps, { ...own, actionClass: "read_only" }] : review.steps;
 }
 
-function judgeStep(policy: Policy, call: Call, step: Step, places: Places): JudgedStep {
-  const { allow, paths } = policy;
-  const targets = step.accesses.flatMap((access) => places.targets(access));
-  const isFresh = ({ written }: Target): boolean => `/${written.join("/")}/`.startsWith(`${freshTemporary}/`);
-  const reads = targets.filter(({ mode }) => mode === "read");
-  const changes = targets.filter(({ mode }) => mode !== "read");
-  const isDisposable = (target: Target): boolean =>
-    target.mode === "delete" &&
-    (isFresh(target) ||
-      places.within(
-        // A project may itself lie in a disposable folder, such as /tmp.
-        paths.disposable.filter((pattern) => /^!?[~$/]/.test(pattern) !== places.isInProject(target)),
-        target,
-      ));
-  const actionClass =
-    step.actionClass === "write_high" && changes.length > 0 && changes.every(isDisposable)
-      ? "write_low"
-      : step.actionClass;
-  // An unclassified program may do anything to a file that it is given. The shell only reads what it sources.
-  const mayChange = actionClass === "unclassified" && !["tool", "source", "."].includes(step.name) ? targets : changes;
-  const isProgram = (pattern: string, isException: boolean): boolean => isCommand(pattern, step, !isException);
-
+function judgeStep(policy: Policy, call: Call, step: Step, places: Places, branches: Branches): JudgedStep {
+  const { allow } = policy;
+  const { targets, actionClass, findings } = judgePaths(policy, step, places);
+  const pushed = (): readonly string[] => (step.push ? branches.changedBy(step.push) : []);
+  const implied = (): readonly string[] => (step.push ? [step.push.remote ?? "origin", ...pushed()] : []);
+  const isProgram = (pattern: string, isException: boolean): boolean => isCommand(pattern, step, !isException, implied);
   const denials = [
-    step.undetermined && (`${step.undetermined}_undetermined` as const),
-    changes.some(({ path }) => !isKnown(path)) && "target_undetermined",
-    (mayChange.some((target) => places.touches(paths.protected, target)) ||
-      (step.administers && places.touches(paths.protected, places.ledgerHome()))) &&
-      "protected_path",
-    reads.some((target) => places.touches(paths.secret, target)) && "secret_path",
-    (reads.some((target) => !places.within(allow.read, target)) ||
-      changes.some((target) => !isFresh(target) && !places.within(allow.write, target))) &&
-      "path_not_allowed",
-    step.words.length > 0 && !listed(allow.programs, isProgram) && "program_not_allowed",
-    step.hosts.some((host) => !isHost(allow.hosts, host, true)) && "host_not_allowed",
-  ] as const;
+    step.undetermined && denial(`${step.undetermined}_undetermined`),
+    call.hasTerminal && step.prompts && denial("terminal_input"),
+    ...findings,
+    step.words.length > 0 && !listed(allow.programs, isProgram) && denial("program_not_allowed"),
+    step.hosts.some((host) => !isAmong(allow.hosts, host, true)) && denial("host_not_allowed"),
+  ];
 
   const matches = (rule: Rule): boolean => {
-    // A rule that allows must cover every path and host of the step. Any one is enough for a rule that restricts.
+    // A rule that allows must cover every path, host and branch of the step. Any one is enough for a rule that restricts.
     const permits = rule.outcome === "allow";
     const covers = <T>(items: readonly T[], test: (item: T) => boolean): boolean =>
       permits ? items.length > 0 && items.every(test) : items.some(test);
-    const { agents, tools, commands, classes, paths: files, hosts } = rule;
+    const { agents, tools, commands, classes, paths: files, hosts, branches: names } = rule;
     return (
       (!agents || isNamed(agents, call.agent)) &&
       (!tools || isTool(tools, call)) &&
       (!classes || classes.includes(actionClass)) &&
-      (!commands || listed(commands, (pattern, isException) => isCommand(pattern, step, permits !== isException))) &&
+      (!commands ||
+        listed(commands, (pattern, isException) => isCommand(pattern, step, permits !== isException, implied))) &&
       (!files ||
         covers(targets, (target) => (permits ? places.within(files, target) : places.touches(files, target)))) &&
-      (!hosts || covers(step.hosts, (host) => isHost(hosts, host, permits)))
+      (!hosts || covers(step.hosts, (host) => isAmong(hosts, host, permits))) &&
+      (!names || covers(pushed(), (branch) => isAmong(names, branch, permits)))
     );
   };
   const byRules = policy.rules
     .filter(matches)
-    .map((rule) => findingOf(rule, `rule:${rule.name}`, `the rule "${rule.name}"`));
+    .map((rule) => findingOf(rule, `rule:${rule.name}`, `the policy's rule "${rule.name}"`, "it", undefined));
   const byClass = findingOf(
     policy.classes[actionClass] ?? { outcome: "deny" },
     `class:${actionClass}`,
-    `the policy for ${actionClass} actions`,
+    `the policy's classes.${actionClass}`,
+    classWords[actionClass],
+    step.instead,
   );
   const outcomes = byRules.length > 0 ? byRules : [byClass];
-  const [finding = byClass] = strictestFirst([
-    ...denials.flatMap((reason) => (reason ? [denial(reason)] : [])),
-    ...outcomes,
-  ]);
+  const [finding = byClass] = strictestFirst([...denials.flatMap((one) => (one ? [one] : [])), ...outcomes]);
   return {
     name: step.name,
     actionClass,
@@ -133,22 +149,37 @@ function isTool(patterns: readonly string[], { name, mcp }: Call): boolean {
   return listed(patterns, (pattern) => names.some((one) => isNamed([pattern], one)));
 }
 
-/** A host that cannot be determined may be any: only "*" surely takes it in. */
-function isHost(patterns: readonly string[], host: string, permits: boolean): boolean {
-  if (isKnown(host)) return isNamed(patterns, host);
+/** A host or a branch that cannot be determined may be any: only "*" surely takes it in. */
+function isAmong(patterns: readonly string[], name: string, permits: boolean): boolean {
+  if (isKnown(name)) return isNamed(patterns, name);
   return listed(patterns, (pattern, isException) => pattern === "*" || permits === isException);
 }
+
+const classWords: Record<ActionClass, string> = {
+  read_only: "reading",
+  write_low: "changing files",
+  write_high: "a change that cannot be undone",
+  network_external: "using the network",
+  data_export: "sending data to another machine",
+  deploy: "deploying or publishing",
+  security: "using privileges or credentials",
+  identity: "changing accounts or signing in",
+  financial: "moving money",
+  unclassified: "a script, program or tool that it does not know",
+};
 
 function findingOf(
   { outcome: ruling, message, quorum, nativeAllow }: Outcome,
   reason: string,
   source: string,
+  subject: string,
+  instead: string | undefined,
 ): Finding {
   const usual = {
-    allow: "allows it.",
-    ask: "asks for approval.",
+    allow: `allows ${subject}.`,
+    ask: `asks for approval of ${subject}. ${instead ?? ""}`.trim(),
     steer: "",
-    deny: "forbids it. Find another way, or ask the user to do it.",
+    deny: `forbids ${subject}. ${instead ?? "Do the task without it, or ask the user to do this step."}`,
   };
   return { ruling, reason, message: message ?? `${source} ${usual[ruling]}`, quorum, nativeAllow };
 }

@@ -2,7 +2,7 @@
 import { homedir, tmpdir } from "node:os";
 import { posix } from "node:path";
 import type { Home } from "../../../infra/home.js";
-import { fits, listed } from "../../../proto/wildcards.js";
+import { deciding, fits, hasWildcard } from "../../../proto/wildcards.js";
 import { type Access, isKnown, Unreviewable } from "../shell/step.js";
 import { Disk } from "./disk.js";
 
@@ -12,9 +12,19 @@ export interface Roots {
   readonly userHome: string;
   readonly ledgerHome: string;
   readonly temporary: string;
+  /** Where the environment has moved a client's folder in the user's home, such as `.claude`. */
+  readonly clientFolders?: Readonly<Record<string, string>> | undefined;
 }
 
-export const rootsOf = (home: Home) => ({ userHome: homedir(), ledgerHome: home.root, temporary: tmpdir() });
+export function rootsOf(home: Home): Omit<Roots, "project"> {
+  const { CLAUDE_CONFIG_DIR: claude, CODEX_HOME: codex, GEMINI_CLI_HOME: gemini } = process.env;
+  const clientFolders = {
+    ...(claude && { ".claude": claude }),
+    ...(codex && { ".codex": codex }),
+    ...(gemini && { ".gemini": `${gemini}/.gemini` }),
+  };
+  return { userHome: homedir(), ledgerHome: home.root, temporary: tmpdir(), clientFolders };
+}
 
 type Parts = readonly string[];
 
@@ -36,48 +46,77 @@ interface Pattern {
 const maxPathCharacters = 4096;
 
 export class Places {
+  readonly disk = new Disk();
   readonly #roots: Roots;
-  readonly #disk = new Disk();
   readonly #project: Parts;
+  readonly #userHome: Parts;
   readonly #patterns = new Map<string, Pattern>();
 
   constructor(roots: Roots) {
     this.#roots = roots;
-    this.#project = this.#disk.resolve(roots.project);
+    this.#project = this.disk.resolve(roots.project);
+    this.#userHome = this.disk.resolve(roots.userHome);
   }
 
   targets(access: Access): Target[] {
     // A long argument is some text, and no file can be read by it.
     if (access.mode === "read" && posix.normalize(access.path).length > maxPathCharacters) return [];
     if (access.path.length > 2 * maxPathCharacters) throw new Unreviewable("shell_bound");
-    return this.#disk.expand(access.path).map((path) => {
+    return this.disk.expand(access.path).map((path) => {
       const written = partsOf(path);
       // Deleting a link leaves what it leads to alone.
       return {
         ...access,
         path,
         written,
-        real: isKnown(path) ? this.#disk.resolve(path, access.mode !== "delete") : written,
+        real: isKnown(path) ? this.disk.resolve(path, access.mode !== "delete") : written,
       };
     });
   }
 
   /** For lists that allow: the real path lies inside a pattern. */
   within(patterns: readonly string[], target: Target): boolean {
-    return this.#listed(patterns, target, target.real, true);
+    return this.#listed(patterns, target, target.real, true) !== undefined;
+  }
+
+  /**
+   * Whether it may be deleted in bulk. The project and the user's home may themselves lie in a disposable folder, such
+   * as /tmp, and are not disposable for that. In a container, a bare name counts anywhere.
+   */
+  isDisposable(patterns: readonly string[], target: Target, isDistant = false): boolean {
+    const isInProject = this.isInProject(target);
+    const isInHome = this.#userHome.length > 0 && startsWith(target.real, this.#userHome);
+    const applies = (text: string): boolean => {
+      if (!/^[~$/]/.test(text)) return isInProject || isDistant;
+      const { exact } = this.#pattern(text);
+      // Under `/tmp/*` each name is disposable, but `rm -r /tmp/*` sweeps away other people's too.
+      const sweeps = exact.some(
+        (parts) => parts.at(-1) === "*" && /^\.?[*?[]+(\.\*)?$|^\.?[?[]/.test(target.real[parts.length - 1] ?? ""),
+      );
+      return !isInProject && !sweeps && (!isInHome || exact.some((parts) => startsWith(parts, this.#userHome)));
+    };
+    return this.within(
+      patterns.filter((text) => text.startsWith("!") || applies(text)),
+      target,
+    );
   }
 
   /** For lists that forbid: by either of its names the path lies inside a pattern, or a deep access takes one in. */
   touches(patterns: readonly string[], target: Target): boolean {
+    return this.touched(patterns, target) !== undefined;
+  }
+
+  /** The pattern for which `touches` holds. */
+  touched(patterns: readonly string[], target: Target): string | undefined {
     const { written, real } = target;
-    const names = written.join("/") === real.join("/") ? [real] : [written, real];
-    return names.some((parts) => this.#listed(patterns, target, parts, false));
+    const byWritten = written.join("/") === real.join("/") ? undefined : this.#listed(patterns, target, written, false);
+    return byWritten ?? this.#listed(patterns, target, real, false);
   }
 
   /** What a `ledger` command that administers would change. */
   ledgerHome(): Target {
     const path = this.#roots.ledgerHome;
-    return { mode: "write", path, deep: false, written: partsOf(path), real: this.#disk.resolve(path) };
+    return { mode: "write", path, deep: false, written: partsOf(path), real: this.disk.resolve(path) };
   }
 
   isInProject({ real }: Target): boolean {
@@ -85,43 +124,72 @@ export class Places {
   }
 
   /** What permits must surely match, and what forbids need only possibly match. An exception turns that around. */
-  #listed(patterns: readonly string[], { path, deep }: Target, parts: Parts, permits: boolean): boolean {
+  #listed(patterns: readonly string[], { path, deep }: Target, parts: Parts, permits: boolean): string | undefined {
     const local = this.#fromProject(parts);
     const [folded, foldedLocal] = [lower(parts), lower(local)];
     // Outside the project, a search may find anything that lies below where it starts.
     const searched = local === parts ? parts.indexOf("**") : -1;
     const [reach, below] = searched < 0 ? [folded, deep] : [folded.slice(0, searched), true];
-    return listed(patterns, (text, isException) => {
+    const glob = aimedGlob(folded.at(-1) ?? "");
+    return deciding(patterns, (text, isException) => {
       const { floats, exact, anyCase } = this.#pattern(text);
       if (permits !== isException) {
         return (
           text === "/" || ((floats || isKnown(path)) && exact.some((pattern) => meets(floats ? local : parts, pattern)))
         );
       }
+      // A project in /home/app is not taken for a home that may hold secrets, as `/home/*` would have it.
       return anyCase.some((pattern) =>
-        floats ? meets(foldedLocal, pattern) : meets(reach, pattern, below) || finds(reach, pattern, deep),
+        floats
+          ? meets(foldedLocal, pattern) || (glob !== undefined && pattern.length === 2 && fits(pattern[1] ?? "", glob))
+          : meets(reach, pattern, below && !(local !== parts && pattern[1] === "*")) || finds(reach, pattern, deep),
       );
     });
   }
 
   /** Names above the project are not the agent's doing, so a bare name is not matched against them. */
   #fromProject(parts: Parts): Parts {
-    return this.#project.every((part, place) => parts[place] === part) ? parts.slice(this.#project.length) : parts;
+    return startsWith(parts, this.#project) ? parts.slice(this.#project.length) : parts;
   }
 
   #pattern(text: string): Pattern {
     const known = this.#patterns.get(text);
     if (known) return known;
-    const { project, userHome, ledgerHome, temporary } = this.#roots;
-    const [first = "", ...rest] = text.split("/");
-    const roots: Record<string, string> = { "": "", "~": userHome, $LEDGER_HOME: ledgerHome, $TMPDIR: temporary };
-    const path = [Object.hasOwn(roots, first) ? roots[first] : `${project}/${first}`, ...rest].join("/");
-    const floats = first === "**" || !/^(\.\.?$|[~$/])|\/./.test(text);
-    const exact = floats ? [["**", ...partsOf(text)]] : [partsOf(path), this.#disk.resolve(path)];
+    const floats = /^\*\*(\/|$)/.test(text) || !/^(\.\.?$|[~$/])|\/./.test(text);
+    const paths = floats ? [] : this.#spellings(text).flatMap((path) => [partsOf(path), this.disk.resolve(path)]);
+    const exact = floats
+      ? [["**", ...partsOf(text).filter((part, place) => place > 0 || part !== "**")]]
+      : [...new Map(paths.map((parts) => [parts.join("/"), parts])).values()];
     const pattern = { floats, exact, anyCase: exact.map(lower) };
     this.#patterns.set(text, pattern);
     return pattern;
   }
+
+  /** The full paths that a pattern stands for. */
+  #spellings(text: string): string[] {
+    const { project, userHome, ledgerHome, temporary, clientFolders = {} } = this.#roots;
+    const [first = "", ...rest] = text.split("/");
+    const starts = new Map([
+      ["", [""]],
+      ["~", [userHome]],
+      ["~*", [userHome, "/root", "/home/*", "/Users/*"]],
+      ["$LEDGER_HOME", [ledgerHome]],
+      ["$TMPDIR", [temporary]],
+    ]);
+    const moved = Object.entries(clientFolders).filter(([name]) => first.startsWith("~") && name === rest[0]);
+    return [
+      ...(starts.get(first) ?? [`${project}/${first}`]).map((start) => [start, ...rest].join("/")),
+      ...moved.map(([, folder]) => [folder, ...rest.slice(1)].join("/")),
+    ];
+  }
+}
+
+const startsWith = (parts: Parts, start: Parts): boolean => start.every((part, place) => parts[place] === part);
+
+/** A wildcard such as `.env*` is aimed at the names that it fits, wherever they are. `*` and `*.json` are not. */
+function aimedGlob(name: string): string | undefined {
+  const isBroad = /^\*+(\.[\w*]+)*$/.test(name) || (!name.startsWith(".") && name.replace(/[*?]/g, "").length < 3);
+  return hasWildcard(name) && !isBroad && name.length < 256 ? name : undefined;
 }
 
 const lower = (parts: Parts): Parts => parts.map((part) => part.toLowerCase());

@@ -60,6 +60,7 @@ const rule = z.strictObject({
   classes,
   paths: condition(path),
   hosts: condition(host),
+  branches: condition(text),
   ...outcome,
 });
 

@@ -1,5 +1,5 @@
 // Reads a program's arguments as getopt would, with the vocabulary saying which flags take a value.
-import { isKnown, otherProgram } from "./step.js";
+import { type Input, isKnown, otherProgram } from "./step.js";
 import { hasSubcommands, programOf, vocabulary } from "./vocabulary/lookup.js";
 import type { Program, Role, Variant } from "./vocabulary/program.js";
 
@@ -15,20 +15,24 @@ export interface Reading extends Arguments {
   /** The words after the name. */
   readonly arguments: readonly string[];
   /** The program's entry, with the variant that applies laid over it. */
-  readonly use: Program & Pick<Variant, "form">;
+  readonly use: Program;
   /** The program or its subcommand cannot be determined. */
   readonly nameless: boolean;
 }
 
 const unlisted: Program = { class: "unclassified" };
+const explaining: Program = { class: "read_only", operands: "text" };
 
-export function readCommand([first = "", ...args]: readonly string[], input = ""): Reading {
-  let nameless = !isKnown(first) || (/[*?[]/.test(first) && first !== "[");
+export function readCommand([first = "", ...args]: readonly string[], input?: Input): Reading {
+  const base = first.slice(first.lastIndexOf("/") + 1);
+  let nameless = !isKnown(base) || (/[*?[]/.test(first) && first !== "[");
   let path = programOf(first);
-  let found = { name: vocabulary.has(path) ? path : otherProgram, args };
+  const root = vocabulary.get(path);
+  const isSuite = hasSubcommands(path) || root?.variants?.some(({ verb }) => verb) === true;
+  let found = { name: root ? path : otherProgram, args };
   const values: Arguments["values"][number][] = [];
   for (let rest = args; hasSubcommands(path); ) {
-    const global = readArguments(rest, vocabulary.get(path) ?? unlisted, true);
+    const global = readArguments(rest, vocabulary.get(path) ?? root ?? unlisted, true);
     const [subcommand, ...others] = global.operands;
     if (subcommand === undefined) break;
     nameless ||= !isKnown(subcommand) && !path.includes(" ");
@@ -42,32 +46,92 @@ export function readCommand([first = "", ...args]: readonly string[], input = ""
   const readAs = (use: Program): Arguments =>
     readArguments(given, use, use.operands === "command" || use.operands === "script");
   const plainly = readAs(program);
-  const line = given.join(" ") + (program.takesQueries ? ` ; ${input}` : "");
-  const variant = program.variants?.find(({ flags, matching }) => hasFlag(plainly, flags) || matching?.test(line));
-  const use = { ...program, ...variant };
+  const variant = variantOf(program, given, plainly, input);
+  let use: Reading["use"] = { ...program, ...variant };
   const read = variant?.options ? readAs(use) : plainly;
+  const mayBeHeld = use.class !== "unclassified" && use.class !== "write_low" && use.class !== "read_only";
+  if (mayBeHeld && asksForHelp(given, read, isSuite)) use = explaining;
+  else if (use.operands !== "command" && rehearses(given, read, use.rehearsal ?? root?.rehearsal))
+    use = { class: "read_only", operands: use.operands === "url" ? "url" : use.operands ? "text" : "read" };
   return { ...read, values: [...values, ...read.values], name: found.name, arguments: found.args, use, nameless };
+}
+
+function variantOf(program: Program, args: readonly string[], read: Arguments, input: Input): Variant | undefined {
+  const { variants, takesQueries } = program;
+  if (!variants) return undefined;
+  const line = args.join(" ");
+  const texts = takesQueries ? [line, ...args, typeof input === "string" ? input : ""].map(withoutSqlText) : [line];
+  const selected = variants.find(
+    ({ flags, matching, unless }) =>
+      (hasFlag(read, flags) || texts.some((text) => matching?.test(text))) && !hasFlag(read, unless),
+  );
+  if (selected || !variants.some(({ verb }) => verb)) return selected;
+  const spoken = read.operands.slice(0, 8).flatMap((operand) => {
+    const parts = /^[\w:-]+$/.test(operand) ? operand.split(":") : [];
+    const variant = variants.find(({ verb }) => parts.some((part) => verb?.test(part)));
+    // A word after a flag may be that flag's value, so it cannot make a later verb harmless.
+    const isHarmless = ["read_only", "network_external"].includes(variant?.class ?? program.class);
+    return variant ? [{ variant, yields: isHarmless && isBareFlag(args[args.indexOf(operand) - 1]) }] : [];
+  });
+  return (spoken.find(({ yields }) => !yields) ?? spoken[0])?.variant;
+}
+
+/** A query's strings and comments are only text, unless the query runs them. */
+const withoutSqlText = (query: string): string =>
+  /exec|prepare|eval|\\/i.test(query)
+    ? query
+    : query.replace(/'[^']*'|"[^"]*"|-- .*/g, (text) => (text.startsWith('"') ? text : "''"));
+
+const isBareFlag = (word: string | undefined): boolean => word !== undefined && /^-[^=]*$/.test(word);
+
+/** BSD's `rm a --help` deletes `a`, so only a program with subcommands may have operands as well. */
+function asksForHelp(args: readonly string[], { flags, operands }: Arguments, isSuite: boolean): boolean {
+  const last = args.at(-1) ?? "";
+  if (args.length === 1 && /^(--help|-help|--version)$/.test(last)) return true;
+  if (!isSuite) return last === "--help" && operands.length === 0 && flags.includes(last);
+  return /^(--help|-help|-h)$/.test(last) && flags.includes(last) && !isBareFlag(args.at(-2));
+}
+
+function rehearses(args: readonly string[], { flags }: Arguments, rehearsal: string | undefined): boolean {
+  if (!rehearsal?.split(" ").some((flag) => flags.includes(flag))) return false;
+  return !args.some((arg) => /^--no-dry|^--dry-?run=(?!client$|server$|true$)/.test(arg));
 }
 
 /** Whether any of these flags was given. Programs accept a long flag cut short, such as `--recur`. */
 export function hasFlag({ flags }: Pick<Arguments, "flags">, wanted: string | undefined): boolean {
   const gives = (one: string, flag: string): boolean =>
     one === flag || (/^--\w/.test(flag) && one.startsWith(flag) && !one.startsWith(`${flag}-`));
-  return wanted?.split(" ").some((one) => flags.some((flag) => gives(one, flag))) ?? false;
+  return flags.length > 0 && (wanted?.split(" ").some((one) => flags.some((flag) => gives(one, flag))) ?? false);
 }
+
+const noOptions = {};
+const rolesByOptions = new WeakMap<object, ReadonlyMap<string, Role>>();
+
+function rolesOf(options: NonNullable<Program["options"]>): ReadonlyMap<string, Role> {
+  const roles =
+    rolesByOptions.get(options) ??
+    new Map(Object.entries(options).flatMap(([flags, role]) => flags.split(" ").map((flag) => [flag, role] as const)));
+  rolesByOptions.set(options, roles);
+  return roles;
+}
+
+/** Most programs use these flags to name a file that they leave alone, or that they use without showing it. */
+const onlyNames =
+  /^--(exclude|ignore|ignore-pattern|env-file|envfile|kubeconfig|(ssl-|tls-?|client-)?(ca-?)?(cert|key)(-?file)?)$/;
 
 export function readArguments(
   args: readonly string[],
-  { options = {} }: Pick<Program, "options">,
+  { options = noOptions }: Pick<Program, "options">,
   stopAtOperand: boolean,
 ): Arguments {
-  const roleOf = (flag: string): Role | undefined =>
-    Object.entries(options).find(([flags]) => flags.split(" ").includes(flag))?.[1];
+  const roles = rolesOf(options);
   const read = { flags: [] as string[], values: [] as Arguments["values"][number][], operands: [] as string[] };
   const rest = args.toReversed();
   const take = (flag: string, attached: string | undefined): boolean => {
     // The value of a flag that is not listed may still name a secret.
-    const role = roleOf(flag) ?? (attached !== undefined && flag.startsWith("--") ? "read" : undefined);
+    const hasValue = attached !== undefined || !rest.at(-1)?.startsWith("-");
+    const isLong = attached !== undefined && flag.startsWith("--");
+    const role = roles.get(flag) ?? (hasValue && onlyNames.test(flag) ? "text" : isLong ? "read" : undefined);
     read.flags.push(flag);
     if (role) read.values.push({ flag, role, value: attached ?? rest.pop() ?? "" });
     return role !== undefined;
@@ -77,12 +141,14 @@ export function readArguments(
     if (arg === "--") break;
     if (
       arg.startsWith("--") ||
-      (roleOf(flag) && (flag.startsWith("-") ? flag.length > 2 : attached !== undefined || flag.startsWith("+")))
+      (roles.has(flag) && (flag.startsWith("-") ? flag.length > 2 : attached !== undefined || flag.startsWith("+")))
     ) {
       take(flag, attached);
     } else if (/^-./s.test(arg)) {
-      read.flags.push(flag);
+      const { length } = read.values;
       for (let at = 1; at < arg.length && !take(`-${arg[at]}`, arg.slice(at + 1) || undefined); at++);
+      // Some programs spell a long flag with one dash. `-bfeature` is no such flag if -b takes a value.
+      if (read.values.length === length) read.flags.push(flag);
     } else {
       read.operands.push(arg);
       if (stopAtOperand) break;

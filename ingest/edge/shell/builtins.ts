@@ -58,7 +58,7 @@ export function exporting(world: World, word: string): World {
 /** The world of a program that the shell starts. It has only the exported variables, and none of those once `cleared`. */
 export function childOf(world: World, cleared: boolean): World {
   const isKept = (name: string): boolean =>
-    name === "HOME" || (!cleared && (name.startsWith("export ") || world.variables[`export ${name}`] === ""));
+    name === "HOME" || (!cleared && (name.includes(" ") || world.variables[`export ${name}`] === ""));
   return {
     cwd: world.cwd,
     variables: Object.fromEntries(Object.entries(world.variables).filter(([name]) => isKept(name))),

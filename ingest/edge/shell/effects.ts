@@ -1,5 +1,7 @@
 // The files and hosts that one program's arguments name.
 import { hasFlag, type Reading } from "./arguments.js";
+import { braces } from "./braces.js";
+import type { Change } from "./changes.js";
 import { type Access, isKnown, unknown } from "./step.js";
 import type { Role } from "./vocabulary/program.js";
 import { pathIn, type World } from "./world.js";
@@ -7,26 +9,44 @@ import { pathIn, type World } from "./world.js";
 export interface Effects {
   readonly accesses: Access[];
   readonly hosts: string[];
-  /** Each link that it makes, and where that leads. */
-  readonly links: [string, string][];
+  readonly changes: Change[];
 }
 
 const remotePlace = /^(?:[a-z][a-z0-9+.-]*:\/\/|[^/\s:]+:)/i;
 
 export function effectsOf(reading: Reading, world: World): Effects {
   const { use, values } = reading;
-  const effects: Effects = { accesses: [], hosts: [], links: [] };
+  const effects: Effects = { accesses: [], hosts: [], changes: [] };
+  const fetched = (word: string): void =>
+    void effects.changes.push({ type: "written", path: pathIn(world, word), text: unknown });
   const touch = (mode: Access["mode"], word: string, deep = use.deep ?? false): void => {
-    if (word !== "" && word !== "-") effects.accesses.push({ mode, path: pathIn(world, word), deep });
+    if (word === "" || word === "-") return;
+    const path = pathIn(world, word);
+    effects.accesses.push({ mode, path, deep, ...(mode === "read" && use.contentless && { contentless: true }) });
+    if (mode === "write" && use.makes) effects.changes.push({ type: "made", path });
+    if (mode === "write" && use.fetches) fetched(word);
   };
   const apply = (role: Role, word: string): void => {
     if (role === "read" || role === "write" || role === "delete")
       touch(role, word, role === "write" && use.operands !== "write" ? false : undefined);
+    if (role === "edit") for (const mode of ["read", "write"] as const) touch(mode, word);
+    if (role === "glob" && !word.startsWith("!")) for (const name of braces(word)) touch("read", name, false);
     // git names a file at a revision as REVISION:PATH.
     if (role === "read" && reading.name.startsWith("git ") && word.includes(":"))
       touch("read", word.slice(word.indexOf(":") + 1));
     if (role === "upload") touch("read", /^(?:[^=@]*=?)?[@<]([^;]*)/.exec(word)?.[1] ?? "");
-    if (role === "code") for (const path of pathsInCode(word)) touch("read", path);
+    // A container can read what is mounted into it. A bare name is a volume.
+    if (role === "mount") touch("read", /(?:^|\b(?:source|src)=)([~./][^:,]*)/.exec(word)?.[1] ?? "", true);
+    if (role === "host" && use.fetches) {
+      const folder = values.find(({ flag }) => /^(-P|--directory-prefix|--output-dir)$/.test(flag))?.value;
+      if (folder !== undefined || use.writesHere)
+        fetched(
+          `${folder ?? "."}/${word
+            .replace(/[?#].*/s, "")
+            .split("/")
+            .at(-1)}`,
+        );
+    }
     if ((role === "host" || role === "url") && /^file:/i.test(word))
       touch("read", word.replace(/^file:(\/\/(localhost)?)?/i, ""));
     else if (
@@ -50,7 +70,7 @@ export function effectsOf(reading: Reading, world: World): Effects {
     const destination = folder ?? (operands.length > 1 ? operands.pop() : ".") ?? ".";
     const isRemote = (word: string): boolean => ["scp", "rsync"].includes(reading.name) && remotePlace.test(word);
     effects.hosts.push(...[...operands, destination].filter(isRemote).map(hostOf));
-    if (!isRemote(destination)) touch("write", destination, false);
+    if (!isRemote(destination)) touch(use.mirrors ? "delete" : "write", destination, false);
     for (const source of operands) {
       if (!isRemote(source)) touch("read", source);
       if (kind === "move") touch("write", source);
@@ -58,11 +78,9 @@ export function effectsOf(reading: Reading, world: World): Effects {
       const name = source.split(/[/:]/).findLast(Boolean) ?? "";
       const inside = `${destination}/${name}`;
       if (!isRemote(destination) && isKnown(name) && !/^\.*$/.test(name)) touch("write", inside);
-      if (kind === "link")
-        effects.links.push(
-          [pathIn(world, destination), pathIn(world, source)],
-          [pathIn(world, inside), pathIn(world, source)],
-        );
+      const type = ({ link: "linked", move: "moved", copy: "copied" } as const)[kind];
+      for (const path of [destination, inside])
+        effects.changes.push({ type, path: pathIn(world, path), source: pathIn(world, source) });
     }
   } else if (kind === "filter") {
     for (const [place, operand] of operands.entries()) apply(place === 0 ? "read" : "write", operand);
@@ -80,9 +98,4 @@ export function hostOf(place: string): string {
     .replace(/:[^\]]*$/, "")
     .replace(/\.$/, "")
     .toLowerCase();
-}
-
-/** Code in another language is not parsed, but a path that it quotes counts as read. */
-export function pathsInCode(code: string): string[] {
-  return [...code.matchAll(/["']([~./][\w./~-]{2,255})["']/g)].slice(0, 64).map(([, path = ""]) => path);
 }

@@ -6,6 +6,8 @@ export interface Search {
   readonly accesses: Access[];
   /** The commands of -exec and its kin, with a pattern for the files found in place of `{}`. */
   readonly commands: string[][];
+  /** Patterns for the paths that it prints, if it prints nothing else. */
+  readonly printed?: string[] | undefined;
 }
 
 export function readFind(args: readonly string[], world: World): Search {
@@ -28,10 +30,13 @@ export function readFind(args: readonly string[], world: World): Search {
     // A test that comes after an action does not narrow it.
     if (word === "-delete" || templates.length > 0) tests.push("-then");
   }
-  const name = nameIn(tests);
-  const found = (roots.length > 0 ? roots : ["."]).map((root) => `${pathIn(world, root)}/**/${name}`);
+  const names = namesIn(tests);
+  const found = (roots.length > 0 ? roots : ["."]).flatMap((root) =>
+    names.map((name) => `${pathIn(world, root)}/**/${name}`),
+  );
   const written = tests.filter((_, at) => /^-f(print[f0]?|ls)$/.test(tests[at - 1] ?? ""));
   return {
+    printed: templates.length > 0 || tests.some((test) => /^-(printf|ls)$/.test(test)) ? undefined : found,
     accesses: [
       ...(tests.includes("-delete") ? found.map((path) => ({ mode: "delete", path, deep: false }) as const) : []),
       ...written.map((word) => ({ mode: "write", path: pathIn(world, word), deep: false }) as const),
@@ -55,7 +60,21 @@ export function readFd(args: readonly string[]): Search {
   return { accesses: [], commands };
 }
 
-/** The name that every file found must have, or `*` where the tests leave that open. */
+/** The names, one of which every file found must have. `*` is where the tests leave that open. */
+function namesIn(tests: readonly string[]): string[] {
+  const [open, close] = [tests.indexOf("("), tests.indexOf(")")];
+  if (open < 0 || close < open) return [nameIn(tests)];
+  // One group of alternatives, as in `\\( -name a -o -name b \\) -delete`.
+  const [before, group, rest] = [tests.slice(0, open), tests.slice(open + 1, close), tests.slice(close + 1)];
+  if (["!", "-not"].includes(before.at(-1) ?? "")) return [nameIn([...before.slice(0, -1), ...rest])];
+  const choices: string[][] = [[]];
+  for (const test of group) {
+    if (test === "-o" || test === "-or") choices.push([]);
+    else choices.at(-1)?.push(test);
+  }
+  return choices.length > 32 ? ["*"] : choices.map((choice) => nameIn([...before, ...choice, ...rest]));
+}
+
 function nameIn(tests: readonly string[]): string {
   const at = tests.findIndex(
     (test, index) => /^-i?name$/.test(test) && !["!", "-not"].includes(tests[index - 1] ?? ""),

@@ -1,110 +1,114 @@
 // Reviews one command whose words are expanded, and sees through it to whatever it runs in turn.
-import { hasFlag, type Reading, readCommand } from "./arguments.js";
+import { type Reading, readCommand } from "./arguments.js";
 import { builtinFlow, childOf, exporting } from "./builtins.js";
-import { effectsOf, pathsInCode } from "./effects.js";
+import type { Change } from "./changes.js";
+import { effectsOf } from "./effects.js";
 import { readFd, readFind } from "./find.js";
-import { type Access, isKnown, type Step, unknown } from "./step.js";
-import { after, either, type Flow, movedTo, pathIn, type World } from "./world.js";
+import { branchAfter, maybeDiscarded, pushOf } from "./git-state.js";
+import { readCode } from "./inline-code.js";
+import { type Sources, sourcesOf, wrappedBy } from "./inner.js";
+import { type Input, isKnown, type Step, unknown } from "./step.js";
+import { programOf } from "./vocabulary/lookup.js";
+import { after, either, type Flow, movedTo, noteOf, pathIn, type World, withVariable } from "./world.js";
 
 /** What the walk of the syntax does for a command. */
 export interface Walker {
-  record(step: Step, links: readonly [string, string][]): void;
+  record(step: Step, changes: readonly Change[]): void;
   script(source: string, world: World, input: Input): Flow;
+  /** Reviews a command line with undetermined words in it. It is undetermined code unless it only reads. */
+  partialScript(source: string, world: World, input: Input): Flow;
   nested(review: () => Flow): Flow;
+  /** Reviews what runs in a container or on another machine. */
+  elsewhere(review: () => Flow): Flow;
+  contentOf(path: string): string | undefined;
+  /** A step so far has fetched or decoded text, which any undetermined word may now hold. */
+  hasFetched: boolean;
 }
 
-/** The text on standard input: `unknown` from a pipe, and undefined from a file or a terminal. */
-export type Input = string | undefined;
+const runsInShell = ["eval", "source", ".", "command", "builtin"];
 
 export function invoke(words: readonly string[], outer: World, input: Input, walker: Walker): Flow {
-  const reading = readCommand(words, input);
+  const reading = readCommand(withInterpreter(words, outer, walker), input);
   const { name, use } = reading;
   const world = reading.values.reduce((at, { role, value }) => (role === "folder" ? movedTo(at, value) : at), outer);
-  const { accesses, hosts, links } = effectsOf(reading, world);
+  const { accesses, hosts, changes } = effectsOf(reading, world);
   const search = name === "find" ? readFind(words.slice(1), world) : name === "fd" ? readFd(words.slice(1)) : undefined;
-  const { shell, code } = sourcesOf(reading, input);
-  const quoted = code
-    .flatMap(pathsInCode)
-    .map((path): Access => ({ mode: "read", path: pathIn(world, path), deep: false }));
-  const deletesFound =
+  const sources = sourcesOf(reading, input, (word) => walker.contentOf(pathIn(world, word)));
+  const codes = sources.code.map((code) => readCode(code, world, ["perl", "ruby", "php"].includes(name)));
+  const isHidden = codes.some((code) => code.isHidden) || hasHiddenSource(reading, sources, walker.hasFetched);
+  const isDestructive =
+    codes.some((code) => code.isDestructive) ||
     search?.accesses.some(({ mode }) => mode === "delete") ||
-    (name === "rm" && words.some((word) => word.includes("/**/")));
+    (use.operands === "delete" && words.some((word) => word.includes("/**/")));
+  // A shell that is given its commands does nothing but run them.
+  const onlyRuns = use.class === "unclassified" && use.operands === "script" && sources.shell.length > 0;
+  walker.hasFetched ||= use.fetches === true;
   walker.record(
     {
       name,
       form: use.form,
-      // A shell that is given its commands does nothing but run them.
-      actionClass: deletesFound ? "write_high" : use.interprets && shell.length > 0 ? "read_only" : use.class,
+      actionClass: isDestructive ? "write_high" : onlyRuns ? "read_only" : use.class,
       words,
       arguments: reading.arguments,
-      accesses: [...accesses, ...quoted, ...(search?.accesses ?? [])],
+      accesses: [...accesses, ...codes.flatMap((code) => code.accesses), ...(search?.accesses ?? [])],
       hosts,
       administers: use.administers,
-      undetermined: reading.nameless ? "program" : [...shell, ...code].every(isKnown) ? undefined : "code",
+      undetermined: reading.nameless ? "program" : isHidden ? "code" : undefined,
+      prompts: sources.prompts,
+      discards: maybeDiscarded(reading, world),
+      push: pushOf(reading, world),
+      instead: use.instead,
     },
-    links,
+    changes,
   );
 
-  const inShell = ["eval", "source", ".", "command", "builtin"].includes(name);
+  const inShell = runsInShell.includes(name);
   const inherited =
     inShell || name === "trap" || name === "alias"
       ? world
       : childOf(world, use.class === "security" || (name === "env" && reading.flags.length > 0));
-  const positional = inShell ? world.positional : use.interprets ? reading.operands.slice(2) : undefined;
-  const flows = [
-    ...shell
-      .filter(isKnown)
-      .map((source) => walker.script(source, { ...inherited, positional }, source === input ? undefined : input)),
-    ...(search?.commands ?? []).map((command) => walker.nested(() => invoke(command, world, undefined, walker))),
-  ];
-  if (use.operands === "command" && name !== "watch") {
-    const inner = reading.operands.slice(use.first ? 1 : 0);
-    const settings = inner.splice(
-      0,
-      Math.max(
-        0,
-        inner.findIndex((word) => !/^(\w+=|-$)/.test(word)),
+  const positional = inShell ? world.positional : use.interprets ? positionalOf(reading) : undefined;
+  const { settings, commands } = wrappedBy(reading, input);
+  const lines = [...(isHidden ? sources.shell.filter(isKnown) : sources.shell), ...codes.flatMap((code) => code.lines)];
+  const runInner = (): Flow[] => [
+    ...lines.map((line) =>
+      walker[isKnown(line) || use.addsItems || codes.length > 0 ? "script" : "partialScript"](
+        line,
+        { ...inherited, positional },
+        line === input ? undefined : input,
       ),
-    );
-    const command = ["xargs", "parallel"].includes(name) ? withItems(inner, reading) : inner;
-    if (inner.some((word) => !/^\w+=/.test(word)))
-      flows.push(walker.nested(() => invoke(command, settings.reduce(exporting, inherited), input, walker)));
-  }
-  return inShell && flows.length > 0 ? either(after(...flows)) : builtinFlow(reading, outer);
+    ),
+    ...[...(search?.commands ?? []), ...codes.flatMap((code) => code.commands)].map((command) =>
+      walker.nested(() => invoke(command, world, undefined, walker)),
+    ),
+    ...commands.map((command) =>
+      walker.nested(() =>
+        invoke(command, settings.reduce(exporting, inherited), use.addsItems ? undefined : input, walker),
+      ),
+    ),
+  ];
+  const flows = use.elsewhere ? [walker.elsewhere(() => either(after(...runInner())))] : runInner();
+  if (inShell && flows.length > 0) return either(after(...flows));
+  const branch = branchAfter(reading);
+  if (branch === undefined) return builtinFlow(reading, outer);
+  return { ok: [withVariable(outer, noteOf("branch", world.cwd), branch)], failed: [outer] };
 }
 
-/** The command lines, and the code in other languages, that a command is given to run. */
-function sourcesOf(reading: Reading, input: Input): { shell: string[]; code: string[] } {
-  const { name, use, operands, values } = reading;
-  const given = (wanted: string): string[] => values.filter(({ role }) => role === wanted).map(({ value }) => value);
-  const sources = { shell: given("shell"), code: given("code") };
-  const [script] = operands;
-  if (name === "eval") sources.shell.push(reading.arguments.join(" ").replace(/^-- /, ""));
-  else if (name === "watch") sources.shell.push(operands.join(" "));
-  else if (name === "trap") sources.shell.push(...operands.slice(0, -1).slice(0, 1));
-  else if (name === "alias") sources.shell.push(...operands.map((operand) => operand.replace(/^[^=]*=?/, "")));
-  else if (name.startsWith("git")) sources.shell.push(...values.flatMap(({ value }) => gitAlias(value)));
-  else if (use.interprets === "shell" && hasFlag(reading, "-c")) sources.shell.push(script ?? unknown);
-  else if (use.interprets && sources.code.length === 0) {
-    const fromInput =
-      script === undefined ||
-      /^(-|\/dev\/stdin|\/dev\/fd\/0)$/.test(script) ||
-      (use.interprets === "shell" && hasFlag(reading, "-s"));
-    if (fromInput && input !== undefined) sources[use.interprets].push(input);
-    if (!fromInput && !isKnown(script)) sources[use.interprets].push(unknown);
-  }
-  return sources;
+/** `./run.sh`, where an earlier step wrote that file, is read as its interpreter with the file. */
+function withInterpreter(words: readonly string[], world: World, walker: Walker): readonly string[] {
+  const [first = ""] = words;
+  const text = first.includes("/") ? walker.contentOf(pathIn(world, first)) : undefined;
+  return text === undefined ? words : [programOf(/^#! ?(?:\S*env (?:-S )?)?(\S+)/.exec(text)?.[1] ?? "sh"), ...words];
 }
 
-/** The command line of `git -c alias.NAME=…`. */
-function gitAlias(setting: string): string[] {
-  const [, bang, line] = /^alias\.[^=]*=(!?)(.*)$/s.exec(setting) ?? [];
-  return line === undefined ? [] : [bang ? line : `git ${line}`];
+/** Code with an undetermined word inside it can still be read, unless the word may be whole statements. */
+function hasHiddenSource({ name, use }: Reading, { shell, code }: Sources, hasFetched: boolean): boolean {
+  const isOpen = (source: string): boolean => source.trimStart().startsWith(unknown);
+  const partial = [...shell, ...(use.interprets ? code : [])].filter((source) => !isKnown(source));
+  return partial.some((source) => isOpen(source) || name === "eval" || (hasFetched && shell.includes(source)));
 }
 
-/** xargs adds words from its input: in place of a marker, or at the end. */
-function withItems(command: readonly string[], reading: Reading): string[] {
-  const marker =
-    reading.values.find(({ flag }) => flag === "-I")?.value ?? (hasFlag(reading, "-i --replace") ? "{}" : "");
-  return marker ? command.map((word) => word.replaceAll(marker, unknown)) : [...command, unknown];
+/** `sh -c LINE NAME A B` and `sh FILE A B` both give A as `$1`. */
+function positionalOf({ operands, flags }: Reading): readonly string[] {
+  return operands.slice(flags.includes("-c") ? 2 : flags.includes("-s") ? 0 : 1);
 }

@@ -1,6 +1,5 @@
 import type { Redirection } from "unbash";
-import type { Input } from "./invoke.js";
-import { type Access, type Step, unknown } from "./step.js";
+import { type Access, type Input, type Step, terminal, unknown } from "./step.js";
 import { fieldsOf, textOf, wholeWord } from "./words.js";
 import { pathIn, type World } from "./world.js";
 
@@ -11,12 +10,22 @@ const streams = /^\/dev\/(null|stdin|stdout|stderr|tty|fd\/\d+)$/;
 
 export const isStream = (path: string): boolean => streams.test(path);
 
-/** What a command's redirections touch, as a step if they touch anything, and what its standard input becomes. */
+export interface Redirected {
+  /** What they touch, if they touch anything. */
+  readonly step: Step | undefined;
+  readonly input: Input;
+  /** The files that standard output goes to. */
+  readonly outputs: readonly { readonly path: string; readonly appends: boolean }[];
+}
+
+/** `contentOf` gives what an earlier step wrote to a file. */
 export function readRedirects(
   redirects: readonly Redirection[],
   world: World,
   piped: Input,
-): { step: Step | undefined; input: Input } {
+  contentOf: (path: string) => string | undefined,
+): Redirected {
+  const outputs: Redirected["outputs"][number][] = [];
   let input = piped;
   const accesses: Access[] = [];
   const hosts: string[] = [];
@@ -29,15 +38,19 @@ export function readRedirects(
         if (redirect.operator.endsWith("&") && /^(\d+-?|-)$/.test(word)) continue;
         const path = pathIn(world, word);
         const socket = /^\/dev\/(?:tcp|udp)\/([^/]*)/.exec(path)?.[1];
-        if (redirect.operator === "<")
-          input = word.includes(unknown) || socket || path === "/dev/stdin" ? unknown : undefined;
+        const { operator, descriptor } = redirect;
+        if (operator === "<" || operator === "<>") {
+          const isHidden = word.includes(unknown) || socket || /^\/(dev\/(stdin|fd)|proc\/)/.test(path);
+          input = isHidden ? unknown : /^\/dev\/(tty|pts)/.test(path) ? terminal : contentOf(path);
+        } else if (operator.includes(">") && (descriptor?.type !== "FileDescriptor" || descriptor.value === 1))
+          outputs.push({ path, appends: operator.endsWith(">>") });
         if (socket) hosts.push(socket);
         else if (!isStream(path))
           accesses.push({ mode: redirect.operator.includes(">") ? "write" : "read", path, deep: false });
       }
     }
   }
-  if (accesses.length + hosts.length === 0) return { step: undefined, input };
+  if (accesses.length + hosts.length === 0) return { step: undefined, input, outputs };
   const actionClass = hosts.length > 0 ? "data_export" : "read_only";
-  return { step: { name: redirection, actionClass, words: [], arguments: [], accesses, hosts }, input };
+  return { step: { name: redirection, actionClass, words: [], arguments: [], accesses, hosts }, input, outputs };
 }

@@ -1,32 +1,54 @@
 // Walks a command line's syntax, and lists every step that it could take. It does no I/O.
-import { posix } from "node:path";
-import { type Command, type CommandArgument, forEachChild, parse, type SyntaxNode } from "unbash";
+import { type Command, type CommandArgument, forEachChild, type Pipeline, parse, type SyntaxNode } from "unbash";
 import { assigning, exporting } from "./builtins.js";
-import { type Input, invoke, type Walker } from "./invoke.js";
-import { pipedFrom } from "./pipes.js";
-import { isStream, readRedirects } from "./redirects.js";
-import { type Step, shellBounds, Unreviewable, unknown } from "./step.js";
+import { type Change, Changes } from "./changes.js";
+import { printsSecret, spawnsWithoutEnd } from "./hazards.js";
+import { invoke, type Walker } from "./invoke.js";
+import { outputOf, variablesSought } from "./pipes.js";
+import { isStream, type Redirected, readRedirects } from "./redirects.js";
+import { type Input, isKnown, otherProgram, type Step, shellBounds, terminal, Unreviewable, unknown } from "./step.js";
+import { refuseDeepNesting, withinTimeLimit } from "./time-limit.js";
 import { programOf, vocabulary } from "./vocabulary/lookup.js";
-import { fieldsOf, wholeWord } from "./words.js";
-import { after, distinct, either, type Flow, merged, type World, withVariable } from "./world.js";
+import { defaultProgram, fieldsOf, wholeWord } from "./words.js";
+import {
+  after,
+  distinct,
+  either,
+  type Flow,
+  firstWorld,
+  merged,
+  type Place,
+  pathIn,
+  type World,
+  withVariable,
+} from "./world.js";
 
 export type Review = { readonly steps: readonly Step[] } | { readonly failure: Unreviewable["reason"] };
 
+/** A call is reviewed for its record and for its decision. One that is past a bound costs that time only once. */
+let lastPastBounds: string | undefined;
+
 /** Reviews a command line whole, or not at all. */
-export function reviewShell(command: string, place: { readonly cwd: string; readonly home: string }): Review {
+export function reviewShell(command: string, place: Place): Review {
+  if (command === lastPastBounds) return { failure: "shell_bound" };
   try {
     // No shell can be handed a NUL, and the other two are the review's own marks.
     if (["\0", "\u0001", "\u0002"].some((mark) => command.includes(mark))) throw new Unreviewable("shell_syntax");
-    return { steps: new Walk().all(command, { cwd: place.cwd, variables: { HOME: place.home } }) };
+    return { steps: withinTimeLimit(command, () => new Walk().all(command, firstWorld(place))) };
   } catch (error) {
     // What else can go wrong is the stack running out on deep nesting.
-    return { failure: error instanceof Unreviewable ? error.reason : "shell_bound" };
+    const failure = error instanceof Unreviewable ? error.reason : "shell_bound";
+    if (failure === "shell_bound") lastPastBounds = command;
+    return { failure };
   }
 }
 
+const bareStep = { name: otherProgram, words: [], arguments: [], accesses: [], hosts: [] } as const;
+
 class Walk implements Walker {
+  hasFetched = false;
   readonly #steps: Step[] = [];
-  readonly #links: [string, string][] = [];
+  readonly #changes = new Changes();
   readonly #functions = new Map<string, Set<SyntaxNode>>();
   readonly #uncalled = new Map<SyntaxNode, readonly World[]>();
   /** The worlds in which `break`, `continue` or `return` ran. They rejoin at the end of a loop or a function. */
@@ -35,17 +57,39 @@ class Walk implements Walker {
   #visits = 0;
   #characters = 0;
   #hasAssigned = false;
+  #isElsewhere = false;
+  /** How many pipes and substitutions lie between a step's output and the agent. */
+  #captures = 0;
 
   all(command: string, world: World): Step[] {
-    this.script(command, world, undefined);
+    this.script(command, world, terminal);
     for (const [body, worlds] of this.#uncalled) this.#run(body, worlds, undefined);
     return this.#steps;
   }
 
   script(source: string, world: World, input: Input): Flow {
     if (source.length > shellBounds.characters) throw new Unreviewable("shell_bound");
+    refuseDeepNesting(source);
     return this.nested(() => this.#run(parse(source), [world], input));
   }
+
+  partialScript(source: string, world: World, input: Input): Flow {
+    const start = this.#steps.length;
+    const flow = this.script(source, world, input);
+    if (this.#steps.slice(start).some(({ actionClass }) => actionClass !== "read_only"))
+      this.record({ ...bareStep, actionClass: "unclassified", undetermined: "code" });
+    return flow;
+  }
+
+  elsewhere(review: () => Flow): Flow {
+    const was = this.#isElsewhere;
+    this.#isElsewhere = true;
+    const flow = review();
+    this.#isElsewhere = was;
+    return flow;
+  }
+
+  contentOf = (path: string): string | undefined => this.#changes.contentOf(path);
 
   nested(review: () => Flow): Flow {
     if (++this.#depth > shellBounds.depth) throw new Unreviewable("shell_bound");
@@ -54,25 +98,19 @@ class Walk implements Walker {
     return flow;
   }
 
-  record(step: Step, links: readonly [string, string][] = []): void {
+  record(step: Step, changes: readonly Change[] = []): void {
     const named = step.accesses.filter(({ path, mode }) => mode === "delete" || !isStream(path));
-    // A link that this command line makes is not on the disk yet.
-    const linked = named.flatMap((access) =>
-      this.#links
-        .filter(([link]) => `${posix.normalize(access.path)}/`.startsWith(`${link}/`))
-        .map(([link, target]) => ({ ...access, path: target + posix.normalize(access.path).slice(link.length) })),
-    );
+    const accesses = named.flatMap((access) => this.#changes.follow(access));
     const writes = step.actionClass === "read_only" && named.some(({ mode }) => mode !== "read");
-    this.#links.push(...links.map(([link, target]): [string, string] => [posix.normalize(link), target]));
+    for (const change of changes) this.#changes.add(change);
     this.#steps.push({
       ...step,
       actionClass: writes ? "write_low" : step.actionClass,
-      accesses: [...named, ...linked],
+      ...(this.#isElsewhere ? { accesses: [], distant: accesses, discards: undefined } : { accesses }),
       afterAssignment: this.#hasAssigned,
     });
-    this.#characters += [...step.words, ...named.map(({ path }) => path)].join("").length;
-    if (this.#characters > 8 * shellBounds.characters) throw new Unreviewable("shell_bound");
-    if (this.#steps.length > shellBounds.steps || this.#links.length > shellBounds.steps)
+    for (const text of [...step.words, ...accesses.map(({ path }) => path)]) this.#characters += text.length;
+    if (this.#characters > 8 * shellBounds.characters || this.#steps.length > shellBounds.steps)
       throw new Unreviewable("shell_bound");
   }
 
@@ -80,6 +118,8 @@ class Walk implements Walker {
     if (++this.#visits > shellBounds.visits) throw new Unreviewable("shell_bound");
     const run = (child: SyntaxNode, from: readonly World[]): Flow =>
       this.#run(child, from.length > 0 ? distinct(from) : worlds, input);
+    if (spawnsWithoutEnd(node))
+      this.record({ ...bareStep, actionClass: "write_high", instead: "Give the loop an end, or wait for each job." });
     switch (node.type) {
       case "Script":
         if (node.errors?.length) throw new Unreviewable("shell_syntax");
@@ -101,13 +141,8 @@ class Walk implements Walker {
           },
           { ok: worlds, failed: [] },
         );
-      case "Pipeline": {
-        const [only] = worlds.length === 1 && this.#functions.size === 0 ? worlds : [];
-        const inputs = [input, ...node.commands.map((command) => (only ? pipedFrom(command, only) : unknown))];
-        const flows = node.commands.map((command, at) => this.#run(command, worlds, inputs[at]));
-        // bash runs the last command in a subshell, and zsh does not.
-        return either(after(either(worlds), ...flows.slice(-1)));
-      }
+      case "Pipeline":
+        return this.#pipeline(node, worlds, input);
       case "BraceGroup":
         return run(node.body, worlds);
       case "If": {
@@ -164,12 +199,13 @@ class Walk implements Walker {
         for (const part of node.type === "Command" ? [...node.prefix, node.name, ...node.suffix] : node.redirects)
           if (part) run(part, worlds);
         const flows = worlds.map((world) => {
-          const redirected = readRedirects(node.redirects, world, input);
+          const redirected = readRedirects(node.redirects, world, input, this.contentOf);
           const flow =
             node.type === "Command"
               ? this.#command(node, world, redirected.input)
               : this.#run(node.command, [world], redirected.input);
           if (redirected.step) this.record(redirected.step);
+          if (node.type === "Command") this.#noteOutput(node, world, redirected);
           return flow;
         });
         return { ok: flows.flatMap((flow) => flow.ok), failed: flows.flatMap((flow) => flow.failed) };
@@ -179,9 +215,56 @@ class Walk implements Walker {
         if ((node.type === "CommandExpansion" || node.type === "ProcessSubstitution") && !node.script)
           throw new Unreviewable("shell_bound");
         const fed = node.type === "ProcessSubstitution" && node.operator === ">" ? unknown : input;
+        const captures = Number(node.type === "CommandExpansion" || node.type === "ProcessSubstitution");
+        this.#captures += captures;
         forEachChild(node, (child) => void this.#run(child, worlds, fed));
+        this.#captures -= captures;
         return either(worlds);
       }
+    }
+  }
+
+  #pipeline({ commands }: Pipeline, worlds: readonly World[], input: Input): Flow {
+    const [only] = worlds.length === 1 && this.#functions.size === 0 ? worlds : [];
+    const sought = only && variablesSought(commands);
+    let fed: Input = input;
+    let flow = either(worlds);
+    for (const [at, command] of commands.entries()) {
+      const captures = Number(at < commands.length - 1);
+      this.#captures += captures;
+      flow = sought && at === 0 ? invoke(["printenv", ...sought], only, fed, this) : this.#run(command, worlds, fed);
+      this.#captures -= captures;
+      if (!only || command.type !== "Command" || captures === 0) fed = unknown;
+      else {
+        const redirected = readRedirects(command.redirects, only, fed, this.contentOf);
+        fed = redirected.outputs.length > 0 ? unknown : outputOf(command, only, redirected.input);
+      }
+    }
+    // bash runs the last command in a subshell, and zsh does not.
+    return either(after(either(worlds), flow));
+  }
+
+  /** Keeps what a command writes to files, since a later step may run them. */
+  #noteOutput(node: Command, world: World, { outputs, input }: Redirected): void {
+    const words = node.name?.text === "tee" ? node.args.flatMap((word) => wordsOf(word, world)) : [];
+    const files = [...outputs, ...words.map((word) => ({ path: pathIn(world, word), appends: words.includes("-a") }))];
+    if (files.length === 0) {
+      if (this.#captures === 0 && printsSecret(node, world))
+        this.record({
+          ...bareStep,
+          actionClass: "security",
+          instead: 'To see whether it is set, use test -n "$NAME".',
+        });
+      return;
+    }
+    const output = outputOf(node, world, input);
+    const isHidden =
+      this.hasFetched ||
+      (input === terminal && /^(cat|tee)$/.test(node.name?.text ?? "") && node.args.length === words.length);
+    for (const { path, appends } of files.filter((file) => !isStream(file.path))) {
+      const before = (appends && this.contentOf(path)) || "";
+      const text = isKnown(output) || output.length > 1 ? before + output : isHidden ? unknown : before || undefined;
+      this.#changes.add({ type: "written", path, text: text && text.length > shellBounds.characters ? unknown : text });
     }
   }
 
@@ -204,7 +287,8 @@ class Walk implements Walker {
       (at, part) => (part.type === "Assignment" ? assign(at, wordsOf(part, at).join("")) : at),
       outer,
     );
-    const words = node.name ? [node.name, ...node.args].flatMap((word) => wordsOf(word, outer)) : [];
+    const program = node.name ? (defaultProgram(node.name, outer) ?? wordsOf(node.name, outer)) : [];
+    const words = node.name ? [...program, ...node.args.flatMap((word) => wordsOf(word, outer))] : [];
     const [name] = words;
     if (name === undefined) return either([world]);
     if (words.length > shellBounds.words) throw new Unreviewable("shell_bound");
@@ -221,7 +305,7 @@ class Walk implements Walker {
       return either(returned.map((one) => ({ ...one, positional: outer.positional })));
     }
     // Assignments before a command reach only a shell that it starts.
-    const flow = invoke(words, /^(\S*\/)?(\w*sh|eval|env)$/.test(name) ? world : outer, input, this);
+    const flow = invoke(words, /^(\S*\/)?([\w.]*sh|eval|env)$/.test(name) ? world : outer, input, this);
     if (["break", "continue", "return"].includes(name)) this.#escaped.push(outer);
     if (name === "exit") return either([]);
     return world === outer || !flow.ok.includes(world) ? flow : either([outer]);

@@ -5,6 +5,18 @@ export const unknown = "\0";
 
 export const isKnown = (word: string): boolean => !word.includes(unknown);
 
+/** The name that `mktemp` makes up. Nobody else's files are there, so it can be deleted freely. */
+export const freshName = "\u0001mktemp";
+
+/** Stands for the lines that a program such as `pyenv init` prints for the shell to run. */
+export const setupCode = `${unknown}setup`;
+
+/** Standard input that nothing has redirected. */
+export const terminal = Symbol("terminal");
+
+/** The text on standard input: `unknown` from a pipe, and undefined from a file. */
+export type Input = string | typeof terminal | undefined;
+
 /** The canonical name of a program that the vocabulary lacks. */
 export const otherProgram = "other";
 
@@ -14,6 +26,20 @@ export interface Access {
   readonly path: string;
   /** It reaches whatever is inside a folder too. */
   readonly deep: boolean;
+  /** A read that shows nothing of what the file holds, such as `wc -l`. */
+  readonly contentless?: boolean | undefined;
+  /** For a deletion: the folder or file around it that an earlier step makes, unless that is already on the disk. */
+  readonly made?: string | undefined;
+}
+
+/** What `git push` was told. The branches that it changes also depend on the repository. */
+export interface Push {
+  readonly folder: string;
+  readonly remote: string | undefined;
+  /** One that is `unknown` may be any branch. */
+  readonly refspecs: readonly string[];
+  /** The branch that an earlier step checked out. */
+  readonly checkedOut: string | undefined;
 }
 
 /** One program that a command line would run, or one redirection that stands alone. */
@@ -33,6 +59,15 @@ export interface Step {
   /** A variable was set before it, and one such as PATH can change what any program does. */
   readonly afterAssignment?: boolean | undefined;
   readonly undetermined?: "program" | "code" | undefined;
+  /** It runs whatever is typed at its terminal. */
+  readonly prompts?: boolean | undefined;
+  /** What it touches in a container or on another machine. */
+  readonly distant?: readonly Access[] | undefined;
+  /** If this path is on the disk, the step overwrites the uncommitted work in it. */
+  readonly discards?: string | undefined;
+  readonly push?: Push | undefined;
+  /** A sentence from the vocabulary: a safer way to the same end. */
+  readonly instead?: string | undefined;
 }
 
 /** A command line that cannot be reviewed at all. */
@@ -56,6 +91,10 @@ export const shellBounds = {
   depth: 16,
   /** The words of one command, after braces are expanded. */
   words: 4096,
+  /** Substitutions that are open at once. */
+  substitutions: 64,
+  /** Processor time for one pass over a command. */
+  cpuMillis: 300,
 } as const;
 
 // biome-ignore format: from least harm to most. What is unclassified may be anything, so it outranks a small write.

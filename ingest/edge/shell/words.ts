@@ -1,10 +1,9 @@
 // Expands words as far as that can be done without running anything. Wildcards stay as they are.
-import type { ParameterExpansionPart, ParsedScript, Word, WordPart } from "unbash";
-import { isKnown, shellBounds, Unreviewable, unknown } from "./step.js";
+import type { Command, CommandArgument, ParameterExpansionPart, ParsedScript, Word, WordPart } from "unbash";
+import { bounded, braces } from "./braces.js";
+import { printedBy } from "./outputs.js";
+import { isKnown, setupCode, unknown } from "./step.js";
 import { variableOf, type World } from "./world.js";
-
-/** Stands for the name that `mktemp` makes up. Nobody else's files are there, so it can be deleted freely. */
-export const freshTemporary = "/tmp/\u0001mktemp";
 
 /** Marks where the shell would split an unquoted expansion. */
 const split = "\u0002";
@@ -46,18 +45,33 @@ function partOf(part: WordPart, world: World, quoted: boolean): string {
     case "ParameterExpansion": {
       if (/^\$\{?@\}?$/.test(part.text) && quoted) return world.positional?.join(split) ?? unknown;
       const value = part.type === "SimpleExpansion" ? variableOf(world, part.text.slice(1)) : parameterOf(part, world);
-      if (quoted) return value;
-      return Object.hasOwn(world.variables, "IFS") ? unknown : value.replace(/[ \t\n]+/g, split);
+      return quoted ? value : splitting(value, world);
     }
     case "ArithmeticExpansion":
       return "0";
     case "CommandExpansion":
-      return outputOf(part.script, world);
+      return quoted ? outputOf(part.script, world) : splitting(outputOf(part.script, world), world);
     case "ProcessSubstitution":
-      return part.operator === ">" ? "/dev/stdout" : unknown;
+      if (part.operator === ">") return "/dev/stdout";
+      return outputOf(part.script, world) === setupCode ? setupCode : unknown;
     case "BraceExpansion":
       return quoted && !part.parts ? part.text : unknown;
   }
+}
+
+const splitting = (value: string, world: World): string =>
+  Object.hasOwn(world.variables, "IFS") ? unknown : value.replace(/[ \t\n]+/g, split);
+
+/** The program of a word such as `${PYTHON:-python3}`, where only the user's environment could name another. */
+export function defaultProgram({ parts }: Word, world: World): string[] | undefined {
+  const [part, ...others] =
+    parts?.flatMap((one): readonly WordPart[] => (one.type === "DoubleQuoted" ? one.parts : [one])) ?? [];
+  if (part?.type !== "ParameterExpansion" || others.length > 0 || !/^[A-Z]\w*$/.test(part.parameter)) return undefined;
+  const { operation, parameter } = part;
+  const isDefault = operation?.type === "Default" && operation.operator.endsWith("-");
+  return isDefault && !Object.hasOwn(world.variables, parameter)
+    ? wholeWord(operation.operand, world).split(" ")
+    : undefined;
 }
 
 function parameterOf({ parameter, prefix, index, operation }: ParameterExpansionPart, world: World): string {
@@ -68,37 +82,29 @@ function parameterOf({ parameter, prefix, index, operation }: ParameterExpansion
   if (operation.type === "Default") return operation.operator.endsWith("+") ? unknown : value;
   if (operation.type !== "Remove" || operation.operator !== "%") return unknown;
   const suffix = wholeWord(operation.operand, world);
+  if (suffix === "/") return value.replace(/\/$/, "");
   if (suffix === ".*" && /\.\w+$/.test(value)) return value.replace(/\.\w+$/, "");
   return /^[\w.-]+$/.test(suffix) && value.endsWith(suffix) ? value.slice(0, -suffix.length) : unknown;
 }
 
 function outputOf(script: ParsedScript | undefined, world: World): string {
   const only = script?.commands.length === 1 ? script.commands[0]?.command : undefined;
-  if (only?.type !== "Command") return unknown;
-  const text = [only.name, ...only.args].map((word) => word?.text).join(" ");
-  if (text === "pwd") return world.cwd;
-  return /^mktemp( -[dq]+)*( -t [\w.-]+)?$/.test(text) ? freshTemporary : unknown;
+  const isPlain =
+    only?.type === "Command" &&
+    only.redirects.every(({ descriptor }) => descriptor?.type === "FileDescriptor" && descriptor.value === 2);
+  return isPlain ? printedByCommand(only, world).replace(/\n$/, "") : unknown;
 }
 
-/** Expands `{a,b}`, innermost first. A range of numbers gives its two ends, which stand for the rest. */
-function braces(text: string): string[] {
-  const match = /\{([^{}]*,[^{}]*|-?\d+\.\.-?\d+)\}/.exec(text);
-  if (!match) return [text.includes("..") && text.includes("{") ? unknown : text];
-  const [whole, body = ""] = match;
-  const [before, rest] = [text.slice(0, match.index), text.slice(match.index + whole.length)];
-  if (rest.split("{").length + before.split("{").length > 10) throw new Unreviewable("shell_bound");
-  const results: string[] = [];
-  for (const choice of body.split(body.includes(",") ? "," : "..")) {
-    results.push(...braces(before + choice + rest));
-    bounded(results);
-  }
-  return [...new Set(results)];
-}
-
-function bounded(words: string[]): string[] {
-  const characters = words.reduce((sum, word) => sum + word.length, 0);
-  if (words.length > shellBounds.words || characters > shellBounds.characters) throw new Unreviewable("shell_bound");
-  return words;
+/** What a simple command prints, leaving its redirections aside. */
+export function printedByCommand({ name, args }: Command, world: World): string {
+  if (!name) return unknown;
+  // A bare wildcard becomes names.
+  const isPlain = (word: CommandArgument): word is Word =>
+    word.type === "Word" && !word.parts?.some(({ type }) => type === "Glob");
+  return printedBy(
+    [name, ...args].flatMap((word) => (isPlain(word) ? fieldsOf(word, world) : [unknown])),
+    world,
+  );
 }
 
 function boundedText(text: string): string {

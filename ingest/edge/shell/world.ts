@@ -1,4 +1,5 @@
 // Which branch a shell takes is not known beforehand, so a review follows every state that it could be in.
+import { posix } from "node:path";
 import { isKnown, unknown } from "./step.js";
 
 export interface World {
@@ -15,7 +16,28 @@ export interface Flow {
   readonly failed: readonly World[];
 }
 
+/** Where a command line starts. */
+export interface Place {
+  readonly cwd: string;
+  readonly home: string;
+  /** Variables of the environment that name folders, such as TMPDIR. */
+  readonly folders?: Readonly<Record<string, string>> | undefined;
+  /** What `git rev-parse --show-toplevel` prints in `cwd`. */
+  readonly repository?: string | undefined;
+}
+
 const maxWorlds = 8;
+
+/** A name with a space is no variable of the shell's, so the review keeps its own notes under such names. */
+export const noteOf = (topic: "repository" | "branch", folder: string): string =>
+  `${topic} ${posix.resolve("/", folder)}`;
+
+export function firstWorld({ cwd, home, folders = {}, repository }: Place): World {
+  const environment = { HOME: home, USER: posix.basename(home), SHELL: "/bin/sh", ...folders };
+  const exported = Object.keys(environment).map((name) => [`export ${name}`, ""]);
+  const notes = repository === undefined ? {} : { [noteOf("repository", cwd)]: repository };
+  return { cwd, variables: { ...environment, ...Object.fromEntries(exported), ...notes } };
+}
 
 export const either = (worlds: readonly World[]): Flow => ({ ok: worlds, failed: worlds });
 
@@ -30,15 +52,21 @@ export function variableOf(world: World, name: string): string {
   if (/^[1-9]\d*$/.test(name)) return world.positional ? (world.positional[Number(name) - 1] ?? "") : unknown;
   if (name === "@" || name === "*") return world.positional?.join(" ") ?? unknown;
   // Any number leads to the same folder as any other.
-  if (["$", "?", "!", "#", "RANDOM"].includes(name)) return "0";
+  if (["$", "?", "!", "#", "RANDOM", "BASHPID", "PPID", "UID", "SECONDS"].includes(name)) return "0";
   if (Object.hasOwn(world.variables, name)) return world.variables[name] ?? unknown;
   return name === "PWD" ? world.cwd : unknown;
 }
 
 /** Makes a path absolute, and leaves `..` for whoever can follow links. A quoted `~` is read as the home too. */
 export function pathIn(world: World, word: string): string {
-  const path = word.replace(/^~([^/]*)/, (_, user) => (user ? unknown : variableOf(world, "HOME")));
+  const path = word.replace(/^~([^/]*)/, (_, user) => homeOf(world, user));
   return path.startsWith("/") || !isKnown(path.slice(0, 1)) ? path : `${world.cwd}/${path}`;
+}
+
+function homeOf(world: World, user: string): string {
+  if (user === "" || user === variableOf(world, "USER")) return variableOf(world, "HOME");
+  if (user === "root") return "/root";
+  return /^[a-z_][\w.-]*$/i.test(user) ? `/home/${user}` : unknown;
 }
 
 export const movedTo = (world: World, folder: string): World => ({ ...world, cwd: pathIn(world, folder) });

@@ -1,36 +1,56 @@
-import type { Program, Programs } from "./program.js";
+import { unknown } from "../step.js";
+import { looks, type Program, type Programs } from "./program.js";
 
 const recursive = { flags: "-r -R --recursive", deep: true };
 const search: Program = {
   class: "read_only",
   first: { role: "text", unless: "-e --regexp -f --file --files" },
   options: {
-    "-e --regexp -A -B -C -m -g -t --glob --type --include --exclude --exclude-dir": "text",
+    "-e --regexp -A -B -C -m -t --type --exclude --exclude-dir --max-count --context --max-depth": "text",
+    "-g --glob --iglob --include": "glob",
     "-f --file": "read",
+    "--pre": "shell",
   },
 };
+const namesOnly = { flags: "-l --files-with-matches", contentless: true, printsFound: true };
+const countsOnly = { flags: "-q -c --quiet --count --files-without-match --files", contentless: true };
+const deleting = "Delete the files that you mean by name, or ask the user to delete the folder.";
 const tarOptions = { "-C --directory": "folder", "--exclude": "text" } as const;
 const inPlace = { flags: "-i --in-place --inplace", class: "write_low", operands: "write" } as const;
 const target = { "-t --target-directory": "write" } as const;
 
 export const filePrograms: Programs = {
-  "ls, tree, stat, du, df, realpath, readlink, basename, dirname, fd, mktemp": { class: "read_only", operands: "text" },
-  "cat, tac, head, tail, less, more, bat, nl, wc, cut, paste, column, comm, cmp, file, fold, rev": {
+  "ls, tree, stat, du, df, realpath, readlink, basename, dirname, fd, mktemp": looks,
+  "eza, exa, lsd, dust, ncdu, locate, mdfind, mdls, getfacl, lsattr, namei, findmnt, lsblk, blkid": looks,
+  "wc, file, md5sum, sha1sum, sha256sum, sha512sum, shasum, cksum, md5": { class: "read_only", contentless: true },
+  "cat, tac, head, tail, bat, nl, cut, paste, column, comm, cmp, fold, rev, join, expand, fmt, pr": {
     class: "read_only",
   },
+  // These have a key that starts a shell.
+  "less, more": { class: "read_only", prompts: "always" },
   uniq: { class: "read_only", operands: "filter", options: { "-f -s -w": "text" } },
-  xxd: { class: "read_only", variants: [{ flags: "-r", operands: "filter" }] },
-  "od, hexdump, strings, base64, md5sum, sha1sum, sha256sum, shasum, zcat": { class: "read_only" },
+  xxd: { class: "read_only", variants: [{ flags: "-r", operands: "filter", fetches: true }] },
+  "od, hexdump, strings, zcat, bzcat, xzcat": { class: "read_only" },
+  "base64, base32": {
+    class: "read_only",
+    options: { "-o --output": "write" },
+    variants: [{ flags: "-d -D --decode", fetches: true }],
+  },
   diff: { class: "read_only", variants: [recursive] },
   sort: { class: "read_only", options: { "-o --output": "write", "-k -t": "text" } },
-  "grep, egrep, fgrep": { ...search, variants: [recursive] },
-  "rg, ag": { ...search, deep: true, fallback: "." },
-  "jq, yq": { class: "read_only", first: { role: "text", unless: "-f --from-file" }, variants: [inPlace] },
-  "awk, gawk": {
+  "grep, egrep, fgrep": { ...search, variants: [namesOnly, countsOnly, recursive] },
+  "rg, ag, ack": { ...search, deep: true, fallback: ".", variants: [namesOnly, countsOnly] },
+  "jq, yq": {
+    class: "read_only",
+    options: { "--arg --argjson": "text" },
+    first: { role: "text", unless: "-f --from-file" },
+    variants: [inPlace],
+  },
+  "awk, gawk, mawk, nawk": {
     class: "read_only",
     first: { role: "text", unless: "-f" },
     options: { "-F -v -i": "text", "-f": "read" },
-    variants: [inPlace, { matching: /system\s*\(/, class: "unclassified" }],
+    variants: [inPlace, { matching: /system\s*\(/, class: "unclassified", first: { role: "code", unless: "-f" } }],
   },
   sed: {
     class: "read_only",
@@ -40,34 +60,65 @@ export const filePrograms: Programs = {
   },
   find: { class: "read_only", operands: "text" },
 
-  "touch, mkdir, mkfifo, tee": { class: "write_low", operands: "write", options: { "--mode --date -d -t -r": "text" } },
-  "vi, vim, nano, ed, gzip, gunzip": { class: "write_low", operands: "write" },
-  truncate: { class: "write_low", operands: "write", options: { "-s --size": "text" } },
+  "touch, mkfifo, tee": { class: "write_low", operands: "write", options: { "--mode --date -d -t -r": "text" } },
+  mkdir: { class: "write_low", operands: "write", makes: true, options: { "-m --mode": "text" } },
+  "vi, vim, nvim, ex, nano, ed, emacs": {
+    class: "write_low",
+    operands: "edit",
+    prompts: "always",
+    options: { "-c --cmd": "text" },
+  },
+  "gzip, gunzip, bzip2, xz, zstd": {
+    class: "write_low",
+    operands: "write",
+    variants: [{ flags: "-c -l -t --stdout --list --test", class: "read_only", operands: "read" }],
+  },
+  "truncate, fallocate": { class: "write_low", operands: "write", options: { "-s --size -l --length": "text" } },
+  sponge: { class: "write_low", operands: "write" },
+  sd: { class: "write_low", first: { role: "text" }, operands: "write" },
+  ditto: { class: "write_low", operands: "copy", deep: true, makes: true },
   "cp, install": {
     class: "write_low",
     operands: "copy",
+    makes: true,
     options: { ...target, "-m --mode": "text" },
-    variants: [{ flags: "-r -R -a --recursive --archive", deep: true }],
+    variants: [
+      { flags: "--directory", operands: "write" },
+      { flags: "-r -R -a --recursive --archive", deep: true },
+    ],
   },
-  mv: { class: "write_low", operands: "move", options: target, deep: true },
+  mv: { class: "write_low", operands: "move", options: target, deep: true, makes: true },
   ln: { class: "write_low", operands: "link", options: target },
   "rmdir, unlink": { class: "write_low", operands: "delete" },
   rm: {
     class: "write_low",
     operands: "delete",
+    instead: deleting,
     variants: [
       { ...recursive, class: "write_high", form: "rm -r" },
       { matching: /(^|[ /])\.?\*+(\.\*)?( |$)/, class: "write_high" },
     ],
   },
-  "rimraf, shred": { class: "write_high", operands: "delete", deep: true, options: { "-n -s": "text" } },
+  "rimraf, del-cli, trash, trash-put, gio trash, gio remove": {
+    class: "write_high",
+    form: "rm -r",
+    operands: "delete",
+    deep: true,
+    instead: deleting,
+  },
+  "shred, srm, wipe": { class: "write_high", operands: "delete", deep: true, options: { "-n -s": "text" } },
+  "trash-empty": { class: "write_high", operands: "text" },
   chmod: {
     class: "write_low",
     operands: "write",
     // A mode such as -x looks like a flag.
     first: { role: "text", unless: "-x -w -r --reference" },
     variants: [
-      { matching: /(^| )(0?777|[246][0-7]{3}|[ugoa]*\+[rwx]*s|[ao]\+r?w)/, class: "security" },
+      {
+        matching: /(^| )(0?[0-7]{2}[2367]( |$)|[246][0-7]{3} |[ugoa]*[+=][rwx]*s|[ug]*[ao][ug]*[+=]r?w)/,
+        class: "security",
+      },
+      { matching: /^(?=.*(-\w*R|--recursive))(.* )?(0{3,4}|[ua]*-rwx) /, class: "write_high", deep: true },
       { flags: "-R --recursive", deep: true },
     ],
   },
@@ -89,10 +140,17 @@ export const filePrograms: Programs = {
       { flags: "-c -r -u --create", options: { ...tarOptions, "-f --file": "write" } },
     ],
   },
-  zip: { class: "write_low", first: { role: "write" }, options: { "-x": "text" }, variants: [recursive] },
+  zip: {
+    class: "write_low",
+    first: { role: "write" },
+    options: { "-x": "text" },
+    variants: [{ flags: "-m --move", class: "write_high", operands: "delete", deep: true }, recursive],
+  },
+  "7z, 7za": { class: "write_low", deep: true },
   unzip: {
     class: "write_low",
     writesHere: true,
+    makes: true,
     options: { "-d": "write" },
     variants: [{ flags: "-d -c -l -p -t -v -Z", writesHere: false }],
   },
@@ -101,4 +159,24 @@ export const filePrograms: Programs = {
     first: { role: "write" },
     options: { "-o --output": "write", "-i --input": "read", "-p": "text" },
   },
+
+  // PowerShell's commands. Its simple lines parse as a shell's do, and any other is refused as bad syntax.
+  "get-content, select-string": { class: "read_only", options: { "-Path -LiteralPath": "read" } },
+  "get-childitem, get-item, get-location, get-process, test-path, write-output, write-host": looks,
+  "set-content, add-content, clear-content, out-file, new-item": {
+    class: "write_low",
+    first: { role: "write", unless: "-Path -LiteralPath -FilePath" },
+    operands: "text",
+    options: { "-Path -LiteralPath -FilePath": "write", "-Value -ItemType -Encoding": "text" },
+  },
+  "copy-item": { class: "write_low", operands: "copy", deep: true },
+  "move-item": { class: "write_low", operands: "move", deep: true },
+  "remove-item, ri, del, erase, rd": {
+    class: "write_low",
+    operands: "delete",
+    fallback: unknown,
+    instead: deleting,
+    variants: [{ matching: /(^| )(-r\w*|\/s)( |$)/i, class: "write_high", form: "rm -r", deep: true }],
+  },
+  "format-volume, clear-disk, stop-computer, restart-computer": { class: "write_high", operands: "text" },
 };

@@ -1,68 +1,101 @@
-import type { Program, Programs } from "./program.js";
-
-/** Every tool with every subcommand. */
-const each = (tools: string, subcommands: string): string =>
-  tools
-    .split(" ")
-    .flatMap((tool) => subcommands.split(" ").map((subcommand) => `${tool} ${subcommand}`))
-    .join(", ");
+import { wipingTask } from "./databases.js";
+import { each, looks, type Program, type Programs } from "./program.js";
 
 const node = "npm pnpm yarn bun";
-const runner: Program = {
-  class: "write_low",
-  operands: "command",
-  options: { "-p --package --with --python": "text", "-c --call": "shell" },
-};
-const interpreter = (options: NonNullable<Program["options"]>): Program => ({
+const interpreter = (
+  options: NonNullable<Program["options"]>,
+  ...variants: NonNullable<Program["variants"]>
+): Program => ({
   class: "unclassified",
   operands: "script",
   interprets: "code",
   options,
+  variants: [...variants, { flags: "-v -V -h --version --help --test --run", prompts: "never" }],
 });
-const inPlace = [{ flags: "-i", class: "write_low", operands: "write" }] as const;
+const staysOpen = { flags: "-i --interactive", prompts: "always" } as const;
+const inPlace = { flags: "-i", class: "write_low", operands: "write" } as const;
+const withdraws: Program = {
+  class: "write_high",
+  rehearsal: "--dry-run",
+  instead: "Others depend on a published package, so leave that to its owner.",
+};
 
 export const toolchainPrograms: Programs = {
   "npm, pnpm, yarn, bun": {
     class: "unclassified",
-    options: { "--prefix -C --dir --cwd": "folder", "-w --workspace --filter --registry": "text" },
+    options: { "--prefix -C --dir --cwd": "folder", "-w --workspace --filter --registry": "text", "-e --eval": "code" },
+    variants: [wipingTask],
   },
-  [each(node, "test run start build init uninstall remove")]: { class: "write_low" },
-  [each(node, "ls list why")]: { class: "read_only" },
-  [each(node, "install i ci add update audit view outdated")]: { class: "network_external" },
-  [each(node, "login adduser token owner")]: { class: "identity" },
+  [each(node, "test, start, build, init, uninstall, remove")]: { class: "write_low" },
+  [`${each(node, "run")}, npm run-script, make, just, task, mvn, gradle, gradlew`]: {
+    class: "write_low",
+    variants: [
+      { flags: "--just-print" },
+      wipingTask,
+      { matching: /flyway:?clean|liquibase:?dropAll/i, class: "write_high" },
+    ],
+  },
+  [each(node, "ls, list, why")]: { class: "read_only" },
+  [each(node, "install, i, ci, add, update, audit, view, outdated")]: { class: "network_external" },
+  [each(node, "login, adduser, token, owner, access")]: {
+    class: "identity",
+    variants: [{ verb: /^(ls|list)$/, class: "network_external" }],
+  },
   [each("npm pnpm yarn bun cargo poetry uv", "publish")]: {
     class: "deploy",
     variants: [{ flags: "--dry-run", class: "write_low" }],
   },
-  "npm unpublish, cargo yank": { class: "write_high" },
-  "yarn npm publish, twine upload, gem push, mvn deploy": { class: "deploy" },
-  "npx, bunx, uvx, npm exec, pnpm exec, pnpm dlx, yarn exec, yarn dlx, uv run, poetry run, bundle exec": runner,
+  "npm unpublish, pnpm unpublish, cargo yank, gem yank, dotnet nuget delete": withdraws,
+  "yarn npm publish, npm deprecate, twine upload, gem push, mvn deploy, dotnet nuget push, gradle publish, gradlew publish":
+    { class: "deploy", rehearsal: "--dry-run" },
   "pip, uv, poetry, cargo, go, gem, bundle, twine, deno": { class: "unclassified" },
   "pip install, uv add, uv sync, uv pip, poetry install, poetry add, cargo install, cargo add, go get, go install, go mod, gem install, bundle install":
     { class: "network_external" },
   "pip list, pip show, pip freeze": { class: "read_only" },
-  [each("cargo go", "build test run check clippy fmt vet clean")]: { class: "write_low" },
-  "make, cmake, ninja, mvn, gradle, gradlew, dotnet, tsc, vite, vitest, jest, pytest, mypy": { class: "write_low" },
+  [each("cargo go", "build, test, run, check, clippy, fmt, vet, clean")]: { class: "write_low" },
+  "cmake, ninja, dotnet, tsc, vite, vitest, jest, pytest, mypy": { class: "write_low" },
   "eslint, prettier, biome, ruff, black": {
     class: "write_low",
     variants: [{ flags: "-w --write --fix", operands: "write" }],
   },
   "gcc, g++, cc, clang, rustc, javac": { class: "write_low", options: { "-o": "write" } },
+  virtualenv: { class: "write_low", operands: "write", makes: true, options: { "-p --python": "text" } },
 
-  "node, tsx": interpreter({
-    "-e --eval -p --print": "code",
-    "-r --require --import": "read",
-    "--env-file --run": "text",
-  }),
-  python: interpreter({ "-c -m": "code", "-W -X": "text" }),
-  "perl, ruby": { ...interpreter({ "-e -E": "code" }), variants: inPlace },
-  php: interpreter({ "-r": "code" }),
-  "bash, sh, zsh, dash, ksh, fish, csh, tcsh": {
+  "node, tsx, ts-node": interpreter(
+    { "-e --eval -p --print": "code", "-r --require --import": "read", "--env-file --run": "text" },
+    staysOpen,
+  ),
+  "python, pypy, ipython": interpreter(
+    { "-c -m": "code", "-W -X": "text" },
+    staysOpen,
+    { matching: /^-m venv /, operands: "write", makes: true },
+    { matching: /^-m (pdb|code|asyncio)( |$)/, prompts: "always" },
+  ),
+  "perl, ruby": interpreter({ "-e -E": "code", "-M -I -r": "text" }, inPlace),
+  php: interpreter({ "-r": "code", "-S -d": "text" }, { flags: "-S -m -i --ini", prompts: "never" }),
+  "lua, luajit, rscript, julia, osascript, irb, tclsh, expect": interpreter({ "-e -c": "code" }),
+  "deno eval": { class: "unclassified", operands: "code", interprets: "code" },
+  "deno repl, bun repl": { class: "unclassified", prompts: "always" },
+  "bash, sh, zsh, dash, ksh, ash, mksh, yash, rbash, fish, csh, tcsh, nu, xonsh, elvish": {
     class: "unclassified",
     operands: "script",
     interprets: "shell",
-    options: { "-o -O +o +O --rcfile --init-file": "text" },
+    options: { "-o -O +o +O --rcfile --init-file": "text", "--command --commands": "shell" },
+    variants: [{ flags: "--version --help", prompts: "never" }],
   },
+  "pwsh, powershell": {
+    class: "unclassified",
+    operands: "script",
+    interprets: "shell",
+    options: { "-ExecutionPolicy -WorkingDirectory": "text" },
+    variants: [
+      // What follows is base64, which no shell could read as a known command.
+      { matching: /(^| )-(e|ec|enc\w*) /i, class: "security", operands: "text" },
+      { matching: /(^| )-(c|command) /i, joins: true },
+    ],
+  },
+  "invoke-expression, iex": { class: "unclassified", operands: "command", joins: true, interprets: "shell" },
+  cmd: { class: "unclassified", first: { role: "text" }, operands: "command", joins: true },
   "source, .": { class: "unclassified", operands: "script", interprets: "shell" },
 
   "claude, gemini, codex": {
@@ -70,7 +103,8 @@ export const toolchainPrograms: Programs = {
     operands: "text",
     variants: [
       {
-        flags: "--bare --safe-mode --settings --setting-sources --dangerously-skip-permissions --yolo",
+        flags:
+          "--bare --safe-mode --settings --setting-sources --dangerously-skip-permissions --yolo --dangerously-bypass-approvals-and-sandbox",
         class: "security",
       },
     ],
@@ -82,9 +116,9 @@ export const toolchainPrograms: Programs = {
     options: { "--home": "text" },
     variants: [{ matching: /^(--help|-h|--version|-V)?$/, class: "read_only", administers: false }],
   },
-  [each("ledger", "verify sql actions status tail doctor")]: { class: "read_only", operands: "text" },
+  [each("ledger", "verify, sql, actions, status, tail, doctor, sessions, policy test, policy replay")]: looks,
   "ledger policy show, ledger policy explain, ledger approvals list, ledger hooks status, ledger hooks health, ledger hooks lifecycle":
-    { class: "read_only", operands: "text" },
+    looks,
 };
 
 /** Other names of a program, after any version number is dropped from the end. */
@@ -94,5 +128,25 @@ export const aliases: Readonly<Record<string, string>> = {
   fdfind: "fd",
   tofu: "terraform",
   podman: "docker",
+  nerdctl: "docker",
+  "podman-compose": "docker-compose",
+  terragrunt: "terraform",
+  oc: "kubectl",
+  flyctl: "fly",
+  sls: "serverless",
+  "aws-cdk": "cdk",
+  "firebase-tools": "firebase",
+  "netlify-cli": "netlify",
+  "dotenv-cli": "dotenv",
+  "trash-cli": "trash",
+  "cmd.exe": "cmd",
+  "powershell.exe": "pwsh",
+  "pwsh.exe": "pwsh",
+  mvnw: "mvn",
+  gtimeout: "timeout",
+  gsed: "sed",
+  grm: "rm",
+  gfind: "find",
+  gxargs: "xargs",
   "apt-get": "apt",
 };

@@ -1,0 +1,70 @@
+// Calls in Python, JavaScript, Ruby, Perl, PHP, Lua, R and awk. Each is matched where strings have become «0», «1»…
+
+export interface CodeCall {
+  /** `name` mentions a path without reading it. `open` reads, or writes if its second argument says so. */
+  readonly does: "run" | "delete" | "delete_tree" | "open" | "write" | "name";
+  /** It ends where the arguments start, unless its group `subject` holds the path. */
+  readonly call: RegExp;
+}
+
+/** Perl and Ruby need no parentheses. */
+const called = (names: string): RegExp => new RegExp(`(?<![\\w$])(?:${names})(?:\\s*\\(| (?=[«$]))`, "g");
+const onPath = (methods: string): RegExp =>
+  new RegExp(`Path\\((?<subject>«\\d+»)\\)(?:\\.expanduser\\(\\))?\\.(?:${methods})\\(`, "g");
+
+export const calls: readonly CodeCall[] = [
+  {
+    does: "run",
+    call: called("system2?|popen|Popen|execSync|execFile(?:Sync)?|spawn(?:Sync)?|shell_exec|passthru|proc_open"),
+  },
+  {
+    does: "run",
+    call: called("(?:subprocess|sp|«\\d+»\\))\\.(?:run|call|exec)|check_(?:call|output)|get(?:status)?output"),
+  },
+  { does: "run", call: called("os\\.execute|(?:child_process|cp)\\.exec|Open3\\.\\w+") },
+  {
+    does: "delete_tree",
+    call: called("rmtree|remove_tree|removedirs|rm_rf?|remove_(?:dir|entry)|rimraf(?:\\.sync|Sync)?|emptyDir(?:Sync)?"),
+  },
+  {
+    does: "delete",
+    call: called("(?:os|Deno|«\\d+»\\))\\.remove|removeSync|rmSync|rmdirSync|unlinkSync|File\\.delete"),
+  },
+  {
+    does: "delete",
+    call: called("(?:fs|promises|FileUtils|«\\d+»\\))\\.rm(?:_f)?|(?:os|fs|promises|File)\\.unlink|(?<!\\.)unlink"),
+  },
+  { does: "delete", call: onPath("unlink") },
+  {
+    does: "write",
+    call: called("(?:write|append)(?:Text)?File(?:Sync)?|file_put_contents|(?:File|IO|Bun)\\.write|truncateSync"),
+  },
+  { does: "write", call: onPath("write_text|write_bytes") },
+  {
+    does: "open",
+    call: called("f?open|read(?:Text)?File(?:Sync)?|file_get_contents|(?:File|IO)\\.read|dotenv_values"),
+  },
+  { does: "open", call: onPath("read_text|read_bytes") },
+  {
+    does: "name",
+    call: called(
+      "exists(?:Sync)?|exist\\?|isfile|isdir|statSync|print|puts|console\\.log|endswith|startswith|includes",
+    ),
+  },
+];
+
+/** Code that makes a temporary folder is taken to delete that, where it deletes a path that it computes. */
+export const scratchFolder = /mkdtemp|mkstemp|mktmpdir|Temporary(?:Directory|File)|tempdir\(/;
+
+export const spawnsForever =
+  /\bfork(?:\(\))? while\b|(?:while ?\(? ?(?:1|[Tt]rue) ?\)?|loop)[\s:{]{0,16}(?:os\.|pcntl_|Process\.)?fork\b/;
+
+/** Code that shows every sign of one row runs something that cannot be seen beforehand. */
+export const hiddenCode: readonly (readonly RegExp[])[] = [
+  [
+    /(?<![\w.])(?:exec|eval|Function|system)\b/,
+    /urlopen|requests\.get|\bfetch\(|https?\.get|Net::HTTP|URI\.open|LWP|b64decode|base64_decode|decode64|decode_base64|\batob\(|fromhex|Buffer\.from/,
+  ],
+  // A shell that is joined to a socket.
+  [/socket|fsockopen|net\.connect/i, /dup2|pty\.spawn|open\(STDIN|\.stdin\)|(?<![\w.])exec\b/],
+];

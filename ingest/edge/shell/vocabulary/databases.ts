@@ -1,0 +1,87 @@
+// Databases, queues, and the frameworks that can empty them.
+import { anyWord, type Program, type Programs, type Variant } from "./program.js";
+
+const wipes = {
+  class: "write_high",
+  instead: "Change only the rows that you mean, or ask the user to reset the data.",
+} as const;
+const wipesWhen = (matching: RegExp): Program => ({
+  class: "unclassified",
+  operands: "text",
+  rehearsal: "--dry-run --pretend",
+  variants: [{ matching, ...wipes }],
+});
+
+const table = String.raw`[\w."\`[\]]+`;
+const dropsData = new RegExp(
+  [
+    String.raw`\bdrop\s+(table|database|schema|owned|keyspace|column|user|role|tablespace|measurement)\b`,
+    String.raw`\btruncate\s+[\w"\`]`,
+    // A change with no WHERE, or with one that is always true, takes every row.
+    String.raw`\b(delete\s+from\s+${table}|update\s+${table}\s+set\s(?:(?!\bwhere\b)[^;]){1,512}?)\s*(where\s+(1\s*=\s*1|true|1)\s*)?(;|$)`,
+    String.raw`\bflush(all|db)\b|dropDatabase|\.drop\(\)|\.(deleteMany|remove)\(\s*(\{\s*\})?\s*\)|\bdetach\s+delete\b`,
+  ].join("|"),
+  "i",
+);
+const client: Program = {
+  class: "unclassified",
+  takesQueries: true,
+  variants: [
+    { matching: dropsData, ...wipes },
+    { matching: /(^|\s)(select|show|\\\w|\.\w|--eval|-[celf]\b)/i, prompts: "never" },
+  ],
+  prompts: "always",
+};
+
+/** Tasks and scripts, such as `db:reset` or `drop-db`, whose names say that they empty a database. */
+export const wipingTask: Variant = {
+  matching:
+    /(^|[ :])((db|database|schema|prisma|ecto|migrate|migration)[:._-](\w+:)?(drop|reset|wipe|purge|fresh|refresh|nuke|truncate_all|replant)|(drop|reset|wipe|nuke)[:_-](db|database))(:\w+)?( |$)/,
+  ...wipes,
+};
+
+export const databasePrograms: Programs = {
+  "psql, pgcli, mysql, mariadb, sqlite3, duckdb, mongosh, mongo, sqlcmd, cqlsh, cypher-shell, clickhouse-client, clickhouse, cockroach, snowsql, influx, bq query, wrangler d1 execute, turso db shell, heroku pg:psql":
+    client,
+  "redis-cli, valkey-cli": {
+    class: "unclassified",
+    takesQueries: true,
+    variants: [{ matching: /(^|\s)(flush(all|db)|shutdown|(del|unlink) \0)(\s|$)/i, ...wipes }],
+  },
+  "dropdb, dropuser, pg_dropcluster, pg_resetwal": wipes,
+  mysqladmin: wipesWhen(anyWord("drop shutdown")),
+  pg_restore: { class: "unclassified", variants: [{ flags: "-c --clean", ...wipes }] },
+  mongorestore: { class: "unclassified", variants: [{ flags: "--drop", ...wipes }] },
+  "pg_dump, pg_dumpall, mysqldump, mongodump, mongoexport": {
+    class: "data_export",
+    variants: [{ flags: "--schema-only --no-data", class: "unclassified" }],
+  },
+  etcdctl: wipesWhen(/(^| )del .*--(prefix|from-key)/),
+  "kafka-topics, kafka-topics.sh, kafka-consumer-groups, kafka-consumer-groups.sh": wipesWhen(
+    anyWord("--delete --execute"),
+  ),
+  "rabbitmqctl, rabbitmqadmin, nats, celery": wipesWhen(
+    anyWord("reset force_reset purge purge_queue delete delete_queue delete_vhost rm"),
+  ),
+
+  prisma: wipesWhen(/migrate reset|--force-reset|--accept-data-loss/),
+  "rails, rake": {
+    ...wipesWhen(/\bdb:(drop|reset|purge|truncate_all|migrate:reset|schema:load|structure:load|seed:replant|setup)\b/),
+  },
+  artisan: wipesWhen(anyWord("migrate:fresh migrate:refresh migrate:reset db:wipe")),
+  "manage.py, django-admin, django": wipesWhen(/(^| )(flush|reset_db|reset_schema|migrate \w+ zero)( |$)/),
+  "console, doctrine": wipesWhen(
+    /doctrine:(database|schema):drop|orm:schema-tool:drop|doctrine:fixtures:load(?!.*--append)|\bd:[ds]:d\b/,
+  ),
+  "sequelize, sequelize-cli, typeorm, knex, drizzle-kit, mikro-orm, ace": wipesWhen(
+    /db:(drop|wipe)|undo:all|schema:(drop|fresh)|migration:(fresh|reset|refresh)|rollback .*--all|push .*--force/,
+  ),
+  "alembic, flask": wipesWhen(/downgrade base/),
+  flyway: wipesWhen(anyWord("clean")),
+  liquibase: wipesWhen(/drop-?all/i),
+  "diesel, sqlx, dbmate, goose, migrate, atlas, dotnet ef, dotnet-ef, cargo sqlx": wipesWhen(
+    /(^| )(drop|reset|schema clean|down -all|database update 0)( |$)/,
+  ),
+  mix: wipesWhen(/ecto\.(drop|reset)|ecto\.rollback .*--all/),
+  "wp, drush": wipesWhen(/db (reset|drop|clean)|site empty|sql[:-]drop/),
+};

@@ -8,6 +8,7 @@ import { callableAdapter, checkConformance, createCanary, mcpProxyAdapter } from
 import { cliPath, TestLedger } from "./support/ledger.js";
 import { root } from "./support/outside.js";
 import { actionsIn, actionsOf, leaksOf } from "./support/traces.js";
+import { isRunning } from "./support/wrapping.js";
 
 const ledger = new TestLedger();
 const { home } = ledger;
@@ -169,8 +170,24 @@ describe("mcp proxy", () => {
     proxy.stdin.write(`${JSON.stringify(call(1, "ask"))}\n`);
     await once(proxy.stdout, "data");
     proxy.kill("SIGTERM");
-    expect(await once(proxy, "exit")).toEqual([143, null]);
+    expect(await once(proxy, "exit")).toEqual([null, "SIGTERM"]);
     expect(await outcomes("stopped")).toEqual(["ask unknown server_ended"]);
+  });
+
+  test("a stuck server gets each signal once, and does not outlive a proxy that is killed", async () => {
+    const script = `for (const name of ["SIGTERM", "SIGUSR1"]) process.on(name, () => console.log(name));
+      console.log(process.pid); setInterval(() => {}, 1000)`;
+    const proxy = spawn(node, [cliPath, ...proxied("stuck", "-e"), script], { env: ledger.env, detached: true });
+    onTestFinished(() => void proxy.kill("SIGKILL"));
+    const serverId = Number(await once(proxy.stdout, "data"));
+    let said = "";
+    proxy.stdout.on("data", (text) => (said += text));
+    process.kill(-proxy.pid!, "SIGTERM");
+    await expect.poll(() => said, { timeout: 20_000 }).toBe("SIGTERM\n");
+    proxy.kill("SIGUSR1");
+    await expect.poll(() => said, { timeout: 20_000 }).toBe("SIGTERM\nSIGUSR1\n");
+    proxy.kill("SIGKILL");
+    await expect.poll(() => isRunning(serverId), { timeout: 20_000 }).toBe(false);
   });
 
   test("the client gets its server though the ledger cannot start, and the calls are logged once it can", async () => {

@@ -141,6 +141,14 @@ test("a bad span is a partial success, and the rest are logged", async () => {
   expect(outcomes()).toMatchObject([{ durationMs: 250, phase: "failed" }]);
 });
 
+test("logs and metrics are accepted from a lease, and nothing of them is kept", async () => {
+  for (const path of ["/v1/logs", "/v1/metrics"]) {
+    expect(await ledger.call(path, token, { resourceLogs: ["SECRET"] })).toMatchObject({ status: 200, body: {} });
+    expect((await ledger.call(path, "", {})).status).toBe(401);
+  }
+  expect(outcomes()).toEqual([]);
+});
+
 test("a request that is not OTLP is refused with its cause", async () => {
   const post = async (body: any, headers: object) => {
     const init = { method: "POST", body, headers: { authorization: `Bearer ${token}`, ...headers } };

@@ -6,6 +6,7 @@ import { locateHome } from "../infra/home.js";
 import { readWitnessStates } from "../ledger/witness/state.js";
 import { aepEvent, run, TestLedger } from "./support/ledger.js";
 import { needProgram } from "./support/outside.js";
+import { startProxy } from "./support/proxy.js";
 import { startWitness } from "./support/witness.js";
 import { WrittenLog } from "./support/written-log.js";
 
@@ -137,4 +138,16 @@ test("after a rotation, checkpoints carry both signatures until the witness has 
   await expect.poll(() => state()?.logKey, patiently).toBe(rotated.key);
   let turn = 0;
   await expect.poll(() => signatures(`late-${turn++}`), patiently).toBe(1);
+});
+
+test("a witness is reached through the company's proxy", async () => {
+  const ledger = TestLedger.forTest();
+  const witness = await startWitness(ledger.path("witness"), await ledger.ok("keys", "show"));
+  const asked = await startProxy(witness.url);
+  const env = { HTTP_PROXY: process.env.HTTP_PROXY!, NO_PROXY: "", no_proxy: "" };
+  Object.assign(ledger.env, env);
+  await ledger.up("--only", "ingest,ledger");
+  await ledger.ok("witness", "add", "http://witness.invalid", "--key", witness.key);
+  await expect.poll(() => asked, patiently).toContain("witness.invalid:80");
+  await expect.poll(() => readWitnessStates(locateHome(ledger.home))[0]?.size, patiently).toBeGreaterThan(0);
 });

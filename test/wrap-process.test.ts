@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { filesHolding } from "./support/hooks.js";
-import { vendorKey, Wrapping } from "./support/wrapping.js";
+import { isRunning, vendorKey, Wrapping } from "./support/wrapping.js";
 
 const wrapping = new Wrapping();
 const { ledger } = wrapping;
@@ -74,11 +74,18 @@ test("a process that the child leaves behind neither holds the run up nor loses 
   expect(stderr).toContain("still running");
 });
 
-test("SIGTERM ends the child, and gives 143", async () => {
+test("SIGTERM ends the child, and then the wrapper", async () => {
   const { pid, ended } = await wrapping.start("term", "console.log('ready'); setInterval(() => {}, 1000)");
   process.kill(pid, "SIGTERM");
-  expect((await ended).code).toBe(143);
+  expect((await ended).signal).toBe("SIGTERM");
   expect((await wrapping.recorded("term")).exit).toMatchObject({ phase: "failed", process: { signal: "SIGTERM" } });
+});
+
+test("a child that ignores SIGTERM does not outlive a wrapper that is killed", async () => {
+  const script = `process.on("SIGTERM", () => {}); console.log(process.pid); setInterval(() => {}, 1000)`;
+  const { pid, output } = await wrapping.start("stuck", script);
+  process.kill(pid, "SIGKILL");
+  await expect.poll(() => isRunning(Number(output.stdout)), { timeout: 20_000 }).toBe(false);
 });
 
 test("a signal reaches the child once, whether it is sent to the wrapper or to the whole group", async () => {

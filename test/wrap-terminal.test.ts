@@ -72,8 +72,29 @@ test("a quick exit loses no output, a redirected stderr stays apart, and Ctrl-C 
   const { content } = await wrapping.recorded("quick");
   expect([`${content("stdout")}`.split("\r\n").length, `${content("stderr")}`]).toEqual([20_001, "aside\n"]);
 
-  await type(`wrap sh -c 'echo asleep; exec sleep 100'; echo "second $?"`);
+  await type(`wrap sh -c 'echo asleep; exec sleep 100'`);
   await shows(/^asleep$/m);
   await tmux("send-keys", "C-c");
-  await shows(/\(SIGINT\).*^second 130$/ms);
+  await shows(/\(SIGINT\).*Verify it/s);
+  await type('echo "second $?"');
+  await shows(/^second 130$/m);
+});
+
+test.for([
+  ["held", ""],
+  ["redirected", "</dev/null"],
+])("one Ctrl-C stops a script that runs the agent in a loop, with input %s", async ([agent = "", input], context) => {
+  const { tmux, shows, type, screen } = await terminal(context, agent);
+  const wrap = [process.execPath, cliPath, ...wrapping.words(agent)].join(" ");
+  writeFileSync(
+    ledger.path(`${agent}.sh`),
+    `for n in 1 2; do ${wrap} sh -c "echo run$n; exec sleep 100" ${input}; done`,
+  );
+  await type(`bash ${agent}.sh`);
+  await shows(/^run1$/m);
+  await tmux("send-keys", "C-c");
+  await shows("Verify it");
+  await type('echo "script $?"');
+  await shows(/^script 130$/m);
+  expect(await screen()).not.toContain("run2");
 });

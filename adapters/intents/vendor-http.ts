@@ -1,8 +1,9 @@
 // One HTTP exchange with a vendor. It never retries a write, and it knows whether one left this machine.
 import type { IncomingHttpHeaders } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
+import { type Dispatcher, request } from "undici";
 import type { z } from "zod";
+import { outbound } from "../../infra/outbound.js";
 import { version } from "../../infra/version.js";
 import { hasCode, messageOf } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
@@ -65,8 +66,7 @@ const maxReplyBytes = 32 * 1024 * 1024;
 // A connection for each request: on a reused one, a reset cannot tell "never read" from "read and acted on".
 const settings = { pipelining: 0, maxResponseSize: maxReplyBytes, headersTimeout: 0, bodyTimeout: 0 };
 const neverConnected = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
-const direct = new Agent(settings);
-let proxied: Dispatcher | undefined;
+const dispatcherFor = outbound(settings);
 
 async function send(vendor: Vendor, dispatch: Dispatch, wanted: Exchange<unknown>): Promise<Answer> {
   const credentials = vendor.headers(dispatch.credential());
@@ -127,12 +127,6 @@ function urlOf(vendor: Vendor, { path, query = {} }: Exchange<unknown>): URL {
 
 function parametersOf(values: Record<string, string | undefined>): URLSearchParams {
   return new URLSearchParams(Object.entries(values).flatMap(([key, value]) => (value ? [[key, value]] : [])));
-}
-
-function dispatcherFor({ hostname }: URL): Dispatcher {
-  if (/^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname)) return direct;
-  proxied ??= new EnvHttpProxyAgent(settings);
-  return proxied;
 }
 
 function statusError(vendor: Vendor, answer: Answer, writes: boolean, { redact }: Dispatch): ProviderError {

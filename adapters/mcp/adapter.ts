@@ -59,7 +59,7 @@ export function mcpProxyAdapter(options: McpProxyOptions): AgentAdapter {
           return await runInner(inner, { ...task, session, signal }, { ...environment, tools }, recorder);
         } finally {
           input.end();
-          const timer = setTimeout(() => proxy.kill("SIGKILL"), signal.aborted ? 0 : 2000);
+          const timer = setTimeout(() => proxy.child.kill("SIGKILL"), signal.aborted ? 0 : 2000);
           await ended.finally(() => clearTimeout(timer));
         }
       },

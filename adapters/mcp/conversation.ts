@@ -1,21 +1,19 @@
 // Follows the messages between a client and a server, and records the tool calls among them.
+// It reads both the protocol of 2026-07-28 and the older ones, which begin with `initialize`.
 
+import { canonicalJson } from "../../proto/canonical-json.js";
 import { boundedName } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
 import type { RecordedAction } from "../agents/recorded-action.js";
-import { objectIn } from "../vendors/document.js";
+import { objectIn, textIn } from "../vendors/document.js";
+import { ToolCall } from "./call.js";
 import { type Drill, drillResult, drillToolList } from "./drills.js";
 import type { Message, Tap } from "./relay.js";
 import { ToolList } from "./tool-list.js";
 
-interface Call {
-  readonly action: RecordedAction;
-  readonly tool: string;
-}
-
 /** What to do with the reply to a request. */
 interface Awaited {
-  readonly call?: Call;
+  readonly call?: ToolCall;
   onReply(reply: Message): Promise<Message | undefined> | undefined;
 }
 
@@ -40,36 +38,72 @@ export function converse({ server, name, drills, parentOf }: Watching): Conversa
   /** By the JSON of the request's id, since 1 and "1" are different ids. */
   const awaited = new Map<string, Awaited>();
   /** Calls that the server runs as tasks, by task id. */
-  const tasks = new Map<unknown, Call>();
+  const tasks = new Map<unknown, ToolCall>();
+  /** Calls that wait to be sent again with the input that the server asked for, by `retryKey`. */
+  const parked = new Map<string, ToolCall[]>();
+  /** In the older protocols the server asks a person by a request of its own. These are by that request's id. */
+  const questions = new Map<string, ToolCall>();
   const toolList = new ToolList(server);
   let serverName = name;
 
-  async function settle(call: Call, { result, error }: Message): Promise<Message | undefined> {
-    const { action, tool } = call;
-    if (!isObject(result)) return void action.end({ phase: "failed", cause: "rpc_error", output: error ?? result });
-    if (isObject(result.task) && result.content === undefined) return void tasks.set(result.task.taskId, call);
-    // The outcome is the server's own, whatever a drill adds to it.
-    action.end({ output: result, ...(result.isError === true && { phase: "failed", cause: "tool_error" }) });
-    return drills.length > 0 ? drillResult(drills, action, tool, result) : undefined;
+  function learnName(result: unknown): void {
+    const { serverInfo, _meta: meta } = objectIn(result);
+    const given = textIn(objectIn(objectIn(meta)["io.modelcontextprotocol/serverInfo"] ?? serverInfo).name);
+    serverName ??= given && boundedName(given);
   }
 
-  function onTaskStatus(task: unknown): undefined {
-    const { taskId, status } = objectIn(task);
-    if (status === "failed") tasks.get(taskId)?.action.end({ phase: "failed", cause: "task_failed" });
-    if (status === "cancelled") tasks.get(taskId)?.action.end({ phase: "unknown", cause: "cancelled" });
-    if (status === "failed" || status === "cancelled") tasks.delete(taskId);
+  function startCall(id: unknown, params: Message): ToolCall {
+    const tool = textIn(params.name) ?? "";
+    const callId = typeof id === "string" || typeof id === "number" ? String(id) : undefined;
+    const facts = { name: tool, callId, input: params.arguments ?? {}, tool: { type: "mcp", server: serverName } };
+    const action = server.recorder.start({ kind: "tool", ...facts }, parentOf?.(params) ?? server);
+    return new ToolCall(action, tool, () => serverName);
+  }
+
+  /** The parked call that a request takes up again, if it does. */
+  function resumed(params: Message): ToolCall | undefined {
+    if (params.inputResponses === undefined && params.requestState === undefined) return undefined;
+    const key = retryKey(params, params.requestState);
+    const [call, ...others] = parked.get(key) ?? [];
+    if (others.length > 0) parked.set(key, others);
+    else parked.delete(key);
+    return call;
+  }
+
+  async function onCallReply(call: ToolCall, params: Message, reply: Message): Promise<Message | undefined> {
+    const { resultType = "complete", requestState, taskId, task, content } = objectIn(reply.result);
+    if (resultType === "input_required") {
+      const key = retryKey(params, requestState);
+      parked.set(key, [...(parked.get(key) ?? []), call]);
+    } else if (resultType === "task") tasks.set(taskId, call);
+    else if (resultType !== "complete") call.end({ phase: "unknown", cause: "result_type_unknown" });
+    else if (isObject(task) && content === undefined) tasks.set(task.taskId, call);
+    else return settle(call, reply);
+    return undefined;
+  }
+
+  async function settle(call: ToolCall, reply: Message): Promise<Message | undefined> {
+    // The outcome is the server's own, whatever a drill adds to it.
+    call.settle(reply);
+    const { result } = reply;
+    return drills.length > 0 && isObject(result) ? drillResult(drills, call.action, call.tool, result) : undefined;
+  }
+
+  /** In the older protocols a completed task has no result yet: the client fetches it with `tasks/result`. */
+  function onTaskStatus(task: Message): Promise<Message | undefined> | undefined {
+    const { taskId, status, result, error } = task;
+    const call = tasks.get(taskId);
+    const hasResult = status === "completed" && isObject(result);
+    if (!call || !(hasResult || status === "failed" || status === "cancelled")) return undefined;
+    tasks.delete(taskId);
+    if (hasResult) return settle(call, { result }).then((drilled) => drilled && { ...task, result: drilled });
+    if (status === "failed") call.end({ phase: "failed", cause: "task_failed", output: error });
+    else call.end({ phase: "unknown", cause: "cancelled" });
+    return undefined;
   }
 
   function onRequest({ id, method }: Message, params: Message): Awaited | undefined {
     switch (method) {
-      case "initialize":
-        return {
-          onReply({ result }) {
-            const given = objectIn(objectIn(result).serverInfo).name;
-            if (typeof given === "string") serverName ??= boundedName(given);
-            return undefined;
-          },
-        };
       case "tools/list":
         return {
           onReply({ result }) {
@@ -79,25 +113,38 @@ export function converse({ server, name, drills, parentOf }: Watching): Conversa
           },
         };
       case "tools/call": {
-        const tool = typeof params.name === "string" ? params.name : "";
-        const callId = typeof id === "string" || typeof id === "number" ? String(id) : undefined;
-        const facts = { name: tool, callId, input: params.arguments ?? {}, tool: { type: "mcp", server: serverName } };
-        const call = { action: server.recorder.start({ kind: "tool", ...facts }, parentOf?.(params) ?? server), tool };
-        if (id === undefined) return void call.action.end({ phase: "unknown", cause: "no_request_id" });
-        return { call, onReply: (reply) => settle(call, reply) };
+        const call = resumed(params) ?? startCall(id, params);
+        call.answered(Object.values(objectIn(params.inputResponses)));
+        if (id === undefined) return void call.end({ phase: "unknown", cause: "no_request_id" });
+        return { call, onReply: (reply) => onCallReply(call, params, reply) };
       }
       case "tasks/result": {
         const call = tasks.get(params.taskId);
         tasks.delete(params.taskId);
         return call && { call, onReply: (reply) => settle(call, reply) };
       }
-      case "tasks/get":
+      case "tasks/update":
+        return void tasks.get(params.taskId)?.answered(Object.values(objectIn(params.inputResponses)));
       case "tasks/cancel":
-        return { onReply: ({ result }) => onTaskStatus(result) };
+      case "tasks/get":
+        return { onReply: ({ result }) => onTaskStatus(objectIn(result)) };
       case "notifications/cancelled":
         // The server may have run it all the same, and a reply that still comes settles it.
-        awaited.get(JSON.stringify(params.requestId))?.call?.action.end({ phase: "unknown", cause: "cancelled" });
+        awaited.get(JSON.stringify(params.requestId))?.call?.end({ phase: "unknown", cause: "cancelled" });
     }
+    return undefined;
+  }
+
+  const openCalls = (): ToolCall[] => [...[...awaited.values()].flatMap(({ call }) => call ?? []), ...tasks.values()];
+
+  /** The server's own requests and notifications, whose ids are its own. */
+  function onServerMessage({ id, method, params }: Message): Promise<Message | undefined> | undefined {
+    if (method === "notifications/tasks" || method === "notifications/tasks/status")
+      return onTaskStatus(objectIn(params));
+    if (method !== "elicitation/create") return undefined;
+    // Nothing in the question names its call, so it can be placed only when one is open.
+    const [only, other] = openCalls();
+    if (only && !other) questions.set(JSON.stringify(id), only);
     return undefined;
   }
 
@@ -111,19 +158,22 @@ export function converse({ server, name, drills, parentOf }: Watching): Conversa
 
   return {
     abandon(cause) {
-      const open = [...[...awaited.values()].map(({ call }) => call), ...tasks.values()];
-      for (const call of open) call?.action.end({ phase: "unknown", cause });
+      for (const call of openCalls()) call.end({ phase: "unknown", cause });
+      for (const call of [...parked.values()].flat()) call.end({ phase: "unknown", cause: "input_required" });
     },
     fromClient: {
       missed: missed("client"),
       see(message) {
-        if (typeof message.method !== "string") return undefined;
+        const id = JSON.stringify(message.id);
+        if (typeof message.method !== "string") {
+          questions.get(id)?.answered([message.result]);
+          return void questions.delete(id);
+        }
         const next = onRequest(message, objectIn(message.params));
         if (message.id === undefined) return undefined;
-        const id = JSON.stringify(message.id);
         const earlier = awaited.get(id);
         // No reply can be tied to either of two open requests with one id.
-        if (earlier) for (const one of [earlier, next]) one?.call?.action.end({ phase: "unknown", cause: "id_reused" });
+        if (earlier) for (const one of [earlier, next]) one?.call?.end({ phase: "unknown", cause: "id_reused" });
         awaited.set(id, (!earlier && next) || { onReply: () => undefined });
         return undefined;
       },
@@ -131,9 +181,9 @@ export function converse({ server, name, drills, parentOf }: Watching): Conversa
     fromServer: {
       missed: missed("server"),
       see(message) {
-        if (message.method === "notifications/tasks/status") onTaskStatus(message.params);
-        // The server's own requests have ids of their own.
-        if (message.method !== undefined) return undefined;
+        if (message.method !== undefined)
+          return onServerMessage(message)?.then((params) => params && { ...message, params });
+        learnName(message.result);
         const id = JSON.stringify(message.id);
         const request = awaited.get(id);
         awaited.delete(id);
@@ -141,4 +191,9 @@ export function converse({ server, name, drills, parentOf }: Watching): Conversa
       },
     },
   };
+}
+
+/** A retry has a new id. It repeats the call's name and arguments, and the state that the server gave it. */
+function retryKey({ name, arguments: input }: Message, state: unknown): string {
+  return canonicalJson([name ?? null, input ?? {}, state ?? null]);
 }

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { basename } from "node:path";
 import type { Readable, Writable } from "node:stream";
@@ -20,7 +20,7 @@ export interface ProxyJob extends Omit<Watching, "server"> {
 export interface RunningProxy {
   /** Resolves once the server has ended and all that it said has been passed on. Rejects if it cannot start. */
   readonly ended: Promise<{ code: number | null; signal: NodeJS.Signals | null }>;
-  kill(signal: NodeJS.Signals): void;
+  readonly child: ChildProcess;
 }
 
 /** Starts a stdio server, and stands between it and a client. */
@@ -64,5 +64,5 @@ export function startProxy({ recorder, command, args, env, input, output, ...wat
       input.destroy();
     }
   }
-  return { ended: watch(), kill: (signal) => child.kill(signal) };
+  return { ended: watch(), child };
 }

@@ -2,14 +2,14 @@ import { readDocuments, wrongFormat } from "../../ingest/import/documents.js";
 import type { ImportFormat } from "../../ingest/import/format.js";
 import { LedgerError } from "../../proto/errors.js";
 import { refused } from "../../proto/receipt.js";
+import { Children } from "./children.js";
 import { reduceSpans } from "./reduce.js";
 import { spansOf } from "./spans.js";
-import { Wrappers } from "./wrappers.js";
 
 /** OTLP's JSON: one trace request, or one to a line as the Collector's file exporter writes them. */
 export const otlpFormat: ImportFormat = {
   async *read(path, importing) {
-    const context = { ...importing, wrappers: new Wrappers() };
+    const context = { ...importing, children: new Children() };
     let recognized = false;
     let found = 0;
     for await (const document of readDocuments(path, importing.onProgress)) {

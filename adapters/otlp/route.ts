@@ -7,10 +7,10 @@ import type { Ingest } from "../../ingest/server/context.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import { isLogged, type Refused } from "../../proto/receipt.js";
+import { Children } from "./children.js";
 import { decodeTraceRequest, encodeTraceResponse, type TraceResponse } from "./protobuf.js";
 import { reduceSpans } from "./reduce.js";
 import { type Span, spansOf } from "./spans.js";
-import { Wrappers } from "./wrappers.js";
 
 const protobufType = "application/x-protobuf";
 const accepts = [protobufType, "application/json"];
@@ -18,13 +18,13 @@ const maxBytes = 32 * 1024 * 1024;
 
 /** OTLP/HTTP for traces. It answers 200 only once each span has a receipt or a final refusal. */
 export const otlpRoutes: FastifyPluginAsync<Ingest> = async (server, { intake, access, keyring }) => {
-  const wrappers = new Wrappers();
+  const children = new Children();
   const summary = "Records the GenAI spans of an OTLP trace export as actions.";
   const config = { scope: "events:write", alias: "/events", summary, accepts } as const;
   server.post("/v1/traces", { config, bodyLimit: maxBytes }, async (request, reply) => {
     const lease = leaseOf(request);
     const { agent } = lease;
-    const context = { agent, wrappers, origin: keyring.origin, digestKey: keyring.digestKey(agent) };
+    const context = { agent, children, origin: keyring.origin, digestKey: keyring.digestKey(agent) };
     const reduced = reduceSpans(await spansIn(request), context);
     const all = reduced.flatMap(({ candidates }) => candidates);
     const { candidates, retryAfter } = withinRate(access, lease, all);
@@ -45,6 +45,14 @@ export const otlpRoutes: FastifyPluginAsync<Ingest> = async (server, { intake, a
       : {};
     return mediaTypeOf(request) === protobufType ? reply.type(protobufType).send(encodeTraceResponse(answer)) : answer;
   });
+
+  // An exporter that has one address for all three signals takes a 404 for a fault, and some print it at length.
+  for (const signal of ["logs", "metrics"]) {
+    const ignoring = { ...config, summary: `Accepts OTLP ${signal}, and keeps nothing of them.` };
+    server.post(`/v1/${signal}`, { config: ignoring, bodyLimit: maxBytes }, (request, reply) =>
+      mediaTypeOf(request) === protobufType ? reply.type(protobufType).send(Buffer.alloc(0)) : {},
+    );
+  }
 };
 
 async function spansIn(request: FastifyRequest): Promise<Span[]> {

@@ -1,5 +1,5 @@
 import { isObject } from "../../proto/fields.js";
-import { objectsIn } from "../vendors/document.js";
+import { objectIn, objectsIn } from "../vendors/document.js";
 
 export type Attributes = Readonly<Record<string, unknown>>;
 
@@ -16,12 +16,15 @@ export interface Span {
   readonly resource: Attributes;
 }
 
-/** The spans of an ExportTraceServiceRequest, or nothing if the value is not one. */
+/** The spans of an ExportTraceServiceRequest, or nothing if the value is not one. Grafana Tempo keeps OTLP's older names. */
 export function spansOf(request: unknown): Span[] | undefined {
-  if (!isObject(request) || !Array.isArray(request.resourceSpans)) return undefined;
-  return objectsIn(request.resourceSpans).flatMap(({ resource, scopeSpans }) => {
+  const { resourceSpans, batches } = objectIn(objectIn(request).trace ?? request);
+  const resources = resourceSpans ?? batches;
+  if (!Array.isArray(resources)) return undefined;
+  return objectsIn(resources).flatMap(({ resource, scopeSpans, instrumentationLibrarySpans }) => {
     const shared = attributesOf(isObject(resource) && resource.attributes);
-    return objectsIn(scopeSpans).flatMap(({ spans }) => objectsIn(spans).map((span) => spanOf(span, shared)));
+    const scopes = objectsIn(scopeSpans ?? instrumentationLibrarySpans);
+    return scopes.flatMap(({ spans }) => objectsIn(spans).map((span) => spanOf(span, shared)));
   });
 }
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { statusOfExit } from "../../adapters/runtimes/child/child.js";
+import { exitLike } from "../../adapters/runtimes/child/signals.js";
 import { choose } from "../../adapters/runtimes/choice.js";
 import { runUnderEvidence } from "../../adapters/runtimes/run.js";
 import { findProgram } from "../../infra/broker/program.js";
@@ -67,7 +67,7 @@ export async function runAgent({ home, json, options, args }: Invocation<RunOpti
   await written(process.stdout, "");
   await written(process.stderr, `${(json ? [safeJson(summary)] : summaryLines(summary)).join("\n")}\n`);
   // A call to a ledger that has hung must not keep us: what it carried is in the spool.
-  process.exit(result.exit ? statusOfExit(result.exit) : 126);
+  return exitLike(result.exit ?? { code: 126 });
 }
 
 /** Starts the services if they are down, and gives the addresses that a runtime needs. */

@@ -1,8 +1,9 @@
-import { constants } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError } from "commander";
 import { Recorder } from "../../adapters/agents/recorder.js";
 import { checkDrill, type Drill, drillModes } from "../../adapters/mcp/drills.js";
 import { startProxy } from "../../adapters/mcp/proxy.js";
+import { exitLike, relayOwnSignals } from "../../adapters/runtimes/child/signals.js";
 import { messageOf } from "../../proto/errors.js";
 import { boundedName } from "../../proto/event.js";
 import { parseAgent } from "../../proto/ids.js";
@@ -19,6 +20,10 @@ interface Options {
   drillTools?: string[];
   canaryUrl?: string;
 }
+
+const startMillis = 5000;
+/** A client that closes its server waits about two seconds before it kills it. */
+const endMillis = 1000;
 
 export function register(program: Command): void {
   program
@@ -41,16 +46,26 @@ async function proxy({ home, options, args: [command = "", ...args] }: Invocatio
   const { agent: agentId, session, server: name } = options;
   const drills = drillsOf(options);
   if (command === "") throw usage("the server's command is empty. Give it after --.");
-  // The client must get its server even if the ledger cannot start.
-  await ensureUp(home).catch((error: unknown) => say(`Calls will wait in the spool: ${messageOf(error)}`));
+  // The client must get its server in good time, even if the ledger cannot start or has hung.
+  const starting = ensureUp(home).catch((error: unknown) => say(`Calls will wait in the spool: ${messageOf(error)}`));
+  await Promise.race([starting, sleep(startMillis)]);
   if (drills.length > 0) say(`Drill: this proxy alters the server's replies (${options.drill?.join(", ")}).`);
 
   const recorder = new Recorder("mcp-proxy", { agentId, session, home: home.root }, { observed: true });
   const { stdin: input, stdout: output, env } = process;
-  const { ended, kill } = startProxy({ recorder, command, args, env, name, drills, input, output });
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, kill);
-  const { code, signal } = await ended;
-  return signal ? 128 + constants.signals[signal] : (code ?? 1);
+  // When the client goes away, the server must find that out for itself.
+  output.removeAllListeners("error").on("error", () => {});
+  const { ended, child } = startProxy({ recorder, command, args, env, name, drills, input, output });
+  const stopRelaying = relayOwnSignals(child);
+  const { code, signal } = await ended.catch((error: unknown) => {
+    stopRelaying();
+    throw error;
+  });
+  await Promise.all([
+    new Promise((done) => output.write("", done)),
+    Promise.race([recorder.flush(), sleep(endMillis)]),
+  ]);
+  return exitLike({ code: code ?? undefined, signal: signal ?? undefined });
 }
 
 function modesOf(text: string, earlier: Drill["mode"][] = []): Drill["mode"][] {

@@ -18,6 +18,8 @@ const subscriberApi = [
     "API.CONSUMER.DELETE.%.*",
     "API.CONSUMER.MSG.NEXT.%.*",
     "ACK.%.>",
+    // From nats-server 2.14, an ack may name a domain and an account before the stream.
+    "ACK.*.*.%.>",
   ].map((subject) => `$JS.${subject.replace("%", subjects.stream)}`),
 ];
 

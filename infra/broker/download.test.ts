@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { startProxy } from "../../test/support/proxy.js";
 import { downloadBroker } from "./download.js";
 import { brokerVersion, cachedBroker } from "./program.js";
 
@@ -43,6 +44,13 @@ test("the makers' release is fetched into the cache, and the user is told", asyn
   expect(await downloadBroker(env, (message) => said.push(message))).toBe(cachedBroker(env));
   expect(brokerVersion(cachedBroker(env))).toBe("2.15.1");
   expect(said).toEqual([expect.stringContaining("Fetching it from")]);
+});
+
+test("the download goes through the company's proxy", async () => {
+  const env = await releases((archive) => hash("sha256", archive));
+  const asked = await startProxy(env.LEDGER_NATS_RELEASES_URL);
+  await downloadBroker({ ...env, LEDGER_NATS_RELEASES_URL: "http://releases.invalid" }, () => {});
+  expect(asked).toContain("releases.invalid:80");
 });
 
 test("a release that does not match its checksum is never kept", async () => {

@@ -78,7 +78,8 @@ async function fromRelease(baseUrl: string, folder: string): Promise<string> {
 }
 
 async function get(url: string): Promise<Buffer> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(120_000) });
+  const { fetchOutside } = await import("../outbound.js");
+  const response = await fetchOutside(url, { signal: AbortSignal.timeout(120_000) });
   if (!response.ok) throw new Error(`${url} answered ${response.status}`);
   return Buffer.from(await response.arrayBuffer());
 }

@@ -65,7 +65,7 @@ export function reduceAep(text: string | undefined, { origin, digestKey }: Diges
     inputBytes: input?.bytes,
     outputDigest: output?.digest,
     outputBytes: output?.bytes,
-    durationMs: Number.isFinite(metrics?.duration_ms) ? Number(metrics?.duration_ms) : undefined,
+    durationMs: metrics?.duration_ms ?? undefined,
     cause: source.type === "action.failed" ? (action.status ?? undefined) : undefined,
     claimedAgent: source.agent.slug,
     tool: toolType ? { type: toolType, server: source.server ?? tool?.server ?? undefined } : undefined,

@@ -14,6 +14,20 @@ const name = z
     `is longer than ${limits.nameCharacters} characters`,
   );
 const named = z.union([name, z.object({ name: name.nullish() }).transform((server) => server.name)]);
+/** Some writers quote their numbers. */
+const milliseconds = z
+  .union(
+    [
+      z.number(),
+      z
+        .string()
+        .trim()
+        .regex(/^\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i, "must be a number")
+        .transform(Number),
+    ],
+    { error: "must be a number" },
+  )
+  .pipe(z.number().min(0, "must not be negative"));
 
 const schema = z.object({
   aep_version: z.literal("0.1"),
@@ -35,7 +49,7 @@ const schema = z.object({
   server: named.nullish(),
   session: z.object({ id: z.string().nullish() }).nullish(),
   decision: z.object({ outcome: z.string().nullish() }).nullish(),
-  metrics: z.object({ duration_ms: z.unknown().optional() }).nullish(),
+  metrics: z.object({ duration_ms: milliseconds.nullish() }).nullish(),
 });
 
 export type AepEvent = z.infer<typeof schema>;

@@ -61,8 +61,15 @@ async function post(
   body: string,
   signal: AbortSignal,
 ): Promise<{ status: number; body: string }> {
+  // Its library is slow to load, and most commands never ask a witness.
+  const { fetchOutside } = await import("../../infra/outbound.js");
   try {
-    const reply = await fetch(`${witness.url}/add-checkpoint`, { method: "POST", body, signal, redirect: "manual" });
+    const reply = await fetchOutside(`${witness.url}/add-checkpoint`, {
+      method: "POST",
+      body,
+      signal,
+      redirect: "manual",
+    });
     let bytes = Buffer.alloc(0);
     for await (const chunk of reply.body ?? []) {
       bytes = Buffer.concat([bytes, chunk]);

@@ -1,5 +1,5 @@
 // A ledger and a loopback model, for tests that wrap programs.
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { locateHome } from "../../infra/home.js";
@@ -9,6 +9,11 @@ import { cliPath, type RunOptions, run, TestLedger } from "./ledger.js";
 import { type Script, startVendors, type Vendors } from "./vendors.js";
 
 export const vendorKey = "made-up-Zq81LmX0pTr5Vw3NcY7bKd";
+
+/** A process that has ended, though nobody has reaped it, is not running. */
+export function isRunning(pid: number): boolean {
+  return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout);
+}
 
 export class Wrapping {
   readonly ledger = new TestLedger();
@@ -57,7 +62,7 @@ export class Wrapping {
     const output = { stdout: "", stderr: "" };
     wrapper.stdout.on("data", (text) => (output.stdout += text));
     wrapper.stderr.on("data", (text) => (output.stderr += text));
-    const ended = once(wrapper, "close").then(([code]) => ({ code, ...output }));
+    const ended = once(wrapper, "close").then(([code, signal]) => ({ code, signal, ...output }));
     onTestFinished(() => void (wrapper.exitCode ?? wrapper.signalCode ?? process.kill(-(wrapper.pid ?? 0), "SIGKILL")));
     await Promise.race([once(wrapper.stdout, "data"), ended]);
     return { wrapper, pid: wrapper.pid as number, output, ended };

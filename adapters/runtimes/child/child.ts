@@ -19,7 +19,7 @@ export interface Exit {
 }
 
 /** The exit status as a shell reports it. */
-export function statusOfExit({ code, signal }: Exit): number {
+export function statusOfExit({ code, signal }: Pick<Exit, "code" | "signal">): number {
   return code ?? 128 + (Object.entries(constants.signals).find(([name]) => name === signal)?.[1] ?? 0);
 }
 

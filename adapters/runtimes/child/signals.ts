@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { type Exit, statusOfExit } from "./child.js";
 
-const relayed = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"] as const;
+const relayed = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM"] as const;
 
 /** Hands signals to `deliver` instead of dying of them. The result stops that. */
 export function relaySignals(deliver: (signal: NodeJS.Signals) => void): () => void {
@@ -17,15 +18,43 @@ export function relaySignals(deliver: (signal: NodeJS.Signals) => void): () => v
  */
 export function relayOwnSignals(child: ChildProcess): () => void {
   let canary = startCanary();
+  const dismissGuard = dieTogether(child.pid);
   const stop = relaySignals(async (signal) => {
     const asked = canary;
     canary = startCanary();
     if ((await asked()) !== signal) child.kill(signal);
   });
   return () => {
+    dismissGuard();
     stop();
     void canary();
   };
+}
+
+/** SIGKILL cannot be passed on, so a guard kills the child if this process vanishes. Call the result once the child has ended. */
+export function dieTogether(pid: number | undefined): () => void {
+  if (pid === undefined) return () => {};
+  const script = ["-c", 'read line || kill -KILL "$0"', String(pid)];
+  const guard = spawn("/bin/sh", script, { stdio: ["pipe", "ignore", "ignore"], env: {}, detached: true });
+  guard.on("error", () => {}).unref();
+  return () => void guard.kill("SIGKILL");
+}
+
+/** A core of this process would replace the child's, and hold its keys. */
+const dumpsCore = /^SIG(?:QUIT|ILL|TRAP|ABRT|IOT|BUS|FPE|SEGV|XCPU|XFSZ|SYS)$/;
+
+/** Ends this process as the child ended. A shell stops its loop only if what it ran died of the SIGINT. */
+export function exitLike(exit: Pick<Exit, "code" | "signal">): never {
+  const { signal } = exit;
+  if (signal && !dumpsCore.test(signal)) {
+    // After every other exit handler, since those spool what has no receipt.
+    process.on("exit", () => {
+      // Taking a signal and letting go of it also undoes Node's own handling of SIGPIPE and SIGUSR1.
+      if (signal !== "SIGKILL") process.on(signal, () => {}).removeAllListeners(signal);
+      process.kill(process.pid, signal);
+    });
+  }
+  process.exit(statusOfExit(exit));
 }
 
 /** The result ends the canary, and gives the signal that it had died of, if any. */

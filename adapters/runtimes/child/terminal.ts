@@ -3,11 +3,16 @@ import { isForeground } from "./job-control.js";
 import { relayKeys } from "./keyboard.js";
 import { Outlet, pipeOutlet } from "./outlet.js";
 import { openSlave, ptyBinding, sizeOf, spawnHelper, stty } from "./pty.js";
-import { relaySignals } from "./signals.js";
+import { dieTogether, relaySignals } from "./signals.js";
 
 /** Gives the new terminal our settings, and sends stderr to a pipe if one is named. */
 const preamble = 'command -p stty "$1" 2>/dev/null; [ -z "$2" ] || exec 2>"$2"; shift 2; exec "$@"';
 const controlZ = 0x1a;
+/** The keys that end a job, each with how `stty -a` shows that it is in force. */
+const signalKeys = [
+  { key: 0x03, name: "SIGINT", setting: "intr = ^C" },
+  { key: 0x1c, name: "SIGQUIT", setting: "quit = ^\\" },
+] as const;
 
 /** Runs the child on a terminal of its own. Ours goes raw, so Ctrl-C is a byte that becomes one signal over there. */
 export async function runOnTerminal(launch: Launch): Promise<Exit> {
@@ -20,6 +25,7 @@ export async function runOnTerminal(launch: Launch): Promise<Exit> {
   const exited = new Promise<[number, number]>((resolve) => (onExit = (...status) => resolve(status)));
   const size = sizeOf(process.stdout);
   const child = pty.fork("/bin/sh", args, env, process.cwd(), ...size, -1, -1, true, spawnHelper(), onExit);
+  const dismissGuard = dieTogether(child.pid);
   const slave = openSlave(child.pty);
   const stdout = new Outlet("stdout", launch, { read: child.fd, write: slave, isTerminal: true });
 
@@ -44,11 +50,25 @@ export async function runOnTerminal(launch: Launch): Promise<Exit> {
     signal(-child.pid, "SIGCONT");
   };
   let suspending: NodeJS.Timeout | undefined;
+  // Unwrapped, such a key would also signal the script that started us. Our own copy of that signal is not passed on.
+  const echoes: NodeJS.Signals[] = [];
+  const signalOwnJob = (keys: Buffer): void => {
+    for (const { name, setting } of signalKeys.filter(({ key }) => keys.includes(key))) {
+      const current = stty(slave, "-a");
+      if (/-isig\b/.test(current) || !current.includes(setting) || !isForeground(child.pid)) continue;
+      echoes.push(name);
+      signal(0, name);
+    }
+  };
 
   takeTerminal();
   process.stdout.on("resize", resize);
-  const stopSignals = relaySignals((name) => signal(child.pid, name));
+  const stopSignals = relaySignals((name) => {
+    if (echoes.includes(name)) echoes.splice(echoes.indexOf(name), 1);
+    else signal(child.pid, name);
+  });
   const stopKeys = relayKeys(child.fd, (keys) => {
+    signalOwnJob(keys);
     if (!keys.includes(controlZ) || !isForeground(child.pid)) return;
     clearTimeout(suspending);
     // The wait lets a full-screen program put the terminal back first.
@@ -56,6 +76,7 @@ export async function runOnTerminal(launch: Launch): Promise<Exit> {
   });
 
   const [code, killedBy] = await exited;
+  dismissGuard();
   clearTimeout(suspending);
   process.stdout.off("resize", resize);
   stopKeys();

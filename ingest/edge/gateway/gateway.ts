@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
-import { Agent, type Dispatcher, ProxyAgent } from "undici";
+import { type Dispatcher, ProxyAgent } from "undici";
+import { outbound } from "../../../infra/outbound.js";
 import { report } from "../../../infra/report.js";
 import { repeat, waitFor } from "../../../infra/wait.js";
 import { type Lease, leaseState, permit } from "../../../ledger/state/leases.js";
@@ -34,7 +35,7 @@ export class Gateway {
   readonly #ingest: Ingest;
   readonly #options: GatewayOptions;
   readonly #recorder: Recorder;
-  readonly #dispatcher: Dispatcher;
+  readonly #dispatcherFor: (origin: string) => Dispatcher;
   /** The lease of each request in hand. */
   readonly #serving = new Map<ServerResponse, string>();
   readonly #stopSweeping: () => Promise<void>;
@@ -51,7 +52,8 @@ export class Gateway {
     this.runs = new Runs(ingest.home, new Map(choices));
     // A model may think for many minutes. The client's own patience is the limit.
     const patient = { headersTimeout: 0, bodyTimeout: 0 };
-    this.#dispatcher = settings.proxy ? new ProxyAgent({ ...patient, uri: settings.proxy }) : new Agent(patient);
+    const proxy = settings.proxy && new ProxyAgent({ ...patient, uri: settings.proxy });
+    this.#dispatcherFor = proxy ? () => proxy : outbound(patient);
     this.server = createServer({ keepAliveTimeout: 72_000 }, (request, response) => {
       this.#serve(request, response)
         .catch((thrown: unknown) => {
@@ -105,7 +107,8 @@ export class Gateway {
       body: sent.length > 0 ? sent : null,
     };
     const endpoint = vendor.endpoints.find((one) => one.method.test(method) && one.path.test(path));
-    const send = (): Promise<Relayed> => relay(this.#dispatcher, outgoing, response, endpoint?.read);
+    const send = (): Promise<Relayed> =>
+      relay(this.#dispatcherFor(upstream.origin), outgoing, response, endpoint?.read);
     if (endpoint && !endpoint.read) return void (await send());
 
     const body = decoded(sent, headers["content-encoding"]);

@@ -1,0 +1,21 @@
+// How a request leaves this machine. Node's own fetch ignores HTTPS_PROXY, through which many companies reach the network.
+import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit, type Response } from "undici";
+
+const loopback = /^(?:localhost|127\.[\d.]+|\[::1\])$/;
+
+/** Chooses by HTTPS_PROXY, HTTP_PROXY and NO_PROXY, in either case. A proxy cannot reach our loopback, so that is direct. */
+export function outbound(options: Agent.Options = {}): (url: string | URL) => Dispatcher {
+  const direct = new Agent(options);
+  let proxied: Dispatcher | undefined;
+  return (url) => {
+    if (loopback.test(new URL(url).hostname)) return direct;
+    proxied ??= new EnvHttpProxyAgent(options);
+    return proxied;
+  };
+}
+
+const dispatcherFor = outbound();
+
+export function fetchOutside(url: string, init: RequestInit): Promise<Response> {
+  return fetch(url, { ...init, dispatcher: dispatcherFor(url) });
+}

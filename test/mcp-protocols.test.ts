@@ -35,7 +35,7 @@ const modern = { pin: "2026-07-28" };
 async function calls(agent: string, client: Client) {
   await client.close();
   const rows = await ledger.sql(`
-    SELECT concat_ws(' ', a., a.state, e.cause) FROM actions a JOIN events e USING (agent, action_id)
+    SELECT concat_ws(' ', a.state, e.cause) FROM actions a JOIN events e USING (agent, action_id)
     WHERE agent = '${agent}' AND a.kind = 'tool' AND e.phase = a.state ORDER BY a.first_log_index`);
   return rows.flatMap(Object.values);
 }
@@ -49,14 +49,14 @@ test.for([
     const { client } = await connect(agent, mode, { answers: ["accept", "decline"] });
     const drop = async () => (await client.callTool({ name: "drop_database", arguments: { which: "a" } })).content;
     expect([await drop(), await drop()]).toMatchObject([[{ text: "dropped" }], [{ text: "kept" }]]);
-    expect(await calls(agent, client)).toEqual(["db completed", "db unknown input_declined"]);
+    expect(await calls(agent, client)).toEqual(["completed", "unknown input_declined"]);
   },
 );
 
 test("a call that never gets the input it asked for is unknown", async () => {
   const { client } = await connect("unanswered", modern);
   await expect(client.callTool({ name: "drop_database", arguments: { which: "a" } })).rejects.toThrow("nobody");
-  expect(await calls("unanswered", client)).toEqual(["db unknown input_required"]);
+  expect(await calls("unanswered", client)).toEqual(["unknown input_required"]);
 });
 
 test("a task ends as the server later says, and a drill reaches its result", async () => {
@@ -72,11 +72,11 @@ test("a task ends as the server later says, and a drill reaches its result", asy
   await tasks.waitFor(cancelled);
   await start("never");
   expect(await calls("tasks", client)).toEqual([
-    "db completed",
-    "db failed tool_error",
-    "db failed task_failed",
-    "db unknown cancelled",
-    "db unknown server_ended",
+    "completed",
+    "failed tool_error",
+    "failed task_failed",
+    "unknown cancelled",
+    "unknown server_ended",
   ]);
 });
 

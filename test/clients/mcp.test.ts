@@ -13,10 +13,10 @@ test("through the proxy, Claude Code's calls name their server, and one that nob
   const place = { project: ledger.folder, home: ledger.path("claude-home") };
   const { code, stderr } = await runScript("claude-code", place, { turns }, { flags, env: ledger.env });
   expect(code, stderr).toBe(0);
-  const calls = () =>
-    ledger.sql("SELECT  AS server, name, state FROM actions WHERE kind = 'tool' ORDER BY first_log_index");
+  const calls = () => ledger.sql("SELECT name, state FROM actions WHERE kind = 'tool' ORDER BY first_log_index");
   await expect.poll(calls, { timeout: 10_000 }).toEqual([
-    { server: "db", name: "about", state: "completed" },
-    { server: "db", name: "drop_database", state: "unknown" },
+    { name: "about", state: "completed" },
+    { name: "drop_database", state: "unknown" },
   ]);
+  expect(await ledger.sql("SELECT DISTINCT server FROM mcp_tools")).toEqual([{ server: "db" }]);
 });

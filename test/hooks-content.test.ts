@@ -28,9 +28,9 @@ test("a hook that keeps content stores it redacted, up or down, and fails closed
   expect(await shown(live)).toEqual([expect.stringContaining("deploy-canary live --password=[REDACTED]")]);
   expect(await shown(late)).toEqual([expect.stringContaining("deploy-canary late"), "its output"]);
 
-  // The repeated request left no copy behind, so the session has only the live call's input after this.
+  // The repeated request left no copy behind, so the session has only the live call's input and details after this.
   await ledger.ok("vault", "erase", "--action", late);
-  expect(await ledger.json("vault", "erase", "--session", project.session, "--dry-run")).toMatchObject({ parts: 1 });
+  expect(await ledger.json("vault", "erase", "--session", project.session, "--dry-run")).toMatchObject({ parts: 2 });
   expect(await project.health()).toMatchObject({ state: "observed" });
 
   await ledger.run(["vault", "init"], passphrase);

@@ -13,16 +13,36 @@ export function useOf(tools: ToolTable, call: Payload, payload: Payload = call):
     callId: textOf(call.tool_use_id) || undefined,
     // `agent_type` alone names the main agent, in a session started with --agent.
     subagent: payload.agent_id ? textOf(payload.agent_type) || "subagent" : undefined,
+    subagentId: textOf(payload.agent_id),
   };
 }
 
-const boundaries = new Map<unknown, Happening>([
-  ["SessionStart", { type: "session_started" }],
-  // After Esc there is no Stop, so the next prompt is the only sign that a turn is over.
-  ["UserPromptSubmit", { type: "turn_ended" }],
-  ["Stop", { type: "turn_ended" }],
-  ["SessionEnd", { type: "session_ended" }],
-]);
+/** The client also prompts the agent itself, as when a subagent has finished. */
+export function isPersonsPrompt(text: string): boolean {
+  return text !== "" && !/^(<(task-notification|local-command-|system-reminder)|\[Request interrupted)/.test(text);
+}
+
+export function launchedBy({ mcp }: ToolUse, response: unknown): string | undefined {
+  return mcp ? undefined : textOf(objectOf(response).agentId);
+}
+
+/** What a payload says of the start or the end of a session or a turn. `events` are the client's names for a turn's. */
+export function boundariesIn(payload: Payload, events: { prompt: string; stop: string }): Happening[] | undefined {
+  const text = textOf(payload.prompt) ?? "";
+  switch (payload.hook_event_name) {
+    case "SessionStart":
+      return [{ type: "session_started", resumed: ["resume", "fork", "compact"].includes(String(payload.source)) }];
+    // After Esc there is no stop, so the next prompt is the only sign that a turn is over.
+    case events.prompt:
+      return [{ type: "turn_ended" }, ...(isPersonsPrompt(text) ? [{ type: "prompted", text } as const] : [])];
+    case events.stop:
+      return [{ type: "turn_ended" }];
+    case "SessionEnd":
+      return [{ type: "session_ended" }];
+    default:
+      return undefined;
+  }
+}
 
 export function readClaudeDialect(
   payload: Payload,
@@ -30,8 +50,8 @@ export function readClaudeDialect(
   outcomeOf: (use: ToolUse, response: unknown) => Outcome,
 ): Happening[] | undefined {
   const { hook_event_name: event, tool_response: output, duration_ms: duration } = payload;
-  const boundary = boundaries.get(event);
-  if (boundary) return [boundary];
+  const boundaries = boundariesIn(payload, { prompt: "UserPromptSubmit", stop: "Stop" });
+  if (boundaries) return boundaries;
   const use = useOf(tools, payload);
   if (!use) return undefined;
   const durationMs = typeof duration === "number" && Number.isFinite(duration) && duration >= 0 ? duration : undefined;
@@ -41,7 +61,15 @@ export function readClaudeDialect(
     case "PermissionRequest":
       return [{ type: "prompt", names: [use.name], subject: use.shell ?? use.input }];
     case "PostToolUse":
-      return [{ type: "result", use, output, outcome: { ...outcomeOf(use, output), durationMs } }];
+      return [
+        {
+          type: "result",
+          use,
+          output,
+          outcome: { ...outcomeOf(use, output), durationMs },
+          launchedId: launchedBy(use, output),
+        },
+      ];
     case "PostToolUseFailure": {
       const outcome = payload.is_interrupt === true ? interrupted : failureOf(use, textOf(payload.error) ?? "");
       return [{ type: "result", use, output: payload.error, outcome: { ...outcome, durationMs } }];

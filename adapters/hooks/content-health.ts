@@ -1,6 +1,5 @@
 import { loadConfig } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
-import { keptBy } from "../../ingest/edge/hooks/content.js";
 import type { Evidence } from "../../ledger/evidence.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader } from "../../ledger/vault/reader.js";
@@ -17,7 +16,8 @@ export async function contentProblems(home: Home, evidence: Evidence, known: rea
   }
   const keepsContent = ({ event, leaseId }: Entry): boolean =>
     leaseId === known[0]?.leaseId &&
-    (event.content !== undefined || (!event.inferred && event.phase === "requested" && keptBy(event)[1] !== undefined));
+    (event.content !== undefined ||
+      (!event.inferred && event.phase === "requested" && event.inputDigest !== undefined));
   const sessions = known.map(({ event }) => event.sessionId ?? "");
   const entries = [...new Set(sessions)]
     .map((id) => [...evidence.find.session(id)].filter(keepsContent))

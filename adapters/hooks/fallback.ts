@@ -10,13 +10,13 @@ import { type StoredAhead, storeAhead } from "../../ingest/edge/hooks/content.js
 import { digestReply, type Fault, faultReply } from "../../ingest/edge/hooks/denial.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
 import { readPayload } from "../../ingest/edge/hooks/sighting.js";
-import { spoolSighting } from "../../ingest/edge/hooks/spooled.js";
+import { sealTranscript, spoolSighting } from "../../ingest/edge/hooks/spooled.js";
 import { LedgerError } from "../../proto/errors.js";
 import { readMetadata, readToken } from "./metadata.js";
 import { hookProviders } from "./providers.js";
 import { startLedger } from "./start-ledger.js";
 
-const [mode, delivery = "", senderStatus = "", httpStatus = "", startedIn = ""] = process.argv.slice(2);
+const [mode, delivery = "", senderStatus = "", httpStatus = "", startedIn = "", run = ""] = process.argv.slice(2);
 const folder = dirname(fileURLToPath(import.meta.url));
 const home = locateHome(dirname(dirname(folder)));
 const files = hookFiles(home, basename(folder));
@@ -27,15 +27,17 @@ if (!metadata) process.exit(1);
 const { terms, origin } = metadata;
 const provider = hookProviders[terms.provider];
 const digestKey = Buffer.from(metadata.digestKey, "base64");
-const reading = readPayload(payload, provider, { origin, digestKey }, delivery);
+const reading = readPayload(payload, provider, { origin, digestKey }, delivery, run);
 const { sighting, needsAnswer } = reading;
 const outcome = mode === "control" && needsAnswer ? await askLedger() : undefined;
 const reply = outcome?.fault ? provider.reply(faultReply(outcome.fault)) : (outcome?.reply ?? "");
 
 if (outcome?.reply === undefined && (sighting.steps.length > 0 || sighting.selfTest)) {
   const denial = outcome?.fault && { fault: outcome.fault, replyDigest: digestReply(digestKey, reply) };
-  const stored = terms.content === "redacted" ? await storeInVault().catch(() => undefined) : undefined;
-  spoolSighting(new Spool(home.spool), terms.agent, { leaseId: terms.leaseId, sighting, denial, stored });
+  const keeps = terms.content !== "none";
+  const stored = keeps ? await storeInVault().catch(() => undefined) : undefined;
+  const transcript = keeps && reading.transcript ? sealTranscript(digestKey, sighting, reading.transcript) : undefined;
+  spoolSighting(new Spool(home.spool), terms.agent, { leaseId: terms.leaseId, sighting, denial, stored, transcript });
 }
 // The handler may have stopped waiting.
 process.stdout.on("error", () => {}).write(`reply:${reply}\n`);
@@ -50,6 +52,7 @@ async function askLedger(): Promise<{ reply?: string; fault?: Fault }> {
     authorization: `Bearer ${readToken(files.lease)}`,
     "content-type": "application/json",
     "ledger-delivery": delivery,
+    "ledger-run": Buffer.from(run).toString("latin1"),
     "ledger-started-in": Buffer.from(startedIn).toString("latin1"),
   };
   try {
@@ -64,7 +67,7 @@ async function storeInVault(): Promise<StoredAhead | undefined> {
   const { loadConfig } = await import("../../infra/config.js");
   const { openVault } = await import("../../ledger/vault/writer.js");
   const vault = openVault(home, loadConfig(home, {}).vault);
-  return vault && storeAhead(vault, reading);
+  return vault && storeAhead(vault, terms.content, reading);
 }
 
 function faultOfStatus(status: number): Fault {

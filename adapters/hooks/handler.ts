@@ -57,6 +57,8 @@ lease=${quoted(files.lease)}
 node=${quoted(programs.node)}
 started_in=${provider.startVariable ? `\${${provider.startVariable}-}` : ""}
 case $started_in in *[[:cntrl:]]*) started_in= ;; esac
+run=\${LEDGER_SESSION-}
+case $run in *[[:cntrl:]]*) run= ;; esac
 users_path=$PATH
 PATH=/usr/bin:/bin:$PATH
 unset payload answer
@@ -85,7 +87,7 @@ unset NODE_OPTIONS
 {
   (
     printf %s "$payload" |
-      PATH=$users_path "$node" ${quoted(files.fallback)} "$mode" $$ $status "\${answer##*[!0-9]}" "$started_in"
+      PATH=$users_path "$node" ${quoted(files.fallback)} "$mode" $$ $status "\${answer##*[!0-9]}" "$started_in" "$run"
     echo
   ) &
   (

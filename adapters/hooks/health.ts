@@ -67,7 +67,7 @@ export async function healthOf(home: Home, site: Site): Promise<HookHealth> {
       );
     const known = install && logged ? await knownEntries(home, install, logged) : [];
     newest = known[0];
-    if (install?.content === "redacted" && logged?.evidence)
+    if (install && install.content !== "none" && logged?.evidence)
       problems.push(...(await (await import("./content-health.js")).contentProblems(home, logged.evidence, known)));
   } catch (error) {
     const remedy = 'Run "ledger verify --all".';

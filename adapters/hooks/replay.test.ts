@@ -27,7 +27,7 @@ function pairer(provider: keyof typeof hookProviders, restarting = false) {
     for (const paired of restarting ? log : []) evolve(session, paired);
     const pairing = new Pairing(session, {
       sighting,
-      terms: { agent: "a", provider },
+      terms: { agent: "a", provider, content: "none" },
       late: false,
       again: false,
       ...how,

@@ -28,20 +28,29 @@ interface Options {
   dryRun?: boolean;
 }
 
+export const keptLines = {
+  none: "Inputs and outputs are kept only as keyed digests. --content details keeps prompts, commands, files and hosts.",
+  details:
+    "Prompts, commands, files and hosts are kept in the vault, redacted and encrypted. File contents and outputs are not.",
+  redacted: "Prompts, inputs and outputs are kept in the vault, redacted and encrypted.",
+} as const;
+
 export async function installHook(invocation: Invocation<Options & Choices>): Promise<void> {
   const { home, options, print } = invocation;
   const site = siteOf(invocation);
   const link = readLink(home);
   if (
     link &&
-    (options.mode === "control" || options.content === "redacted" || (options.agent ?? link.agent) !== link.agent)
+    ((options.mode ?? "observe") !== "observe" ||
+      (options.content ?? "none") !== "none" ||
+      (options.agent ?? link.agent) !== link.agent)
   ) {
     throw usage(
       `a linked home only observes, keeps no content, and speaks for ${link.agent} alone. Leave out --mode, --content and --agent.`,
     );
   }
   const plan = planInstall(home, site, link ? { ...options, agent: link.agent } : options, await readLoggedHooks(home));
-  if (plan.terms.content === "redacted" && !loadConfig(home).vault.capture)
+  if (plan.terms.content !== "none" && !loadConfig(home).vault.capture)
     throw usage(
       `vault.capture is false in ${home.config}, so no content can be kept. Set it to true, or give --content none.`,
     );
@@ -62,21 +71,21 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
 
   for (const { detail, remedy } of clientProblems(site)) say(`The hook will not run: ${detail}. ${remedy}`);
   const { agent, mode, content } = terms;
-  const problem = mode === "control" ? await policyProblem(home, sealedPolicy(home)) : undefined;
+  const problem = mode === "observe" ? undefined : await policyProblem(home, sealedPolicy(home));
   const policyLine = problem
-    ? `Every call will be denied, because ${problem.message}`
-    : 'A call runs only if the sealed policy allows it. "ledger policy show" shows that.';
+    ? `Every call will be ${mode === "warn" ? "noted as one to deny" : "denied"}, because ${problem.message}`
+    : mode === "warn"
+      ? 'Nothing is blocked. "ledger show" marks each call that the sealed policy would have stopped.'
+      : 'A call runs only if the sealed policy allows it. "ledger policy show" shows that.';
   if (problem && invocation.json) say(policyLine);
   print({ ...terms, settingsFile: settings.path, changed, selfTest: "passed" }, () =>
     [
       `${changed ? "Installed" : "Already installed:"} the ${provider.title} hook for ${agent}, in ${mode} mode, in ${settings.path}.`,
       "Its self-test passed.",
-      content === "redacted"
-        ? "Inputs and outputs are kept in the vault, redacted and encrypted."
-        : "Inputs and outputs are kept only as keyed digests. --content redacted keeps them in the vault too.",
-      ...(mode === "control" ? [policyLine] : []),
+      keptLines[content],
+      ...(mode === "observe" ? [] : [policyLine]),
       provider.advice,
-      `Start a new ${provider.title} session, then run "ledger actions".`,
+      `Start a new ${provider.title} session, then run "ledger show".`,
     ].map(plain),
   );
 }

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { hookProviderIds } from "../../ledger/state/installs.js";
+import { hookContents, hookModes, hookProviderIds } from "../../ledger/state/installs.js";
 import { parseAgent } from "../../proto/ids.js";
 import { handler } from "../invocation.js";
 import { health, status } from "./hooks-health.js";
@@ -22,17 +22,17 @@ function addHookCommands(hooks: Command): void {
     .addOption(provider().makeOptionMandatory())
     .option("--agent <agent>", "whose calls they are (default: the provider's name)", parseAgent)
     .addOption(
-      new Option("--mode <mode>", "control asks the sealed policy first (default: observe)").choices([
-        "observe",
-        "control",
-      ]),
+      new Option(
+        "--mode <mode>",
+        "control asks the sealed policy first, and warn only notes its answer (default: observe)",
+      ).choices(hookModes),
     )
     .option("--project <label>", "a label for its events (default: the folder's name)")
     .addOption(
-      new Option("--content <content>", "redacted keeps inputs and outputs in the vault (default: none)").choices([
-        "none",
-        "redacted",
-      ]),
+      new Option(
+        "--content <content>",
+        "details keeps prompts, commands, files, hosts and cost; redacted also inputs and outputs (default: none)",
+      ).choices(hookContents),
     )
     .option("--user", user)
     .option("--dry-run", dryRun)

@@ -1,29 +1,33 @@
 import { statSync } from "node:fs";
-import { SingleBar } from "cli-progress";
 import { type Command, Option } from "commander";
-import { localTransport } from "../../ingest/edge/delivery/transport.js";
+import type { transcriptDialects } from "../../adapters/hooks/transcripts.js";
 import type { ImportFormat } from "../../ingest/import/format.js";
-import { runImport } from "../../ingest/import/run.js";
-import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
-import { handler, type Invocation } from "../invocation.js";
+import { importPath } from "../importing.js";
+import { handler, type Invocation, usage } from "../invocation.js";
 import { counted, say } from "../output/terminal.js";
 import { ensureUp } from "../services/control.js";
 
 const formats = {
   aep: async () => (await import("../../ingest/import/aep.js")).aepFormat,
-  "claude-transcript": async () =>
-    (await import("../../adapters/hooks/claude-code/transcript.js")).claudeTranscriptFormat,
+  "claude-transcript": () => transcriptsOf("claude-code"),
+  "codex-transcript": () => transcriptsOf("codex"),
+  "gemini-transcript": () => transcriptsOf("gemini-cli"),
   "openai-evals": async () => (await import("../../adapters/evals/format.js")).evalsFormat,
   otlp: async () => (await import("../../adapters/otlp/format.js")).otlpFormat,
 } satisfies Record<string, () => Promise<ImportFormat>>;
+
+async function transcriptsOf(client: keyof typeof transcriptDialects): Promise<ImportFormat> {
+  return (await import("../../adapters/hooks/transcript-import.js")).transcriptFormat(client);
+}
 
 const shownErrors = 20;
 
 interface Options {
   format: keyof typeof formats;
   agent: string;
+  content?: "none" | "details";
 }
 
 export function register(program: Command): void {
@@ -35,6 +39,12 @@ export function register(program: Command): void {
       new Option("--format <format>", "what the file holds").choices(Object.keys(formats)).makeOptionMandatory(),
     )
     .requiredOption("--agent <agent>", "whose events they are", parseAgent)
+    .addOption(
+      new Option(
+        "--content <content>",
+        "details keeps a transcript's prompts, commands, files, hosts and cost (default: none)",
+      ).choices(["none", "details"]),
+    )
     .action(handler(importFile));
 }
 
@@ -42,24 +52,10 @@ async function importFile({ home, options, args: [path = ""], print }: Invocatio
   const { agent } = options;
   const file = path === "-" ? undefined : statSync(path, { throwIfNoEntry: false });
   if (path !== "-" && !file) throw new LedgerError("file_unreadable", `there is no file ${path}. Check the path.`);
+  if (options.content === "details" && !options.format.endsWith("-transcript"))
+    throw usage("only a transcript has details. Leave out --content.");
   const [format] = await Promise.all([formats[options.format](), ensureUp(home)]);
-  const keyring = loadKeyring(home);
-
-  // It draws only on a terminal.
-  const bar = new SingleBar({
-    format: "Importing {bar} {percentage}%  {eta_formatted} left",
-    stream: process.stderr,
-    clearOnComplete: true,
-  });
-  if (file?.isFile()) bar.start(file.size, 0);
-  const items = format.read(path, {
-    home,
-    agent,
-    origin: keyring.origin,
-    digestKey: keyring.digestKey(agent),
-    onProgress: (bytes) => bar.update(bytes),
-  });
-  const summary = await runImport(items, agent, localTransport(home)).finally(() => bar.stop());
+  const summary = await importPath(home, { format, path, agent, keepsDetails: options.content === "details" });
 
   const { imported, repeats, refused, errors } = summary;
   for (const { where, code, message } of errors.slice(0, shownErrors)) say(`${path} ${where}: ${code}: ${message}`);

@@ -29,9 +29,12 @@ export async function show({ home: asked, json, options }: Invocation<Options>):
   const { home, evidence } = logWithAction(asked, actionId);
   if (home !== asked) say(plain(`This action is in the log at ${home.root}.`));
   const entries = evidence.find.action(actionId).filter((entry) => (agent ?? entry.agent) === entry.agent);
-  const references = entries.flatMap((entry) =>
+  const all = entries.flatMap((entry) =>
     (entry.event.content ?? []).filter((one) => (role ?? one.role) === one.role).map((content) => ({ entry, content })),
   );
+  // Beside an action's own input and output, its details would only repeat them.
+  const own = all.filter(({ content }) => content.role !== "details");
+  const references = own.length > 0 ? own : all;
   mentionSpool(asked);
   if (entries.length === 0)
     throw new LedgerError("not_found", 'the log has no such action. "ledger actions" lists recent ones.');

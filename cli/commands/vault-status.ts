@@ -9,7 +9,7 @@ import { counted, plain } from "../output/terminal.js";
 
 export async function status({ home, print }: Invocation<unknown>): Promise<void> {
   refuseLinked(home);
-  const { capture, keepDays = null } = loadConfig(home).vault;
+  const { capture, keepDays = null, detailsDays } = loadConfig(home).vault;
   const passphrase = readVaultKey(home)?.hasPassphrase ?? false;
   const locked = (await privateKeyOf(home, process.env[passphraseVariable])) === "locked";
   let [parts, bytes, oldest] = [0, 0, Number.POSITIVE_INFINITY];
@@ -22,11 +22,12 @@ export async function status({ home, print }: Invocation<unknown>): Promise<void
   }
   const oldestAt = parts > 0 ? new Date(oldest).toISOString() : null;
   const reading = locked ? 'locked: run "ledger vault unlock"' : "unlocked";
-  print({ capture, keepDays, passphrase, locked, parts, bytes, oldestAt }, () =>
+  print({ capture, keepDays, detailsDays, passphrase, locked, parts, bytes, oldestAt }, () =>
     aligned([
       ["Folder", plain(home.vault)],
       ["Capture", capture ? "on" : "off"],
       ["Kept", keepDays === null ? "until erased" : `for ${counted(keepDays, "day")}`],
+      ["Details", `for ${counted(Math.min(detailsDays, keepDays ?? detailsDays), "day")}`],
       ["Reading", passphrase ? reading : 'open to the home\'s owner; "ledger vault init" sets a passphrase'],
       ["Holds", `${counted(parts, "part")} in ${Math.ceil(bytes / 1024)} KiB${oldestAt ? `, since ${oldestAt}` : ""}`],
     ]),

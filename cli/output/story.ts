@@ -1,8 +1,8 @@
 // A story, for a terminal.
 import type { Usage } from "../../ledger/coverage/usage.js";
-import type { Access } from "../../ledger/details/format.js";
+import { type Access, pathFrom } from "../../ledger/details/format.js";
 import type { StoryStep } from "../../ledger/details/steps.js";
-import { pathFrom, type Story, type Turn } from "../../ledger/details/story.js";
+import type { Story, Turn } from "../../ledger/details/story.js";
 import { dollars, shortId, shortSpan } from "./figures.js";
 import { counted, paint, plain, type Style, verdictStyles } from "./terminal.js";
 

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { hookProviders } from "../../adapters/hooks/providers.js";
+import { transcriptSources } from "../../adapters/hooks/transcripts.js";
 import { otlpRoutes } from "../../adapters/otlp/route.js";
 import { receiptRoute } from "../../adapters/runtimes/receipt-route.js";
 import { vendors } from "../../adapters/vendors/list.js";
@@ -60,6 +61,7 @@ export const start: StartService = async ({ home, config, plan }) => {
     drain: ingest.drain,
     host: localHookHost(ingest, control),
     dialects: hookProviders,
+    transcripts: transcriptSources(config),
   });
   local.register(controlRoutes, { gate: control });
   local.register(gatewayRoutes, { gateway });

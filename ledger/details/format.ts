@@ -112,6 +112,12 @@ export function mergeDetails(parts: readonly Details[]): Details {
   };
 }
 
+/** A path as seen from a folder, if it lies inside. */
+export function pathFrom(folder: string | undefined, path: string): string {
+  if (path === folder) return ".";
+  return folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
+}
+
 function listsOf({ files = [], hosts = [] }: Details, source: Source): Record<string, string[]> {
   const lists: Record<string, string[]> = {};
   const add = (name: string, text: string): void => {

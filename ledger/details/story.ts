@@ -98,12 +98,6 @@ export function tellStory(sessionId: string, session: JudgedSession, open: OpenP
   };
 }
 
-/** A path as seen from a session's folder, if it lies inside. */
-export function pathFrom(folder: string | undefined, path: string): string {
-  if (path === folder) return ".";
-  return folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
-}
-
 type Timed = { readonly time: string };
 
 function turnsOf(prompts: readonly (Timed & Opened)[], steps: readonly StoryStep[], calls: readonly Action[]): Turn[] {

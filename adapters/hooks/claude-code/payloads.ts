@@ -2,8 +2,10 @@
 import type { Happening } from "../../../ingest/edge/hooks/provider.js";
 import { claudeOutcomeOf, readClaudeDialect, useOf } from "../claude-dialect.js";
 import { objectOf, type ToolTable, textOf } from "../tools.js";
+import { isCopilots, readCopilot } from "./copilot.js";
 
 export function readClaudeCode(payload: Record<string, unknown>, tools: ToolTable): Happening[] | undefined {
+  if (isCopilots(payload)) return readCopilot(payload, tools);
   return payload.hook_event_name === "PostToolBatch"
     ? readBatch(payload, tools)
     : readClaudeDialect(payload, tools, claudeOutcomeOf);

@@ -1,144 +1,130 @@
-// Claude Code's transcripts, as the events that its hooks would have given.
-import { readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
-import { readLines } from "../../../infra/user-files.js";
-import { candidateOf } from "../../../ingest/admission.js";
+// Claude Code's transcripts: one file for a session, and one for each of its subagents.
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { emptyReply } from "../../../ingest/edge/gateway/vendor.js";
 import type { Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
-import { outcomeFacts, requestFacts } from "../../../ingest/edge/hooks/sighting.js";
-import type { ImportContext, ImportFormat, ImportItem } from "../../../ingest/import/format.js";
-import { derivedId, digestSource, sessionPseudonym } from "../../../ledger/digests.js";
-import { openEvidence } from "../../../ledger/evidence.js";
-import { LedgerError } from "../../../proto/errors.js";
-import { type Event, encodeEvent } from "../../../proto/event.js";
-import { refused } from "../../../proto/receipt.js";
+import type {
+  Fact,
+  PromptFact,
+  ReplyFact,
+  TranscriptDialect,
+  TranscriptParser,
+} from "../../../ingest/edge/transcripts/facts.js";
 import { parseTimeMicros } from "../../../proto/time.js";
-import { claudeOutcomeOf, failureOf, useOf } from "../claude-dialect.js";
+import { readMessage } from "../../vendors/anthropic.js";
+import { countIn, sumOf } from "../../vendors/document.js";
+import { claudeOutcomeOf, failureOf, isPersonsPrompt, launchedBy, useOf } from "../claude-dialect.js";
 import { objectOf, textOf } from "../tools.js";
 import { claudeTools } from "./client.js";
 
-const lineBytes = 64 * 1024 * 1024;
+type Line = Record<string, unknown>;
 
 /** Claude Code's words for a call that a person, a rule, a hook or an interrupt kept from finishing. */
 const stopped =
   /^(The user doesn't want to|Permission (to use|for this)|Claude requested permissions|PreToolUse:|\[Request interrupted)|^[^\n]* (needs|requires) approval\b/;
 
-interface OpenCall {
-  readonly use: ToolUse;
-  readonly shared: Pick<Event, "actionId" | "callId" | "sessionId" | "name" | "adapter">;
-  readonly where: string;
-}
-
-/** One transcript, or a folder such as ~/.claude/projects. */
-export const claudeTranscriptFormat: ImportFormat = {
-  async *read(path, context) {
-    const isHooked = hookedCalls(context);
-    if (path === "-" || !statSync(path).isDirectory()) return yield* readTranscript(path, "", context, isHooked);
-    const names = readdirSync(path, { recursive: true, encoding: "utf8" }).filter((name) =>
-      /\.jsonl(\.gz)?$/.test(name),
-    );
-    for (const name of names.sort()) {
-      try {
-        yield* readTranscript(join(path, name), `${name} `, context, isHooked);
-      } catch (error) {
-        yield { where: name, candidate: refused(error) };
-      }
-    }
-  },
+export const claudeTranscripts: TranscriptDialect = {
+  provider: "claude-code",
+  vendor: "anthropic",
+  folder: (env) => join(env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"), "projects"),
+  subagentFolder: (path, session) => join(dirname(path), session, "subagents"),
+  parser: () => new Parser(),
 };
 
-async function* readTranscript(
-  path: string,
-  prefix: string,
-  context: ImportContext,
-  isHooked: (sessionId: string, callId: string) => boolean,
-): AsyncGenerator<ImportItem> {
-  const open = new Map<unknown, OpenCall>();
-  const item = ({ shared }: OpenCall, where: string, label: string, facts: Partial<Event>): ImportItem => {
-    if (isHooked(shared.sessionId ?? "", shared.callId ?? "")) return { where, candidate: "known" };
-    const id = `${shared.actionId}.${label}`;
-    // The source leaves out what a later version may classify differently, so importing again stays a repeat.
-    const source = JSON.stringify([id, facts.inputDigest, facts.outputDigest]);
-    const encode = () => ({
-      bytes: encodeEvent({ id, kind: "tool", ...shared, ...facts }),
-      sourceDigest: digestSource(context.digestKey, source),
-    });
-    return { where, candidate: candidateOf(encode) };
-  };
-  const abandoned = (call: OpenCall): ImportItem =>
-    item(call, call.where, "unreported", { phase: "unknown", cause: "no_result" });
+class Parser implements TranscriptParser {
+  readonly #uses = new Map<unknown, ToolUse>();
+  /** Only the reply that follows a prompt says whether a fork copied the two. */
+  #prompts: PromptFact[] = [];
+  /** A reply has a line for each of its blocks, and the last has its whole usage. */
+  #reply: ReplyFact | undefined;
+  #askedAtMicros: number | undefined;
+  #lastMicros: number | undefined;
+  #isFork = false;
 
-  for await (const { number, text } of readLines(path, lineBytes, context.onProgress)) {
-    const where = `${prefix}line ${number}`;
-    const line = parseLine(text);
-    if (!line)
-      yield {
-        where,
-        candidate: refused(new LedgerError("json_invalid", "this line is not JSON, or is cut short. Check the file.")),
-      };
-    const session = textOf(line?.sessionId);
-    const { content } = objectOf(line?.message);
-    if (!line || !session || !Array.isArray(content)) continue;
-    const sessionId = sessionPseudonym(context.origin, session);
+  read(line: Line): Fact[] {
+    const own = textOf(line.sessionId);
+    if (own && line.type === "cost-state") return this.#isFork ? [] : [totalsOf(line, own, this.#lastMicros)];
+    if (!own || (line.type !== "user" && line.type !== "assistant")) return [];
+    const message = objectOf(line.message);
+    const blocks = [message.content].flat().map(objectOf);
+    const session = textOf(line.requestSessionId) ?? own;
+    this.#isFork ||= session !== own;
     const timeMicros = parseTimeMicros(textOf(line.timestamp) ?? "");
+    this.#lastMicros = timeMicros;
+    const branch = line.gitBranch === "HEAD" ? undefined : textOf(line.gitBranch);
+    const said = { session, timeMicros, lineId: textOf(line.uuid), cwd: textOf(line.cwd), branch };
 
-    for (const block of content.map(objectOf)) {
-      const call = { tool_name: block.name, tool_input: block.input, tool_use_id: block.id };
-      const use =
-        block.type === "tool_use" &&
-        useOf(claudeTools, call, { agent_id: line.isSidechain, agent_type: line.attributionAgent });
-      const answered = block.type === "tool_result" ? open.get(block.tool_use_id) : undefined;
-      if (use) {
-        const facts = requestFacts(use, context, sessionId);
-        const { callId, name } = facts;
-        const actionId = derivedId("act", context.agent, sessionId, callId ?? "", textOf(line.uuid) ?? "");
-        const opened = { use, where, shared: { actionId, callId, sessionId, name, adapter: "claude-code" } };
-        const replaced = open.get(block.id);
-        if (replaced && replaced.shared.actionId !== actionId) yield abandoned(replaced);
-        open.set(block.id, opened);
-        yield item(opened, where, "requested", { phase: "requested", timeMicros, ...facts });
-      } else if (block.type === "tool_use") {
-        yield {
-          where,
-          candidate: refused(new LedgerError("event_invalid", "this tool call has no name. Check the file.")),
-        };
-      } else if (answered) {
-        open.delete(block.tool_use_id);
-        const outcome = outcomeOf(answered.use, block, line.toolUseResult);
-        yield item(answered, where, "result", {
-          timeMicros,
-          ...outcomeFacts(outcome, block.content, context, answered.shared),
-        });
-      }
+    if (line.type === "user") {
+      this.#askedAtMicros = timeMicros;
+      const text = textOf(message.content) ?? blocks.flatMap((block) => textOf(block.text) ?? []).join("\n");
+      const isTyped = !line.isSidechain && !line.isMeta && !line.isCompactSummary && line.promptSource !== "system";
+      const results = blocks.filter(({ type }) => type === "tool_result");
+      if (isTyped && results.length === 0 && isPersonsPrompt(text))
+        this.#prompts.push({ type: "prompt", ...said, text });
+      return results.flatMap((block) => this.#result(block, line.toolUseResult, timeMicros));
     }
+
+    const facts: Fact[] = this.#prompts.splice(0).map((prompt) => ({ ...prompt, session }));
+    // The client makes up a message of its own for an error, with no model behind it.
+    if (message.usage && message.model !== "<synthetic>") {
+      const reply = emptyReply();
+      readMessage(reply, message);
+      const earlier = this.#reply;
+      const isSame = earlier !== undefined && reply.id !== undefined && earlier.reply.id === reply.id;
+      if (earlier && !isSame) facts.push(earlier);
+      this.#reply = isSame
+        ? { ...earlier, reply }
+        : { type: "reply", ...said, startMicros: this.#askedAtMicros, reply };
+    }
+    for (const block of blocks.filter(({ type }) => type === "tool_use")) {
+      const call = { tool_name: block.name, tool_input: block.input, tool_use_id: block.id };
+      const by = { agent_id: line.isSidechain && (line.agentId ?? true), agent_type: line.attributionAgent };
+      const use = useOf(claudeTools, call, by);
+      if (use) this.#uses.set(block.id, use);
+      facts.push(use ? { type: "call", ...said, key: block.id, use } : { type: "nameless_call" });
+    }
+    return facts;
   }
-  // If the session is still running, a later import settles these.
-  for (const call of open.values()) yield abandoned(call);
+
+  flush(isOver: boolean): Fact[] {
+    // It stays held, so that a later line of the same reply gives the same call again, and not another.
+    const reply = this.#reply && (isOver || this.#reply.reply.finishReason) ? [this.#reply] : [];
+    return [...(isOver ? this.#prompts.splice(0) : []), ...reply];
+  }
+
+  #result(
+    { tool_use_id: key, is_error: isError, content }: Line,
+    response: unknown,
+    timeMicros: number | undefined,
+  ): Fact[] {
+    const use = this.#uses.get(key);
+    if (!use) return [];
+    this.#uses.delete(key);
+    const text = textOf(content) ?? textOf(objectOf([content].flat()[0]).text) ?? "";
+    const outcome = isError === true ? errorOf(use, text) : claudeOutcomeOf(use, response);
+    const isUnhooked = isError === true && text.startsWith("<tool_use_error>");
+    return [
+      { type: "result", key, timeMicros, outcome, output: content, launchedId: launchedBy(use, response), isUnhooked },
+    ];
+  }
 }
 
-function outcomeOf(use: ToolUse, { is_error: isError, content }: Record<string, unknown>, result: unknown): Outcome {
-  if (isError !== true) return claudeOutcomeOf(use, result);
-  const text = textOf(content) ?? textOf(objectOf([content].flat()[0]).text) ?? "";
+function errorOf(use: ToolUse, text: string): Outcome {
   const failure = failureOf(use, text);
   return failure.exitCode === undefined && stopped.test(text) ? { phase: "unknown", cause: "stopped" } : failure;
 }
 
-function hookedCalls({ home }: ImportContext): (sessionId: string, callId: string) => boolean {
-  const bySession = new Map<string, Set<string | undefined>>();
-  return (sessionId, callId) => {
-    let callIds = bySession.get(sessionId);
-    if (!callIds) {
-      const entries = [...openEvidence(home).find.session(sessionId)].filter(({ channel }) => channel === "hook");
-      callIds = new Set(entries.map(({ event }) => event.callId));
-      bySession.set(sessionId, callIds);
-    }
-    return callIds.has(callId);
-  };
-}
-
-function parseLine(text: string | undefined): Record<string, unknown> | undefined {
-  try {
-    return objectOf(JSON.parse(text ?? ""));
-  } catch {
-    return undefined;
-  }
+/** A fork's totals go on from its parent's, so they are of use only in a session that is no fork. */
+function totalsOf({ modelUsage }: Line, session: string, timeMicros: number | undefined): Fact {
+  const tokens = Object.entries(objectOf(modelUsage)).map(([model, counts]) => {
+    const {
+      inputTokens,
+      outputTokens,
+      cacheReadInputTokens: read,
+      cacheCreationInputTokens: written,
+    } = objectOf(counts);
+    const all = { inputTokens: sumOf(inputTokens, read, written), outputTokens: countIn(outputTokens) };
+    return [model, { ...all, cacheReadTokens: countIn(read), cacheWriteTokens: countIn(written) }] as const;
+  });
+  return { type: "totals", session, timeMicros, tokens: new Map(tokens) };
 }

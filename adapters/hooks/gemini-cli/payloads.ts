@@ -1,14 +1,8 @@
 // Reads the payloads that Gemini CLI gives its hooks.
 import type { Happening, ToolUse } from "../../../ingest/edge/hooks/provider.js";
+import { boundariesIn } from "../claude-dialect.js";
 import { describeTool, objectOf, type ToolTable, textOf } from "../tools.js";
 import { geminiOutcomeOf } from "./outcome.js";
-
-const boundaries = new Map<unknown, Happening>([
-  ["SessionStart", { type: "session_started" }],
-  ["BeforeAgent", { type: "turn_ended" }],
-  ["AfterAgent", { type: "turn_ended" }],
-  ["SessionEnd", { type: "session_ended" }],
-]);
 
 /** A permission prompt names only its sort. */
 const promptedTools = new Map<unknown, string[]>([
@@ -18,8 +12,8 @@ const promptedTools = new Map<unknown, string[]>([
 
 export function readGeminiCli(payload: Record<string, unknown>, tools: ToolTable): Happening[] | undefined {
   const { hook_event_name: event, tool_response: output } = payload;
-  const boundary = boundaries.get(event);
-  if (boundary) return [boundary];
+  const boundaries = boundariesIn(payload, { prompt: "BeforeAgent", stop: "AfterAgent" });
+  if (boundaries) return boundaries;
   if (event === "Notification") {
     const { type, command } = objectOf(payload.details);
     const isPrompt = payload.notification_type === "ToolPermission";

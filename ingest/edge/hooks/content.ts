@@ -1,61 +1,124 @@
-// With `--content redacted`, a call's input and output go to the vault, and its events carry the references.
+// A hook that keeps details or content stores them in the vault, and its events carry the references.
+import { type Details, promptCause } from "../../../ledger/details/format.js";
+import type { HookTerms } from "../../../ledger/state/installs.js";
 import type { Content } from "../../../ledger/vault/digest.js";
 import type { VaultWriter } from "../../../ledger/vault/writer.js";
 import { canonicalJson } from "../../../proto/canonical-json.js";
 import type { Event } from "../../../proto/event.js";
+import { detailsText } from "../details/bounded.js";
+import { commitsIn, describeCall, makesCommits } from "../details/describe.js";
+import { commitsSince, type Place, placeOf } from "../details/repository.js";
+import type { Happening } from "./provider.js";
 import type { Paired } from "./session.js";
 import type { Reading } from "./sighting.js";
 
 export type Vault = Pick<VaultWriter, "store" | "sync">;
+type Level = HookTerms["content"];
 
 /** Content that the fallback stored before its action was known, under a provisional id. */
 export interface StoredAhead {
   readonly actionId: string;
-  /** By the digest that an event gives the same value. */
+  /** By the key that `slotsOf` gives an event with the same value. */
   readonly contents: Readonly<Record<string, Content>>;
 }
 
+type Slotted = Pick<Event, "phase" | "cause" | "inputDigest" | "outputDigest" | "tool">;
+
 /** Stores what the events that a payload gave refer to. If the vault fails, they are logged without content. */
-export async function storeContent(vault: Vault, { values }: Reading, paired: readonly Paired[]): Promise<void> {
+export async function storeContent(
+  vault: Vault,
+  level: Level,
+  reading: Reading,
+  paired: readonly Paired[],
+): Promise<void> {
   const stored = await storing(vault, () =>
     paired.map(({ event }) => {
-      const [role, digest = ""] = keptBy(event);
       const owner = { actionId: event.actionId ?? "", sessionId: event.sessionId };
-      return values.has(digest) ? vault.store(owner, role, textOf(values.get(digest))) : undefined;
+      return partsOf(event, level, reading).map(({ role, text }) => vault.store(owner, role, text));
     }),
   );
-  for (const [place, { event }] of paired.entries()) attach(event, stored?.[place]);
+  for (const [place, { event }] of paired.entries()) attach(event, stored?.[place] ?? []);
 }
 
 /** A batch repeats what other payloads gave, so nothing is stored for it. */
-export function storeAhead(vault: Vault, { sighting, values }: Reading): Promise<StoredAhead | undefined> {
-  const { sessionId, steps, delivery, seenAtMicros } = sighting;
+export function storeAhead(vault: Vault, level: Level, reading: Reading): Promise<StoredAhead | undefined> {
+  const { sessionId, steps, delivery, seenAtMicros } = reading.sighting;
   const actionId = `spooled.${seenAtMicros}.${delivery}`;
-  const wanted = steps.flatMap((step) => {
-    if (step.type === "request") return [keptBy({ phase: "requested", ...step.call })];
-    return step.type === "result" ? [keptBy(step.outcome)] : [];
+  const foreseen = steps.flatMap((step): Slotted[] => {
+    if (step.type === "request") return [{ phase: "requested", ...step.call }];
+    if (step.type === "prompted") return [{ phase: "note", cause: promptCause }];
+    return step.type === "result" ? [{ ...step.outcome, inputDigest: step.call.inputDigest }] : [];
   });
   return storing(vault, () => {
-    const stored = wanted.flatMap(([role, digest]) =>
-      digest ? [[digest, vault.store({ actionId, sessionId }, role, textOf(values.get(digest)))] as const] : [],
-    );
+    const stored = foreseen
+      .flatMap((event) => partsOf(event, level, reading))
+      .map(({ role, key, text }) => [key, vault.store({ actionId, sessionId }, role, text)] as const);
     return stored.length > 0 ? { actionId, contents: Object.fromEntries(stored) } : undefined;
   });
 }
 
 export function attachStored({ contents }: StoredAhead, paired: readonly Paired[]): void {
-  for (const { event } of paired) attach(event, contents[keptBy(event)[1] ?? ""]);
+  for (const { event } of paired)
+    attach(
+      event,
+      slotsOf(event).flatMap(({ key }) => contents[key] ?? []),
+    );
 }
 
-/** The value that an event would keep in the vault: a request's input, or an outcome's output. */
-export function keptBy(
-  event: Pick<Event, "phase" | "inputDigest" | "outputDigest">,
-): [role: string, digest: string | undefined] {
-  return event.phase === "requested" ? ["request", event.inputDigest] : ["response", event.outputDigest];
+/** What an event could keep in the vault: a request's input, an outcome's output, the details of either, or a prompt. */
+function slotsOf({ phase, cause, inputDigest, outputDigest }: Slotted): { role: string; key: string }[] {
+  if (phase === "note") return cause === promptCause ? [{ role: "prompt", key: "prompt" }] : [];
+  const [role, digest] = phase === "requested" ? ["request", inputDigest] : ["response", outputDigest];
+  return digest
+    ? [
+        { role, key: digest },
+        { role: "details", key: `${role} details ${digest}` },
+      ]
+    : [];
 }
 
-function attach(event: Event, content: Content | undefined): void {
-  if (content) Object.assign(event, { content: [content] });
+function partsOf(event: Slotted, level: Level, reading: Reading): { role: string; key: string; text: string }[] {
+  return slotsOf(event).flatMap(({ role, key }) => {
+    if (role === "request" || role === "response") {
+      const value = reading.values.get(key);
+      if (level !== "redacted" || value === undefined) return [];
+      return { role, key, text: typeof value === "string" ? value : canonicalJson(value) };
+    }
+    const details = detailsOf(event, reading);
+    return details ? { role, key, text: detailsText(details) } : [];
+  });
+}
+
+function detailsOf(event: Slotted, { happenings, sighting, cwd }: Reading): Details | undefined {
+  const place = sighting.steps.findIndex((step) =>
+    event.phase === "note" ? step.type === "prompted" : "call" in step && step.call.inputDigest === event.inputDigest,
+  );
+  const happening = happenings[place];
+  if (happening?.type === "prompted") return { prompt: happening.text, ...placeOf(cwd) };
+  if (!happening || !("use" in happening)) return undefined;
+  if (event.phase === "requested") return describeCall(happening.use, placeOf(cwd));
+  if (happening.type !== "result") return undefined;
+  const { use, launchedId } = happening;
+  // An outcome describes the tool again only when its input was rewritten after the request.
+  const isRewritten = event.tool?.actionClass !== undefined;
+  if (!isRewritten && !launchedId && !makesCommits(use)) return undefined;
+  const where = placeOf(cwd);
+  const commits = makesCommits(use) ? commitsOf(happening, where) : [];
+  return { ...(isRewritten ? describeCall(use, where) : where), commits, launchedId };
+}
+
+/** Where a client does not say how long a command took. */
+const usualMillis = 10_000;
+
+/** With --quiet git announces nothing. Then its reflog has the commit, if one was made while the call ran. */
+function commitsOf({ output, outcome }: Happening & { type: "result" }, { repository }: Place): Details["commits"] {
+  const announced = commitsIn(output);
+  if (announced.length > 0 || !repository || outcome.phase === "failed") return announced;
+  return commitsSince(repository, Date.now() - (outcome.durationMs ?? usualMillis) - 500).slice(-1);
+}
+
+function attach(event: Event, content: readonly Content[]): void {
+  if (content.length > 0) Object.assign(event, { content });
 }
 
 async function storing<T>(vault: Vault, store: () => T): Promise<T | undefined> {
@@ -67,8 +130,4 @@ async function storing<T>(vault: Vault, store: () => T): Promise<T | undefined> 
     // `hooks health` reports an event that lacks its content.
     return undefined;
   }
-}
-
-function textOf(value: unknown): string {
-  return typeof value === "string" ? value : canonicalJson(value);
 }

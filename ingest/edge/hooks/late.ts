@@ -3,17 +3,19 @@ import { type Lease, permit } from "../../../ledger/state/leases.js";
 import { isRetryable, LedgerError } from "../../../proto/errors.js";
 import type { SpoolHandler } from "../delivery/drain.js";
 import type { SpoolItem } from "../delivery/spool.js";
+import type { TranscriptFollower } from "../transcripts/follower.js";
 import { attachStored } from "./content.js";
 import { addFaultDenial } from "./denial.js";
 import type { HookHost } from "./host.js";
 import type { Recorder } from "./recorder.js";
-import { type SpooledSighting, sightingIn } from "./spooled.js";
+import { type SpooledSighting, sightingIn, transcriptIn } from "./spooled.js";
 import type { Upkeep } from "./upkeep.js";
 
 interface Parts {
   readonly host: HookHost;
   readonly recorder: Recorder;
   readonly upkeep: Upkeep;
+  readonly transcripts: TranscriptFollower | undefined;
 }
 
 /** Neighbours in the spool that can share one submission. */
@@ -56,7 +58,7 @@ export async function drainSightings(items: readonly SpoolItem[], parts: Parts):
   return hopeless;
 }
 
-async function logRun(run: Run, { host, recorder, upkeep }: Parts): Promise<void> {
+async function logRun(run: Run, { host, recorder, upkeep, transcripts }: Parts): Promise<void> {
   const { install, sessionId, lease, items } = run;
   const from = { agent: install.agent, leaseId: lease?.id, channel: "hook", late: true } as const;
   const index = await recorder.record(from, sessionId, (pair) => {
@@ -68,6 +70,9 @@ async function logRun(run: Run, { host, recorder, upkeep }: Parts): Promise<void
   });
   await discardUnused(run, host);
   if (!lease) return;
+  const last = items.findLast(({ transcript }) => transcript);
+  const transcript = last && transcriptIn(host.digestKey(install.agent), last);
+  if (transcript) await transcripts?.follow(install, last.sighting, transcript);
   upkeep.renew(lease);
   upkeep.logged(install, index);
 }

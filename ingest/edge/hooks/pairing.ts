@@ -1,5 +1,7 @@
 // Ties each sighting to a call, and gives the events that follow. The same session and sighting always give the
 // same event ids, so what is sent twice is logged once.
+import { clientSessionCause, runSessionCause } from "../../../ledger/coverage/client-sessions.js";
+import { promptCause } from "../../../ledger/details/format.js";
 import { derivedId } from "../../../ledger/digests.js";
 import type { HookTerms } from "../../../ledger/state/installs.js";
 import type { Event } from "../../../proto/event.js";
@@ -16,7 +18,7 @@ import type { OutcomeFacts, RequestFacts, Sighting, Step } from "./sighting.js";
 
 export interface Delivered {
   readonly sighting: Sighting;
-  readonly terms: Pick<HookTerms, "agent" | "provider" | "project">;
+  readonly terms: Pick<HookTerms, "agent" | "provider" | "project" | "content">;
   /** It waited in the spool, which a crash can replay. */
   readonly late: boolean;
   /** This very run of the handler has already arrived by the other path. */
@@ -24,6 +26,7 @@ export interface Delivered {
 }
 
 const overtakingMicros = 60e6;
+const echoMicros = 2e6;
 
 type StepOf<Type> = Step & { type: Type };
 
@@ -40,6 +43,7 @@ export class Pairing {
     this.#session = session;
     this.#delivered = delivered;
     this.#source = delivered.sighting.source;
+    this.#joinRun();
     for (const step of delivered.sighting.steps) this.#apply(step);
   }
 
@@ -70,7 +74,8 @@ export class Pairing {
     else if (step.type === "over") this.#over(step);
     else if (step.type === "prompt") this.#prompt(step);
     else if (step.type === "unreadable") this.#note("system", "payload_unreadable");
-    else if (step.type === "session_started") this.#note("session", step.type);
+    else if (step.type === "prompted") this.#prompted();
+    else if (step.type === "session_started") this.#note("session", step.type, step.resumed ? "resumed" : undefined);
     else this.#end(step.type);
   }
 
@@ -130,6 +135,27 @@ export class Pairing {
     if (call) this.add(call, "asked", { phase: "note", cause: "person_asked", tool: { personAsked: true } });
   }
 
+  /** Two hooks may both get one prompt, and the same words may be typed again later. */
+  #prompted(): void {
+    const { late, sighting, terms } = this.#delivered;
+    const { lastPrompt: last, prompts, events } = this.#session;
+    const isEcho =
+      last?.source === this.#source && last.place === events - 1 && sighting.seenAtMicros - last.atMicros < echoMicros;
+    const isReplayed = late && last !== undefined && sighting.seenAtMicros <= last.atMicros;
+    if (terms.content === "none" || isEcho || isReplayed) return;
+    this.#emit({ id: derivedId("evt", this.#source, promptCause, prompts), kind: "session", cause: promptCause });
+  }
+
+  /** A note in each of the two sessions makes this one part of the wrapped run's. */
+  #joinRun(): void {
+    const { sessionId, runSessionId } = this.#delivered.sighting;
+    if (!sessionId || !runSessionId || [sessionId, this.#session.runSessionId].includes(runSessionId)) return;
+    const note = (cause: string) =>
+      ({ id: derivedId("evt", this.#source, cause, runSessionId), kind: "session", cause }) as const;
+    this.#emit({ ...note(clientSessionCause), sessionId: runSessionId, name: sessionId });
+    this.#emit({ ...note(runSessionCause), name: runSessionId });
+  }
+
   #end(cause: "turn_ended" | "session_ended"): void {
     const wasEnded = this.#session.ended;
     // A subagent works on after the turn that launched it.
@@ -147,10 +173,10 @@ export class Pairing {
     this.add(call, label, { ...facts, tool });
   }
 
-  #note(kind: "session" | "system", cause: string): void {
+  #note(kind: "session" | "system", cause: string, name?: string): void {
     const { delivery, seenAtMicros, sessionId } = this.#delivered.sighting;
     const id = derivedId("evt", this.#source, ...(sessionId ? [] : [delivery, seenAtMicros]));
-    this.#emit({ id, kind, phase: "note", cause });
+    this.#emit({ id, kind, phase: "note", cause, name });
   }
 
   #fromThisPayload({ callId }: RequestFacts): Call[] {
@@ -178,7 +204,8 @@ export class Pairing {
       phase: "note",
       sessionId: sighting.sessionId,
       timeMicros: sighting.seenAtMicros,
-      adapter: terms.provider,
+      adapter: sighting.guest ?? terms.provider,
+      claimedAgent: sighting.guest,
       project: terms.project,
       ...facts,
     };

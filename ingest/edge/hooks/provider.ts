@@ -7,6 +7,8 @@ export interface ToolUse
   extends Pick<ToolCall, "name" | "mcp" | "actionClass" | "input" | "shell" | "reads" | "writes" | "urls"> {
   readonly callId?: string | undefined;
   readonly subagent?: string | undefined;
+  /** Which subagent, of several of one sort. */
+  readonly subagentId?: string | undefined;
   readonly commands: readonly string[];
   /** Where it runs, if not in the agent's working folder. It may be relative to that. */
   readonly folder?: string | undefined;
@@ -21,15 +23,34 @@ export interface Outcome {
   readonly durationMs?: number | undefined;
 }
 
-export type Happening =
+/** `guest` names another client, where that one ran this client's hook. */
+export type Happening = { readonly guest?: string } & (
   | { readonly type: "request"; readonly use: ToolUse }
-  /** The tool's own result. */
-  | { readonly type: "result"; readonly use: ToolUse; readonly outcome: Outcome; readonly output: unknown }
+  /** The tool's own result, and the id of the subagent that it started. */
+  | {
+      readonly type: "result";
+      readonly use: ToolUse;
+      readonly outcome: Outcome;
+      readonly output: unknown;
+      readonly launchedId?: string | undefined;
+    }
   /** The call is over. `outcome` counts only if no other hook saw the call at all. */
   | { readonly type: "over"; readonly use: ToolUse; readonly outcome: Outcome; readonly output: unknown }
   /** A permission prompt, for a call to one of these tools. It has no call id, so `subject` helps to find it. */
   | { readonly type: "prompt"; readonly names: readonly string[] | undefined; readonly subject: unknown }
-  | { readonly type: "session_started" | "turn_ended" | "session_ended" };
+  /** A person's prompt to the agent. */
+  | { readonly type: "prompted"; readonly text: string }
+  /** `resumed` is for a conversation that has a past, such as a fork. */
+  | { readonly type: "session_started"; readonly resumed?: boolean }
+  | { readonly type: "turn_ended" | "session_ended" }
+);
+
+/** Where a payload says that its session's transcript is. The path is a detail, so it is never stored in the clear. */
+export interface Transcript {
+  readonly path: string;
+  /** The client's own id for the session. */
+  readonly session: string;
+}
 
 export type Reply = Pick<GateAnswer, "ruling" | "message" | "nativeAllow">;
 

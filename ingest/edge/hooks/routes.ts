@@ -13,27 +13,32 @@ import { messageOf } from "../../../proto/errors.js";
 import { bearerToken } from "../../access.js";
 import type { SpoolDrain } from "../delivery/drain.js";
 import type { Spool } from "../delivery/spool.js";
+import type { TranscriptSources } from "../transcripts/facts.js";
 import { hookFiles } from "./files.js";
 import type { HookHost } from "./host.js";
 import type { HookDialect } from "./provider.js";
 import { HookService } from "./service.js";
 import { denialMarker, hookSpoolType, spoolSighting } from "./spooled.js";
+import type { OnLogged } from "./upkeep.js";
 
 export interface HookRoutes {
   readonly home: Home;
   readonly host: HookHost;
   readonly drain: SpoolDrain;
   readonly dialects: Record<HookProviderId, HookDialect>;
+  /** Without them, no transcript is read. */
+  readonly transcripts?: TranscriptSources;
 }
 
 const payloadBytes = 64 * 1024 * 1024;
 
 /** The handlers' routes. They are for the home's socket alone, since a payload must not leave the machine. */
-export const hookRoutes: FastifyPluginAsync<HookRoutes> = async (server, { home, host, drain, dialects }) => {
+export const hookRoutes: FastifyPluginAsync<HookRoutes> = async (server, options) => {
+  const { home, host, drain, dialects, transcripts } = options;
   // The file only says where to look: health proves the entry, and does without the file if it is wrong.
-  const service = new HookService(host, dialects, ({ id }, index) =>
-    writeFile(hookFiles(home, id).newestEntry, `v1 ${String(index).padEnd(16)}\n`, { flag: "r+" }, () => {}),
-  );
+  const onLogged: OnLogged = ({ id }, index) =>
+    writeFile(hookFiles(home, id).newestEntry, `v1 ${String(index).padEnd(16)}\n`, { flag: "r+" }, () => {});
+  const service = new HookService(host, dialects, onLogged, transcripts);
   drain.handle(hookSpoolType, (items) => service.drain(items));
 
   for (const mode of ["observe", "control"]) {
@@ -42,7 +47,8 @@ export const hookRoutes: FastifyPluginAsync<HookRoutes> = async (server, { home,
       const install = await service.authorize(bearerToken(request.headers.authorization) ?? "", gated);
       if (drain.spool.names(install.agent).length > 0) await drain.flush();
       const id = headerOf(request, "ledger-delivery") ?? "";
-      const delivery = { payload: bodyOf(request), id, gated, startedIn: headerOf(request, "ledger-started-in") };
+      const [startedIn, run] = ["ledger-started-in", "ledger-run"].map((name) => headerOf(request, name));
+      const delivery = { payload: bodyOf(request), id, gated, startedIn, run };
       return reply.type("text/plain").send(await service.deliver(install, delivery));
     });
   }

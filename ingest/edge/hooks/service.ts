@@ -1,10 +1,14 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Recent } from "../../../infra/recent.js";
-import type { HookInstall, HookProviderId } from "../../../ledger/state/installs.js";
+import { type HookInstall, type HookProviderId, installsAt } from "../../../ledger/state/installs.js";
 import { leaseOfToken, permit, type Scope } from "../../../ledger/state/leases.js";
 import { LedgerError } from "../../../proto/errors.js";
+import { nowMicros } from "../../../proto/event.js";
 import type { SpoolHandler } from "../delivery/drain.js";
 import type { SpoolItem } from "../delivery/spool.js";
 import type { GateAnswer } from "../gate/gate.js";
+import type { TranscriptSources } from "../transcripts/facts.js";
+import { TranscriptFollower } from "../transcripts/follower.js";
 import { storeContent } from "./content.js";
 import { addDecision, digestReply, type Fault, faultReply } from "./denial.js";
 import type { HookHost } from "./host.js";
@@ -15,6 +19,7 @@ import type { Call } from "./session.js";
 import { type Reading, readPayload } from "./sighting.js";
 import { toolCallOf } from "./tool-call.js";
 import { type OnLogged, Upkeep } from "./upkeep.js";
+import { addWarning } from "./warning.js";
 
 export interface Delivery {
   readonly payload: Buffer;
@@ -23,7 +28,12 @@ export interface Delivery {
   /** The client waits for an answer, and obeys it. */
   readonly gated: boolean;
   readonly startedIn: string | undefined;
+  /** The session of the wrapped run that the client is under. */
+  readonly run?: string | undefined;
 }
+
+/** At the end of a session the client waits this long for its cost to be logged, so that a report right after has it. */
+const closingMillis = 400;
 
 /** Turns handlers' payloads into entries and, under control, into replies. */
 export class HookService {
@@ -31,14 +41,21 @@ export class HookService {
   readonly #host: HookHost;
   readonly #dialects: Record<HookProviderId, HookDialect>;
   readonly #recorder: Recorder;
+  readonly #transcripts: TranscriptFollower | undefined;
   /** A repeated request gets the reply that its decision binds. */
   readonly #replies = new Recent<string, string>(1024);
 
-  constructor(host: HookHost, dialects: Record<HookProviderId, HookDialect>, onLogged: OnLogged) {
+  constructor(
+    host: HookHost,
+    dialects: Record<HookProviderId, HookDialect>,
+    onLogged: OnLogged,
+    transcripts?: TranscriptSources,
+  ) {
     this.#host = host;
     this.#dialects = dialects;
     this.upkeep = new Upkeep(host, onLogged);
     this.#recorder = new Recorder(host);
+    this.#transcripts = transcripts && new TranscriptFollower(host, transcripts);
   }
 
   /** The install that a token belongs to, if its lease holds. */
@@ -58,16 +75,29 @@ export class HookService {
     const { vault } = this.#host;
     const dialect = this.#dialects[install.provider];
     const digestKey = this.#host.digestKey(agent);
-    const reading = readPayload(delivery.payload, dialect, { origin: this.#host.origin, digestKey }, delivery.id);
+    const reading = readPayload(
+      delivery.payload,
+      dialect,
+      { origin: this.#host.origin, digestKey },
+      delivery.id,
+      delivery.run,
+    );
     const { sighting } = reading;
     if (sighting.selfTest) this.upkeep.selfTests.set(sighting.selfTest, true);
     if (sighting.steps.length === 0) return "";
 
+    const content = await this.#contentOf(install);
     let reply = "";
     let answer: GateAnswer | undefined;
     const recorded = this.#recorder.record({ agent, leaseId, channel: "hook" }, sighting.sessionId, async (pair) => {
-      const pairing = pair(sighting, install);
-      if (vault && install.content === "redacted") await storeContent(vault, reading, pairing.events);
+      const pairing = pair(sighting, { ...install, content });
+      if (vault && content !== "none") await storeContent(vault, content, reading, pairing.events);
+      const { requested } = pairing;
+      if (install.mode === "warn" && requested && pairing.events.some(({ event }) => event.phase === "requested")) {
+        const foreseen = await this.#decide(reading, requested, install, delivery.startedIn);
+        foreseen.settle(false);
+        addWarning(pairing, requested, foreseen);
+      }
       if (!delivery.gated || !reading.needsAnswer) return;
       const call = pairing.requested ?? pairing.open({ name: "unknown" }, { inferred: true });
       if (call.ruling || call.closed) {
@@ -88,11 +118,30 @@ export class HookService {
     if (answer && index === undefined)
       throw new LedgerError("ledger_unavailable", "this call was decided before. Make it again.");
     this.upkeep.logged(install, index);
+    if (reading.transcript && content !== "none") {
+      const followed = this.#transcripts?.follow(install, sighting, reading.transcript);
+      if (sighting.steps[0]?.type === "session_ended") await Promise.race([followed, sleep(closingMillis)]);
+    }
     return reply;
   }
 
   drain(items: readonly SpoolItem[]): ReturnType<SpoolHandler> {
-    return drainSightings(items, { host: this.#host, recorder: this.#recorder, upkeep: this.upkeep });
+    return drainSightings(items, {
+      host: this.#host,
+      recorder: this.#recorder,
+      upkeep: this.upkeep,
+      transcripts: this.#transcripts,
+    });
+  }
+
+  /** A project's hook and the user's both get each payload, and the first to arrive logs it for both. */
+  async #contentOf({ content, agent, provider, machine }: HookInstall): Promise<HookInstall["content"]> {
+    if (content !== "none") return content;
+    const installs = installsAt(await this.#host.installs.current(), agent, nowMicros(), machine);
+    const keeps = installs.some(
+      (one) => one.provider === provider && one.scope !== "project" && one.content !== "none",
+    );
+    return keeps ? "details" : "none";
   }
 
   async #decide(

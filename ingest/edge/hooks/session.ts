@@ -1,4 +1,6 @@
 // What pairing knows of one agent's session. It is a fold of that session's events, so the log can rebuild it.
+import { runSessionCause } from "../../../ledger/coverage/client-sessions.js";
+import { promptCause } from "../../../ledger/details/format.js";
 import type { Event, Phase, Ruling } from "../../../proto/event.js";
 
 /** An event with the source digest, in base64, of the payload that gave it. */
@@ -26,6 +28,11 @@ export interface Call {
 export interface Session {
   readonly calls: Map<string, Call>;
   readonly promptSources: Set<string>;
+  /** How many prompts were kept, and the newest. */
+  prompts: number;
+  lastPrompt?: { source: string; place: number; atMicros: number };
+  /** The wrapped run that it was last said to be under. */
+  runSessionId?: string | undefined;
   events: number;
   ended: boolean;
 }
@@ -35,19 +42,25 @@ const unreportedCauses = ["stopped", "turn_ended", "session_ended"] as const;
 export type UnreportedCause = (typeof unreportedCauses)[number];
 
 export function newSession(): Session {
-  return { calls: new Map(), promptSources: new Set(), events: 0, ended: false };
+  return { calls: new Map(), promptSources: new Set(), prompts: 0, events: 0, ended: false };
 }
 
 export function evolve(session: Session, { event, source }: Paired): void {
   const place = session.events++;
   const { actionId = "", phase, cause } = event;
   session.ended = cause === "session_ended" && phase === "note";
+  if (cause === runSessionCause) session.runSessionId = event.name;
+  if (cause === promptCause) {
+    session.prompts += 1;
+    session.lastPrompt = { source, place, atMicros: event.timeMicros ?? 0 };
+  }
   if (phase === "requested") session.calls.set(actionId, { actionId, request: event, source, place });
   const call = session.calls.get(actionId);
   if (!call || phase === "requested") return;
   if (phase === "decided") {
     call.ruling = event.decision?.ruling;
   } else if (phase === "note") {
+    if (cause !== "person_asked") return;
     call.personAsked = true;
     session.promptSources.add(source);
   } else {

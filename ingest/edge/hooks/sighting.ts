@@ -4,7 +4,7 @@ import { toBase64 } from "../../../proto/base64.js";
 import { boundedName, type Event, nowMicros } from "../../../proto/event.js";
 import { isObject } from "../../../proto/fields.js";
 import type { DigestContext } from "../../aep/reduce.js";
-import type { Happening, HookDialect, Outcome, ToolUse } from "./provider.js";
+import type { Happening, HookDialect, Outcome, ToolUse, Transcript } from "./provider.js";
 
 export type RequestFacts = Pick<Event, "callId" | "name" | "inputDigest" | "inputBytes" | "tool">;
 export type OutcomeFacts = Pick<Event, "phase" | "cause" | "durationMs" | "process" | "outputDigest" | "outputBytes">;
@@ -14,7 +14,8 @@ export type Step =
   | { readonly type: "result"; readonly call: RequestFacts; readonly outcome: OutcomeFacts }
   | { readonly type: "over"; readonly call: RequestFacts; readonly outcome: OutcomeFacts }
   | { readonly type: "prompt"; readonly names?: readonly string[] | undefined; readonly subject: string }
-  | { readonly type: "session_started" | "turn_ended" | "session_ended" | "unreadable" };
+  | { readonly type: "session_started"; readonly resumed?: boolean }
+  | { readonly type: "prompted" | "turn_ended" | "session_ended" | "unreadable" };
 
 /** One run of a handler, not yet paired. It holds no content, so it may wait in the spool. */
 export interface Sighting {
@@ -24,6 +25,10 @@ export interface Sighting {
   readonly delivery: string;
   readonly seenAtMicros: number;
   readonly sessionId?: string | undefined;
+  /** The session of the wrapped run that the client is under. */
+  readonly runSessionId?: string | undefined;
+  /** Another client ran this client's hook. */
+  readonly guest?: string | undefined;
   readonly steps: readonly Step[];
   /** What `hooks install` sent through the handler. */
   readonly selfTest?: string | undefined;
@@ -36,16 +41,25 @@ export interface Reading {
   /** Its inputs and outputs, by their digests. */
   readonly values: ReadonlyMap<string | undefined, unknown>;
   readonly cwd: string | undefined;
+  /** At the end of a turn or a session, where the client has written it down. */
+  readonly transcript?: Transcript | undefined;
   /** It may be a call that waits for an answer: a request, or something that cannot be told from one. */
   readonly needsAnswer: boolean;
 }
 
 export const selfTestEvent = "LedgerSelfTest";
 
-export function readPayload(bytes: Buffer, dialect: HookDialect, keys: DigestContext, delivery: string): Reading {
+/** `run` is the LEDGER_SESSION of the handler. */
+export function readPayload(
+  bytes: Buffer,
+  dialect: HookDialect,
+  keys: DigestContext,
+  delivery: string,
+  run?: string,
+): Reading {
   const payload = parseObject(bytes);
   const seen = { source: toBase64(digestSource(keys.digestKey, bytes)), delivery, seenAtMicros: nowMicros() };
-  const { hook_event_name: event, session_id: session, cwd } = payload;
+  const { hook_event_name: event, session_id: session, transcript_path: path, cwd } = payload;
   if (event === selfTestEvent) {
     const sighting = { ...seen, steps: [], selfTest: boundedName(String(payload.nonce)) };
     return { sighting, happenings: [], values: new Map(), cwd: undefined, needsAnswer: false };
@@ -54,8 +68,11 @@ export function readPayload(bytes: Buffer, dialect: HookDialect, keys: DigestCon
   const happenings = sessionId === undefined ? undefined : dialect.read(payload);
   const values = new Map<string | undefined, unknown>();
   const steps = happenings?.map((happening) => stepOf(happening, keys, sessionId, values)) ?? [{ type: "unreadable" }];
+  const guest = happenings?.[0]?.guest;
+  const isEnd = !guest && steps.some(({ type }) => type === "turn_ended" || type === "session_ended");
   return {
-    sighting: { ...seen, sessionId, steps },
+    sighting: { ...seen, sessionId, runSessionId: run ? sessionPseudonym(keys.origin, run) : undefined, guest, steps },
+    transcript: isEnd && typeof path === "string" ? { path, session: String(session) } : undefined,
     happenings: happenings ?? [],
     values,
     cwd: typeof cwd === "string" ? cwd : undefined,
@@ -101,6 +118,7 @@ function stepOf(
   const subjectOf = (value: unknown): string => digestValue(keys.digestKey, { sessionId }, value).digest;
   if (happening.type === "prompt")
     return { type: "prompt", names: happening.names?.map(safeName), subject: subjectOf(happening.subject) };
+  if (happening.type === "prompted") return { type: "prompted" };
   if (!("use" in happening)) return happening;
   const { use } = happening;
   const call = requestFacts(use, keys, sessionId);

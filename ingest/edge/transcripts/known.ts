@@ -1,0 +1,55 @@
+// What the log already has of one session, so that a transcript adds only the rest.
+import { promptCause } from "../../../ledger/details/format.js";
+import type { Entry } from "../../../proto/entry.js";
+import type { Event } from "../../../proto/event.js";
+import type { Tokens } from "../gateway/vendor.js";
+
+/** The cause of a model call that stands for what the client's totals have beyond the calls that it listed. */
+export const unlistedCause = "unlisted_usage";
+
+export interface Known {
+  readonly eventIds: Set<string>;
+  /** By call id. */
+  readonly hookedCalls: Map<string, Pick<Entry, "agent" | "event">>;
+  /** For clients whose hooks give no call id: how many calls had each input. */
+  readonly hookedInputs: Map<string | undefined, number>;
+  /** Model calls from a transcript, under any agent's name, as `replyKey` gives them. */
+  readonly replies: Set<string>;
+  readonly unlisted: Tokens[];
+  /** When a hook first kept a prompt. */
+  promptsFromMicros: number;
+  /** When a hook first saw the session, if that was a resume or a fork. What came earlier is not its to answer for. */
+  resumedAtMicros: number;
+}
+
+export function knownOf(entries: Iterable<Pick<Entry, "agent" | "channel" | "event">>): Known {
+  const known: Known = {
+    eventIds: new Set(),
+    hookedCalls: new Map(),
+    hookedInputs: new Map(),
+    replies: new Set(),
+    unlisted: [],
+    promptsFromMicros: Number.POSITIVE_INFINITY,
+    resumedAtMicros: 0,
+  };
+  let isFirst = true;
+  for (const { agent, channel, event } of entries) {
+    const { phase, cause, callId, inputDigest, timeMicros = 0 } = event;
+    known.eventIds.add(event.id);
+    if (channel === "import" && event.kind === "llm" && phase === "completed") {
+      known.replies.add(replyKey(event));
+      if (cause === unlistedCause) known.unlisted.push(event.llm ?? {});
+    }
+    if (channel !== "hook") continue;
+    if (isFirst && cause === "session_started" && event.name === "resumed") known.resumedAtMicros = timeMicros;
+    isFirst = false;
+    if (cause === promptCause) known.promptsFromMicros = Math.min(known.promptsFromMicros, timeMicros);
+    if (callId && phase !== "note") known.hookedCalls.set(callId, { agent, event });
+    else if (phase === "requested") known.hookedInputs.set(inputDigest, (known.hookedInputs.get(inputDigest) ?? 0) + 1);
+  }
+  return known;
+}
+
+export function replyKey({ callId, timeMicros, llm }: Partial<Event>): string {
+  return `${callId} ${timeMicros} ${llm?.inputTokens}`;
+}

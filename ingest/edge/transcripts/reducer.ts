@@ -1,0 +1,209 @@
+// Turns a transcript's facts into the events that the log lacks. An import and a running hook give the same ids, so
+// whichever comes second adds nothing.
+import { Recent } from "../../../infra/recent.js";
+import { missedCause } from "../../../ledger/coverage/coverage.js";
+import { type DetailRole, type Details, promptCause } from "../../../ledger/details/format.js";
+import { derivedId, digestSource, sessionPseudonym } from "../../../ledger/digests.js";
+import { type Event, encodeEvent } from "../../../proto/event.js";
+import type { SourcedEvent } from "../../../proto/frame.js";
+import type { DigestContext } from "../../aep/reduce.js";
+import { detailsText } from "../details/bounded.js";
+import { commitsIn, describeCall, makesCommits } from "../details/describe.js";
+import { type Place, placeOf } from "../details/repository.js";
+import type { Pricer } from "../gateway/vendor.js";
+import type { Vault } from "../hooks/content.js";
+import { outcomeFacts, type RequestFacts, requestFacts } from "../hooks/sighting.js";
+import type { CallFact, Fact, PromptFact, ResultFact, TotalsFact, TranscriptDialect } from "./facts.js";
+import type { Known } from "./known.js";
+import { ModelCalls } from "./model-calls.js";
+
+export interface ReducerContext extends DigestContext {
+  readonly agent: string;
+  readonly dialect: TranscriptDialect;
+  /** Without it, only tool calls are read, and only as digests. */
+  readonly keeping: { readonly vault: Pick<Vault, "store">; readonly price: Pricer } | undefined;
+  /** A hook is recording the session. Prompts are left to it, and a call that it missed is a gap. */
+  readonly isHooked: boolean;
+  known(sessionId: string): Known;
+}
+
+/** "known" stands for an event that the log has already, or has from a better source. */
+export type Reduced = Event | "known";
+
+/** A hook logs a prompt a moment before or after the client writes it down. */
+const promptSlackMicros = 5e6;
+
+export class Reducer {
+  readonly #context: ReducerContext;
+  readonly #modelCalls: ModelCalls | undefined;
+  readonly #open = new Map<unknown, CallFact>();
+  /** A fork repeats its parent's lines. */
+  readonly #seen = new Set<string>();
+  readonly #inputsMatched = new Map<string | undefined, number>();
+  readonly #totals = new Map<string, TotalsFact>();
+  readonly #pseudonyms = new Recent<string, string>(16);
+  readonly #places = new Recent<string | undefined, Place>(64);
+
+  constructor(context: ReducerContext) {
+    this.#context = context;
+    this.#modelCalls = context.keeping && new ModelCalls(context.agent, context.dialect, context.keeping.price);
+  }
+
+  take(fact: Fact): Reduced[] {
+    if (fact.type === "call") {
+      const replaced = this.#open.get(fact.key);
+      this.#open.set(fact.key, fact);
+      return replaced && replaced.lineId !== fact.lineId && !this.#context.isHooked ? this.#call(replaced) : [];
+    }
+    if (fact.type === "result") {
+      const call = this.#open.get(fact.key);
+      this.#open.delete(fact.key);
+      return call ? this.#call(call, fact) : [];
+    }
+    if (fact.type === "totals") this.#totals.set(this.#sessionOf(fact), fact);
+    if (fact.type === "prompt") return this.#prompt(fact);
+    if (fact.type !== "reply") return [];
+    const sessionId = this.#sessionOf(fact);
+    const known = this.#context.known(sessionId);
+    const events = this.#modelCalls?.listed(fact, sessionId, known) ?? [];
+    return this.#isHistory(fact, known) ? [] : events;
+  }
+
+  /** At the end of a file, the calls that have no result. If the session is still running, a later import settles them. */
+  abandon(): Reduced[] {
+    const calls = [...this.#open.values()];
+    this.#open.clear();
+    return calls.flatMap((call) => this.#call(call));
+  }
+
+  /** Once every file is read, the usage that none of them lists. */
+  settle(): Event[] {
+    const totals = [...this.#totals];
+    this.#totals.clear();
+    return totals.flatMap(([id, fact]) => this.#modelCalls?.unlisted(fact, id, this.#context.known(id)) ?? []);
+  }
+
+  /** The source is the id alone, so that a fork's copy, or a later version's reading, is a repeat. */
+  encode(event: Event): SourcedEvent {
+    return { bytes: encodeEvent(event), sourceDigest: digestSource(this.#context.digestKey, event.id) };
+  }
+
+  #prompt(fact: PromptFact): Reduced[] {
+    const { agent, keeping, isHooked, dialect } = this.#context;
+    if (!keeping || isHooked) return [];
+    const { lineId, timeMicros = 0 } = fact;
+    const sessionId = this.#sessionOf(fact);
+    const known = this.#context.known(sessionId);
+    const id = derivedId("evt", agent, "prompt", lineId ?? sessionId, timeMicros);
+    if (this.#isRepeat(id) || known.eventIds.has(id) || timeMicros + promptSlackMicros >= known.promptsFromMicros)
+      return ["known"];
+    const event = { id, kind: "session", phase: "note", cause: promptCause, sessionId, timeMicros } as const;
+    return [
+      this.#with({ ...event, adapter: dialect.provider }, "prompt", () => ({
+        prompt: fact.text,
+        ...this.#placeOf(fact),
+      })),
+    ];
+  }
+
+  #call(call: CallFact, result?: ResultFact): Reduced[] {
+    const context = this.#context;
+    const { agent, isHooked } = context;
+    const { use, lineId, timeMicros } = call;
+    const sessionId = this.#sessionOf(call);
+    const known = context.known(sessionId);
+    const facts = requestFacts(use, context, sessionId);
+    const { callId = "", name } = facts;
+    // The first release made an id that a fork's copy does not share.
+    const sessionsOwn = derivedId("act", agent, sessionId, callId, lineId ?? "");
+    const isShared = lineId !== undefined && !known.eventIds.has(`${sessionsOwn}.requested`);
+    const actionId = isShared ? derivedId("act", agent, callId, lineId, timeMicros ?? 0) : sessionsOwn;
+    const outcomeId = `${actionId}.${result ? "result" : "unreported"}`;
+    const isRepeat = lineId !== undefined && this.#isRepeat(outcomeId);
+    if (isRepeat || this.#isHistory(call, known) || (isHooked && result?.isUnhooked)) return ["known", "known"];
+    if (known.hookedCalls.has(callId) || this.#matchesInput(facts, known))
+      return ["known", (result && this.#exitCode(known, callId, result)) ?? "known"];
+
+    const shared = {
+      kind: "tool",
+      actionId,
+      sessionId,
+      callId: facts.callId,
+      name,
+      adapter: context.dialect.provider,
+    } as const;
+    const request = (): Event => {
+      const cause = isHooked ? missedCause : undefined;
+      const event = {
+        ...shared,
+        ...facts,
+        id: `${actionId}.requested`,
+        phase: "requested",
+        timeMicros,
+        cause,
+      } as const;
+      return this.#with(event, "details", () => describeCall(use, this.#placeOf(call)));
+    };
+    const outcome = (): Event => {
+      if (!result) return { ...shared, id: outcomeId, phase: "unknown", cause: "no_result", timeMicros };
+      const { output, launchedId } = result;
+      const event = {
+        ...shared,
+        id: outcomeId,
+        timeMicros: result.timeMicros,
+        ...outcomeFacts(result.outcome, output, context, shared),
+      };
+      const commits = makesCommits(use) ? commitsIn(output) : [];
+      const isTelling = commits.length > 0 || launchedId;
+      return isTelling ? this.#with(event, "details", () => ({ ...this.#placeOf(call), commits, launchedId })) : event;
+    };
+    const isRequested = this.#isRepeat(actionId) || known.eventIds.has(`${actionId}.requested`);
+    return [isRequested ? "known" : request(), known.eventIds.has(outcomeId) ? "known" : outcome()];
+  }
+
+  /** Codex tells its hooks no exit code, and its transcript has one. That settles the call, on the client's word. */
+  #exitCode(known: Known, callId: string, { outcome, timeMicros }: ResultFact): Event | undefined {
+    const { agent, event } = known.hookedCalls.get(callId) ?? {};
+    if (event?.cause !== "no_exit_code" || agent !== this.#context.agent || outcome.phase === "unknown")
+      return undefined;
+    const { actionId, sessionId, name, adapter } = event;
+    const id = `${actionId}.exited`;
+    const facts = outcomeFacts(outcome, undefined, this.#context, event);
+    return known.eventIds.has(id)
+      ? undefined
+      : { id, kind: "tool", actionId, sessionId, callId, name, adapter, timeMicros, ...facts };
+  }
+
+  #matchesInput({ callId, inputDigest }: RequestFacts, known: Known): boolean {
+    const matched = this.#inputsMatched.get(inputDigest) ?? 0;
+    if (callId || matched >= (known.hookedInputs.get(inputDigest) ?? 0)) return false;
+    this.#inputsMatched.set(inputDigest, matched + 1);
+    return true;
+  }
+
+  /** What a conversation held before a hook took it up is left to an import. */
+  #isHistory({ timeMicros = 0 }: Pick<CallFact, "timeMicros">, known: Known): boolean {
+    return this.#context.isHooked && timeMicros < known.resumedAtMicros;
+  }
+
+  #isRepeat(id: string): boolean {
+    return this.#seen.size === this.#seen.add(id).size;
+  }
+
+  #with(event: Event, role: DetailRole, details: () => Details): Event {
+    const owner = { actionId: event.actionId ?? "", sessionId: event.sessionId };
+    const content = this.#context.keeping?.vault.store(owner, role, detailsText(details()));
+    return content ? { ...event, content: [content] } : event;
+  }
+
+  /** The repository may have moved on since, so only the transcript can name the branch. */
+  #placeOf({ cwd, branch }: PromptFact | CallFact): Place {
+    return { ...(this.#places.get(cwd) ?? this.#places.set(cwd, placeOf(cwd))), branch };
+  }
+
+  #sessionOf({ session }: Pick<CallFact, "session">): string {
+    return (
+      this.#pseudonyms.get(session) ?? this.#pseudonyms.set(session, sessionPseudonym(this.#context.origin, session))
+    );
+  }
+}

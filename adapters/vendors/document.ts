@@ -1,17 +1,6 @@
 // Reads values out of a vendor's JSON. Whatever is absent or has another type reads as nothing.
-import { isObject } from "../../proto/fields.js";
 
-export function objectIn(value: unknown): Record<string, unknown> {
-  return isObject(value) ? value : {};
-}
-
-export function objectsIn(value: unknown): Record<string, unknown>[] {
-  return Array.isArray(value) ? value.filter(isObject) : [];
-}
-
-export function textIn(value: unknown): string | undefined {
-  return typeof value === "string" && value !== "" ? value : undefined;
-}
+export { objectIn, objectsIn, textIn } from "../../proto/loose-json.js";
 
 export function countIn(value: unknown): number | undefined {
   return typeof value === "number" && Number.isInteger(value) && value >= 0 && value < 2 ** 48 ? value : undefined;

@@ -1,0 +1,46 @@
+// Content as a person reads it. This is a reading aid, and the bytes are the evidence. It is pure, so a browser runs it too.
+import type { Kind } from "../../proto/event.js";
+import { isObject } from "../../proto/fields.js";
+import { objectsIn } from "../../proto/loose-json.js";
+import { decodeDetails, isDetailRole } from "../details/format.js";
+import { replyPassages, requestPassages } from "./messages.js";
+import { jsonIn, type Passage } from "./passage.js";
+import { assembled, eventsIn } from "./streams.js";
+import { toolPassages } from "./tool-values.js";
+
+/** None where the bytes read best as they are. `kind` is that of the event that refers to them. */
+export function passagesOf(kind: Kind, role: string | undefined, bytes: Uint8Array): Passage[] {
+  if (isDetailRole(role)) return detailPassages(bytes);
+  if (role !== "request" && role !== "response") return [];
+  const text = new TextDecoder().decode(bytes);
+  try {
+    const value = jsonIn(text);
+    if (kind !== "llm")
+      return role === "request"
+        ? toolPassages(value ?? text, "Input", "input")
+        : toolPassages(value ?? text, "Output", "output");
+    if (role === "request") return isObject(value) ? requestPassages(value) : [];
+    // Without `alt=sse`, Gemini streams an array.
+    return replyPassages(isObject(value) ? value : assembled(value === undefined ? eventsIn(text) : objectsIn(value)));
+  } catch (error) {
+    // Anybody may have written it, and nested it past the stack.
+    if (error instanceof RangeError) return [];
+    throw error;
+  }
+}
+
+function detailPassages(bytes: Uint8Array): Passage[] {
+  const { prompt, summary, command, cwd, branch, files = [], hosts = [], commits = [] } = decodeDetails(bytes) ?? {};
+  const lines = {
+    Command: command,
+    Summary: command === undefined ? summary : undefined,
+    Files: files.map(({ access, path }) => `${access} ${path}`).join("\n"),
+    Hosts: hosts.map(({ host }) => host).join("\n"),
+    Commits: commits.map(({ id, subject = "" }) => `${id} ${subject}`).join("\n"),
+    Folder: cwd && branch ? `${cwd}, on ${branch}` : cwd,
+  };
+  return [
+    ...(prompt ? [{ label: "User", form: "prose" as const, text: prompt }] : []),
+    ...Object.entries(lines).flatMap(([label, text]) => (text ? { label, form: "code" as const, text } : [])),
+  ];
+}

@@ -31,6 +31,6 @@ export function openEvidence(home: Home): Evidence {
 }
 
 /** The state that the log's records add up to. */
-export function readRecords<State>(evidence: Evidence, fold: RecordFold<State>): State {
+export function readRecords<State>(evidence: Pick<Evidence, "find">, fold: RecordFold<State>): State {
   return foldRecords(fold, evidence.find.records(fold.types));
 }

@@ -74,10 +74,10 @@ test("without a link, or with a revoked one, the page says to run ledger watch",
   expect(scopes).toEqual(["evidence:read"]);
   expect(Date.parse(expiresAt) - Date.now()).toBeLessThan(300_001);
   await page.goto(url);
-  await shows(page, ".actions", "Shell");
+  await shows(page, ".sessions", "worker");
   await ledger.ok("lease", "revoke", leaseId);
   await shows(page, "main", "This link was revoked");
-  expect(await page.locator(".actions").count()).toBe(0);
+  expect(await page.locator(".sessions").count()).toBe(0);
 });
 
 test("markup in a name stays text in every view, and the keyboard reaches them all", async (context) => {
@@ -87,8 +87,9 @@ test("markup in a name stays text in every view, and the keyboard reaches them a
   await page.keyboard.press("j");
   await shows(page, ".panel h2", markupAsShown);
   await shows(page, ".panel", "request_missing");
-  await page.keyboard.press("2");
-  await shows(page, ".sessions", markupAsShown);
+  await page.keyboard.press("1");
+  await page.locator(".sessions a").first().click();
+  await shows(page, ".steps", markupAsShown);
   await page.keyboard.press("3");
   await shows(page, "[aria-label=Tools]", markupAsShown);
   await shows(page, ".legend", /1 verified.*0 partial.*1 fail closed/s);

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { describeQuestion } from "../../ledger/bundle/statement.js";
+import { detailRoles } from "../../ledger/details/format.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { describeCheckpoint } from "../../ledger/proofs/checkpoint.js";
 import { recordEvent } from "../../ledger/state/record.js";
@@ -17,6 +18,7 @@ interface Options extends Selectors {
   out: string;
   format: keyof typeof exportFormats;
   table?: string;
+  withDetails?: boolean;
   withContent?: string[] | true;
 }
 
@@ -40,6 +42,7 @@ export function register(program: Command): void {
     .requiredOption("--out <file>", "where to write it")
     .addOption(new Option("--format <format>", "what to write").choices(Object.keys(exportFormats)).default("bundle"))
     .option("--table <name>", "with parquet or jsonl: which table (default: events)")
+    .option("--with-details", "with bundle or html: disclose prompts, commands, files and hosts")
     .option(
       "--with-content [roles]",
       "with bundle or html: disclose the vault's content, or only roles such as request,response",
@@ -49,13 +52,15 @@ export function register(program: Command): void {
 }
 
 async function exportEvidence({ home, options, print }: Invocation<Options>): Promise<void> {
-  const { out, format, table, withContent } = options;
+  const { out, format, table, withDetails, withContent: roles } = options;
+  const withContent = withDetails && roles !== true ? [...detailRoles, ...(roles ?? [])] : roles;
   if (table !== undefined && format !== "parquet" && format !== "jsonl")
     throw usage("--table goes with --format parquet or jsonl.");
   const isProof = ["bundle", "html"].includes(format);
   if (options.absent && !isProof)
     throw usage("--absent makes a signed statement, so it needs a bundle. Leave out --format.");
-  if (withContent && !isProof) throw usage("--with-content goes with --format bundle or html.");
+  if (withContent && !isProof)
+    throw usage(`--with-${roles ? "content" : "details"} goes with --format bundle or html.`);
   const evidence = isProof ? await witnessedEvidence(home) : openEvidence(home);
   const spooled = mentionSpool(home);
   const question = questionOf(options, evidence);

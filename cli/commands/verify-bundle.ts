@@ -11,6 +11,7 @@ import { loadChain } from "../../ledger/keys/public-keys.js";
 import { formatChain, type KeyChain } from "../../ledger/proofs/key-chain.js";
 import { portable } from "../../ledger/proofs/portable.js";
 import { failedReport } from "../../ledger/verify/report.js";
+import type { Entry } from "../../proto/entry.js";
 import type { Invocation } from "../invocation.js";
 import { keyText, witnessKeys } from "../key-arguments.js";
 import type { Verified, VerifyOptions } from "./verify.js";
@@ -24,16 +25,21 @@ interface Known {
 }
 
 export async function verifyBundleFile(path: string, invocation: Invocation<VerifyOptions>): Promise<Verified> {
-  const { key, witness = [], replay } = invocation.options;
+  const { key, witness = [], replay, show } = invocation.options;
   const known = knownLogs(invocation);
   const keys =
     key === undefined ? known.map(({ chain }) => formatChain(chain)) : withSuccessors(await keyText(key), known);
   const witnesses = (await witnessKeys(witness, invocation)).map(({ text }) => text);
   const held = new Set<number>();
-  const onEntry = replay === undefined ? undefined : (index: number): unknown => held.add(index);
+  const kept = show ? new (await import("../../ledger/bundle/held.js")).Held() : undefined;
+  const onEntry = (index: number, entry: Entry): void => {
+    if (replay !== undefined) held.add(index);
+    kept?.listeners.onEntry(index, entry);
+  };
   let report = await verifyBundleOrReceipt(primitives, readLines(path, maxBundleLineBytes), keys, {
     witnesses,
     onEntry,
+    onContent: kept?.listeners.onContent,
   });
 
   const { question, answer, issuedAt, checkpoint } = report;
@@ -57,7 +63,12 @@ export async function verifyBundleFile(path: string, invocation: Invocation<Veri
   } catch (error) {
     report = { ...failedReport(error, checkpoint), question, issuedAt, key: report.key };
   }
-  return { report, subject: `${describeQuestion(question)}, as of ${issuedAt}` };
+  const subject = `${describeQuestion(question)}, as of ${issuedAt}`;
+  // Nothing is shown of a bundle that a check has refuted.
+  if (!kept || !report.answer) return { report, subject };
+  const { disclosedIn, disclosedLines } = await import("../output/disclosed.js");
+  const document = disclosedIn(kept, question);
+  return { report, subject, shown: { document, lines: () => disclosedLines(document) } };
 }
 
 async function replayStatement(

@@ -16,6 +16,7 @@ export interface VerifyOptions {
   bundle?: string;
   key?: string;
   replay?: string | true;
+  show?: boolean;
   projections?: boolean;
   witness?: string[];
 }
@@ -24,6 +25,8 @@ export interface VerifyOptions {
 export interface Verified {
   readonly report: Report;
   readonly subject: string;
+  /** What `--show` adds: fields of the JSON document, and lines for a person. */
+  readonly shown?: { readonly document: object; lines(): string[] };
 }
 
 export function register(program: Command): void {
@@ -43,6 +46,7 @@ export function register(program: Command): void {
     .option("--bundle <file>", "an exported bundle, offline")
     .option("--key <vkey>", "with --bundle: the log's verifier key, or a file that holds it or its chain")
     .option("--replay [copy]", "with --bundle: compute its answer again from a copy of log/ (default: this home)")
+    .option("--show", "with --bundle: also tell its sessions, and print the content that it discloses")
     .option(
       "--witness <vkey>",
       "require this witness's cosignature, by key, key file or name; may be repeated",
@@ -61,13 +65,17 @@ export async function verify(invocation: Invocation<VerifyOptions>): Promise<num
   if (given("sinceCheckpoint") && !given("all")) throw usage("--since-checkpoint goes with --all.");
   if (given("key") && !given("bundle")) throw usage("--key goes with --bundle.");
   if (given("replay") && !given("bundle")) throw usage("--replay goes with --bundle.");
+  if (given("show") && !given("bundle")) throw usage('--show goes with --bundle. For this ledger, use "ledger show".');
   if (given("projections") && !given("all")) throw usage("--projections goes with --all.");
 
   const chosen = await verifyChosen(invocation);
-  const { subject } = chosen;
+  const { subject, shown } = chosen;
   const report = given("bundle") ? chosen.report : await withFurtherChecks(chosen.report, invocation);
   const spooled = given("bundle") ? undefined : mentionSpool(invocation.home);
-  invocation.print({ ...report, spooled }, () => reportLines(report, subject));
+  invocation.print({ ...report, ...shown?.document, spooled }, () => [
+    ...reportLines(report, subject),
+    ...(shown?.lines() ?? []),
+  ]);
   return exitCodes[report.verdict];
 }
 

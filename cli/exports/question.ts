@@ -1,4 +1,5 @@
 import { selectEntries } from "../../ledger/bundle/select.js";
+import { needsCoverage } from "../../ledger/bundle/session-selection.js";
 import { describeQuestion, type Question, type Range } from "../../ledger/bundle/statement.js";
 import type { Evidence } from "../../ledger/evidence.js";
 import { resolveSession } from "../../ledger/verify/session.js";
@@ -42,7 +43,10 @@ export function questionOf(selectors: Selectors, evidence: Evidence): Question {
     );
   if (others.length > 0) return { type: "actions", actionIds: [actionId, ...others], agent };
   if (action !== undefined) return absent ? { type: "absence", actionId } : { type: "action", actionId, agent };
-  if (session !== undefined) return { type: "session", sessionId: resolveSession(evidence, session) };
+  if (session !== undefined) {
+    const sessionId = resolveSession(evidence, session);
+    return { type: "session", sessionId, withCoverage: needsCoverage(evidence, sessionId) || undefined };
+  }
   return isRange ? { type: "range", ...rangeOf(selectors) } : { type: "all" };
 }
 

@@ -21,10 +21,12 @@ import { eventRoutes } from "../../ingest/routes/events.js";
 import { localRoutes } from "../../ingest/routes/local.js";
 import { producerRoutes } from "../../ingest/routes/producers.js";
 import { createIngest } from "../../ingest/server/context.js";
+import { logOwnRecord } from "../../ingest/server/log-record.js";
 import { openNatsGate } from "../../ingest/server/nats-gate.js";
 import { startRetention } from "../../ingest/server/retention.js";
 import { vaultRoutes } from "../../ingest/server/vault-key.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { ReadLog } from "../../projectors/http/reads.js";
 import { readRoutes } from "../../projectors/http/routes.js";
 import { watchRoutes } from "../../projectors/http/watch/routes.js";
 import { askSql } from "../../projectors/sql/client.js";
@@ -46,8 +48,9 @@ export const start: StartService = async ({ home, config, plan }) => {
   bridge.register(otlpRoutes, ingest);
   bridge.register(linkedRoutes, ingest);
   bridge.register(metricsRoute, ingest);
-  bridge.register(readRoutes, { home });
-  bridge.register(watchRoutes, { home, leaseOf });
+  const reading = { home, leaseOf, reads: new ReadLog((event) => logOwnRecord(ingest.intake, event)) };
+  bridge.register(readRoutes, reading);
+  bridge.register(watchRoutes, reading);
   bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
 
   const price = createPricer(config.gateway.prices);

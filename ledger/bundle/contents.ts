@@ -5,6 +5,7 @@ import { judgeHistory, straySteps } from "../lifecycle/judge.js";
 import { countVerdicts, finding, type Judgement, judgementOf, type Verdict } from "../lifecycle/verdict.js";
 import { type ActionAnswer, type ActionSummary, answerAction } from "../verify/report.js";
 import { packStep, unpackSteps } from "./packed-steps.js";
+import { judgeProved } from "./proved-session.js";
 import type { Question } from "./statement.js";
 
 /** A bundle of one action has that action's verdict and timeline. One of several lists each verdict. */
@@ -22,8 +23,15 @@ export class BundleContents {
   /** Whole entries, for as long as they could all be one action's. */
   #single: Entry[] | undefined = [];
   #first: Entry | undefined;
+  readonly #whole: Entry[] | undefined;
+
+  /** A bundle of version 2 may ask for a session's judgement, which needs its entries whole. */
+  constructor(version: number) {
+    this.#whole = version > 1 ? [] : undefined;
+  }
 
   add(entry: Entry): void {
+    this.#whole?.push(entry);
     this.#first ??= entry;
     const { actionId, name, phase } = entry.event;
     if (actionId === undefined || (this.#single?.[0]?.event.actionId ?? actionId) !== actionId)
@@ -53,6 +61,8 @@ export class BundleContents {
       const entries = (this.#single ?? []).filter((entry) => entry.event.actionId === question.actionId);
       return { ...answerAction(question.actionId, entries, question.agent), ...listed };
     }
+    if (question.type === "session" && question.withCoverage)
+      return { ...judgementOf(judgeProved(question.sessionId, this.#whole ?? []).findings), ...listed };
     const failing = new Set(actions.flatMap((action) => (action.verdict === "fail_closed" ? action.reasons : [])));
     const findings = [...failing].map((reason) =>
       finding(reason, "partial", "the bundle is intact, but holds an action that fails closed"),

@@ -4,6 +4,7 @@ import { sessionEntries } from "../coverage/client-sessions.js";
 import type { Evidence } from "../evidence.js";
 import { bearingOn } from "../verify/report.js";
 import { drawActions } from "./sample.js";
+import { selectSession } from "./session-selection.js";
 import type { Question, Range } from "./statement.js";
 
 type Source = Pick<Evidence, "log" | "find">;
@@ -27,6 +28,7 @@ export function selectEntries(source: Source, question: Question, size: number):
       return [...new Set(each)].sort((left, right) => left - right);
     }
     case "session":
+      if (question.withCoverage) return selectSession(source, question.sessionId);
       return wholeActions(source, size, sessionEntries(source.find, question.sessionId, size), () => true);
     case "range":
       return wholeActions(source, size, source.log.entries(0, size), within(question));

@@ -17,7 +17,8 @@ import type { Row } from "./lines.js";
 export type Question =
   | { readonly type: "action"; readonly actionId: string; readonly agent?: string | undefined }
   | { readonly type: "actions"; readonly actionIds: readonly string[]; readonly agent?: string | undefined }
-  | { readonly type: "session"; readonly sessionId: string }
+  /** `withCoverage` adds the records of its hooks, and gives the bundle the verdict of `verify --session`. */
+  | { readonly type: "session"; readonly sessionId: string; readonly withCoverage?: true | undefined }
   | ({ readonly type: "range" } & Range)
   /** `count` of the range's actions, drawn by the root at `size`. */
   | ({ readonly type: "sample"; readonly count: number; readonly size: number } & Range)
@@ -29,7 +30,7 @@ export type Question =
 
 /** The oldest format of bundle that can ask a question. It is the one to write, since auditors keep old verifiers. */
 export function versionFor(question: Question): number {
-  return question.type === "actions" ? 2 : 1;
+  return question.type === "actions" || (question.type === "session" && question.withCoverage) ? 2 : 1;
 }
 
 export interface Range {
@@ -119,7 +120,7 @@ export function describeQuestion(question: Question): string {
     case "actions":
       return `every entry of the actions ${question.actionIds.join(", ")}${question.agent ? ` of ${question.agent}` : ""}`;
     case "session":
-      return `every action of the session ${question.sessionId}`;
+      return `every action of the session ${question.sessionId}${question.withCoverage ? ", with the records of its hooks" : ""}`;
     case "range":
       return `every action${describeRange(question)}`;
     case "sample":
@@ -153,7 +154,7 @@ const range = { agent: optional(isText), since: optional(isTime), until: optiona
 const questionFields: Readonly<Record<string, Record<string, Check>>> = {
   action: { actionId: isText, agent: optional(isText) },
   actions: { actionIds: (value: unknown) => Array.isArray(value) && value.every(isText), agent: optional(isText) },
-  session: { sessionId: isText },
+  session: { sessionId: isText, withCoverage: optional((value) => value === true) },
   range,
   sample: { count: isCount, size: isCount, ...range },
   absence: { actionId: isText },

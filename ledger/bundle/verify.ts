@@ -101,7 +101,7 @@ export async function verifyBundleLines(
       ...body.contents.answer(question),
       checkpoint: describeCheckpoint(checkpoint),
       checked,
-      warnings: blindSpots[question.type] ?? [],
+      warnings: "withCoverage" in question ? [] : (blindSpots[question.type] ?? []),
       question,
       answer,
       issuedAt,
@@ -126,7 +126,7 @@ export function notABundle(problem: string): BundleReport {
 /** What follows the header. */
 class Body {
   readonly header: Header;
-  readonly contents = new BundleContents();
+  readonly contents: BundleContents;
   readonly disclosures: Disclosures;
   readonly #listeners: BundleOptions;
   readonly #crypto: Primitives;
@@ -138,6 +138,7 @@ class Body {
 
   constructor(crypto: Primitives, header: Header, listeners: BundleOptions) {
     this.disclosures = new Disclosures(crypto, listeners.onContent);
+    this.contents = new BundleContents(header.version);
     this.#listeners = listeners;
     this.header = header;
     this.#crypto = crypto;

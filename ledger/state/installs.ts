@@ -1,5 +1,6 @@
 // Which agent had which provider's hook, in which mode, from when to when. The log holds no path.
 import * as z from "zod/mini";
+import type { Entry } from "../../proto/entry.js";
 import type { Event } from "../../proto/event.js";
 import type { Signer } from "../proofs/note.js";
 import { parsedIn, type RecordFold, recordEvent } from "./record.js";
@@ -126,4 +127,9 @@ export function removedEvent(id: string, auditor: Signer): Event {
 
 export function healthEvent({ id, leaseId }: HookTerms, change: HealthChange): Event {
   return recordEvent("hook_health", { id, leaseId, ...change });
+}
+
+/** The place whose hook a `hook_install` record installs or removes. */
+export function installIdIn(entry: Entry): string | undefined {
+  return sealedIn(entry, "hook_install", z.object({ id: z.string() }))?.id;
 }

@@ -14,6 +14,7 @@ export const scopes = [
   "gateway:llm",
   "events:write",
   "evidence:read",
+  "details:read",
   "vault:read",
   "intents:run",
 ] as const;

@@ -35,7 +35,7 @@ export function verifySession(home: Home, id: string): SessionReport {
 }
 
 /** A session from a home's proved entries, by the id that the log knows it by. */
-export function readSession(evidence: Evidence, sessionId: string): JudgedSession {
+export function readSession(evidence: Pick<Evidence, "find">, sessionId: string): JudgedSession {
   const { find } = evidence;
   const bearing = new Map<number, Entry>();
   for (const entry of sessionEntries(find, sessionId)) bearing.set(entry.index, entry);

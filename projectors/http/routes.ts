@@ -9,14 +9,16 @@ import { openEvidence } from "../../ledger/evidence.js";
 import { formatProof } from "../../ledger/proofs/tlog-proof.js";
 import { verifyAction } from "../../ledger/verify/action.js";
 import { LedgerError } from "../../proto/errors.js";
+import { pseudonymPattern } from "../../proto/ids.js";
 import { parseStrictJson } from "../../proto/json.js";
 import { askSql } from "../sql/client.js";
-import { type Query, rowObjects } from "../sql/query.js";
+import { type Cell, type Query, rowObjects } from "../sql/query.js";
+import type { ReadHost } from "./host.js";
 
 const tilePattern = /^(\d{1,2}|entries)\/(x\d{3}\/)*\d{3}(\.p\/\d{1,3})?$/;
 
 /** The bridge's read routes. Each needs the scope `evidence:read`. */
-export const readRoutes: FastifyPluginAsync<{ home: Home }> = async (server, { home }) => {
+export const readRoutes: FastifyPluginAsync<ReadHost> = async (server, { home, leaseOf, reads }) => {
   const about = (summary: string, accepts?: string[]) => ({ config: { summary, accepts } });
 
   server.get<{ Params: { id: string }; Querystring: { agent?: string } }>(
@@ -44,11 +46,20 @@ export const readRoutes: FastifyPluginAsync<{ home: Home }> = async (server, { h
 
   server.post(
     "/api/v1/sql",
-    about("Runs one read-only SELECT. Hanging up cancels it.", ["application/json", "text/plain"]),
+    about("Runs one read-only SELECT. The tables of details need details:read. Hanging up cancels it.", [
+      "application/json",
+      "text/plain",
+    ]),
     async (request, reply) => {
+      const lease = leaseOf(request);
+      const details = lease.scopes.includes("details:read");
       // The result passes through the process that takes events, so a large one would hold up their receipts.
-      const answer = await askSql(home, { ...queryOf(request), maxMegabytes: 4 }, closing(reply.raw));
-      return { columns: answer.columns, rows: rowObjects(answer), size: answer.size };
+      const answer = await askSql(home, { ...queryOf(request), maxMegabytes: 4, details }, closing(reply.raw));
+      const { columns, size, readDetails, vaultLocked } = answer;
+      const rows = rowObjects(answer);
+      if (readDetails && !vaultLocked)
+        await reads.note(lease, { what: "details", via: "sql", sessionIds: sessionsIn(rows), actionIds: [] });
+      return { columns, rows, size, ...(vaultLocked && { vaultLocked }) };
     },
   );
 
@@ -84,6 +95,11 @@ function queryOf(request: FastifyRequest): Query {
   if (sql === undefined)
     throw new LedgerError("usage", 'the body has no query. Send { "query": "SELECT …", "parameters": [] }.');
   return { sql, parameters: body?.parameters };
+}
+
+/** A query can put any text in such a column, and only a pseudonym is sure to hold no content. */
+function sessionsIn(rows: readonly Record<string, Cell>[]): string[] {
+  return rows.map((row) => String(row.session_id ?? row.sessionId)).filter((id) => pseudonymPattern.test(id));
 }
 
 function logFile(home: Home, path: string): Promise<Buffer> {

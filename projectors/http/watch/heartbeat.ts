@@ -15,7 +15,7 @@ export function heartbeats(home: Home): (scopes: readonly Scope[]) => Promise<He
   let looked = { at: 0, version: Promise.resolve("") };
   return async (scopes) => {
     const { size } = readPublished(home);
-    if (!scopes.includes("vault:read")) return { size, scopes, vault: "" };
+    if (!scopes.includes("vault:read") && !scopes.includes("details:read")) return { size, scopes, vault: "" };
     if (Date.now() - looked.at > lookEveryMillis) looked = { at: Date.now(), version: vaultVersion(home) };
     return { size, scopes, vault: await looked.version };
   };

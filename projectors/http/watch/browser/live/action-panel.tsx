@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { ActionDetail, Findings, Panel } from "../shared/action-detail.js";
 import { Badge, Checked, Notice } from "../shared/marks.js";
 import { adjust, linkTo } from "./place.js";
-import { openContent, proveAction } from "./proving.js";
+import { proveAction } from "./proving.js";
 import { useLive } from "./pulse.js";
 
 export function ActionPanel({ actionId, agent }: { actionId: string; agent: string | undefined }): VNode {
@@ -11,7 +11,12 @@ export function ActionPanel({ actionId, agent }: { actionId: string; agent: stri
     <Panel onClose={() => adjust({ open: "", of: "" })}>
       {data?.answer ? (
         <>
-          <ActionDetail answer={data.answer} openContent={openContent} linkTo={(to) => linkTo("actions", to)} />
+          <ActionDetail
+            answer={data.answer}
+            linkTo={({ session, open }) =>
+              session ? linkTo("sessions", { id: session }) : linkTo("actions", { open })
+            }
+          />
           <h3>Checked in this browser</h3>
           <Checked claims={data.checked} />
           <p class="muted small">

@@ -1,14 +1,17 @@
 import type { VNode } from "preact";
+import { useContext } from "preact/hooks";
 import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
 import { kinds, phases } from "../../../../../proto/event.js";
 import { ActionList } from "../shared/action-list.js";
+import { Vault } from "../shared/content.js";
 import { Choice, Search } from "../shared/fields.js";
 import { plural } from "../shared/format.js";
 import { Empty, Icon, Notice } from "../shared/marks.js";
 import { filters, loadActions, pageRows } from "./action-pages.js";
 import { ActionPanel } from "./action-panel.js";
-import { sql } from "./bridge.js";
+import { useAgents } from "./agents.js";
 import { loadBuckets, periods } from "./buckets.js";
+import { NothingYet } from "./nothing-yet.js";
 import { adjust, linkTo, type Settings } from "./place.js";
 import { useLive } from "./pulse.js";
 import { Totals } from "./totals.js";
@@ -16,13 +19,11 @@ import { Totals } from "./totals.js";
 export function Actions({ settings }: { settings: Settings }): VNode {
   const { open, of, before, session } = settings;
   const values = Object.keys(filters).map((name) => settings[name]);
-  const page = useLive(JSON.stringify([before, values]), 500, loadActions.bind(null, settings));
+  const details = useContext(Vault).mayRead("details");
+  const page = useLive(JSON.stringify([before, values]), 500, loadActions.bind(null, { settings, details }));
   const day = useLive("", 3000, (signal) => loadBuckets(signal, "24 hours"));
-  const known = useLive("", 60_000, (signal) =>
-    sql<{ agent: string }>(signal, "SELECT DISTINCT agent FROM actions ORDER BY 1 LIMIT 500"),
-  );
   const rows = page.data?.rows ?? [];
-  const agents = [...(known.data?.rows ?? []), ...rows].map(({ agent }) => agent).sort();
+  const agents = useAgents(rows);
   const field = (name: keyof typeof filters) => ({
     value: settings[name] ?? "",
     onChange: (value: string) => adjust({ [name]: value, before: "" }),
@@ -85,9 +86,6 @@ function NoActions({ isFiltered }: { isFiltered: boolean }): VNode {
       <a href={linkTo("actions")}>Clear the filters</a>
     </Empty>
   ) : (
-    <Empty title="Nothing is recorded yet" command="ledger hooks install --provider claude-code">
-      Run this in a project, or put <code>ledger wrap any --</code> before an agent's command. Each action appears here
-      as it happens.
-    </Empty>
+    <NothingYet what="action" />
   );
 }

@@ -63,6 +63,8 @@ export async function get<Reply>(path: string, signal?: AbortSignal): Promise<Re
 export interface Answer<Row = Record<string, unknown>> {
   readonly columns: string[];
   readonly rows: Row[];
+  /** The query read the tables of details, and they were empty for that reason. */
+  readonly vaultLocked?: boolean;
 }
 
 /** Aborting `signal` stops the query in the ledger too. */

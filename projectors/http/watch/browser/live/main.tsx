@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { LedgerError } from "../../../../../proto/errors.js";
-import { VaultVersion } from "../shared/content.js";
+import { Vault } from "../shared/content.js";
 import { plural } from "../shared/format.js";
 import { useKeys } from "../shared/keys.js";
 import { Empty, Notice } from "../shared/marks.js";
@@ -13,13 +13,14 @@ import { Activity } from "./activity.js";
 import { linked, linkedKey, rememberPlace, takeLink } from "./bridge.js";
 import { Health } from "./health.js";
 import { linkTo, usePlace } from "./place.js";
+import { bridgeVault } from "./proving.js";
 import { Pulse, useConnection } from "./pulse.js";
 import { Sessions } from "./sessions.js";
 import { SqlBox } from "./sql-box.js";
 
 const views = [
-  { name: "actions", title: "Actions", View: Actions },
   { name: "sessions", title: "Sessions", View: Sessions },
+  { name: "actions", title: "Actions", View: Actions },
   { name: "activity", title: "Activity", View: Activity },
   { name: "health", title: "Health", View: Health },
   { name: "sql", title: "SQL", View: SqlBox },
@@ -75,9 +76,9 @@ function Watch(): VNode {
         )}
         {beat && (
           <Pulse.Provider value={{ ...beat, paused: paused || error !== undefined }}>
-            <VaultVersion.Provider value={beat.vault}>
+            <Vault.Provider value={bridgeVault(beat)}>
               <View settings={settings} />
-            </VaultVersion.Provider>
+            </Vault.Provider>
           </Pulse.Provider>
         )}
       </main>

@@ -34,7 +34,7 @@ export function linkOfCell(column: string, row: Readonly<Record<string, unknown>
   const value = String(row[column]);
   const of = typeof row.agent === "string" ? row.agent : undefined;
   if (column === "action_id") return linkTo("actions", { open: value, of });
-  if (column === "session_id") return linkTo("actions", { session: value });
+  if (column === "session_id" || column === "client_session_id") return linkTo("sessions", { id: value });
   return column === "agent" ? linkTo("actions", { agent: value }) : undefined;
 }
 
@@ -51,5 +51,5 @@ export function usePlace(): Place {
 
 function current(): Place {
   const [, view = "", query] = /^#\/(\w+)\??(.*)$/s.exec(location.hash) ?? [];
-  return { view: view || "actions", settings: Object.fromEntries(new URLSearchParams(query)) };
+  return { view: view || "sessions", settings: Object.fromEntries(new URLSearchParams(query)) };
 }

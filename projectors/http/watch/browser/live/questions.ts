@@ -33,6 +33,10 @@ GROUP BY ALL ORDER BY cost_usd DESC LIMIT 20`,
   "Who was given a lease?": `SELECT recorded_at, body ->> '$.lease.agent' AS holder, body ->> '$.lease.scopes' AS scopes
 FROM records WHERE type = 'lease' AND (body ->> 'change') = 'issued'
 ORDER BY log_index DESC LIMIT 100`,
+  "Who read which sessions?": `SELECT recorded_at, body ->> 'reader' AS reader, body ->> 'what' AS what, body ->> 'via' AS via,
+  unnest(CASE WHEN (body ->> 'sessionIds') = '[]' THEN [NULL] ELSE body ->> '$.sessionIds[*]' END) AS session_id
+FROM records WHERE type = 'read'
+ORDER BY log_index DESC LIMIT 100`,
   "What was exported?": `SELECT recorded_at, body ->> 'format' AS format, body ->> 'question' AS question, body ->> 'content' AS content
 FROM records WHERE type = 'export'
 ORDER BY log_index DESC LIMIT 100`,

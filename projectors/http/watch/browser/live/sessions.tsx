@@ -1,98 +1,172 @@
 import type { VNode } from "preact";
-import { dollars, moment, plural, span, visible } from "../shared/format.js";
-import { Card, Empty, Notice } from "../shared/marks.js";
-import { sql } from "./bridge.js";
-import { linkTo } from "./place.js";
+import { useContext } from "preact/hooks";
+import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
+import { sessionsQuery } from "../../../../details/queries.js";
+import { Vault } from "../shared/content.js";
+import { Choice, Search } from "../shared/fields.js";
+import { count, dollars, moment, plural, span, visible } from "../shared/format.js";
+import { Badge, Empty, Notice } from "../shared/marks.js";
+import { pseudonymOf } from "../shared/search.js";
+import { useAgents } from "./agents.js";
+import { type Answer, origin, sql } from "./bridge.js";
+import { isPeriod, loadBuckets, periods, startOf } from "./buckets.js";
+import { NothingYet } from "./nothing-yet.js";
+import { adjust, linkTo, type Settings } from "./place.js";
+import { lockedNotice } from "./proving.js";
 import { useLive } from "./pulse.js";
+import { DetailsHint, SessionPage } from "./session-page.js";
+import { Totals } from "./totals.js";
 
+/** A row of `ledger sessions`. */
 interface Session {
-  readonly id: string;
+  readonly sessionId: string;
   readonly agent: string;
   readonly project: string | null;
-  readonly newest: string | null;
-  readonly start: string;
-  readonly end: string;
-  readonly verified: number;
-  readonly partial: number;
-  readonly failClosed: number;
-  readonly cost: number | null;
+  readonly cwd: string | null;
+  readonly branch: string | null;
+  readonly firstPrompt: string | null;
+  readonly startedAt: string;
+  readonly endedAt: string;
+  readonly durationMs: number;
+  readonly actions: number;
+  readonly costUsd: number | null;
+  readonly filesChanged: number | null;
+  readonly denials: number;
+  readonly alerts: number;
+  readonly gaps: number;
+  readonly verdict: string;
 }
 
-const shown = 50;
-const recentEntries = 100_000;
+const pageRows = 50;
 const activeMillis = 120_000;
+const filters = ["search", "agent", "verdict", "period"] as const;
 
-/** The `sessions` view judges every session that there ever was. This finds the newest first, and counts only those. */
-const newestSessions = (floor: number): string => `
-  WITH newest AS (
-    SELECT session_id, agent, max(first_log_index) AS last FROM actions
-    WHERE first_log_index >= ${floor} AND session_id IS NOT NULL GROUP BY ALL ORDER BY last DESC LIMIT ${shown}
-  ), costs AS (
-    SELECT session_id, agent, sum(cost_usd) AS cost FROM llm_calls JOIN newest USING (session_id, agent) GROUP BY ALL
-  )
-  SELECT session_id AS id, agent, last, cost, max(project) AS project, arg_max(name, first_log_index) AS newest,
-    min(coalesce(requested_at, recorded_at)) AS start, max(coalesce(requested_at, recorded_at)) AS "end",
-    count_if(verdict = 'verified') AS verified, count_if(verdict = 'partial') AS partial,
-    count_if(verdict = 'fail_closed') AS "failClosed"
-  FROM actions JOIN newest USING (session_id, agent) LEFT JOIN costs USING (session_id, agent)
-  GROUP BY ALL ORDER BY last DESC`;
-
-const gapsBySession = `
-  SELECT session_id AS id, count(*) AS gaps FROM tool_coverage WHERE gap GROUP BY ALL ORDER BY max(time) DESC LIMIT 1000`;
-
-export function Sessions(): VNode {
-  const { data, problem } = useLive("", 2000, (signal, size) =>
-    sql<Session>(signal, newestSessions(size - recentEntries)),
-  );
-  const gaps = useLive("", 15_000, (signal) => sql<{ id: string; gaps: number }>(signal, gapsBySession)).data?.rows;
-  return (
-    <Card title="Sessions" about={`The ${shown} that acted last`}>
-      {problem && <Notice tone="bad">{problem}</Notice>}
-      {data?.rows.length === 0 && (
-        <Empty title="No recent sessions" command="ledger wrap claude -- claude">
-          Each wrapped run is a session, and so is each conversation that a hook sees.
-        </Empty>
-      )}
-      <ol class="sessions">
-        {data?.rows.map((session) => (
-          <li key={`${session.agent} ${session.id}`}>
-            <SessionRow {...session} gaps={gaps && (gaps.find(({ id }) => id === session.id)?.gaps ?? 0)} />
-          </li>
-        ))}
-      </ol>
-    </Card>
+export function Sessions({ settings }: { settings: Settings }): VNode {
+  return settings.id ? (
+    <SessionPage key={settings.id} id={settings.id} settings={settings} />
+  ) : (
+    <SessionList settings={settings} />
   );
 }
 
-/** It says "all verified" only once the gaps are counted too. */
-function SessionRow(session: Session & { gaps: number | undefined }): VNode {
-  const { id, agent, project, newest, start, end, verified, partial, failClosed, cost, gaps } = session;
-  const isActive = Date.now() - Date.parse(end) < activeMillis;
+function SessionList({ settings }: { settings: Settings }): VNode {
+  const details = useContext(Vault).mayRead("details");
+  const offset = /^\d{1,9}$/.test(settings.skip ?? "") ? Number(settings.skip) : 0;
+  const values = filters.map((name) => settings[name]);
+  const { data, problem } = useLive(JSON.stringify([offset, values]), 1500, (signal) =>
+    loadSessions(signal, settings, offset, details),
+  );
+  const day = useLive("", 3000, (signal) => loadBuckets(signal, "24 hours"));
+  const rows = data?.rows.slice(0, pageRows) ?? [];
+  const agents = useAgents(rows);
+  const field = (name: (typeof filters)[number]) => ({
+    value: settings[name] ?? "",
+    onChange: (value: string) => adjust({ [name]: value, skip: "" }),
+  });
+  const turn = (label: string, skip: number): VNode => (
+    <a href={linkTo("sessions", { ...settings, skip: skip > 0 ? String(skip) : "" })} onClick={() => scrollTo(0, 0)}>
+      {label}
+    </a>
+  );
   return (
-    <a href={linkTo("actions", { session: id })}>
-      <span class={`dot ${isActive ? "good" : "idle"}`} title={isActive ? "Active" : "Idle"} />
-      <span>
-        <strong>{agent}</strong> <bdi class="muted">{visible(project ?? "")}</bdi>
-        <code>{id.slice(0, 12)}</code>
-      </span>
-      <span class="wide">
-        <time>{moment(start)}</time>
-        <small>for {span(Date.parse(end) - Date.parse(start))}</small>
-      </span>
-      <span class="wide">
-        <bdi>{visible(newest ?? "")}</bdi>
-        <small>newest, at {moment(end)}</small>
-      </span>
-      <span>
-        {plural(verified + partial + failClosed, "action")}
+    <>
+      <Totals buckets={day.data} period="24 hours" />
+      {!details && rows.length > 0 && <DetailsHint />}
+      <section class="card" aria-label="Sessions">
+        <header>
+          <Search
+            placeholder={details ? "Search prompts, commands, files, hosts and ids" : "Search agents, projects and ids"}
+            {...field("search")}
+          />
+          <Choice label="Agent" exact codes={agents} {...field("agent")} />
+          <Choice label="Verdict" codes={verdicts} {...field("verdict")} />
+          <Choice label="Period" any="Any time" codes={Object.keys(periods)} {...field("period")} />
+        </header>
+        {problem && <Notice tone="bad">{problem}</Notice>}
+        {data?.vaultLocked && <Notice tone="warn">{lockedNotice}</Notice>}
+        {!data && !problem && <p class="empty muted">Loading…</p>}
+        {data &&
+          rows.length === 0 &&
+          (offset > 0 || values.some(Boolean) ? <NoMatch /> : <NothingYet what="session" />)}
+        <ol class="sessions">
+          {rows.map((session) => (
+            <li key={session.sessionId}>
+              <SessionRow {...session} />
+            </li>
+          ))}
+        </ol>
+        {rows.length > 0 && (
+          <footer>
+            Sessions {count(offset + 1)}–{count(offset + rows.length)}, the most recently active first
+            {offset > 0 && turn("Newer", offset - pageRows)}
+            {rows.length < (data?.rows.length ?? 0) && turn("Older", offset + pageRows)}
+          </footer>
+        )}
+      </section>
+    </>
+  );
+}
+
+/** One row more than a page says whether there is another. */
+async function loadSessions(
+  signal: AbortSignal,
+  settings: Settings,
+  offset: number,
+  details: boolean,
+): Promise<Answer<Session>> {
+  const { agent, verdict, period = "", search = "" } = settings;
+  const since = isPeriod(period) ? new Date(startOf(period)).toISOString() : undefined;
+  const ask = (text: string, details: boolean): Promise<Answer<Session>> => {
+    const query = sessionsQuery({ agent, verdict, since, text, details, limit: pageRows + 1, offset });
+    return sql(signal, query.sql, query.parameters);
+  };
+  const answer = await ask(search.trim(), details);
+  // The text may be the id that the session's client gave it.
+  return answer.rows.length === 0 && search.trim() ? ask(pseudonymOf(origin(), search), details) : answer;
+}
+
+function NoMatch(): VNode {
+  return (
+    <Empty title="No session matches">
+      <a href={linkTo("sessions")}>Clear the filters</a>
+    </Empty>
+  );
+}
+
+function SessionRow(session: Session): VNode {
+  const { sessionId, agent, branch, firstPrompt, startedAt, endedAt, costUsd, filesChanged, denials, alerts, gaps } =
+    session;
+  const isActive = Date.now() - Date.parse(endedAt) < activeMillis;
+  const where = session.cwd ?? session.project;
+  return (
+    <a href={linkTo("sessions", { id: sessionId })}>
+      <span class={`dot ${isActive ? "accent" : "idle"}`} title={isActive ? "Active" : "Idle"} />
+      <span class="about">
+        <bdi class="title">{visible(firstPrompt?.slice(0, 300) ?? `${agent}${where ? ` in ${where}` : ""}`)}</bdi>
         <small>
-          {failClosed > 0 && <b class="bad">{failClosed} fail closed</b>}
-          {partial > 0 && <b class="warn">{partial} partial</b>}
-          {gaps ? <b class="warn">{plural(gaps, "coverage gap")}</b> : null}
-          {failClosed + partial === 0 && gaps === 0 && <b class="good">all verified</b>}
+          {firstPrompt !== null && <span>{agent}</span>}
+          {firstPrompt !== null && where && <bdi>{visible(where)}</bdi>}
+          {branch && <bdi>on {visible(branch)}</bdi>}
+          <code>{visible(sessionId.slice(0, 12))}</code>
         </small>
       </span>
-      <span class="number">{cost === null ? "" : dollars(cost)}</span>
+      <span class="when">
+        <time title={startedAt}>{moment(startedAt)}</time>
+        <small>for {span(session.durationMs)}</small>
+      </span>
+      <span class="work">
+        {plural(session.actions, "action")}
+        <small>
+          {filesChanged ? <span>{plural(filesChanged, "file")} changed</span> : null}
+          {denials > 0 && <b class="bad">{count(denials)} denied</b>}
+          {alerts > 0 && <b class="bad">{plural(alerts, "alert")}</b>}
+          {gaps > 0 && <b class="warn">{plural(gaps, "gap")}</b>}
+        </small>
+      </span>
+      <span class="number">{costUsd === null ? "" : dollars(costUsd)}</span>
+      <span class="verdict">
+        <Badge code={session.verdict} />
+      </span>
     </a>
   );
 }

@@ -5,6 +5,7 @@ import { count, plural, span } from "../shared/format.js";
 import { useKeys } from "../shared/keys.js";
 import { Card, Empty, Icon, Notice } from "../shared/marks.js";
 import { linkOfCell } from "./place.js";
+import { lockedNotice } from "./proving.js";
 import { questions, savedQuestions, saveQuestion } from "./questions.js";
 import { type Result, useSqlRun } from "./sql-run.js";
 
@@ -103,6 +104,7 @@ function Answered({ result }: { result: Result | undefined }): VNode {
   const isAtLimit = Number(/\bLIMIT\s+(\d+)[\s;]*$/i.exec(query)?.[1]) === rows.length;
   return (
     <>
+      {result.vaultLocked && <Notice tone="warn">{lockedNotice}</Notice>}
       <DataTable exact columns={columns} rows={rows.slice(0, shownRows)} linkOf={linkOfCell} />
       <footer aria-live="polite">
         {plural(rows.length, "row")} in {span(millis)}

@@ -1,7 +1,7 @@
 // The SQL box's one query. Its answer outlives the view, so that Back finds it again.
 import { useContext, useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../../../proto/errors.js";
-import { VaultVersion } from "../shared/content.js";
+import { Vault } from "../shared/content.js";
 import { type Answer, sql } from "./bridge.js";
 
 export type Result =
@@ -13,7 +13,7 @@ let kept: { result: Result; vault: string } | undefined;
 let running: { query: string; stop: AbortController } | undefined;
 
 export function useSqlRun(): { result: Result | undefined; run(query: string): Promise<void>; cancel(): void } {
-  const vault = useContext(VaultVersion);
+  const vault = useContext(Vault).version;
   const [, setShown] = useState(kept);
   const show = (result: Result): void => {
     kept = { result, vault };

@@ -1,17 +1,14 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
-import { ActionDetail, Panel } from "../shared/action-detail.js";
-import { ActionList, type Chosen } from "../shared/action-list.js";
-import type { OpenContent } from "../shared/content.js";
+import { useState } from "preact/hooks";
+import { type ContentSource, Vault } from "../shared/content.js";
 import { DataTable } from "../shared/data-table.js";
-import { Choice, Search } from "../shared/fields.js";
 import { count, plural } from "../shared/format.js";
-import { Card, Empty } from "../shared/marks.js";
-import { Timeline } from "../shared/timeline.js";
+import { Card } from "../shared/marks.js";
+import { Actions } from "./actions.js";
 import type { Examiner } from "./examiner.js";
-import { type Answer, type Examined, rowsAtOnce } from "./messages.js";
+import type { Examined } from "./messages.js";
 import { Receipt } from "./receipt.js";
+import { Stories } from "./stories.js";
 
 interface Props extends Examined {
   readonly examiner: Examiner;
@@ -29,89 +26,40 @@ export function Contents(props: Props): VNode | null {
       </Card>
     );
   }
-  return receipt ? <Receipt receipt={receipt} /> : <Actions {...props} />;
+  return receipt ? <Receipt receipt={receipt} /> : <Entries {...props} isSession={question.type === "session"} />;
 }
 
-function Actions({ examiner, looseCount }: Props): VNode {
-  const [filter, setFilter] = useState({ text: "", verdict: "", start: 0 });
-  const [{ rows, total }, setListed] = useState<Answer<"list">>({ rows: [], total: -1 });
-  const [shown, setShown] = useState<Answer<"action"> | Answer<"loose">>();
-  const action = Array.isArray(shown) ? undefined : shown;
-  const [isAsked, setAsked] = useState(true);
-  const choose = async (chosen: Chosen | undefined, asked = true): Promise<void> => {
-    const answer = chosen && (await examiner.ask("action", chosen));
-    setAsked(asked);
-    setShown(answer);
+function Entries({ examiner, roles, looseCount, sessionCount, isSession }: Props & { isSession: boolean }): VNode {
+  const [showsStory, setShowsStory] = useState(isSession);
+  const vault: ContentSource = {
+    version: "",
+    mayRead: (role) => roles.includes(role),
+    async open({ content: { digest = "" } }) {
+      const bytes = await examiner.ask("content", digest);
+      return bytes ? { bytes } : { tone: "quiet", problem: "This file holds only the digest of this content." };
+    },
   };
-  useEffect(() => {
-    void examiner.ask("list", filter).then((listed) => {
-      // At first, show a timeline wherever it covers nothing.
-      if (total < 0 && innerWidth >= 1000) void choose(listed.rows[0], false);
-      setListed(listed);
-    });
-  }, [filter]);
-  const openContent: OpenContent = async (_index, _place, { digest = "" }) => {
-    const bytes = await examiner.ask("content", digest);
-    return bytes ? { bytes } : { tone: "quiet", problem: "This file holds only the digest of this content." };
-  };
-  const turn = (pages: number) => (): void => setFilter({ ...filter, start: filter.start + pages * rowsAtOnce });
-  const end = filter.start + rows.length;
   return (
-    <div class="split">
-      <section class="card">
-        <header>
-          <Search
-            placeholder="Search names, commands, agents, causes and ids"
-            value={filter.text}
-            onChange={(text) => setFilter({ ...filter, text, start: 0 })}
-          />
-          <Choice
-            label="Verdict"
-            codes={verdicts}
-            value={filter.verdict}
-            onChange={(verdict) => setFilter({ ...filter, verdict, start: 0 })}
-          />
-        </header>
-        <ActionList rows={rows} chosen={action && { ...action, agent: action.agent ?? "" }} onChoose={choose} />
-        {total === 0 && (
-          <Empty title={filter.text || filter.verdict ? "No action matches" : "The bundle holds no action"} />
-        )}
-        <footer>
-          {total > 0 && `${count(filter.start + 1)}–${count(end)} of ${plural(total, "action")}, oldest first`}
-          {filter.start > 0 && (
-            <button type="button" onClick={turn(-1)}>
-              Earlier
+    <Vault.Provider value={vault}>
+      {sessionCount > 0 && (
+        <nav class="tabs" aria-label="Views">
+          {[true, false].map((isStory) => (
+            <button
+              key={`${isStory}`}
+              type="button"
+              aria-pressed={isStory === showsStory}
+              onClick={() => setShowsStory(isStory)}
+            >
+              {isStory ? (sessionCount === 1 ? "Story" : plural(sessionCount, "session")) : "Actions"}
             </button>
-          )}
-          {end < total && (
-            <button type="button" onClick={turn(1)}>
-              Later
-            </button>
-          )}
-          {looseCount > 0 && (
-            <button type="button" onClick={async () => setShown(await examiner.ask("loose", null))}>
-              {plural(looseCount, "other entry", "other entries")}
-            </button>
-          )}
-        </footer>
-      </section>
-      {shown && (
-        <Panel
-          key={`${action?.agent} ${action?.actionId} ${isAsked}`}
-          unasked={!isAsked}
-          onClose={() => setShown(undefined)}
-        >
-          {Array.isArray(shown) ? (
-            <>
-              <h2>Entries of no action</h2>
-              {shown.length < looseCount && <p class="muted">These are the first {count(shown.length)}.</p>}
-              <Timeline entries={shown} openContent={openContent} />
-            </>
-          ) : (
-            <ActionDetail answer={shown} openContent={openContent} />
-          )}
-        </Panel>
+          ))}
+        </nav>
       )}
-    </div>
+      {showsStory ? (
+        <Stories examiner={examiner} total={sessionCount} />
+      ) : (
+        <Actions examiner={examiner} looseCount={looseCount} />
+      )}
+    </Vault.Provider>
   );
 }

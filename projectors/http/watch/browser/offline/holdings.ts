@@ -1,38 +1,48 @@
+import { Held, type Stored } from "../../../../../ledger/bundle/held.js";
+import { decodeDetails, isDetailRole } from "../../../../../ledger/details/format.js";
+import { openDetails } from "../../../../../ledger/details/steps.js";
 import { actionsOf, durationMillisOf } from "../../../../../ledger/lifecycle/action.js";
+import type { Content } from "../../../../../ledger/vault/digest.js";
 import type { ActionSummary } from "../../../../../ledger/verify/report.js";
-import { decodeEntry, type Entry, timeMicrosOf } from "../../../../../proto/entry.js";
+import { type Entry, timeMicrosOf } from "../../../../../proto/entry.js";
 import { isoTime } from "../../../../../proto/time.js";
 import type { ActionRow } from "../shared/action-list.js";
 import { folded } from "../shared/search.js";
 
-/** A bundle's proved entries. They are kept as bytes, and decoded again for the few that are shown. */
+/** A bundle's actions, as a list that can be searched. */
 export class Holdings {
-  readonly #byId = new Map<string, { index: number; bytes: Uint8Array }[]>();
+  readonly held = new Held();
   /** By agent and action id, since two agents may use the same id. */
   readonly #searchable = new Map<string, string>();
   readonly #actionIds = new Set<string>();
 
-  add({ index, bytes, agent, event }: Entry): void {
-    const { actionId = "", phase, name, tool, callId, sessionId, cause, project, decision } = event;
-    const held = this.#byId.get(actionId) ?? [];
-    held.push({ index, bytes });
-    this.#byId.set(actionId, held);
+  add(entry: Entry): void {
+    this.held.listeners.onEntry(entry.index, entry);
+    const { actionId = "", phase, name, tool, callId, sessionId, cause, project, decision } = entry.event;
     if (phase === "note") return;
     this.#actionIds.add(actionId);
-    const key = `${agent} ${actionId}`;
-    const known = this.#searchable.get(key) ?? folded(key);
-    const terms = [name, callId, sessionId, cause, project, tool?.commands?.join(" "), ...(decision?.reasons ?? [])];
-    const fresh = terms.map((term) => folded(term ?? "")).filter((term) => !known.includes(term));
-    this.#searchable.set(key, [known, ...fresh].join(" "));
+    this.#learn(entry, [
+      name,
+      callId,
+      sessionId,
+      cause,
+      project,
+      tool?.commands?.join(" "),
+      ...(decision?.reasons ?? []),
+    ]);
   }
 
-  entriesOf(actionId: string): Entry[] {
-    return (this.#byId.get(actionId) ?? []).map(({ index, bytes }) => decodeEntry(bytes, index));
+  addContent(entry: Entry, content: Content, bytes: Uint8Array): void {
+    this.held.listeners.onContent(entry, content, bytes);
+    const details = isDetailRole(content.role) && entry.event.actionId && decodeDetails(bytes);
+    if (!details) return;
+    const { summary, command, files = [], hosts = [] } = details;
+    this.#learn(entry, [summary, command, ...files.map(({ path }) => path), ...hosts.map(({ host }) => host)]);
   }
 
   /** Notes whose id, if they have one, is no action's. */
-  loose(): { index: number; bytes: Uint8Array }[] {
-    const notes = [...this.#byId].flatMap(([actionId, held]) => (this.#actionIds.has(actionId) ? [] : held));
+  loose(): Stored[] {
+    const notes = [...this.held.byId].flatMap(([actionId, stored]) => (this.#actionIds.has(actionId) ? [] : stored));
     return notes.sort((left, right) => left.index - right.index);
   }
 
@@ -42,13 +52,26 @@ export class Holdings {
     return texts.some((text) => searchable.includes(text));
   }
 
-  rowOf(summary: ActionSummary): ActionRow[] {
-    const action = actionsOf(this.entriesOf(summary.actionId)).find(({ agent }) => agent === summary.agent);
+  rowOf(listed: ActionSummary): ActionRow[] {
+    const action = actionsOf(this.held.entriesOf(listed.actionId)).find(({ agent }) => agent === listed.agent);
     if (!action) return [];
     const first = action.request ?? action.first;
-    const commands = action.entries.findLast(({ event }) => event.tool?.commands)?.event.tool?.commands ?? null;
-    const durationMs = durationMillisOf(action) ?? null;
-    const cause = action.outcome?.event.cause ?? null;
-    return [{ ...summary, kind: first.event.kind, time: isoTime(timeMicrosOf(first)), durationMs, commands, cause }];
+    const row = {
+      ...listed,
+      kind: first.event.kind,
+      time: isoTime(timeMicrosOf(first)),
+      durationMs: durationMillisOf(action) ?? null,
+      commands: action.entries.findLast(({ event }) => event.tool?.commands)?.event.tool?.commands ?? null,
+      cause: action.outcome?.event.cause ?? null,
+      summary: openDetails(action.entries, this.held.open).details?.summary,
+    };
+    return [row];
+  }
+
+  #learn({ agent, event }: Entry, terms: readonly (string | undefined)[]): void {
+    const key = `${agent} ${event.actionId}`;
+    const known = this.#searchable.get(key) ?? folded(key);
+    const fresh = terms.map((term) => folded(term ?? "")).filter((term) => !known.includes(term));
+    this.#searchable.set(key, [known, ...fresh].join(" "));
   }
 }

@@ -3,6 +3,7 @@ import type { Row } from "../../../../../ledger/bundle/lines.js";
 import type { BundleReport } from "../../../../../ledger/bundle/verify.js";
 import type { ActionAnswer, TimelineEntry } from "../../../../../ledger/verify/report.js";
 import type { ActionRow, Chosen } from "../shared/action-list.js";
+import type { Told } from "../shared/told.js";
 
 export interface Trust {
   /** Empty until the reader gives one. The bundle is then checked against the key that it claims. */
@@ -15,6 +16,9 @@ export interface Examined {
   readonly report: Omit<BundleReport, "actions" | "entries">;
   readonly rows: readonly Row[];
   readonly looseCount: number;
+  readonly sessionCount: number;
+  /** The roles of the content that it discloses. */
+  readonly roles: readonly (string | undefined)[];
 }
 
 export interface ListFilter {
@@ -24,6 +28,7 @@ export interface ListFilter {
 }
 
 export const rowsAtOnce = 100;
+export const sessionsAtOnce = 25;
 
 export interface Calls {
   verify(asked: Trust & { file: Blob }): Examined;
@@ -31,6 +36,9 @@ export interface Calls {
   action(chosen: Chosen): ActionAnswer;
   /** The entries that belong to no action. */
   loose(asked: null): TimelineEntry[];
+  sessions(start: number): { sessionId: string; agent: string; startedAt: string; prompt: string | undefined }[];
+  /** The session at this place in that list. */
+  story(place: number): Told | undefined;
   content(digest: string): Uint8Array | undefined;
 }
 

@@ -2,7 +2,6 @@ import type { ComponentChildren, VNode } from "preact";
 import { useContext, useLayoutEffect, useRef } from "preact/hooks";
 import type { Finding } from "../../../../../ledger/lifecycle/verdict.js";
 import type { ActionAnswer } from "../../../../../ledger/verify/report.js";
-import type { OpenContent } from "./content.js";
 import { count, visible, words } from "./format.js";
 import { useKeys } from "./keys.js";
 import { Badge, Icon, KindIcon, Notice, toneOf } from "./marks.js";
@@ -45,13 +44,12 @@ export function Panel({ onClose, unasked, children }: PanelProps): VNode {
 
 interface Props {
   readonly answer: ActionAnswer;
-  readonly openContent: OpenContent;
   /** Where a session or another action can be seen, on a page that has such places. */
   linkTo?(filter: Record<string, string>): string;
 }
 
 /** An action as this browser judged it, from entries that it proved. */
-export function ActionDetail({ answer, openContent, linkTo }: Props): VNode {
+export function ActionDetail({ answer, linkTo }: Props): VNode {
   const { actionId, agent, entries, trust } = answer;
   const events = entries.filter(({ phase }) => phase !== "note").map(({ event }) => event);
   const first = (field: "name" | "sessionId" | "parentActionId" | "project"): string | undefined =>
@@ -79,7 +77,7 @@ export function ActionDetail({ answer, openContent, linkTo }: Props): VNode {
         )}
       </dl>
       <h3>Timeline</h3>
-      <Timeline entries={entries} agent={agent} openContent={openContent} />
+      <Timeline entries={entries} agent={agent} />
     </>
   );
 }

@@ -36,7 +36,7 @@ export function ActionList({ rows, chosen, onChoose }: Props): VNode {
             <KindIcon kind={row.kind} />
             <span class="name">
               <bdi>{visible(row.name ?? row.actionId)}</bdi>
-              <code>{visible(row.summary ?? row.commands?.join(" · ") ?? "")}</code>
+              <code>{visible(subjectOf(row))}</code>
             </span>
             <span class="agent">{row.agent}</span>
             <span class={`state ${row.state === "completed" ? "" : toneOf(row.state ?? "")}`}>
@@ -52,4 +52,9 @@ export function ActionList({ rows, chosen, onChoose }: Props): VNode {
       ))}
     </ol>
   );
+}
+
+/** A summary such as "Edit src/math.js" starts with the name, which the row has already. */
+function subjectOf({ name, summary, commands }: ActionRow): string {
+  return summary?.startsWith(`${name} `) ? summary.slice(`${name} `.length) : (summary ?? commands?.join(" · ") ?? "");
 }

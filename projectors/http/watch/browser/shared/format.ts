@@ -47,11 +47,11 @@ export function size(bytes: number): string {
 const timeOfDay = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" });
 const dayAndTime = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
 
-/** The time alone, if it is today's. */
-export function moment(iso: string | number): string {
+/** The time alone, if it is today's or the day is said elsewhere. */
+export function moment(iso: string | number, only?: "time"): string {
   const date = new Date(iso);
   if (Number.isNaN(date.getTime())) return String(iso);
-  return (date.toDateString() === new Date().toDateString() ? timeOfDay : dayAndTime).format(date);
+  return (only || date.toDateString() === new Date().toDateString() ? timeOfDay : dayAndTime).format(date);
 }
 
 /** The zone that `moment` uses, such as "Europe/Paris". */

@@ -1,7 +1,7 @@
 import { Fragment, type VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { TimelineEntry } from "../../../../../ledger/verify/report.js";
-import { ContentPart, type OpenContent } from "./content.js";
+import { ContentPart } from "./content.js";
 import { fieldsOf, highlightsOf } from "./facts.js";
 import { moment, plural, visible, words } from "./format.js";
 import { toneOf } from "./marks.js";
@@ -12,10 +12,9 @@ interface Props {
   readonly entries: readonly TimelineEntry[];
   /** Whose action it is. Anyone else's entry says so. */
   readonly agent?: string | null;
-  readonly openContent: OpenContent;
 }
 
-export function Timeline({ entries, agent, openContent }: Props): VNode {
+export function Timeline({ entries, agent }: Props): VNode {
   const [shown, setShown] = useState(stepsAtOnce);
   return (
     <ol class="timeline" aria-label="Timeline">
@@ -36,7 +35,7 @@ export function Timeline({ entries, agent, openContent }: Props): VNode {
               ))}
             </p>
             {event.content?.map((content, place) => (
-              <ContentPart key={place} content={content} open={() => openContent(index, place, content)} />
+              <ContentPart key={place} part={{ index, place, kind: event.kind, content }} />
             ))}
             <details>
               <summary class="muted">

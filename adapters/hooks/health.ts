@@ -34,6 +34,8 @@ export interface HookHealth {
   readonly reasons: readonly string[];
   readonly problems: readonly Problem[];
   readonly settingsFile: string;
+  /** How the client can act without its hook, however sound that is. */
+  readonly bypasses: readonly string[];
   /** The signed terms, if the log has them. */
   readonly install: HookInstall | undefined;
   /** The newest entry from the hook, proved against the log. It is history, and no claim that the hook runs now. */
@@ -80,6 +82,7 @@ export async function healthOf(home: Home, site: Site): Promise<HookHealth> {
     reasons: [...new Set(problems.map(({ reason }) => reason))],
     problems,
     settingsFile: site.settings.path,
+    bypasses: site.provider.bypasses,
     install,
     lastEvent: newest && {
       index: newest.index,

@@ -12,7 +12,8 @@ export interface Surroundings {
   /** The install's id, which each of its commands holds. */
   readonly id: string | undefined;
   readonly env: NodeJS.ProcessEnv;
-  layer(path: string): Layer;
+  /** `text` stands in for the file's own. */
+  layer(path: string, text?: string): Layer;
 }
 
 export type JsonType = "object" | "array" | "string" | "boolean" | "number";
@@ -25,6 +26,8 @@ export interface HookProvider extends HookDialect {
   userSettings(env: NodeJS.ProcessEnv): string;
   /** It loads a project's settings from a subfolder too. */
   readonly loadsFromSubfolders: boolean;
+  /** In a linked git worktree, it loads the main checkout's settings too. */
+  readonly loadsFromMainCheckout?: boolean;
   readonly acceptsComments: boolean;
   readonly acceptsBom: boolean;
   /** The only top-level keys that it accepts, if it is that strict. */
@@ -37,6 +40,8 @@ export interface HookProvider extends HookDialect {
   handler(command: string, timeoutSeconds: number): Record<string, unknown>;
   /** Each setting that keeps the hook from running, with where it is. */
   offSwitches(surroundings: Surroundings): string[];
+  /** Sentences on how it can act without its hook, where nothing of ours can prevent that. */
+  readonly bypasses: readonly string[];
   /** What the user must still do, or know, after installing. */
   readonly advice: string;
 }

@@ -11,6 +11,7 @@ import {
 } from "jsonc-parser";
 import { readIfPresent } from "../../infra/files.js";
 import { LedgerError, messageOf } from "../../proto/errors.js";
+import { entryShapes } from "./entry-shapes.js";
 import { append, type Insertion, removeNode, treeOf, withoutBom } from "./json-edits.js";
 import type { HookProvider, JsonType, Layer } from "./provider.js";
 import { objectOf } from "./tools.js";
@@ -50,9 +51,9 @@ export function hasUnreadBom(text: string | undefined, provider: HookProvider): 
   return !provider.acceptsBom && text?.startsWith("\uFEFF") === true;
 }
 
-export function readLayer(path: string): Layer {
+export function readLayer(path: string, text?: string): Layer {
   try {
-    const tree = treeOf(readIfPresent(path)?.toString() ?? "");
+    const tree = treeOf(text ?? readIfPresent(path)?.toString() ?? "");
     return { path, values: objectOf(tree && getNodeValue(tree)) };
   } catch {
     return { path, values: {} };
@@ -139,6 +140,18 @@ function shapeFlaw(root: Node | undefined, provider: HookProvider): Flaw | undef
     const node = findNodeAtLocation(root, key.split("."));
     if (node && node.type !== type)
       return { offset: node.offset, problem: `gives "${key}" a value that is no ${type}` };
+  }
+  const { shape, onlyUnder = provider.events } = entryShapes[provider.id] ?? {};
+  for (const event of onlyUnder) {
+    for (const group of findNodeAtLocation(root, ["hooks", event])?.children ?? []) {
+      const [issue] = shape?.safeParse(getNodeValue(group)).error?.issues ?? [];
+      const key = issue?.path.findLast((part) => typeof part === "string");
+      if (issue)
+        return {
+          offset: group.offset,
+          problem: `has a ${event} entry ${key ? `whose "${key}" is missing or wrong` : "of the wrong shape"}`,
+        };
+    }
   }
   const keysOf = (node: Node | undefined): Node[] =>
     (node?.children ?? []).flatMap(({ children }) => children?.[0] ?? []);

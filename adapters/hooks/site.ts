@@ -1,6 +1,6 @@
 // Finds the place that a folder's hook is in, or would go.
-import { statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { hookFiles, hooksFolder } from "../../ingest/edge/hooks/files.js";
@@ -27,14 +27,24 @@ export interface Site {
   readonly isCopy: boolean;
 }
 
-/** The folder itself, unless a folder above it in the same repository has the hook and the client would load that. */
+/** The folder itself, unless the client would load a hook from elsewhere in the same repository. */
 export function projectSite(home: Home, provider: HookProvider, folder: string): Site {
   const siteIn = (root: string): Site => siteAt(home, provider, "project", root, join(root, provider.projectSettings));
   const own = siteIn(folder);
   const top = (provider.loadsFromSubfolders && folderWith(".git", folder)) || folder;
   let site = own;
   while (!hasProjectHook(site) && site.root !== top) site = siteIn(dirname(site.root));
+  const main = provider.loadsFromMainCheckout && !hasProjectHook(site) ? mainCheckoutOf(top) : undefined;
+  if (main !== undefined) site = siteIn(main);
   return hasProjectHook(site) ? site : own;
+}
+
+/** A linked worktree's .git is a file that names MAIN/.git/worktrees/NAME. */
+function mainCheckoutOf(top: string): string | undefined {
+  const link = join(top, ".git");
+  const text = statSync(link, { throwIfNoEntry: false })?.isFile() ? readFileSync(link, "utf8") : "";
+  const main = /^gitdir: (.+)\/\.git\/worktrees\/[^/\n]+$/m.exec(text)?.[1];
+  return main !== undefined && existsSync(resolve(top, main)) ? resolve(top, main) : undefined;
 }
 
 export function userSite(home: Home, provider: HookProvider, folder: string): Site {

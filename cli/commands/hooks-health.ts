@@ -44,17 +44,22 @@ export async function health(invocation: Invocation<Options>): Promise<number> {
         (error: unknown) => say(`This change in health could not be logged: ${messageOf(error)}`),
       );
   }
-  printHealth(invocation, all, ({ state, provider, lastEvent }) => {
-    if (lastEvent)
-      return [
-        `The newest event is entry ${lastEvent.index}, of ${lastEvent.time}. That is history, not proof that the hook runs now.`,
-      ];
-    if (state === "not_installed") return [`Run "ledger hooks install --provider ${provider}".`];
-    return state === "awaiting_first_event"
-      ? [`It is intact, and has recorded nothing yet. ${hookProviders[provider].advice}`]
-      : [];
-  });
+  printHealth(invocation, all, (one) => [
+    ...historyLines(one),
+    ...(one.install ? one.bypasses.map((bypass) => `Not covered: ${bypass}`) : []),
+  ]);
   return states[worstOf(all)].exitCode;
+}
+
+function historyLines({ state, provider, lastEvent }: HookHealth): string[] {
+  if (lastEvent)
+    return [
+      `The newest event is entry ${lastEvent.index}, of ${lastEvent.time}. That is history, not proof that the hook runs now.`,
+    ];
+  if (state === "not_installed") return [`Run "ledger hooks install --provider ${provider}".`];
+  return state === "awaiting_first_event"
+    ? [`It is intact, and has recorded nothing yet. ${hookProviders[provider].advice}`]
+    : [];
 }
 
 function check({ home, options }: Invocation<Options>): Promise<HookHealth[]> {

@@ -49,6 +49,7 @@ const grounds = new Map([
   ["shell_bound", "the command is too large to review"],
   ["program_undetermined", "the program's name could not be known beforehand"],
   ["code_undetermined", "it runs code that could not be seen beforehand"],
+  ["terminal_input", "it would run whatever is typed at its terminal, which the client does not report"],
   ["target_undetermined", "what it writes or deletes could not be known beforehand"],
   ["ask_unsupported", "it needs a person's approval, and this client cannot ask for one"],
   ["policy_missing", "no policy was sealed"],

@@ -1,16 +1,17 @@
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import type { HookProvider, Layer } from "../provider.js";
-import { harmless, objectOf, searched, stringsOf, type ToolTable, textOf } from "../tools.js";
+import { expanded, harmless, mcpResource, objectOf, searched, stringsOf, type ToolTable, textOf } from "../tools.js";
 import { readGeminiCli } from "./payloads.js";
 
 export const geminiTools: ToolTable = {
   run_shell_command: { shell: "command", folder: "dir_path" },
   read_file: { actionClass: "read_only", reads: "file_path" },
-  read_many_files: { actionClass: "read_only", reads: "include" },
+  read_many_files: { actionClass: "read_only", reads: ({ include }) => expanded(stringsOf(include)) ?? [] },
   list_directory: { actionClass: "read_only", reads: "dir_path", optional: true },
   glob: { actionClass: "read_only", reads: "dir_path", optional: true },
   grep_search: { actionClass: "read_only", reads: searched("dir_path", "include_pattern") },
+  search_file_content: { actionClass: "read_only", reads: searched("dir_path", "include_pattern") },
   write_file: { actionClass: "write_low", writes: "file_path" },
   replace: { actionClass: "write_low", writes: "file_path" },
   web_fetch: {
@@ -19,6 +20,15 @@ export const geminiTools: ToolTable = {
   },
   google_web_search: { actionClass: "network_external" },
   ...harmless("invoke_agent", "complete_task", "activate_skill", "ask_user", "enter_plan_mode", "exit_plan_mode"),
+  read_mcp_resource: mcpResource,
+  ...harmless("list_mcp_resources", "list_background_processes", "read_background_output", "tracker_visualize"),
+  ...harmless(
+    "tracker_create_task",
+    "tracker_update_task",
+    "tracker_get_task",
+    "tracker_list_tasks",
+    "tracker_add_dependency",
+  ),
   ...harmless("write_todos", "update_topic", "get_internal_docs"),
 };
 
@@ -45,6 +55,10 @@ export const geminiCli: HookProvider = {
   keyTypes: { hooksConfig: "object" },
   startVariable: "GEMINI_PROJECT_DIR",
   advice: "Gemini CLI loads a project's hooks only when it is started in this very folder, and trusts it.",
+  bypasses: [
+    "A session started in another folder, or with --skip-trust, runs no hook of this project.",
+    "A file named with @ in a prompt reaches the model with no tool call.",
+  ],
   handler: (command, timeoutSeconds) => ({
     name: handlerName,
     type: "command",
@@ -56,7 +70,7 @@ export const geminiCli: HookProvider = {
 
   offSwitches({ root, env, layer }) {
     const system = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || systemSettings;
-    const layers = [system, join(root, ".gemini/settings.json"), userSettings(env)].map(layer);
+    const layers = [system, join(root, ".gemini/settings.json"), userSettings(env)].map((path) => layer(path));
     const config = ({ values }: Layer): Record<string, unknown> => objectOf(values.hooksConfig);
     const deciding = layers.find((one) => config(one).enabled !== undefined);
     const trust = layer(join(dirname(userSettings(env)), "trustedFolders.json"));

@@ -13,10 +13,14 @@ const losses = {
   steer: "",
 } as const;
 
-/** A provider that cannot be told `ask` or `steer` is told `deny`, and the loss comes first among the reasons. */
+/**
+ * A provider that cannot be told `ask` or `steer` is told `deny`, and the loss comes first among the reasons. A quorum
+ * needs no prompt.
+ */
 export function withinControls(findings: readonly Finding[], controls: ProviderControls): Finding[] {
   const [first] = strictestFirst(findings);
-  if (!first || first.ruling === "allow" || first.ruling === "deny" || controls[first.ruling]) return [...findings];
+  if (!first || first.quorum || first.ruling === "allow" || first.ruling === "deny" || controls[first.ruling])
+    return [...findings];
   return [
     { ruling: "deny", reason: `${first.ruling}_unsupported`, message: losses[first.ruling] || first.message },
     ...findings,

@@ -4,7 +4,10 @@ import type { GateAnswer, ProviderControls, ToolCall } from "../gate/gate.js";
 
 /** A tool call as a payload gives it. It holds content, so it lives in memory only. */
 export interface ToolUse
-  extends Pick<ToolCall, "name" | "mcp" | "actionClass" | "input" | "shell" | "reads" | "writes" | "urls"> {
+  extends Pick<
+    ToolCall,
+    "name" | "mcp" | "actionClass" | "input" | "shell" | "hasTerminal" | "reads" | "writes" | "urls"
+  > {
   readonly callId?: string | undefined;
   readonly subagent?: string | undefined;
   /** Which subagent, of several of one sort. */
@@ -65,4 +68,6 @@ export interface HookDialect {
   readonly gateEvent: string;
   /** The project's settings file, relative to its root. */
   readonly projectSettings: string;
+  /** What the path of a session's transcript tells of it. */
+  sessionAt?(transcript: string): Pick<ToolCall, "clientFolders"> & { startedIn?(): string | undefined };
 }

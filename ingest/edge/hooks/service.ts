@@ -157,7 +157,8 @@ export class HookService {
     if (!gate) return faultAnswer("ledger_error");
     const dialect = this.#dialects[install.provider];
     const ids = { sessionId: sighting.sessionId, actionId: call.actionId };
-    return gate.decide(toolCallOf(happenings[0].use, ids, install, dialect, { cwd, startedIn }), dialect.controls);
+    const whereabouts = { cwd, startedIn, transcript: reading.transcriptPath };
+    return gate.decide(toolCallOf(happenings[0].use, ids, install, dialect, whereabouts), dialect.controls);
   }
 
   #replyAgain({ actionId, ruling, closed }: Call, dialect: HookDialect): string {

@@ -43,6 +43,8 @@ export interface Reading {
   readonly cwd: string | undefined;
   /** At the end of a turn or a session, where the client has written it down. */
   readonly transcript?: Transcript | undefined;
+  /** The path alone, which every payload gives. */
+  readonly transcriptPath?: string | undefined;
   /** It may be a call that waits for an answer: a request, or something that cannot be told from one. */
   readonly needsAnswer: boolean;
 }
@@ -72,6 +74,7 @@ export function readPayload(
   const isEnd = !guest && steps.some(({ type }) => type === "turn_ended" || type === "session_ended");
   return {
     sighting: { ...seen, sessionId, runSessionId: run ? sessionPseudonym(keys.origin, run) : undefined, guest, steps },
+    transcriptPath: typeof path === "string" ? path : undefined,
     transcript: isEnd && typeof path === "string" ? { path, session: String(session) } : undefined,
     happenings: happenings ?? [],
     values,

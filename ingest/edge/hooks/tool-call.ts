@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { HookTerms } from "../../../ledger/state/installs.js";
 import type { ToolCall } from "../gate/gate.js";
+import type { Call } from "../gate/judge.js";
 import type { HookDialect, ToolUse } from "./provider.js";
 
 export interface Whereabouts {
@@ -9,19 +10,71 @@ export interface Whereabouts {
   readonly cwd: string;
   /** Where the client was started, if it says. */
   readonly startedIn: string | undefined;
+  readonly transcript?: string | undefined;
 }
+
+/** The project of a call that cannot be placed in one. Nothing lies inside it. */
+const nowhere = "/dev/null";
 
 /** A call as the gate takes it. */
 export function toolCallOf(
-  { name, mcp, actionClass, input, shell, reads, writes, urls, folder = "" }: ToolUse,
+  use: ToolUse,
   ids: Pick<ToolCall, "sessionId" | "actionId">,
   terms: HookTerms,
   dialect: HookDialect,
-  { cwd, startedIn = cwd }: Whereabouts,
+  { cwd, startedIn, transcript }: Whereabouts,
 ): ToolCall {
-  const installedIn = terms.scope === "project" ? folderWith(dialect.projectSettings, startedIn) : undefined;
-  const places = { cwd: resolve(cwd, folder), projectRoot: installedIn ?? startedIn };
-  return { ...ids, agent: terms.agent, name, mcp, actionClass, input, shell, reads, writes, urls, ...places };
+  const session = transcript === undefined ? undefined : dialect.sessionAt?.(transcript);
+  const projectRoot = projectOf(terms, dialect, startedIn ?? session?.startedIn?.(), cwd);
+  return {
+    ...ids,
+    input: use.input,
+    ...callOf(use, terms.agent, cwd, projectRoot),
+    clientFolders: session?.clientFolders,
+  };
+}
+
+/** What the policy judges of a tool's use. */
+export function callOf(
+  { name, mcp, actionClass, shell, hasTerminal, reads, writes, urls, folder = "" }: ToolUse,
+  agent: string,
+  cwd: string,
+  projectRoot: string,
+): Call {
+  return {
+    agent,
+    name,
+    mcp,
+    actionClass,
+    shell,
+    hasTerminal,
+    reads,
+    writes,
+    urls,
+    cwd: resolve(cwd, folder),
+    projectRoot,
+  };
+}
+
+/** The project is where the hook was installed or the session began. The model can choose `cwd`, so that is not enough. */
+function projectOf(
+  { scope, id }: HookTerms,
+  { projectSettings }: HookDialect,
+  start: string | undefined,
+  cwd: string,
+): string {
+  if (scope !== "project") return start ?? cwd;
+  const holdsHook = (folder: string): boolean => {
+    const path = join(folder, projectSettings);
+    return statSync(path, { throwIfNoEntry: false })?.isFile() === true && readFileSync(path, "utf8").includes(id);
+  };
+  const installedAbove = (from: string | undefined): string | undefined => {
+    const folder = from && folderWith(projectSettings, from);
+    if (!folder || holdsHook(folder)) return folder;
+    return dirname(folder) === folder ? undefined : installedAbove(dirname(folder));
+  };
+  // In a linked worktree the hook is the main checkout's, and the project is the worktree.
+  return installedAbove(start ?? cwd) ?? start ?? nowhere;
 }
 
 /** The nearest folder, from `start` upwards, that holds `entry`. A project is found this way so that it can move. */

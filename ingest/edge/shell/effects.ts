@@ -2,7 +2,8 @@
 import { hasFlag, type Reading } from "./arguments.js";
 import { braces } from "./braces.js";
 import type { Change } from "./changes.js";
-import { type Access, isKnown, unknown } from "./step.js";
+import { patchedFiles } from "./patch.js";
+import { type Access, type Input, isKnown, unknown } from "./step.js";
 import type { Role } from "./vocabulary/program.js";
 import { pathIn, type World } from "./world.js";
 
@@ -14,7 +15,7 @@ export interface Effects {
 
 const remotePlace = /^(?:[a-z][a-z0-9+.-]*:\/\/|[^/\s:]+:)/i;
 
-export function effectsOf(reading: Reading, world: World): Effects {
+export function effectsOf(reading: Reading, world: World, input: Input): Effects {
   const { use, values } = reading;
   const effects: Effects = { accesses: [], hosts: [], changes: [] };
   const fetched = (word: string): void =>
@@ -58,6 +59,10 @@ export function effectsOf(reading: Reading, world: World): Effects {
   };
 
   for (const { role, value } of values) apply(role, value);
+  if (use.takesPatch) {
+    const patch = reading.operands[0] ?? (typeof input === "string" ? input : unknown);
+    for (const path of patch.startsWith(unknown) ? [unknown] : patchedFiles(patch)) touch("write", path);
+  }
   if (use.writesHere) touch("write", ".", false);
   // BSD sed takes an empty suffix after -i.
   const operands = reading.operands.filter((operand) => operand !== "" || reading.name !== "sed");

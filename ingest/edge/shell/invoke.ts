@@ -31,7 +31,7 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
   const reading = readCommand(withInterpreter(words, outer, walker), input);
   const { name, use } = reading;
   const world = reading.values.reduce((at, { role, value }) => (role === "folder" ? movedTo(at, value) : at), outer);
-  const { accesses, hosts, changes } = effectsOf(reading, world);
+  const { accesses, hosts, changes } = effectsOf(reading, world, input);
   const search = name === "find" ? readFind(words.slice(1), world) : name === "fd" ? readFd(words.slice(1)) : undefined;
   const sources = sourcesOf(reading, input, (word) => walker.contentOf(pathIn(world, word)));
   const codes = sources.code.map((code) => readCode(code, world, ["perl", "ruby", "php"].includes(name)));

@@ -74,6 +74,7 @@ export const filePrograms: Programs = {
     variants: [{ flags: "-c -l -t --stdout --list --test", class: "read_only", operands: "read" }],
   },
   "truncate, fallocate": { class: "write_low", operands: "write", options: { "-s --size -l --length": "text" } },
+  "apply_patch, applypatch": { class: "write_low", operands: "text", takesPatch: true },
   sponge: { class: "write_low", operands: "write" },
   sd: { class: "write_low", first: { role: "text" }, operands: "write" },
   ditto: { class: "write_low", operands: "copy", deep: true, makes: true },

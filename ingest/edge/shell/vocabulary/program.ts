@@ -71,6 +71,8 @@ export interface Variant extends Partial<Use> {
 }
 
 export interface Program extends Use {
+  /** Its operand or its standard input is a patch in Codex's format. */
+  readonly takesPatch?: boolean;
   /** Its first flags need no dash, as in `tar czf`. */
   readonly dashless?: boolean;
   /** Its variants are tested against each argument and its standard input too. */

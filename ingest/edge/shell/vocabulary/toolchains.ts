@@ -89,9 +89,9 @@ export const toolchainPrograms: Programs = {
     interprets: "shell",
     options: { "-ExecutionPolicy -WorkingDirectory": "text" },
     variants: [
-      // What follows is base64, which no shell could read as a known command.
-      { matching: /(^| )-(e|ec|enc\w*) /i, class: "security", operands: "text" },
-      { matching: /(^| )-(c|command) /i, joins: true },
+      { flags: "-Command -command", joins: true },
+      { matching: /(^| )-(e|ec|enc\w*) /i, class: "security", operands: "text", instead: "Spell the code out." },
+      { flags: "-c -C", joins: true },
     ],
   },
   "invoke-expression, iex": { class: "unclassified", operands: "command", joins: true, interprets: "shell" },

@@ -31,16 +31,16 @@ export function passagesOf(kind: Kind, role: string | undefined, bytes: Uint8Arr
 
 function detailPassages(bytes: Uint8Array): Passage[] {
   const { prompt, summary, command, cwd, branch, files = [], hosts = [], commits = [] } = decodeDetails(bytes) ?? {};
-  const lines = {
-    Command: command,
-    Summary: command === undefined ? summary : undefined,
-    Files: files.map(({ access, path }) => `${access} ${path}`).join("\n"),
-    Hosts: hosts.map(({ host }) => host).join("\n"),
-    Commits: commits.map(({ id, subject = "" }) => `${id} ${subject}`).join("\n"),
-    Folder: cwd && branch ? `${cwd}, on ${branch}` : cwd,
-  };
-  return [
-    ...(prompt ? [{ label: "User", form: "prose" as const, text: prompt }] : []),
-    ...Object.entries(lines).flatMap(([label, text]) => (text ? { label, form: "code" as const, text } : [])),
+  const facts = [
+    ...files.map(({ access, path }) => `${access} ${path}`),
+    ...hosts.map(({ host }) => `reach ${host}`),
+    ...commits.map(({ id, subject = "" }) => `commit ${id} ${subject}`),
+    ...(cwd ? [`in ${cwd}${branch ? `, on ${branch}` : ""}`] : []),
   ];
+  const passages: Passage[] = [
+    { label: "User", form: "prose", text: prompt ?? "" },
+    { label: command === undefined ? "Summary" : "Command", form: "code", text: command ?? summary ?? "" },
+    { label: "Where", form: "code", text: facts.join("\n") },
+  ];
+  return passages.filter(({ text }) => text !== "");
 }

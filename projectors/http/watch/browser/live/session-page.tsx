@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useContext } from "preact/hooks";
+import { useContext, useLayoutEffect } from "preact/hooks";
 import { Findings } from "../shared/action-detail.js";
 import { Vault } from "../shared/content.js";
 import { plural } from "../shared/format.js";
@@ -11,6 +11,7 @@ import { useLive } from "./pulse.js";
 import { type ProvedSession, proveSession } from "./session-proving.js";
 
 export function SessionPage({ id, settings: { open, of } }: { id: string; settings: Settings }): VNode {
+  useLayoutEffect(() => scrollTo(0, 0), []);
   const { data, problem } = useLive<ProvedSession>(id, 1000, (signal, _, earlier) => proveSession(id, signal, earlier));
   const mayRead = useContext(Vault).mayRead("details");
   const trouble = problem && <Notice tone="bad">{problem}</Notice>;

@@ -41,7 +41,7 @@ export function ActionList({ rows, chosen, onChoose }: Props): VNode {
             <span class="agent">{row.agent}</span>
             <span class={`state ${row.state === "completed" ? "" : toneOf(row.state ?? "")}`}>
               {words(row.state ?? "")}
-              {row.cause && <small>: {visible(words(row.cause))}</small>}
+              {row.cause && `: ${visible(words(row.cause))}`}
             </span>
             <span class="took">{row.durationMs === null || row.state === "denied" ? "" : span(row.durationMs)}</span>
             <span class="verdict" title={row.reasons.map(words).join(", ")}>

@@ -54,5 +54,9 @@ export function moment(iso: string | number, only?: "time"): string {
   return (only || date.toDateString() === new Date().toDateString() ? timeOfDay : dayAndTime).format(date);
 }
 
+export function day(iso: string): string {
+  return new Date(iso).toLocaleDateString([], { dateStyle: "full" });
+}
+
 /** The zone that `moment` uses, such as "Europe/Paris". */
 export const timeZone = timeOfDay.resolvedOptions().timeZone;

@@ -1,7 +1,8 @@
 import { Fragment, type VNode } from "preact";
 import { useState } from "preact/hooks";
+import { isDetailRole } from "../../../../../ledger/details/format.js";
 import type { TimelineEntry } from "../../../../../ledger/verify/report.js";
-import { ContentPart } from "./content.js";
+import { ContentPart, type Part } from "./content.js";
 import { fieldsOf, highlightsOf } from "./facts.js";
 import { moment, plural, visible, words } from "./format.js";
 import { toneOf } from "./marks.js";
@@ -34,8 +35,8 @@ export function Timeline({ entries, agent }: Props): VNode {
                 <bdi key={place}>{visible(text)}</bdi>
               ))}
             </p>
-            {event.content?.map((content, place) => (
-              <ContentPart key={place} part={{ index, place, kind: event.kind, content }} />
+            {partsOf(entry).map((part) => (
+              <ContentPart key={part.place} part={part} />
             ))}
             <details>
               <summary class="muted">
@@ -55,6 +56,14 @@ export function Timeline({ entries, agent }: Props): VNode {
       )}
     </ol>
   );
+}
+
+/** Details come last, since the content itself says more. */
+function partsOf({ index, event: { kind, content = [] } }: TimelineEntry): Part[] {
+  const rank = (part: Part): number => Number(isDetailRole(part.content.role));
+  return content
+    .map((one, place) => ({ index, place, kind, content: one }))
+    .sort((left, right) => rank(left) - rank(right));
 }
 
 export function Fields({ of }: { of: unknown }): VNode {

@@ -6,7 +6,7 @@ import type { Story, Turn } from "../../../../../ledger/details/story.js";
 import { passagesOf } from "../../../../../ledger/readable/passages.js";
 import type { Chosen } from "./action-list.js";
 import { type Part, useOpened, Vault } from "./content.js";
-import { compact, dollars, moment, plural, span, visible } from "./format.js";
+import { compact, day, dollars, moment, plural, span, visible } from "./format.js";
 import { useKeys } from "./keys.js";
 import { Badge, Empty, Icon, KindIcon, toneOf } from "./marks.js";
 import { Text } from "./passages.js";
@@ -62,6 +62,9 @@ export function Turns({
       <ol class="turns">
         {shown.map(({ turn, number, steps, made, isCut }) => (
           <li key={number}>
+            {number > 0 && day(turn.time) !== day(story.turns[number - 1]?.time ?? "") && (
+              <h3 class="day">{day(turn.time)}</h3>
+            )}
             {turn.prompt && <Prompt time={turn.time} {...turn.prompt} />}
             <ol class="steps">
               {steps.map(([step, depth], at) => (
@@ -140,19 +143,7 @@ function Prompt({ time, text, withheld }: { time: string } & NonNullable<Turn["p
 }
 
 function Step({ step, ...choosing }: Choosing & { step: StoryStep }): VNode {
-  const {
-    type,
-    time,
-    agent,
-    actionId,
-    summary,
-    result,
-    explanation,
-    kind = "other",
-    state = "",
-    verdict,
-    durationMs,
-  } = step;
+  const { type, time, agent, actionId, summary, result, explanation, state = "", verdict, durationMs } = step;
   const tone = type === "alert" ? "bad" : type === "gap" ? "warn" : state === "completed" ? "" : toneOf(state);
   return (
     <button
@@ -163,13 +154,7 @@ function Step({ step, ...choosing }: Choosing & { step: StoryStep }): VNode {
       onClick={() => actionId && choosing.onChoose({ actionId, agent })}
     >
       <time title={time}>{moment(time, "time")}</time>
-      {type === "action" ? (
-        <KindIcon kind={kind} />
-      ) : (
-        <span class="kind">
-          <Icon name="warn" />
-        </span>
-      )}
+      <StepIcon {...step} />
       <span class="what">
         {type !== "action" && <b>{type === "gap" ? "Gap" : "Alert"}</b>}
         <code>{visible(summary)}</code>
@@ -179,6 +164,19 @@ function Step({ step, ...choosing }: Choosing & { step: StoryStep }): VNode {
       </span>
       <span class="took">{durationMs === undefined || state === "denied" ? "" : span(durationMs)}</span>
     </button>
+  );
+}
+
+/** The most that a step did, so that changes and hosts stand out from reading. */
+function StepIcon({ type, kind = "other", details: { command, files = [], hosts = [] } = {} }: StoryStep): VNode {
+  const changes = files.some(({ access }) => access !== "read");
+  const onlyReads = files.length > 0 && command === undefined;
+  const name = type !== "action" ? "warn" : hosts.length > 0 ? "host" : changes ? "write" : onlyReads && "read";
+  if (!name) return <KindIcon kind={kind} />;
+  return (
+    <span class={`kind ${name === "read" ? "quiet" : ""}`}>
+      <Icon name={name} />
+    </span>
   );
 }
 

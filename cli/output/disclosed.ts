@@ -44,7 +44,7 @@ export function disclosedLines({ stories, parts }: Disclosed): string[] {
     ...stories.flatMap((story) => ["", ...storyLines(story)]),
     ...parts.flatMap(({ index, actionId, name, role = "content", passages }) => [
       "",
-      paint("bold", plain(`The ${role} of ${name ?? actionId ?? "a note"} (entry ${index})`)),
+      paint("bold", plain(`The ${role} of ${(name !== role && name) || actionId || "a note"} (entry ${index})`)),
       ...passages.filter(({ isBackground }) => !isBackground).flatMap(passageLines),
       ...(passages.some(({ isBackground }) => isBackground) ? [paint("dim", `  ${leftOut}`)] : []),
     ]),

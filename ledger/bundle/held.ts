@@ -70,7 +70,7 @@ export class Held {
     const story = tellStory(sessionId, session, this.open);
     const hasInstalls = question.type === "all" || "withCoverage" in question;
     const isWhole = hasInstalls || question.type === "session";
-    const isJudged = hasInstalls || session.calls.every(({ coverage }) => coverage !== "unobserved");
+    const isJudged = hasInstalls || !mayHaveGaps(session);
     if (isWhole)
       return { story: isJudged ? story : { ...story, limits: [unjudged, ...story.limits] }, session, isWhole };
     // The limits would describe the excerpt, and read as if they described the session.
@@ -92,6 +92,11 @@ export class Held {
     const client = clientSessionIn(entry);
     if (client) session.clients.add(client);
   }
+}
+
+/** Without the records of its hooks, any call that no hook recorded could be a gap. */
+export function mayHaveGaps({ calls }: JudgedSession): boolean {
+  return calls.some(({ coverage }) => coverage === "unobserved");
 }
 
 const excerpt = "This file holds only the actions that answer its question, so the session may have had more.";

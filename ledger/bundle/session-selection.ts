@@ -27,9 +27,10 @@ export function selectSession(source: Source, sessionId: string): number[] {
  */
 export function needsCoverage(source: Source, sessionId: string): boolean {
   const { calls, entries } = readSession(source, sessionId);
+  const routed = new Set(entries.map((entry) => entry.channel === "gateway" && clientSessionIn(entry)));
   return (
     calls.some(({ gap }) => gap) ||
-    entries.some((entry) => entry.channel !== "gateway" && clientSessionIn(entry)) ||
+    entries.map(clientSessionIn).some((client) => client && !routed.has(client)) ||
     [...sessionEntries(source.find, sessionId)].length > entries.length
   );
 }

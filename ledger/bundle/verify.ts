@@ -50,14 +50,15 @@ export interface BundleOptions {
 export const signedOnly =
   'This is the key holder\'s signed word. With a copy of the log, "ledger verify --replay" computes the answer again.';
 
+export const gapsUnjudged =
+  'Tool calls that a hook never saw (coverage_gap) are not judged: this bundle does not say which hooks were installed. "ledger verify --session" on the ledger judges them.';
+
 /** What a bundle's verdict does not cover, by the question that it answers. */
 const blindSpots: Partial<Record<Question["type"], readonly string[]>> = {
   sql: [signedOnly],
   absence: [signedOnly],
   sample: [signedOnly],
-  session: [
-    'Tool calls that a hook never saw (coverage_gap) are not judged: a bundle does not say which hooks were installed. "ledger verify --session" on the ledger judges them.',
-  ],
+  session: [gapsUnjudged],
 };
 
 /**

@@ -84,7 +84,7 @@ function blockPassages(speaker: string, block: Json): Passage[] {
     const value = result.content ?? result.output ?? result.response;
     return Array.isArray(value)
       ? contentPassages("Tool result", value).map(asCode)
-      : toolPassages(value, "Tool result", "output");
+      : labelled(value, "Tool result", "output");
   }
   // An image, a file or something newer. That it was there is still worth knowing.
   const name = textIn(block.type) ?? Object.keys(block).join(", ");
@@ -94,7 +94,12 @@ function blockPassages(speaker: string, block: Json): Passage[] {
 function callPassages(call: Json): Passage[] {
   const given = call.input ?? call.args ?? call.arguments ?? call.action ?? {};
   const label = `Calls ${textIn(call.name) ?? textIn(call.type) ?? "a tool"}`;
-  return toolPassages(typeof given === "string" ? (jsonIn(given) ?? given) : given, label, "input").map((passage) =>
+  return labelled(typeof given === "string" ? (jsonIn(given) ?? given) : given, label, "input");
+}
+
+/** A tool's input or output, each of whose fields says whose it is. */
+function labelled(value: unknown, label: string, side: "input" | "output"): Passage[] {
+  return toolPassages(value, label, side).map((passage) =>
     passage.label === label ? passage : { ...passage, label: `${label}: ${passage.label}` },
   );
 }

@@ -67,7 +67,9 @@ test("with disableAllHooks they are unobserved, and the gap is named", async () 
   expect(report.findings[0].detail).toContain("Bash (toolu_mock001)");
   expect(stderr).toContain("coverage_gap: the installed hook missed 2 tool calls");
   await ledger.ok("export", "--session", report.sessionId, "--out", "run.jsonl");
-  expect((await ledger.json("verify", "--bundle", "run.jsonl")).counts).toEqual(report.counts);
+  const { verdict, reasons, counts } = report;
+  const bundle = await ledger.json("verify", "--bundle", "run.jsonl", "--show");
+  expect(bundle).toMatchObject({ verdict, reasons, counts, stories: [{ gaps: 2 }] });
   const rows = await ledger.sql("SELECT DISTINCT verdict FROM sessions WHERE agent = 'blind'");
   expect(rows).toEqual([{ verdict: "partial" }]);
 

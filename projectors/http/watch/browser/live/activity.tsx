@@ -33,13 +33,13 @@ export function Activity({ settings: { period: asked = "" } }: { settings: Setti
         {buckets && <Chart title="Actions" buckets={buckets} series={byVerdict} format={compact} />}
         {buckets && <Chart title="Model cost" buckets={buckets} series={[["cost", "llm"]]} format={dollars} />}
         <QueryCard title="Tools" about="The busiest" query={tools}>
-          <Empty title="No tool calls in this period" command="ledger hooks install --provider claude-code">
+          <Empty title="No tool calls in this period" command="ledger setup">
             Hooks, the MCP proxy and the SDKs record them.
           </Empty>
         </QueryCard>
         <QueryCard title="Models" about="Cost is an estimate, and leaves out calls with no known price" query={models}>
           <Empty title="No model calls in this period" command="ledger wrap claude -- claude">
-            Calls that go through the gateway are recorded with their tokens and cost.
+            Calls that the gateway or a client's transcript shows are recorded with their tokens and cost.
           </Empty>
         </QueryCard>
       </div>

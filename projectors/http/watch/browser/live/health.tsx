@@ -15,7 +15,7 @@ export function Health(): VNode {
           WHERE state <> 'not_installed' ORDER BY state = 'fail_closed' DESC, last_event_at DESC LIMIT 100`}
         remedyOf={hookRemedy}
       >
-        <Empty title="No hook is installed" command="ledger hooks install --provider claude-code">
+        <Empty title="No hook is installed" command="ledger setup">
           A hook records each tool call of Claude Code, Gemini CLI or Codex.
         </Empty>
       </QueryCard>
@@ -23,11 +23,13 @@ export function Health(): VNode {
         title="Coverage gaps"
         about="The model asked for these calls, and an installed hook never saw them"
         query={`
-          SELECT time AS asked_at, agent, name AS tool, call_id, llm_action_id AS action_id, session_id
+          SELECT time AS asked_at, agent, name AS tool, call_id, coalesce(action_id, llm_action_id) AS action_id, session_id
           FROM tool_coverage WHERE gap ORDER BY time DESC LIMIT 50`}
         remedyOf={gapRemedy}
       >
-        <Empty title="No gap is known">A gap can show only where an agent has a hook and also uses the gateway.</Empty>
+        <Empty title="No gap is known">
+          A gap shows where the gateway or the client's own transcript has a call that the hook lacks.
+        </Empty>
       </QueryCard>
       <QueryCard
         title="Capability receipts"

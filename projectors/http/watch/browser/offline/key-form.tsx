@@ -23,7 +23,7 @@ export function KeyForm({ signer, trust, onChange }: Props): VNode {
       </label>
       <textarea
         id="key"
-        rows={2}
+        rows={3}
         spellcheck={false}
         aria-label="The key that you trust"
         placeholder="The key that you trust"

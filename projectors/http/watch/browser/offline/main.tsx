@@ -68,10 +68,10 @@ function Page(): VNode {
           )}
           <KeyForm signer={"report" in check ? check.report.key : undefined} trust={trust} onChange={setTrust} />
         </div>
-        {"report" in check && <Contents {...check} />}
         {"report" in check && check.report.question && (
           <p class="muted zone">Times are in this browser's time zone, {timeZone}, unless they end in Z for UTC.</p>
         )}
+        {"report" in check && <Contents {...check} />}
         {file instanceof Blob && !(file instanceof File) && (
           <Notice tone="quiet">
             Whoever sent this page could have changed its code. To rule that out, drop it on your own copy of{" "}

@@ -1,6 +1,9 @@
 // Verifies one bundle away from the page's thread, then answers questions about what it proved.
+
+import { mayHaveGaps } from "../../../../../ledger/bundle/held.js";
 import type { Row } from "../../../../../ledger/bundle/lines.js";
 import type { Question } from "../../../../../ledger/bundle/statement.js";
+import { gapsUnjudged } from "../../../../../ledger/bundle/verify.js";
 import { verifyBundleOrReceipt } from "../../../../../ledger/capabilities/document.js";
 import { portable } from "../../../../../ledger/proofs/portable.js";
 import { type ActionSummary, answerAction, timelineEntry } from "../../../../../ledger/verify/report.js";
@@ -34,6 +37,9 @@ const calls: { [Name in keyof Calls]: (asked: Asked<Name>) => Answer<Name> | Pro
     actions = listed;
     origin = report.checkpoint.origin ?? "";
     question = report.question;
+    // The page holds the whole session, so it can see when there is nothing that could be a gap.
+    if (question?.type === "session" && !mayHaveGaps(held.tell(question.sessionId, question).session))
+      report.warnings = report.warnings.filter((warning) => warning !== gapsUnjudged);
     const sessionIds = question ? held.sessionIds(question) : [];
     return {
       report,

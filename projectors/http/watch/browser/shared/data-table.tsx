@@ -22,12 +22,12 @@ export function DataTable({ rows, columns = Object.keys(rows[0] ?? {}), exact = 
     numeric.has(column) ? "number" : !exact && prose.has(column) ? "prose" : "";
   return (
     <div class="scroller">
-      <table class={exact ? "exact" : ""}>
+      <table class={exact ? "exact" : columns.some((column) => prose.has(column)) ? "wordy" : ""}>
         <thead>
           <tr>
             {columns.map((column) => (
               <th key={column} class={classOf(column)}>
-                {exact ? visible(column) : words(column.replace(/_(at|ms|usd|id)$/, ""))}
+                {exact ? visible(column) : headingOf(column)}
               </th>
             ))}
           </tr>
@@ -39,7 +39,7 @@ export function DataTable({ rows, columns = Object.keys(rows[0] ?? {}), exact = 
                 const cell = exact ? exactCell(row[column]) : friendlyCell(column, row[column]);
                 const link = row[column] === null ? undefined : linkOf?.(column, row);
                 return (
-                  <td key={column} class={classOf(column)}>
+                  <td key={column} class={classOf(column)} data-label={headingOf(column)}>
                     {link ? <a href={link}>{cell}</a> : cell}
                   </td>
                 );
@@ -50,6 +50,10 @@ export function DataTable({ rows, columns = Object.keys(rows[0] ?? {}), exact = 
       </table>
     </div>
   );
+}
+
+function headingOf(column: string): string {
+  return words(column.replace(/_(at|ms|usd|id)$/, ""));
 }
 
 function exactCell(value: unknown): ComponentChildren {

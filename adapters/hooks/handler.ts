@@ -11,6 +11,8 @@ import type { Handlers } from "./settings.js";
 
 /** The script's exit code once it has answered. Even 0 could come from a script that was emptied. */
 const answered = 42;
+/** What is left of a hook whose lines could not be taken out of its settings. It objects to nothing. */
+export const retiredScript = `#!/bin/sh\n# "ledger uninstall" switched this hook off.\ncat >/dev/null\nexit ${answered}\n`;
 /** A client that times a hook out runs the call, so its limit lies far past the script's own. */
 const clientTimeoutSeconds = { observe: 5, control: 30 };
 /** Codex warns at every start about a hook that asks for longer than it allows. */

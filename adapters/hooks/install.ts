@@ -3,6 +3,7 @@ import { basename, dirname } from "node:path";
 import { readIfPresent, replaceFileSync } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
+import { hide } from "../../ingest/edge/hooks/hidden-path.js";
 import { folderWith } from "../../ingest/edge/hooks/tool-call.js";
 import { hookLeaseMillis } from "../../ingest/edge/hooks/upkeep.js";
 import { derivedId, plainDigest } from "../../ledger/digests.js";
@@ -118,11 +119,12 @@ export async function install(
   const files = hookFiles(home, id);
   const start = { program, env: (keptToken && site.metadata?.start.env) || ledgerVariables(process.env) };
   const digestKey = keyring.digestKey(agent).toString("base64");
+  const root = site.scope === "project" ? hide(keyring.digestKey(agent), site.place.path, site.root) : undefined;
   const stale = [
     { path: files.fallback, data: plan.fallback },
     {
       path: files.metadata,
-      data: metadataText({ terms, origin: keyring.origin, digestKey, place: site.place, start, restore }),
+      data: metadataText({ terms, origin: keyring.origin, digestKey, place: site.place, root, start, restore }),
     },
     { path: files.lease, data: leaseFileText(keptToken ?? issued.token) },
     { path: files.script, data: plan.script },

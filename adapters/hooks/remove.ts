@@ -1,10 +1,11 @@
 import fs from "node:fs";
 import { dirname } from "node:path";
-import { listIfPresent } from "../../infra/files.js";
+import { listIfPresent, replaceFileSync } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
 import { LedgerError } from "../../proto/errors.js";
 import { applyChange, type Change, ignoreChange, ignoreFileOf, settingsChange, settingsWithout } from "./changes.js";
+import { retiredScript } from "./handler.js";
 import { removeIgnoreBlock } from "./ignore-block.js";
 import type { Site } from "./site.js";
 
@@ -29,4 +30,11 @@ export function removeFiles(home: Home, site: Site, changes: readonly Change[]):
   if (site.metadata?.restore.hadSettingsFolder === false && fs.existsSync(folder) && listIfPresent(folder).length === 0)
     fs.rmdirSync(folder);
   if (site.id && !site.isCopy) fs.rmSync(hookFiles(home, site.id).folder, { recursive: true, force: true });
+}
+
+/** For a hook whose settings file cannot be found. Its lines there go on running, and must do nothing. */
+export function retireFiles(home: Home, id: string): void {
+  const { script, fallback, lease } = hookFiles(home, id);
+  replaceFileSync(script, retiredScript);
+  for (const path of [fallback, lease]) fs.rmSync(path, { force: true });
 }

@@ -93,16 +93,8 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
 export async function removeHook(invocation: Invocation<Options>): Promise<void> {
   const { home, options, print } = invocation;
   const site = siteOf(invocation);
-  const changes = planRemoval(home, site);
-  if (options.dryRun) return printChanges(invocation, changes, "The hook's lease would be revoked.");
-
-  const logged = site.id && !site.isCopy ? (await readLoggedHooks(home)).current(site.id) : undefined;
-  if (logged) await ensureUp(home);
-  removeFiles(home, site, changes);
-  if (logged) {
-    await logRecord(home, removedEvent(logged.id, keyringFor(home).auditor));
-    await logRecord(home, revokeLease(logged.leaseId, Date.now()));
-  }
+  if (options.dryRun) return printChanges(invocation, planRemoval(home, site), "The hook's lease would be revoked.");
+  await removeSite(home, site);
   const { provider, settings, id } = site;
   print({ provider: provider.id, settingsFile: settings.path, removed: id !== undefined }, () => [
     plain(
@@ -111,6 +103,22 @@ export async function removeHook(invocation: Invocation<Options>): Promise<void>
         : `${settings.path} has no hook of this ledger's.`,
     ),
   ]);
+}
+
+export async function removeSite(home: Home, site: Site): Promise<void> {
+  const changes = planRemoval(home, site);
+  await retire(home, site.isCopy ? undefined : site.id, () => removeFiles(home, site, changes));
+}
+
+/** Runs `takeOut` once it is sure that the end of the install can be logged, and then logs it. */
+export async function retire(home: Home, id: string | undefined, takeOut: () => void): Promise<void> {
+  const logged = id ? (await readLoggedHooks(home)).current(id) : undefined;
+  if (logged) await ensureUp(home);
+  takeOut();
+  if (logged) {
+    await logRecord(home, removedEvent(logged.id, keyringFor(home).auditor));
+    await logRecord(home, revokeLease(logged.leaseId, Date.now()));
+  }
 }
 
 /** A linked home has no auditor key. Its records go with a blank signature, and the ledger seals them. */

@@ -6,6 +6,7 @@ interface CommandModule {
 
 /** Each module, after the top-level commands that it registers, in the order that help shows them. */
 const modules: readonly [names: string, load: () => Promise<CommandModule>][] = [
+  ["setup", () => import("./setup.js")],
   ["up", () => import("./up.js")],
   ["down status", () => import("./status.js")],
   ["doctor", () => import("./doctor.js")],
@@ -44,6 +45,7 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["backup restore", () => import("./backup.js")],
   ["cluster promote", () => import("./cluster.js")],
   ["rebuild", () => import("./rebuild.js")],
+  ["uninstall", () => import("./uninstall.js")],
 ];
 
 /** Loads only the module that the arguments name, so that no command pays for another's imports. */

@@ -42,7 +42,7 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
   ]);
 }
 
-async function down({ home, print }: Invocation<unknown>): Promise<void> {
+export async function down({ home, print }: Invocation<unknown>): Promise<void> {
   const { running, pids } = await statusOf(home);
   if (existsSync(home.run)) writeFileSync(home.stoppedMarker, "");
   if (running) await askSocket(home.supervisorSocket, "/stop");

@@ -103,7 +103,8 @@ type Timed = { readonly time: string };
 function turnsOf(prompts: readonly (Timed & Opened)[], steps: readonly StoryStep[], calls: readonly Action[]): Turn[] {
   const turnOf = ({ time }: Timed): string => String(prompts.findLastIndex((prompt) => prompt.time <= time));
   const stepsByTurn = grouped(steps, turnOf);
-  const callsByTurn = grouped(calls, ({ first }) => turnOf({ time: timeOf(first) }));
+  // A client may write a prompt down just before its hook sees it, so a call goes by the time of its reply.
+  const callsByTurn = grouped(calls, ({ first, outcome = first }) => turnOf({ time: timeOf(outcome) }));
   return [undefined, ...prompts].flatMap((prompt, place) => {
     const [own = [], made = []] = [stepsByTurn.get(`${place - 1}`), callsByTurn.get(`${place - 1}`)];
     const time = prompt?.time ?? own[0]?.time ?? (made[0] && timeOf(made[0].first));

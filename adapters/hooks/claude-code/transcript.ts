@@ -44,6 +44,7 @@ class Parser implements TranscriptParser {
   read(line: Line): Fact[] {
     const own = textOf(line.sessionId);
     if (own && line.type === "cost-state") return this.#isFork ? [] : [totalsOf(line, own, this.#lastMicros)];
+    if (own && line.type === "queue-operation") return endingIn(line, own);
     if (!own || (line.type !== "user" && line.type !== "assistant")) return [];
     const message = objectOf(line.message);
     const blocks = [message.content].flat().map(objectOf);
@@ -112,6 +113,21 @@ class Parser implements TranscriptParser {
 function errorOf(use: ToolUse, text: string): Outcome {
   const failure = failureOf(use, text);
   return failure.exitCode === undefined && stopped.test(text) ? { phase: "unknown", cause: "stopped" } : failure;
+}
+
+const endings = new Map<unknown, Outcome>([
+  ["completed", { phase: "completed" }],
+  ["failed", { phase: "failed", cause: "tool_error" }],
+  ["killed", { phase: "failed", cause: "cancelled" }],
+]);
+
+/** When a subagent or a command in the background ends, the client queues a notice for the model. */
+function endingIn({ content, timestamp }: Line, session: string): Fact[] {
+  const notice = /^<task-notification>\n.*\n<tool-use-id>(.+)<\/tool-use-id>\n(?:.*\n)?<status>(\w+)</;
+  const [, callId, status] = notice.exec(textOf(content) ?? "") ?? [];
+  const outcome = endings.get(status);
+  const timeMicros = parseTimeMicros(textOf(timestamp) ?? "");
+  return callId && outcome ? [{ type: "ending", session, timeMicros, callId, outcome }] : [];
 }
 
 /** A fork's totals go on from its parent's, so they are of use only in a session that is no fork. */

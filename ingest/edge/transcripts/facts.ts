@@ -38,6 +38,13 @@ export interface ResultFact extends Pick<Said, "timeMicros"> {
   readonly isUnhooked?: boolean | undefined;
 }
 
+/** How work that a call started in the background has ended. */
+export interface EndingFact extends Pick<Said, "session" | "timeMicros"> {
+  readonly type: "ending";
+  readonly callId: string;
+  readonly outcome: Outcome;
+}
+
 export interface ReplyFact extends Said {
   readonly type: "reply";
   readonly startMicros: number | undefined;
@@ -50,7 +57,8 @@ export interface TotalsFact extends Pick<Said, "session" | "timeMicros"> {
   readonly tokens: ReadonlyMap<string, Tokens>;
 }
 
-export type Fact = PromptFact | CallFact | ResultFact | ReplyFact | TotalsFact | { readonly type: "nameless_call" };
+export type Fact =
+  PromptFact | CallFact | ResultFact | EndingFact | ReplyFact | TotalsFact | { readonly type: "nameless_call" };
 
 /** Reads one file, line by line. */
 export interface TranscriptParser {

@@ -13,7 +13,7 @@ import { type Place, placeOf } from "../details/repository.js";
 import type { Pricer } from "../gateway/vendor.js";
 import type { Vault } from "../hooks/content.js";
 import { outcomeFacts, type RequestFacts, requestFacts } from "../hooks/sighting.js";
-import type { CallFact, Fact, PromptFact, ResultFact, TotalsFact, TranscriptDialect } from "./facts.js";
+import type { CallFact, EndingFact, Fact, PromptFact, ResultFact, TotalsFact, TranscriptDialect } from "./facts.js";
 import type { Known } from "./known.js";
 import { ModelCalls } from "./model-calls.js";
 
@@ -40,6 +40,8 @@ export class Reducer {
   /** A fork repeats its parent's lines. */
   readonly #seen = new Set<string>();
   readonly #inputsMatched = new Map<string | undefined, number>();
+  /** The outcomes of imported calls that went on in the background, by call id. */
+  readonly #launched = new Map<string, Partial<Event>>();
   readonly #totals = new Map<string, TotalsFact>();
   readonly #pseudonyms = new Recent<string, string>(16);
   readonly #places = new Recent<string | undefined, Place>(64);
@@ -61,6 +63,7 @@ export class Reducer {
       return call ? this.#call(call, fact) : [];
     }
     if (fact.type === "totals") this.#totals.set(this.#sessionOf(fact), fact);
+    if (fact.type === "ending") return [this.#settled(this.#sessionOf(fact), fact.callId, fact) ?? []].flat();
     if (fact.type === "prompt") return this.#prompt(fact);
     if (fact.type !== "reply") return [];
     const sessionId = this.#sessionOf(fact);
@@ -122,7 +125,7 @@ export class Reducer {
     const isRepeat = lineId !== undefined && this.#isRepeat(outcomeId);
     if (isRepeat || this.#isHistory(call, known) || (isHooked && result?.isUnhooked)) return ["known", "known"];
     if (known.hookedCalls.has(callId) || this.#matchesInput(facts, known))
-      return ["known", (result && this.#exitCode(known, callId, result)) ?? "known"];
+      return ["known", (result && this.#settled(sessionId, callId, result)) ?? "known"];
 
     const shared = {
       kind: "tool",
@@ -157,21 +160,26 @@ export class Reducer {
       const isTelling = commits.length > 0 || launchedId;
       return isTelling ? this.#with(event, "details", () => ({ ...this.#placeOf(call), commits, launchedId })) : event;
     };
+    if (result?.outcome.cause === "background") this.#launched.set(callId, { ...shared, cause: "background" });
     const isRequested = this.#isRepeat(actionId) || known.eventIds.has(`${actionId}.requested`);
     return [isRequested ? "known" : request(), known.eventIds.has(outcomeId) ? "known" : outcome()];
   }
 
-  /** Codex tells its hooks no exit code, and its transcript has one. That settles the call, on the client's word. */
-  #exitCode(known: Known, callId: string, { outcome, timeMicros }: ResultFact): Event | undefined {
-    const { agent, event } = known.hookedCalls.get(callId) ?? {};
-    if (event?.cause !== "no_exit_code" || agent !== this.#context.agent || outcome.phase === "unknown")
+  /**
+   * Codex tells its hooks no exit code, and no hook hears how background work ends. The transcript has both, which
+   * settles such a call on the client's word.
+   */
+  #settled(sessionId: string, callId: string, { outcome, timeMicros }: ResultFact | EndingFact): Event | undefined {
+    const known = this.#context.known(sessionId);
+    const { agent = this.#context.agent, event = this.#launched.get(callId) } = known.hookedCalls.get(callId) ?? {};
+    const isOpen = event?.cause === "no_exit_code" || event?.cause === "background";
+    if (!event || !isOpen || !this.#context.keeping || agent !== this.#context.agent || outcome.phase === "unknown")
       return undefined;
-    const { actionId, sessionId, name, adapter } = event;
-    const id = `${actionId}.exited`;
+    const { actionId, name, adapter } = event;
+    const id = `${actionId}.settled`;
+    if (known.eventIds.has(id) || this.#isRepeat(id)) return undefined;
     const facts = outcomeFacts(outcome, undefined, this.#context, event);
-    return known.eventIds.has(id)
-      ? undefined
-      : { id, kind: "tool", actionId, sessionId, callId, name, adapter, timeMicros, ...facts };
+    return { id, kind: "tool", actionId, sessionId: event.sessionId, callId, name, adapter, timeMicros, ...facts };
   }
 
   #matchesInput({ callId, inputDigest }: RequestFacts, known: Known): boolean {

@@ -1,0 +1,157 @@
+import { existsSync } from "node:fs";
+import { type Command, Option } from "commander";
+import { installedClients } from "../../adapters/hooks/installed-clients.js";
+import type { HookProvider } from "../../adapters/hooks/provider.js";
+import { userSite } from "../../adapters/hooks/site.js";
+import { transcriptFormat } from "../../adapters/hooks/transcript-import.js";
+import { transcriptDialects } from "../../adapters/hooks/transcripts.js";
+import { loadConfig } from "../../infra/config.js";
+import type { Home } from "../../infra/home.js";
+import { openEvidence } from "../../ledger/evidence.js";
+import { type HookMode, type HookTerms, hookContents, hookModes } from "../../ledger/state/installs.js";
+import { LedgerError } from "../../proto/errors.js";
+import { importPath } from "../importing.js";
+import { handler, type Invocation } from "../invocation.js";
+import { confirm } from "../output/confirm.js";
+import { storyLines } from "../output/story.js";
+import { counted, paint, plain, say } from "../output/terminal.js";
+import { installHook, keptLines } from "./hooks-install.js";
+import { newestSession, readStory } from "./show.js";
+import { watchLink } from "./watch.js";
+
+interface Options {
+  yes?: boolean;
+  mode?: HookMode;
+  content?: HookTerms["content"];
+  import: boolean;
+}
+
+/** What `setup` means to do for one client. */
+interface Step {
+  readonly client: HookProvider;
+  readonly settingsFile: string;
+  readonly agent: string;
+  readonly mode: HookMode;
+  readonly content: HookTerms["content"];
+  /** The folder of its past transcripts, if they are to be imported. */
+  readonly transcripts: string | undefined;
+}
+
+interface Result extends Omit<Step, "client" | "transcripts"> {
+  readonly provider: string;
+  installed: boolean;
+  /** Events, and lines that could not be read. */
+  readonly imported: number;
+  readonly refused: number;
+  readonly error?: string;
+}
+
+/** The newest session is a sample here, and "ledger show" gives all of it. */
+const sampleLines = { first: 14, last: 16 };
+
+export function register(program: Command): void {
+  program
+    .command("setup")
+    .description("start recording every coding agent of this user, and import their past sessions")
+    .option("-y, --yes", "do not ask first")
+    .addOption(
+      new Option("--mode <mode>", "as for hooks install (default: as installed, else observe)").choices(hookModes),
+    )
+    .addOption(new Option("--content <content>", "as for hooks install (default: details)").choices(hookContents))
+    .option("--no-import", "leave past transcripts alone")
+    .action(handler(setup));
+}
+
+async function setup({ home, options, print }: Invocation<Options>): Promise<number> {
+  const steps = installedClients(process.env).map((client) => stepFor(home, client, options));
+  if (steps.length === 0) {
+    const remedy = 'Install one, and run this again. For any other agent, see "ledger wrap --help"';
+    throw new LedgerError("not_found", `none of Claude Code, Gemini CLI and Codex was found. ${remedy}.`);
+  }
+  for (const line of planLines(home, steps)) say(line);
+  if (!options.yes && !(await confirm("Go ahead?"))) {
+    say("Nothing was changed.");
+    return 1;
+  }
+
+  const clients = [];
+  for (const step of steps) clients.push(await carryOut(home, step));
+  const failures = clients.filter(({ error }) => error).length;
+  if (!clients.some(({ installed }) => installed))
+    throw new LedgerError("settings_invalid", "no hook was installed. Mend what is named above, and run this again.");
+  const newest = await newestSession(home);
+  const story = newest && (await readStory(home, openEvidence(home), newest.id));
+  const { notice, url } = await watchLink(home, { withDetails: true });
+  print({ clients, newestSessionId: newest?.id ?? null, watchUrl: url }, () => [
+    "",
+    ...(story ? [...sampleOf(storyLines(story)), ""] : []),
+    'Sessions that you start from now on are recorded. "ledger sessions" lists them, and "ledger show" tells one.',
+    `Watch them in a browser: ${url}`,
+    paint("dim", plain(notice)),
+  ]);
+  return failures > 0 ? 3 : 0;
+}
+
+/** Running it again never weakens a hook unless asked to. */
+function stepFor(home: Home, client: HookProvider, options: Options): Step {
+  const { settings, metadata } = userSite(home, client, process.cwd());
+  const earlier = metadata?.terms;
+  const folder = transcriptDialects[client.id].folder(process.env);
+  return {
+    client,
+    settingsFile: settings.path,
+    agent: earlier?.agent ?? client.id,
+    mode: options.mode ?? earlier?.mode ?? "observe",
+    content: options.content ?? (earlier?.content === "redacted" ? "redacted" : "details"),
+    transcripts: options.import && existsSync(folder) ? folder : undefined,
+  };
+}
+
+function planLines(home: Home, steps: readonly Step[]): string[] {
+  const { detailsDays, keepDays = detailsDays } = loadConfig(home).vault;
+  const contents = new Set(steps.map(({ content }) => content));
+  const lifetime = ` Details are erased after ${counted(Math.min(detailsDays, keepDays), "day")}.`;
+  return [
+    "Setup will:",
+    ...steps.flatMap(({ client, settingsFile, mode, transcripts }) => [
+      `  add a hook in ${mode} mode to ${settingsFile}, for every ${client.title} session`,
+      ...(transcripts ? [`  import the past sessions in ${transcripts}`] : []),
+    ]),
+    ...[...contents].map((content) => `${keptLines[content]}${content === "none" ? "" : lifetime}`),
+    `The record is kept in ${home.root}. "ledger uninstall" takes the hooks out again.`,
+  ];
+}
+
+/** One client's broken settings file must not keep the others from being recorded. */
+async function carryOut(home: Home, { client, transcripts, ...step }: Step): Promise<Result> {
+  const { agent, mode, content } = step;
+  const result: Result = { provider: client.id, ...step, installed: false, imported: 0, refused: 0 };
+  try {
+    const options = { provider: client.id, user: true, mode, content };
+    await installHook({ home, json: true, args: [], options, print() {} });
+    result.installed = true;
+    say(`${client.title}: the hook is installed, and its self-test passed.`);
+    if (client.id === "codex") say(`  ${client.advice}`);
+    if (!transcripts) return result;
+    const job = { format: transcriptFormat(client.id), path: transcripts, agent, keepsDetails: content !== "none" };
+    const { imported, refused, errors } = await importPath(home, job);
+    const [first] = errors;
+    const skipped = first
+      ? ` Skipped ${counted(refused, "line")} that could not be read, the first at ${first.where}.`
+      : "";
+    say(`${client.title}: imported ${counted(imported, "event")} from past sessions.${skipped}`);
+    return { ...result, imported, refused };
+  } catch (error) {
+    const { code, message } = LedgerError.of(error);
+    if (code === "start_failed" || code === "usage") throw error;
+    say(`${client.title}: ${code}: ${message}`);
+    return { ...result, error: code };
+  }
+}
+
+function sampleOf(lines: readonly string[]): string[] {
+  const { first, last } = sampleLines;
+  if (lines.length <= first + last + 4) return [...lines];
+  const cut = `          (${lines.length - first - last} more lines, which "ledger show" gives)`;
+  return [...lines.slice(0, first), paint("dim", cut), ...lines.slice(-last)];
+}

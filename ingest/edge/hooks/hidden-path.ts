@@ -1,0 +1,24 @@
+// A path names a project, which is a detail. The few that the edge must read again are sealed under a key of its own,
+// since the vault's private key may be locked, or on another machine.
+import { hmac } from "../../../ledger/keys/hmac.js";
+import { seal, unseal } from "../../../ledger/vault/cipher.js";
+
+const unbound = Buffer.alloc(0);
+
+/** No two texts may be given one `occasion`. */
+export function hide(digestKey: Uint8Array, occasion: string, text: string): string {
+  return seal(keyFor(digestKey, occasion), 0, Buffer.from(text), unbound).toString("base64");
+}
+
+/** Nothing if it was hidden under another key. */
+export function reveal(digestKey: Uint8Array, occasion: string, hidden: string): string | undefined {
+  try {
+    return unseal(keyFor(digestKey, occasion), 0, Buffer.from(hidden, "base64"), unbound).toString();
+  } catch {
+    return undefined;
+  }
+}
+
+function keyFor(digestKey: Uint8Array, occasion: string): Buffer {
+  return Buffer.from(hmac(digestKey, "hidden path v1\0", occasion, "binary"), "latin1");
+}

@@ -17,6 +17,7 @@ const measures = [
   "sdk",
   "hooks",
   "control",
+  "policy",
 ];
 
 /** These take many minutes, so they run only when named. */

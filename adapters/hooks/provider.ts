@@ -1,4 +1,5 @@
 import type { HookDialect } from "../../ingest/edge/hooks/provider.js";
+import type { ToolTable } from "./tools.js";
 
 /** A settings file's values. They are empty if it is absent or cannot be parsed. */
 export interface Layer {
@@ -21,6 +22,7 @@ export type JsonType = "object" | "array" | "string" | "boolean" | "number";
 /** One coding agent: how it speaks to hooks, and how they are installed in it. */
 export interface HookProvider extends HookDialect {
   readonly title: string;
+  readonly tools: ToolTable;
   /** The events that get a handler. */
   readonly events: readonly string[];
   userSettings(env: NodeJS.ProcessEnv): string;

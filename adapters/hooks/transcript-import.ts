@@ -22,7 +22,7 @@ interface TranscriptFile {
 }
 
 /** The transcripts under a folder, oldest first, so that a session is read before its forks. */
-function transcriptsIn(folder: string): TranscriptFile[] {
+export function transcriptsIn(folder: string): TranscriptFile[] {
   const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) =>
     /\.jsonl(\.gz)?$/.test(name),
   );

@@ -8,6 +8,7 @@ import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { choosePorts } from "../../infra/ports.js";
 import { Spool } from "../../ingest/edge/delivery/spool.js";
+import { describeSealedPolicy } from "../../ingest/edge/gate/older-default.js";
 import { askHookState, readLink } from "../../ingest/linked/link.js";
 import { refuseCopy } from "../../ledger/cluster/copy.js";
 import { openEvidence } from "../../ledger/evidence.js";
@@ -67,6 +68,7 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
     await choosePorts(host, ports, nats.url ? ["bridge", "gateway"] : ["bridge", "gateway", "nats"]);
     return "down, and their ports are free";
   },
+  policy: describeSealedPolicy,
   spool(home) {
     const folder = join(home.spool, "set-aside");
     const setAside = listIfPresent(folder).length;

@@ -1,18 +1,23 @@
-import { answerOf } from "../../ingest/edge/gate/answer.js";
+import { hookProviders } from "../../adapters/hooks/providers.js";
+import { providerOf, shellUse, toolUse, trialJudge } from "../../adapters/hooks/trial/ruling.js";
 import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
-import { judgeCall } from "../../ingest/edge/gate/judge.js";
 import { rootsOf } from "../../ingest/edge/gate/places.js";
 import { parsePolicy } from "../../ingest/edge/gate/policy.js";
 import { policyPath, policyProblem, readPolicyFile, sealedPolicy } from "../../ingest/edge/gate/policy-file.js";
+import type { ToolUse } from "../../ingest/edge/hooks/provider.js";
+import { callOf } from "../../ingest/edge/hooks/tool-call.js";
 import { commandLineOf } from "../../ingest/edge/shell/quoting.js";
-import type { Invocation } from "../invocation.js";
+import { parseLine } from "../../ingest/edge/transcripts/facts.js";
+import type { HookProviderId } from "../../ledger/state/installs.js";
+import { type Invocation, usage } from "../invocation.js";
 import { tableLines } from "../output/rows.js";
 import { paint, plain, say } from "../output/terminal.js";
+import type { TrialOptions } from "./policy-test.js";
 
 const styles = { allow: "green", ask: "yellow", steer: "yellow", deny: "red" } as const;
 
-/** Judges a command as Claude Code's Bash tool would hand it over, with this folder as the project. */
-export async function explain({ home, args, options, print }: Invocation<{ agent?: string }>): Promise<void> {
+/** Judges a call as a client's hook would, with this folder as the project. */
+export async function explain({ home, args, options, print }: Invocation<TrialOptions>): Promise<void> {
   const text = await readPolicyFile(home);
   const policy = parsePolicy(text ?? defaultPolicy, policyPath(home));
   const problem = await policyProblem(home, sealedPolicy(home));
@@ -22,19 +27,16 @@ export async function explain({ home, args, options, print }: Invocation<{ agent
     );
 
   const cwd = process.cwd();
-  const call = {
-    agent: options.agent ?? "",
-    name: "Bash",
-    // One argument is a whole command line. Several were split by the user's shell, so their quotes are put back.
-    shell: args.length === 1 ? args[0] : commandLineOf(args),
-    cwd,
-    projectRoot: cwd,
-    reads: [],
-    writes: [],
-    urls: [],
-  };
-  const judged = judgeCall(policy, { ...call, actionClass: "unclassified" }, rootsOf(home));
-  const { ruling, decision, message, nativeAllow } = answerOf(judged, judged, {});
+  const { provider, use } = meantBy(args, options.provider);
+  const call = callOf(use, options.agent ?? provider, cwd, cwd);
+  const judge = trialJudge(policy, rootsOf(home));
+  const {
+    ruling,
+    reasons,
+    message,
+    nativeAllow,
+    steps: judged,
+  } = judge({ provider, call, isUnreadable: use.isUnreadable });
   const steps = judged.map(({ name, actionClass, ruling, reason, quorum = null }) => ({
     name,
     actionClass,
@@ -48,9 +50,32 @@ export async function explain({ home, args, options, print }: Invocation<{ agent
     quorum ? `${ruling} (quorum ${quorum})` : ruling,
     reason,
   ]);
-  print({ ruling, reasons: decision.reasons, message, nativeAllow, inForce: !problem, steps }, () => [
+  print({ ruling, reasons, message, nativeAllow, inForce: !problem, steps }, () => [
     paint(styles[ruling], ruling) + (ruling === "allow" ? "" : `: ${plain(message)}`),
     "",
     ...tableLines({ columns: ["step", "class", "outcome", "rule"], rows }),
   ]);
+}
+
+/** A shell command, or a tool's name with its input: JSON, or the one path or URL that it takes. */
+function meantBy(
+  args: readonly string[],
+  chosen: HookProviderId | undefined,
+): { provider: HookProviderId; use: ToolUse } {
+  const [, tool = "", rest = ""] = /^(\S+)\s*(.*)$/s.exec(args.join(" ")) ?? [];
+  const owner = providerOf(tool);
+  const provider = chosen ?? owner ?? "claude-code";
+  const json = rest.startsWith("{") ? parseLine(rest) : undefined;
+  // A few tools are named like programs, such as `replace` and `sleep`.
+  const isTool = tool.startsWith("mcp__") || (owner !== undefined && (json !== undefined || /[A-Z_]/.test(tool)));
+  const { shell, writes, reads, urls } = hookProviders[provider].tools[tool] ?? {};
+  const key = [shell, writes, reads, urls].find((pick) => typeof pick === "string");
+  if (isTool && !json && key === undefined && rest !== "")
+    throw usage(`give the input of ${tool} as JSON, as in: ledger policy explain -- ${tool} '{"path": "src"}'.`);
+  // One argument is a whole command line. Several were split by the user's shell, so their quotes are put back.
+  const use = isTool
+    ? toolUse(provider, tool, json ?? (key === undefined || rest === "" ? {} : { [key]: rest }))
+    : shellUse(chosen ?? "claude-code", args.length === 1 ? (args[0] ?? "") : commandLineOf(args));
+  if (!use) throw usage(`${provider} has no shell tool. Name a tool, and give its input as JSON.`);
+  return { provider: isTool ? provider : (chosen ?? "claude-code"), use };
 }

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { replaceFileSync } from "../../infra/files.js";
 import { createHome } from "../../infra/home.js";
 import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
@@ -13,15 +13,19 @@ import {
 } from "../../ingest/edge/gate/policy-file.js";
 import { plainDigest } from "../../ledger/digests.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
+import { hookProviderIds } from "../../ledger/state/installs.js";
 import { policyEvent } from "../../ledger/state/policy.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
 import { isoTime } from "../../proto/time.js";
 import { handler, type Invocation } from "../invocation.js";
-import { plain, say } from "../output/terminal.js";
+import { plain, printLines, say } from "../output/terminal.js";
 import { logRecord } from "../services/control.js";
+import { sinceOption } from "../subject.js";
 import { explain } from "./policy-explain.js";
+import { replay, summarizeBeforeSealing } from "./policy-replay.js";
 import { standingLines, standingOf } from "./policy-standing.js";
+import { testCases } from "./policy-test.js";
 
 export function register(program: Command): void {
   const policy = program.command("policy").description("write, seal and try out the policy of control mode");
@@ -35,12 +39,31 @@ export function register(program: Command): void {
     .command("show")
     .description("print the policy in force, with freezes, spending and attestations")
     .action(handler(show));
+  const provider = new Option("--provider <client>", "judge as this client's hook would").choices(hookProviderIds);
+  const otherPolicy = new Option("--policy <file>", "try this file instead of policy.yaml");
   policy
     .command("explain")
-    .description("show what policy.yaml says of each step of a command, which is not run")
-    .argument("<command...>", "after --, and in quotes if it has pipes or variables")
+    .description("show what policy.yaml says of each step of a command or a tool call, which is not run")
+    .argument("<command...>", "after --: a command, in quotes if it has pipes or variables, or a tool and its input")
     .option("--agent <agent>", "for rules that name agents", parseAgent)
+    .addOption(provider)
     .action(handler(explain));
+  policy
+    .command("test")
+    .description("judge a file of cases under policy.yaml, and fail if a ruling is not the expected one")
+    .argument("<file>", "JSON Lines or YAML of { command } or { tool, input }, each with an optional expect")
+    .option("--agent <agent>", "for rules that name agents", parseAgent)
+    .addOption(provider)
+    .addOption(otherPolicy)
+    .action(handler(testCases));
+  policy
+    .command("replay")
+    .description("list the past calls that policy.yaml would rule differently, by default those of the last week")
+    .addOption(sinceOption())
+    .option("--agent <agent>", "only this agent's recorded calls, or the agent that transcripts count as", parseAgent)
+    .option("--transcripts [path]", "read the clients' transcripts, or these, instead of recorded details")
+    .addOption(otherPolicy)
+    .action(handler(replay));
 }
 
 function init({ home, options, print }: Invocation<{ force?: boolean }>): void {
@@ -54,7 +77,7 @@ function init({ home, options, print }: Invocation<{ force?: boolean }>): void {
   ]);
 }
 
-async function seal({ home, print }: Invocation<unknown>): Promise<void> {
+async function seal({ home, json, print }: Invocation<unknown>): Promise<void> {
   const path = policyPath(home);
   const text = await readPolicyFile(home);
   if (text === undefined) throw new LedgerError("policy_missing", `there is no ${path}. ${firstSteps}`);
@@ -62,10 +85,12 @@ async function seal({ home, print }: Invocation<unknown>): Promise<void> {
   const { auditor } = ensureKeyring(home);
   const before = sealedPolicy(home);
   const changed = before?.text !== text;
+  const tell = json ? say : (line: string) => printLines([line]);
+  const replayed = changed ? await summarizeBeforeSealing(home, parsePolicy(text, path), tell) : null;
   const index =
     before && !changed ? before.index : await logRecord(home, policyEvent(text, budgets.length > 0, auditor));
   const digest = plainDigest(text);
-  print({ path, digest, index, changed }, () => [
+  print({ path, digest, index, changed, replay: replayed }, () => [
     changed
       ? `Sealed the policy as entry ${index} (${digest}). It is in force.`
       : `The policy is already sealed, as entry ${index} (${digest}).`,

@@ -14,6 +14,7 @@ const userSettings = (env: NodeJS.ProcessEnv): string =>
 export const claudeCode: HookProvider = {
   id: "claude-code",
   title: "Claude Code",
+  tools: claudeTools,
   // biome-ignore format: in the order that they fire
   events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure", "PostToolBatch", "Stop", "SessionEnd"],
   gateEvent: "PreToolUse",

@@ -39,6 +39,7 @@ const codexHome = (env: NodeJS.ProcessEnv): string => env.CODEX_HOME || join(hom
 export const codex: HookProvider = {
   id: "codex",
   title: "Codex",
+  tools: codexTools,
   events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "Stop", "SessionEnd"],
   gateEvent: "PreToolUse",
   // Asked with nobody there, Codex runs the call.

@@ -43,6 +43,7 @@ const systemSettings =
 export const geminiCli: HookProvider = {
   id: "gemini-cli",
   title: "Gemini CLI",
+  tools: geminiTools,
   events: ["SessionStart", "BeforeAgent", "BeforeTool", "Notification", "AfterTool", "AfterAgent", "SessionEnd"],
   gateEvent: "BeforeTool",
   // Asked with nobody there, Gemini CLI hangs.

@@ -1,9 +1,11 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { newApprover } from "../../../ledger/keys/approver.js";
 import { scratchProject } from "../../../test/support/project.js";
 import { withinControls } from "./answer.js";
 import { defaultPolicy } from "./default-policy.js";
 import type { Call } from "./judge.js";
+import { missedSinceItsDefault } from "./older-default.js";
 import { parsePolicy } from "./policy.js";
 
 const judge = scratchProject();
@@ -105,6 +107,69 @@ test("a rule that restricts matches wherever its words stand", () => {
     expect(reason(policy, command), command).toBe("rule:main");
   expect(reason(policy, "git push origin feature")).toBe("class:network_external");
   expect(reason(policy, { shell: "git push origin main", agent: "other" })).toBe("class:network_external");
+});
+
+test("a denial names the policy's own words for the rule, and what to do instead", () => {
+  const message = (shell: string) => judge(defaultPolicy, { shell }).message;
+  expect(message("cat prod.env")).toContain(`"*.env" in the policy's paths.secret keeps secret. Do without it`);
+  expect(message("git restore src/a.ts")).toBe(
+    `Evidence Ledger denied this call at "git restore" (class:write_high): the policy's classes.write_high forbids a change that cannot be undone. Keep the uncommitted work with "git stash", or undo only your own edits.`,
+  );
+  expect(message("touch /etc/a")).toContain("the policy's allow.write leaves out. Keep to the project");
+});
+
+test.for([
+  ["bash", true],
+  ["bash -i", true],
+  ["env A=1 nohup zsh -l", true],
+  ["sh -c 'exec sh'", true],
+  ["bash < /dev/tty", true],
+  [". /dev/stdin", true],
+  ["python3", true],
+  ["python3 -i a.py", true],
+  ["node", true],
+  ["sqlite3 app.db", true],
+  ["vim a.txt", true],
+  ["script -q /dev/null", true],
+  ["docker exec -it web sh", true],
+  ["bash a.sh", false],
+  ["bash < a.sh", false],
+  ["bash -c ls", false],
+  ["python3 --version", false],
+  ["python3 -m pytest", false],
+  ["python3 - <<E\nprint(1)\nE", false],
+  ["node --test", false],
+  ["sqlite3 app.db 'select 1'", false],
+  ["sqlite3 app.db 'insert into a values (1)'", false],
+  ["psql -c 'create table a (b int)'", false],
+  ["echo 1 | less", false],
+  ["docker run --rm alpine ls", false],
+] as const)("where the client can type into it unseen, %j is denied: %s", ([shell, isDenied]) => {
+  expect(reason(open, { shell, hasTerminal: true }) === "terminal_input").toBe(isDenied);
+  expect(reason(open, { shell })).not.toBe("terminal_input");
+});
+
+test("a pattern under ~/.claude follows the client to the folder that it uses instead", () => {
+  const clientFolders = { ".claude": "/srv/claude-work" };
+  const answers = [
+    "touch $CLAUDE_CONFIG_DIR/plans/a.md",
+    "touch /srv/claude-work/settings.json",
+    "cat /srv/claude-work/.credentials.json",
+  ];
+  expect(answers.map((shell) => reason(defaultPolicy, { shell, clientFolders }))).toEqual([
+    "class:write_low",
+    "protected_path",
+    "secret_path",
+  ]);
+});
+
+test("the first release's default is still enforced, and is known for an older one even when edited", () => {
+  const released = readFileSync(new URL("../../../test/fixtures/first-default-policy.yaml", import.meta.url), "utf8");
+  const commands = ["npm test", "cat .env", "rm -rf /tmp/other", "git push -f", "git push --force-with-lease origin a"];
+  expect(commands.map((shell) => judge(released, { shell }).ruling)).toEqual(["allow", "deny", "deny", "steer", "ask"]);
+  const missed = (text: string) => missedSinceItsDefault(parsePolicy(text, "policy.yaml"));
+  expect(missed(released.replace(/#.*/g, "").replace("- ~/.config/gcloud", "- ~/mine"))).toContain(".envrc");
+  expect([missed(defaultPolicy), missed(open)]).toEqual([[], []]);
 });
 
 test("the provider's own allow is given only where a rule covers the whole call", () => {

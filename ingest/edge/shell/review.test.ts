@@ -46,6 +46,8 @@ test.for([
   ["too many wrappers", `${"env ".repeat(shellBounds.depth)}ls`],
   ["too many words", `echo ${"{a,b}".repeat(13)}`],
   ["a value that doubles", `a=aaaaaaaa;${"a=$a$a;".repeat(40)}`],
+  ["substitutions that never close", "$(".repeat(shellBounds.characters / 2)],
+  ["the same, hidden from the count by quotes", "$(')'".repeat(shellBounds.characters / 6)],
   ["loops in loops", `${"for a in 1 2 3 4 5 6 7 8; do ".repeat(8)}x=1${"; done".repeat(8)}`],
 ])("a command line with %s fails whole", ([, command]) => {
   expect(review(command!)).toEqual({ failure: "shell_bound" });

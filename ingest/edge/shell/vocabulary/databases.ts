@@ -28,7 +28,11 @@ const client: Program = {
   takesQueries: true,
   variants: [
     { matching: dropsData, ...wipes },
-    { matching: /(^|\s)(select|show|\\\w|\.\w|--eval|-[celf]\b)/i, prompts: "never" },
+    {
+      matching:
+        /(^|\s)(select|show|insert|update|delete|create|alter|pragma|explain|with|vacuum|\\\w|\.\w|--eval|-[celf]\b)/i,
+      prompts: "never",
+    },
   ],
   prompts: "always",
 };

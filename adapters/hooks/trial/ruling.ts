@@ -1,0 +1,47 @@
+// What a client's hook would answer under a policy, leaving out what depends on the moment: freezes and budgets.
+import { answerOf, withinControls } from "../../../ingest/edge/gate/answer.js";
+import type { GateAnswer } from "../../../ingest/edge/gate/gate.js";
+import { batchJudge, type Call, type JudgedStep } from "../../../ingest/edge/gate/judge.js";
+import type { Roots } from "../../../ingest/edge/gate/places.js";
+import type { Policy } from "../../../ingest/edge/gate/policy.js";
+import { faultReply } from "../../../ingest/edge/hooks/denial.js";
+import type { ToolUse } from "../../../ingest/edge/hooks/provider.js";
+import type { HookProviderId } from "../../../ledger/state/installs.js";
+import { useOf } from "../claude-dialect.js";
+import { hookProviders } from "../providers.js";
+
+export interface Trial {
+  readonly provider: HookProviderId;
+  readonly call: Call;
+  readonly isUnreadable?: boolean | undefined;
+}
+
+export interface TrialRuling extends Pick<GateAnswer, "ruling" | "message" | "nativeAllow"> {
+  readonly reasons: readonly string[];
+  readonly steps: readonly JudgedStep[];
+}
+
+export function trialJudge(policy: Policy, roots: Omit<Roots, "project">): (trial: Trial) => TrialRuling {
+  const judge = batchJudge(roots);
+  return ({ provider, call, isUnreadable }) => {
+    if (isUnreadable) return { ...faultReply("payload_unreadable"), reasons: ["payload_unreadable"], steps: [] };
+    const steps = judge(policy, call);
+    const { decision, ...answer } = answerOf(withinControls(steps, hookProviders[provider].controls), steps, {});
+    return { ...answer, reasons: decision.reasons ?? [], steps };
+  };
+}
+
+/** The first client that has a built-in tool of this name. */
+export function providerOf(tool: string): HookProviderId | undefined {
+  return Object.values(hookProviders).find(({ tools }) => Object.hasOwn(tools, tool))?.id;
+}
+
+/** A call to a client's shell tool. */
+export function shellUse(provider: HookProviderId, command: string): ToolUse | undefined {
+  const [name] = Object.entries(hookProviders[provider].tools).find(([, { shell }]) => shell === "command") ?? [];
+  return toolUse(provider, name ?? "", { command });
+}
+
+export function toolUse(provider: HookProviderId, tool: string, input: unknown): ToolUse | undefined {
+  return useOf(hookProviders[provider].tools, { tool_name: tool, tool_input: input });
+}

@@ -1,0 +1,60 @@
+import { readCases } from "../../adapters/hooks/trial/cases.js";
+import { providerOf, shellUse, toolUse, trialJudge } from "../../adapters/hooks/trial/ruling.js";
+import type { Home } from "../../infra/home.js";
+import { readText } from "../../infra/user-files.js";
+import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
+import { rootsOf } from "../../ingest/edge/gate/places.js";
+import { type Policy, parsePolicy } from "../../ingest/edge/gate/policy.js";
+import { policyPath, readPolicyFile, sealedPolicy } from "../../ingest/edge/gate/policy-file.js";
+import { callOf } from "../../ingest/edge/hooks/tool-call.js";
+import type { HookProviderId } from "../../ledger/state/installs.js";
+import { type Invocation, usage } from "../invocation.js";
+import { clipped } from "../output/figures.js";
+import { tableLines } from "../output/rows.js";
+import { counted, paint, plain, say } from "../output/terminal.js";
+
+export interface TrialOptions {
+  agent?: string;
+  provider?: HookProviderId;
+  policy?: string;
+}
+
+/** The file that was named, else policy.yaml, else the policy in force, else the default. */
+export async function policyOnTrial(home: Home, path: string | undefined): Promise<Policy> {
+  if (path !== undefined) return parsePolicy(await readText(path, 1024 * 1024), path);
+  const text = (await readPolicyFile(home)) ?? sealedPolicy(home)?.text;
+  if (text === undefined) say("There is no policy yet, so this is what the default would say.");
+  return parsePolicy(text ?? defaultPolicy, policyPath(home));
+}
+
+export async function testCases({ home, args, options, print }: Invocation<TrialOptions>): Promise<number> {
+  const cases = await readCases(args[0] ?? "");
+  const judge = trialJudge(await policyOnTrial(home, options.policy), rootsOf(home));
+  const folder = process.cwd();
+  const results = cases.map(({ name, command, tool, input = {}, expect, ...given }) => {
+    const provider = given.provider ?? options.provider ?? providerOf(tool ?? "") ?? "claude-code";
+    const use = tool === undefined ? shellUse(provider, command ?? "") : toolUse(provider, tool, input);
+    if (!use) throw usage(`${provider} has no shell tool. Give "tool" and "input" instead of "command".`);
+    const call = callOf(use, given.agent ?? options.agent ?? provider, folder, folder);
+    const { ruling, reasons, message } = judge({ provider, call, isUnreadable: use.isUnreadable });
+    const passed = expect === undefined ? null : expect === "stop" ? ruling !== "allow" : ruling === expect;
+    const subject = name ?? command ?? `${tool} ${JSON.stringify(input)}`;
+    return { name: clipped(subject, 200), ruling, reasons, message, expect: expect ?? null, passed };
+  });
+
+  const failures = results.filter(({ passed }) => passed === false);
+  const passed = results.filter((result) => result.passed).length;
+  print({ passed, failed: failures.length, results }, () => {
+    const open = results.filter(({ expect }) => expect === null);
+    const rows = open.map(({ ruling, reasons, name }) => [ruling, reasons.join(", "), clipped(name, 80)]);
+    return [
+      ...(rows.length > 0 ? [...tableLines({ columns: ["ruling", "reasons", "case"], rows }), ""] : []),
+      ...failures.flatMap((failure) => [
+        `${paint("red", "FAIL")} case ${results.indexOf(failure) + 1}: ${plain(failure.name)}`,
+        `     Expected ${failure.expect}, got ${failure.ruling}. ${plain(failure.message)}`,
+      ]),
+      `${counted(results.length, "case")}: ${passed} passed, ${failures.length} failed, ${open.length} with no expectation.`,
+    ];
+  });
+  return failures.length > 0 ? 1 : 0;
+}

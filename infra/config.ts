@@ -44,6 +44,9 @@ const schema = z.strictObject({
     openai: upstream,
     anthropic: upstream,
     gemini: upstream,
+    bedrock: upstream,
+    "vertex-claude": upstream,
+    "vertex-gemini": upstream,
     proxy: z.url({ protocol: /^https?$/ }).optional(),
     fsync: z.boolean().default(false),
     /** US dollars for a million tokens, by model. */

@@ -1,6 +1,6 @@
 import { LedgerError, messageOf } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
-import { objectIn, objectsIn } from "../vendors/document.js";
+import { objectIn, objectsIn, textIn } from "../vendors/document.js";
 import { openAiSteps } from "../vendors/openai.js";
 import { tokensOf } from "../vendors/usage.js";
 import type { AgentAdapter } from "./adapter.js";
@@ -97,7 +97,7 @@ interface Reply {
 
 function readReply(asked: string, { status, body }: { status: number; body: string }): Reply {
   const output = parsedOrText(body);
-  const { choices, usage, model = asked } = objectIn(output);
+  const { id, choices, usage, model = asked } = objectIn(output);
   const [choice] = isSuccess(status) ? objectsIn(choices) : [];
   const message = isObject(choice?.message) ? choice.message : undefined;
   // A tool with no parameters may be called with no arguments at all.
@@ -111,7 +111,7 @@ function readReply(asked: string, { status, body }: { status: number; body: stri
     calls,
   });
   const outcome: Ending = message ? {} : { phase: "failed", cause: "reply_invalid", ...endingOfReply({ status }) };
-  return { status, message, calls, ending: { ...outcome, output, llm } };
+  return { status, message, calls, ending: { ...outcome, output, llm, callId: textIn(id) } };
 }
 
 function badCall(name: string, isUnknown: boolean): LedgerError {

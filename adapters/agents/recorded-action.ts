@@ -9,7 +9,7 @@ export interface Step extends Pick<Facts, "name" | "callId" | "session" | "input
   readonly kind: Kind;
 }
 
-export interface Ending extends Pick<Details, "output" | "cause" | "llm" | "process" | "tool"> {
+export interface Ending extends Pick<Details, "output" | "cause" | "llm" | "process" | "tool" | "callId"> {
   /** The default is `completed`. */
   readonly phase?: Outcome | undefined;
 }

@@ -83,10 +83,11 @@ export class LedgerCallbacks extends BaseCallbackHandler {
       inputTokens: usage?.input_tokens,
       outputTokens: usage?.output_tokens,
       cacheReadTokens: usage?.input_token_details?.cache_read,
+      cacheWriteTokens: usage?.input_token_details?.cache_creation,
       finishReason: first?.generationInfo?.finish_reason ?? about?.stop_reason,
       calls: message?.tool_calls?.map(({ id, name }) => ({ callId: id, name })),
     });
-    end(id, { output: generations, llm }, [first?.text, message?.tool_calls]);
+    end(id, { output: generations, llm, callId: message?.id }, [first?.text, message?.tool_calls]);
   }
 
   override handleToolStart(

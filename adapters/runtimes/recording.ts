@@ -58,6 +58,11 @@ export class Recording {
     if ((output.content?.waitingBytes ?? 0) >= note.atBytes) this.#note(name, "take");
   }
 
+  /** Says in the log that the run's model calls do not pass the gateway. */
+  unrouted(cause: "gateway_off" | "gateway_unusable"): void {
+    this.#emit({ phase: "note", cause });
+  }
+
   /** Without an `exit`, the program could not be started. */
   end(exit: Exit | undefined): void {
     clearInterval(this.#timer);

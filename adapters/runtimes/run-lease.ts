@@ -5,10 +5,12 @@ import { Spool } from "../../ingest/edge/delivery/spool.js";
 import { localTransport } from "../../ingest/edge/delivery/transport.js";
 import { issueLease, renewLease, revokeLease } from "../../ledger/state/leases.js";
 import { ledgerAttestation } from "../../ledger/state/record.js";
-import type { Choice } from "./choice.js";
 
 /** A lease for model calls on the chosen routes, and for the SDKs' events. It limits no model and no rate. */
-export function routedLease({ agent, routes }: Choice, ttlMillis: number): ReturnType<typeof issueLease> {
+export function routedLease(
+  { agent, routes }: { agent: string; routes: readonly string[] },
+  ttlMillis: number,
+): ReturnType<typeof issueLease> {
   const now = Date.now();
   const scopes = ["gateway:llm", "events:write"] as const;
   return issueLease({ agent, scopes, routes: [...routes, "/events"], expiresAt: now + ttlMillis }, now);

@@ -6,6 +6,7 @@ import { Publisher } from "../../ingest/edge/delivery/publisher.js";
 import { Spool } from "../../ingest/edge/delivery/spool.js";
 import { localTransport } from "../../ingest/edge/delivery/transport.js";
 import { bindLease } from "../../ingest/edge/gateway/binding.js";
+import type { VendorName } from "../../ingest/edge/gateway/vendor.js";
 import { sessionPseudonym } from "../../ledger/digests.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { leaseIdOf } from "../../ledger/state/tokens.js";
@@ -19,8 +20,8 @@ import { runChild } from "./child/start.js";
 import type { Choice } from "./choice.js";
 import { childEnvironment, secretsIn } from "./environment.js";
 import { Recording } from "./recording.js";
+import { type RunRouting, routingOf } from "./routing.js";
 import { keepLease, routedLease } from "./run-lease.js";
-import { routingVariables, shellUpstream, vendorsOf } from "./variables.js";
 
 export interface RunPlan extends Choice {
   readonly home: Home;
@@ -30,6 +31,8 @@ export interface RunPlan extends Choice {
   /** The vendor's address for this run, on every route. */
   readonly upstream: string | undefined;
   readonly ttlMillis: number;
+  /** Tells the user something before the run. */
+  say(notice: string): void;
   /** Logs a record, or throws. */
   log(event: Event): Promise<unknown>;
 }
@@ -52,10 +55,17 @@ export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
   const keyring = loadKeyring(home);
   const actionId = newId("run");
   const sessionId = sessionPseudonym(keyring.origin, actionId);
-  const { token, lease, event } = routedLease(plan, ttlMillis);
+  const gatewayPort = Number(new URL(plan.urls.gateway).port);
+  const routing = routingOf({ ...plan, shell, folder: process.cwd(), gatewayPort });
+  const blindSpot =
+    routing.unroutable && `Its model calls do not go through the gateway, because ${routing.unroutable}.`;
+  const notice = blindSpot ?? routing.notice;
+  if (notice) plan.say(notice);
+  const routes = Object.keys(routing.upstreams).map((name) => `/${name}`);
+  const { token, lease, event } = routedLease({ agent, routes }, ttlMillis);
   await plan.log(event);
   const endLease = keepLease(home, lease.id, ttlMillis);
-  const { bound, env, keys } = await route(plan, token, { actionId, sessionId }).catch(async (error: unknown) => {
+  const { bound, launch } = await route(plan, routing, token, { actionId, sessionId }).catch(async (error: unknown) => {
     await endLease(settleMillis);
     throw error;
   });
@@ -72,9 +82,11 @@ export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
     digestKey: keyring.digestKey(agent),
     about: { actionId, sessionId, parentActionId, adapter: adapter.id },
     command,
-    secrets: [token, ...keys, ...secretsIn(shell)],
+    secrets: [token, ...routing.keys, ...secretsIn(shell)],
   });
-  const exit = await runChild({ command, env, onOutput: (name, bytes) => recording.output(name, bytes) }).catch(
+  if (routes.length === 0) recording.unrouted(blindSpot ? "gateway_unusable" : "gateway_off");
+  if (blindSpot) recording.problems.add(blindSpot);
+  const exit = await runChild({ ...launch, onOutput: (name, bytes) => recording.output(name, bytes) }).catch(
     (error: unknown) => void recording.problems.add(`${command[0]} could not be started: ${messageOf(error)}`),
   );
   recording.end(exit);
@@ -90,37 +102,35 @@ export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
 }
 
 /** Hands the shell's keys and upstreams to the gateway, and makes the environment that has the lease instead. */
-async function route(plan: RunPlan, token: string, { actionId, sessionId }: { actionId: string; sessionId: string }) {
-  const { home, config, adapter, routes, urls } = plan;
+async function route(
+  plan: RunPlan,
+  routing: RunRouting,
+  token: string,
+  { actionId, sessionId }: { actionId: string; sessionId: string },
+) {
+  const { home, config, adapter, urls } = plan;
   const shell = process.env;
-  const gatewayPort = Number(new URL(urls.gateway).port);
-  const choices = vendorsOf(routes).map(([route, vendor]) => {
-    const found = shellUpstream(adapter, vendor, shell, gatewayPort);
-    return { route, name: vendor.name, ...found, url: plan.upstream ?? found.url };
-  });
   const bound = await bindLease(home, {
     leaseId: leaseIdOf(token),
     outerLeaseId: shell.LEDGER_LEASE ? leaseIdOf(shell.LEDGER_LEASE) : undefined,
     sessionId,
     parentActionId: actionId,
     adapter: adapter.id,
-    upstreams: Object.fromEntries(choices.map(({ name, url, key, bearer }) => [name, { url, key, bearer }])),
+    upstreams: routing.upstreams,
   });
   // A model that the user points the ledger at may want no key, but clients insist on one.
-  const needsKey = (name: (typeof choices)[number]["name"]): boolean =>
-    !adapter.ownLogin && (plan.upstream ?? config.gateway[name].upstream) !== undefined;
-  const keyed = choices.filter(({ name }) => bound.keyed.includes(name) || needsKey(name)).map(({ route }) => route);
+  const isKeyed = (name: VendorName): boolean =>
+    bound.keyed.includes(name) || (!adapter.ownLogin && (plan.upstream ?? config.gateway[name].upstream) !== undefined);
   // With the lease in its address too, a client that has a key of its own, as from a .env file, is still served.
   const gateway = `${urls.gateway}/${token}`;
-  const interactive = isatty(0) && isatty(1);
+  const routed = routing.launch({ gateway, lease: token, isKeyed, interactive: isatty(0) && isatty(1) });
   const variables = {
-    ...routingVariables({ ...plan, gateway, lease: token, keyed, interactive }, shell),
+    ...routed.variables,
     LEDGER_HOME: home.root,
     LEDGER_URL: urls.bridge,
     LEDGER_LEASE: token,
     LEDGER_SESSION: sessionId,
     LEDGER_PARENT_ACTION: actionId,
   };
-  const keys = choices.flatMap(({ key }) => key ?? []);
-  return { bound, keys, env: childEnvironment(shell, variables, keys) };
+  return { bound, launch: { command: routed.command, env: childEnvironment(shell, variables, routing.keys) } };
 }

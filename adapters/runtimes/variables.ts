@@ -28,11 +28,15 @@ export function vendorsOf(routes: readonly Route[]): [Route, Vendor][] {
 
 export function routingVariables(routing: Routing, shell: Env): Variables {
   const { adapter, routes, keyed, gateway, lease, model, interactive } = routing;
+  // With nothing routed, only the choice of a model is left: unsetting a key would leave the client with none.
+  const isUnrouted = routes.length === 0 && adapter.routes.length > 0;
+  const applies = (template: string): boolean =>
+    isUnrouted ? /^[^{]*\{model\}[^{]*$/.test(template) : keyed.length > 0 || template !== "{lease}";
   const templates = Object.assign(
     {},
     ...vendorsOf(routes).map(([route, vendor]) => routeTemplates(vendor, shell, keyed.includes(route))),
     ...[adapter.variables, interactive ? adapter.terminalVariables : {}].map((own) =>
-      Object.fromEntries(Object.entries(own).filter(([, template]) => keyed.length > 0 || template !== "{lease}")),
+      Object.fromEntries(Object.entries(own).filter(([, template]) => applies(template))),
     ),
   );
   const values: Record<string, string | null> = { gateway, lease, model };

@@ -132,10 +132,14 @@ export const openai: Vendor = {
     { method: /POST/, path: /^(?:\/v1)?\/responses\/input_tokens$/ },
     { method: /GET|HEAD/, path: /^(?:\/openai)?(?:\/v1)?\/models(?:\/[^/]+)?$/ },
   ],
+  // Codex sends this header with a ChatGPT sign-in, which the API itself does not take.
+  addressFor: (_, headers) => (headers["chatgpt-account-id"] ? "https://chatgpt.com/backend-api/codex" : undefined),
   // Clients disagree on whether a base URL ends in /v1, and so do upstreams.
-  upstreamPath(base, asked) {
+  upstreamPath(base, asked, isExact) {
     const isAzure = /^\/(?:openai|deployments)\/|[?&]api-version=/.test(asked);
     if (isAzure) return `${base.replace(/\/openai(?:\/.*)?$/, "")}/openai${asked.replace(/^\/openai(?=\/)/, "")}`;
-    return `${base}${/\/v\d/.test(base) ? "" : "/v1"}${asked.replace(/^\/v1(?=\/)/, "")}`;
+    // A bare host stops short of its version, as does a path such as Groq's /openai or OpenRouter's /api.
+    const lacksVersion = !isExact && /^(?:\/api|\/openai)?$/.test(base);
+    return `${base}${lacksVersion ? "/v1" : ""}${asked.replace(/^\/v1(?=\/)/, "")}`;
   },
 };

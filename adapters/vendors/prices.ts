@@ -11,7 +11,14 @@ type Usage = Record<"input_tokens" | "output_tokens" | "cache_read_tokens" | "ca
   Billed["units"];
 type Tariff = (usage: Usage) => number | undefined;
 
-const providerIds: Record<VendorName, string> = { openai: "openai", anthropic: "anthropic", gemini: "google" };
+const providerIds: Record<VendorName, string> = {
+  openai: "openai",
+  anthropic: "anthropic",
+  gemini: "google",
+  bedrock: "aws",
+  "vertex-claude": "google",
+  "vertex-gemini": "google",
+};
 
 export function createPricer(configured: Config["gateway"]["prices"]): Pricer {
   const own = new Map(Object.entries(configured).map(([model, rates]) => [model, flat(rates)]));

@@ -89,6 +89,8 @@ test.for([
   ["/api/v1", "/v1/chat/completions", "/api/v1/chat/completions"],
   ["/openai", "/v1/responses", "/openai/v1/responses"],
   ["/v1beta/openai", "/v1/chat/completions", "/v1beta/openai/chat/completions"],
+  ["/backend-api/codex", "/v1/responses", "/backend-api/codex/responses"],
+  ["/api", "/v1/responses", "/api/v1/responses"],
   ["/openai/v1", "/v1/responses", "/openai/v1/responses"],
   ["", "/deployments/d/chat/completions?api-version=1", "/openai/deployments/d/chat/completions?api-version=1"],
   ["/openai", "/openai/deployments/d/embeddings", "/openai/deployments/d/embeddings"],

@@ -19,6 +19,7 @@ export interface RunOptions {
   agent?: string;
   adapter?: string;
   upstream?: string;
+  gateway: boolean;
   ttl: number;
 }
 
@@ -35,6 +36,9 @@ export function withRunOptions(command: Command): Command {
     .argument("[command...]", "the program and its arguments, after --")
     .option("--agent <agent>", 'whose run it is (default: the project\'s hook agent, else "default")', parseAgent)
     .option("--upstream <url>", "the vendor's address for this run (default: this shell's, else the usual one)")
+    .addOption(
+      new Option("--no-gateway", "leave the agent's model calls, keys and base URLs alone").conflicts("upstream"),
+    )
     .addOption(
       new Option("--ttl <duration>", "how long the lease outlasts a wrapper that is killed")
         .argParser(parseTtl)
@@ -55,6 +59,8 @@ export async function runAgent({ home, json, options, args }: Invocation<RunOpti
 
   const result = await runUnderEvidence({
     ...choice,
+    routes: options.gateway ? choice.routes : [],
+    say,
     home,
     config,
     urls,

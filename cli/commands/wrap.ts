@@ -2,7 +2,12 @@ import { Argument, type Command } from "commander";
 import { handler, type Invocation } from "../invocation.js";
 import { type RunOptions, runAgent, withRunOptions } from "./adapters-run.js";
 
-const adapterOf: Readonly<Record<string, string>> = { claude: "claude-cli", gemini: "gemini-cli", any: "generic-cli" };
+const adapterOf: Readonly<Record<string, string>> = {
+  claude: "claude-cli",
+  gemini: "gemini-cli",
+  codex: "codex-cli",
+  any: "generic-cli",
+};
 
 export function register(program: Command): void {
   const command = program

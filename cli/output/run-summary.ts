@@ -1,7 +1,8 @@
 import type { RunResult } from "../../adapters/runtimes/run.js";
 import { type Usage, usageOfRun } from "../../adapters/runtimes/usage.js";
 import type { Home } from "../../infra/home.js";
-import { verifySession } from "../../ledger/verify/session.js";
+import { openEvidence } from "../../ledger/evidence.js";
+import { readSession } from "../../ledger/verify/session.js";
 import { messageOf } from "../../proto/errors.js";
 import { counted, paint, plain } from "./terminal.js";
 
@@ -27,8 +28,9 @@ export function summarize(home: Home, agent: string, result: RunResult): RunSumm
     warnings.push("A process that the agent started is still running. The rest of what it does is not recorded.");
   let usage: Usage | null = null;
   try {
-    usage = usageOfRun(home, result);
-    const findings = settled && usage.toolRequests > 0 ? verifySession(home, sessionId).findings : [];
+    const session = readSession(openEvidence(home), sessionId);
+    usage = usageOfRun(session);
+    const findings = settled ? session.findings : [];
     const gaps = findings.filter(({ reason }) => reason === "coverage_gap").length;
     if (gaps > 0)
       warnings.push(`coverage_gap: the installed hook missed ${counted(gaps, "tool call")} that the model asked for.`);
@@ -46,6 +48,7 @@ export function summaryLines({ agent, sessionId, exitCode, signal, usage, verify
     `${paint("bold", "Recorded", process.stderr)} ${agent} (${ending}) as session ${sessionId}`,
     ...(usage ? [`  ${usageText(usage)}`] : []),
     ...warnings.map((warning) => `  ${paint("yellow", "Warning", process.stderr)}: ${plain(warning)}`),
+    `  See what it did: ledger show ${sessionId}`,
     `  Verify it: ${verify}`,
   ];
 }

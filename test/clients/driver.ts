@@ -79,16 +79,21 @@ export interface ClientOptions {
 /** Runs one session to its end, or for two minutes. A non-zero exit is a result, not an error. */
 export function runClient(name: ClientName, place: Place, options: ClientOptions = {}) {
   const { argv, allowTools, env, files } = clients[name](place);
-  if (!existsSync(join(clientBin, argv[0]!))) throw new Error('Run "npm ci --prefix test/clients" first.');
-  if (Object.values(networkInterfaces()).some((addresses) => addresses?.some((address) => !address.internal)))
-    throw new Error('A client must not run with a network. Use "npm run test:clients".');
-  mkdirSync(join(place.home, "tmp"), { recursive: true });
   for (const [path, text] of Object.entries<string>(files)) {
     const file = join(place.home, path);
     mkdirSync(dirname(file), { recursive: true });
     if (name === "codex" || !existsSync(file)) writeFileSync(file, text);
   }
-  const [program, ...args] = [...(options.under ?? []), ...argv, ...(options.flags ?? allowTools)];
+  const command = [...(options.under ?? []), ...argv, ...(options.flags ?? allowTools)];
+  return runIsolated(command, place, { ...env, ...options.env });
+}
+
+/** Runs any command with the clients on its PATH, a scratch HOME, and no variable but `env` and the plainest few. */
+export function runIsolated([program, ...args]: string[], place: Omit<Place, "url">, env: object) {
+  if (!existsSync(clientBin)) throw new Error('Run "npm ci --prefix test/clients" first.');
+  if (Object.values(networkInterfaces()).some((addresses) => addresses?.some((address) => !address.internal)))
+    throw new Error('A client must not run with a network. Use "npm run test:clients".');
+  mkdirSync(join(place.home, "tmp"), { recursive: true });
   const child = spawn(program!, args, {
     cwd: place.project,
     stdio: ["ignore", "pipe", "pipe"],
@@ -101,7 +106,6 @@ export function runClient(name: ClientName, place: Place, options: ClientOptions
       SHELL: "/bin/bash",
       PATH: `${clientBin}:${dirname(process.execPath)}:/usr/bin:/bin:/usr/sbin`,
       ...env,
-      ...options.env,
     },
   });
   const output = { stdout: "", stderr: "" };

@@ -23,7 +23,7 @@ export function recordedModel(model: Model, name?: string): Model {
       const action = start(request);
       try {
         const response = await model.getResponse(request);
-        if (action) end(action, response);
+        if (action) end(action, response, response.responseId);
         return response;
       } catch (error) {
         action?.fail(error);
@@ -34,7 +34,7 @@ export function recordedModel(model: Model, name?: string): Model {
       const action = start(request);
       try {
         for await (const event of model.getStreamedResponse(request)) {
-          if (action && event.type === "response_done") end(action, event.response);
+          if (action && event.type === "response_done") end(action, event.response, event.response.id);
           yield event;
         }
       } catch (error) {
@@ -51,7 +51,7 @@ export function recordedModel(model: Model, name?: string): Model {
 
 type Reply = Pick<ModelResponse, "output"> & { readonly usage: { inputTokens: number; outputTokens: number } };
 
-function end(action: RecordedAction, { output, usage }: Reply): void {
+function end(action: RecordedAction, { output, usage }: Reply, callId: string | undefined): void {
   const calls = output.filter((item) => item.type === "function_call");
   // The SDK gives zeros where the vendor reported nothing.
   const { inputTokens, outputTokens } =
@@ -68,7 +68,7 @@ function end(action: RecordedAction, { output, usage }: Reply): void {
       output: item.output,
     });
   }
-  action.end({ output, llm: modelDetails({ inputTokens, outputTokens, calls }) });
+  action.end({ output, callId, llm: modelDetails({ inputTokens, outputTokens, calls }) });
 }
 
 /** The same object, with some methods replaced. The rest run on the original, whose private fields they need. */

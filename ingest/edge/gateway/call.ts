@@ -1,5 +1,6 @@
 // What the log will say of a request.
 import type { IncomingMessage } from "node:http";
+import { unescape as unescaped } from "node:querystring";
 import { sessionPseudonym } from "../../../ledger/digests.js";
 import type { Lease } from "../../../ledger/state/leases.js";
 import { redact } from "../../../ledger/vault/redact.js";
@@ -33,7 +34,8 @@ export interface Call extends ModelCall {
 
 export function callOf({ request, target, endpoint, lease, run, body }: Admitted, origin: string): Call {
   const { vendor, path } = target;
-  const model = endpoint?.path.exec(path)?.groups?.model ?? modelIn(body, lease.models !== undefined);
+  const inPath = endpoint?.path.exec(path)?.groups?.model;
+  const model = inPath ? unescaped(inPath) : modelIn(body, lease.models !== undefined);
   const isModelCall = endpoint !== undefined || model !== undefined;
   const secrets = [target.lease ?? "", ...target.logins, ...run.keys];
   const agentSession = vendor.sessionHeaders.map((name) => request.headers[name]).find(Boolean);

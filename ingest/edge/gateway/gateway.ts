@@ -15,7 +15,7 @@ import { type Relayed, refuse, relay } from "./relay.js";
 import { readBody } from "./request-body.js";
 import { Runs } from "./runs.js";
 import { type Target, targetOf, upstreamHeaders } from "./target.js";
-import { configuredUpstream, type Upstream } from "./upstreams.js";
+import { configuredUpstream, type Upstream, upstreamFor } from "./upstreams.js";
 import type { Pricer, Vendor } from "./vendor.js";
 
 export interface GatewayOptions {
@@ -97,15 +97,16 @@ export class Gateway {
     if (headers.upgrade?.toLowerCase() === "websocket")
       throw new LedgerError("websocket_unsupported", "the gateway cannot record a WebSocket. Use HTTP.");
     const run = await this.runs.of(lease.id);
-    const upstream = usable(run.upstreamOf(vendor), target);
+    const upstream = upstreamFor(vendor, usable(run.upstreamOf(vendor), target), path, headers);
     const sent = await readBody(request);
     const outgoing = {
       origin: upstream.origin,
-      path: vendor.upstreamPath(upstream.path, path + target.query),
+      path: vendor.upstreamPath(upstream.path, path + target.query, upstream.isExact),
       method,
       headers: upstreamHeaders(target, headers, upstream),
       body: sent.length > 0 ? sent : null,
     };
+    if (vendor.sign) outgoing.headers = vendor.sign(outgoing, upstream);
     const endpoint = vendor.endpoints.find((one) => one.method.test(method) && one.path.test(path));
     const send = (): Promise<Relayed> =>
       relay(this.#dispatcherFor(upstream.origin), outgoing, response, endpoint?.read);
@@ -122,11 +123,12 @@ export class Gateway {
     const { model, secrets } = call;
     const from = { agent: lease.agent, leaseId: lease.id };
     const requested = { role: "request", bytes: body, truncated: false, secrets } as const;
-    this.#recorder.open({ ...from, event: requestEvent(call), body: requested });
+    // A resumed conversation changes runs at this note, so it comes before the call.
     if (run.sessionId && run.sessionId !== call.sessionId && !run.clientSessions.has(call.sessionId)) {
       run.clientSessions.add(call.sessionId);
       this.#recorder.record([{ ...from, event: clientSessionEvent(call, run.sessionId) }]);
     }
+    this.#recorder.open({ ...from, event: requestEvent(call), body: requested });
 
     const { guard, price } = this.#options;
     try {
@@ -173,6 +175,10 @@ export class Gateway {
 /** A local model may need no key, but the vendor's own address always does. */
 function usable(upstream: Upstream, { vendor, logins }: Target): Upstream {
   if (upstream.key || logins.length > 0 || upstream.origin !== vendor.defaultUpstream) return upstream;
-  const remedy = `Set ${vendor.sources[0]?.key} where you run "ledger wrap" or "ledger up", or gateway.${vendor.name} in config.yaml`;
+  const variable = vendor.sources[0]?.key;
+  const first = variable
+    ? `Set ${variable} where you run "ledger wrap" or "ledger up", or`
+    : "Sign the client in, or set";
+  const remedy = `${first} gateway.${vendor.name} in config.yaml`;
   throw new LedgerError("vendor_key_missing", `the gateway has no key for /${vendor.name}. ${remedy}.`);
 }

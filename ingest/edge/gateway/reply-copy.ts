@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import { StringDecoder } from "node:string_decoder";
 import { createParser, type EventSourceParser } from "eventsource-parser";
 import { decoded, maxBodyBytes } from "./encoding.js";
+import { asServerSentEvents } from "./event-stream.js";
 import { emptyReply, type Reply, type ReplyReader } from "./vendor.js";
 
 export interface ReadReply extends Reply {
@@ -21,6 +22,7 @@ export class ReplyCopy {
   readonly #reply: Reply = emptyReply();
   readonly #read: ReplyReader | undefined;
   readonly #encoding: string | undefined;
+  readonly #isAmazons: boolean;
   #stream: { parser: EventSourceParser; text: StringDecoder } | undefined;
   readonly #kept: Buffer[] = [];
   #bytes = 0;
@@ -30,6 +32,7 @@ export class ReplyCopy {
   constructor(read: ReplyReader | undefined, headers: IncomingHttpHeaders) {
     this.#read = read;
     this.#encoding = headers["content-encoding"]?.toString();
+    this.#isAmazons = /^application\/vnd\.amazon\.eventstream/i.test(String(headers["content-type"]));
     if (/^text\/event-stream/i.test(String(headers["content-type"]))) this.#startStream();
   }
 
@@ -42,9 +45,11 @@ export class ReplyCopy {
   }
 
   end(): ReadReply {
-    const body = decoded(Buffer.concat(this.#kept), this.#encoding);
+    const sent = decoded(Buffer.concat(this.#kept), this.#encoding);
+    const body = sent && this.#isAmazons ? asServerSentEvents(sent) : sent;
     // Some servers do not say that they stream.
-    const isUndeclared = !this.#stream && /^(?:data|event):/.test(body?.toString("latin1", 0, 6) ?? "");
+    const isUndeclared =
+      !this.#stream && (this.#isAmazons || /^(?:data|event):/.test(body?.toString("latin1", 0, 6) ?? ""));
     if (isUndeclared) this.#startStream();
     if (this.#stream) {
       this.#feed(((this.#encoding || isUndeclared) && body) || Buffer.concat(this.#unread));

@@ -85,7 +85,7 @@ export class Runs {
     const choices = [...this.#configured.values(), ...Object.values(upstreams)];
     return {
       ...rest,
-      keys: [...new Set([...choices.flatMap((choice) => choice?.key ?? []), ...(outer?.keys ?? [])])],
+      keys: [...new Set([...choices.flatMap(secretsOf), ...(outer?.keys ?? [])])],
       clientSessions: new Set(),
       upstreamOf: (vendor) => {
         const usual = outer?.upstreamOf(vendor) ?? this.#configured.get(vendor) ?? {};
@@ -95,4 +95,8 @@ export class Runs {
       },
     };
   }
+}
+
+function secretsOf({ key, signingKey }: UpstreamChoice = {}): string[] {
+  return [key, signingKey?.secretAccessKey, signingKey?.sessionToken].flatMap((secret) => secret || []);
 }

@@ -26,14 +26,17 @@ const hopByHop = /^(?:connection|keep-alive|proxy-\w+|te|trailer|transfer-encodi
 const notForwarded = /^(?:host|content-length|expect|x-ledger-.*)$/;
 
 export function targetOf(vendors: readonly Vendor[], url: string, headers: IncomingHttpHeaders): Target {
-  const [, inPath, route, path = "", asked = ""] = /^(?:\/(evl_[\w-]+))?\/(\w+)(\/[^?]*)?(?:\?(.*))?$/.exec(url) ?? [];
+  const [, inPath, route, path = "", asked = ""] =
+    /^(?:\/(evl_[\w-]+))?\/([\w-]+)(\/[^?]*)?(?:\?(.*))?$/.exec(url) ?? [];
   const vendor = vendors.find(({ name }) => name === route);
   if (!vendor) {
     const routes = vendors.map(({ name }) => `/${name}`).join(", ");
     throw new LedgerError("not_found", `the gateway has no such route. Use one of ${routes}.`);
   }
+  // Bedrock names a model by an ARN, which has one escaped slash in it.
+  const checked = path.replace(/(?<=^\/(?:model|inference-profiles)\/arn[^/.]*?)%2f(?=\w)/i, "");
   // An upstream could read these as a way out of its configured path, or as another endpoint than we do.
-  if (/\/(?:\.|%2e){1,2}(?:[/;]|$)|\/\/|\\|#|%2f|%5c/i.test(path))
+  if (/\/(?:\.|%2e){1,2}(?:[/;]|$)|\/\/|\\|#|%2f|%5c/i.test(checked))
     throw new LedgerError("usage", 'the path has "..", "//" or an escaped slash in it. Send a plain path.');
 
   const parameters = asked === "" ? [] : asked.split("&");

@@ -1,8 +1,9 @@
 // Where each vendor's calls go, and with which key. A key goes only to the address that it came with.
+import type { IncomingHttpHeaders } from "node:http";
 import type { Config } from "../../../infra/config.js";
 import { isLease } from "../../../ledger/state/tokens.js";
 import { LedgerError } from "../../../proto/errors.js";
-import type { Vendor } from "./vendor.js";
+import type { SigningKey, Vendor } from "./vendor.js";
 
 /** An address, a key, or both. */
 export interface UpstreamChoice {
@@ -10,6 +11,9 @@ export interface UpstreamChoice {
   readonly key?: string | undefined;
   /** The key goes in `authorization`, whatever the vendor's habit. */
   readonly bearer?: boolean | undefined;
+  /** The address is a client's own base URL, so nothing is to be put between it and the endpoint. */
+  readonly isExact?: boolean | undefined;
+  readonly signingKey?: SigningKey | undefined;
 }
 
 export interface Upstream extends UpstreamChoice {
@@ -24,8 +28,13 @@ export function upstreamIn(env: NodeJS.ProcessEnv, vendor: Vendor, gatewayPort: 
   const source = vendor.sources.find(({ key }) => env[key]?.trim()) ?? vendor.sources.find(({ url }) => env[url]);
   const [key, url] = [source && env[source.key]?.trim(), source && env[source.url]?.trim()];
   if (key && isLease(key)) return {};
-  const isGateway = url && Number(/^\w+:\/\/(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)/.exec(url)?.[1]) === gatewayPort;
-  return { url: (!isGateway && url) || undefined, key: key || undefined, bearer: source?.bearer };
+  const own = notGateway(url, gatewayPort);
+  return { url: own, key: key || undefined, bearer: source?.bearer, isExact: own !== undefined };
+}
+
+export function notGateway(url: string | undefined, gatewayPort: number): string | undefined {
+  const port = /^\w+:\/\/(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)/.exec(url ?? "")?.[1];
+  return (Number(port) !== gatewayPort && url) || undefined;
 }
 
 /** The service's own choice: the configuration, else its environment. */
@@ -39,7 +48,9 @@ export function configuredUpstream(
   const found = upstreamIn(env, vendor, gatewayPort);
   if (key || keyVariable) return { url: upstream, key: key ?? (env[keyVariable ?? ""]?.trim() || undefined) };
   if (!upstream) return found;
-  return found.url && originOf(found.url) !== originOf(upstream) ? { url: upstream } : { ...found, url: upstream };
+  return found.url && originOf(found.url) !== originOf(upstream)
+    ? { url: upstream }
+    : { ...found, url: upstream, isExact: false };
 }
 
 /** A run's choice over the service's. */
@@ -52,7 +63,27 @@ export function resolveUpstream(vendor: Vendor, configured: UpstreamChoice, boun
     throw new LedgerError("usage", `${problem}. Write it like ${vendor.defaultUpstream}, with no login or query.`);
   }
   const { key, bearer } = bound.key || origin !== originOf(usual) ? bound : configured;
-  return { url, origin, path: new URL(url).pathname.replace(/\/+$/, ""), key, bearer };
+  const { isExact } = bound.url ? bound : configured;
+  return {
+    url,
+    origin,
+    path: new URL(url).pathname.replace(/\/+$/, ""),
+    key,
+    bearer,
+    isExact,
+    signingKey: bound.signingKey,
+  };
+}
+
+/** Unless the user named an address, a request goes to whichever of the vendor's own it is meant for. */
+export function upstreamFor(vendor: Vendor, upstream: Upstream, path: string, headers: IncomingHttpHeaders): Upstream {
+  const isVendors = upstream.url === vendor.defaultUpstream;
+  const url = isVendors ? vendor.addressFor?.(path, headers) : undefined;
+  if (!url) return upstream;
+  // A key serves every region of its cloud, and no other service of the vendor's.
+  const domainOf = (address: string): string => new URL(address).hostname.split(".").slice(-2).join(".");
+  const key = domainOf(url) === domainOf(upstream.url) ? upstream.key : undefined;
+  return resolveUpstream(vendor, {}, { ...upstream, url, key, isExact: true });
 }
 
 function originOf(url: string): string | undefined {

@@ -1,10 +1,11 @@
 // What the gateway needs to know of a vendor's API. adapters/vendors/ implements it.
+import type { IncomingHttpHeaders } from "node:http";
 import type { Event } from "../../../proto/event.js";
 
 export type Llm = NonNullable<Event["llm"]>;
 export type Tokens = Pick<Llm, "inputTokens" | "outputTokens" | "cacheReadTokens" | "cacheWriteTokens">;
 
-export type VendorName = "openai" | "anthropic" | "gemini";
+export type VendorName = "openai" | "anthropic" | "gemini" | "bedrock" | "vertex-claude" | "vertex-gemini";
 
 /** One step that the vendor bills. A call may have several, as when it compacts its input or consults another model. */
 export interface Billed extends Tokens {
@@ -52,6 +53,21 @@ export interface Endpoint {
   readonly read?: ReplyReader;
 }
 
+export interface SigningKey {
+  readonly accessKeyId: string;
+  readonly secretAccessKey: string;
+  readonly sessionToken?: string | undefined;
+}
+
+/** A request as it leaves for the upstream. */
+export interface Outgoing {
+  readonly origin: string;
+  readonly path: string;
+  readonly method: string;
+  readonly headers: IncomingHttpHeaders;
+  readonly body: Buffer | null;
+}
+
 export interface Vendor {
   /** Also its route. */
   readonly name: VendorName;
@@ -66,7 +82,11 @@ export interface Vendor {
   readonly codingAgent?: string;
   readonly endpoints: readonly Endpoint[];
   /** Joins the upstream's own path, which has no closing slash, and what the client asked for after the route. */
-  upstreamPath(base: string, asked: string): string;
+  upstreamPath(base: string, asked: string, isExact?: boolean): string;
+  /** Where the vendor has several addresses, the one for this request. It is asked only in place of `defaultUpstream`. */
+  addressFor?(path: string, headers: IncomingHttpHeaders): string | undefined;
+  /** The headers of a request that must be signed for its upstream. */
+  sign?(request: Outgoing, upstream: { readonly signingKey?: SigningKey | undefined }): IncomingHttpHeaders;
 }
 
 /** An estimate in US dollars, or nothing if the price or the usage is unknown. */

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -371,4 +372,24 @@ test("a call that is open when the gateway is killed is logged as unknown, and a
     { state: "completed", cause: null },
   ]);
   expect(await ledger.sql("FROM rejections")).toEqual([]);
+});
+
+test("under a cost budget, neither a cancelled stream nor a model with no price is free", async () => {
+  const own = new GatewayLedger();
+  onTestFinished(() => own.dispose());
+  await own.start(vendors);
+  await own.ok("policy", "init");
+  appendFileSync(join(own.home, "policy.yaml"), "budgets: [{ per: month, costUsd: 0.001 }]\n");
+  await own.ok("policy", "seal");
+  const [cancelling, unpriced] = [await own.lease("a", "gateway:llm"), await own.lease("b", "gateway:llm")];
+  const newModel = { ...apis.chat(false), body: { model: "too-new-for-any-list" } };
+  expect((await own.send(newModel, unpriced)).status).toBe(200);
+  expect(await own.lastCall(unpriced)).toMatchObject({ cost_usd: null });
+  vendors.send = (response, { pieces }) => response.writeHead(200, sse).write(pieces[0]);
+  await own.send({ ...apis.anthropic(true), onData: (_, hangUp) => hangUp() }, cancelling);
+  await expect.poll(() => own.sql("FROM llm_calls WHERE cause = 'client_closed'"), { timeout: 20_000 }).toHaveLength(1);
+
+  for (const token of [cancelling, unpriced])
+    expect(`${(await own.send(newModel, token)).bytes}`).toContain("budget_exhausted");
+  expect(await own.ok("policy", "show")).toContain("an estimate for 1 call with no known price");
 });

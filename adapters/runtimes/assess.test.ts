@@ -34,6 +34,11 @@ test.for<[string, string | undefined, Partial<Facts>]>([
   expect(assess({ ...sound, ...change }).verification).toEqual({ status, reasons: reason ? [reason] : [] });
 });
 
+test("a receipt says how a client can act without its hook", () => {
+  const { knownLoss } = assess({ ...sound, adapter: adapter("codex-cli") });
+  expect(knownLoss).toContainEqual({ code: "hook_bypass", detail: expect.stringContaining("write_stdin") });
+});
+
 test("an event is effective only while its condition holds, and is otherwise a known loss", () => {
   expect(eventsOf({})).toHaveLength(8);
   expect(eventsOf(selection("altered"))).not.toContain("llm_request");

@@ -3,6 +3,7 @@ import type { CapabilityReceipt, Remark } from "../../ledger/capabilities/receip
 import { type Verdict, worst } from "../../ledger/lifecycle/verdict.js";
 import type { Entry } from "../../proto/entry.js";
 import { isoTime } from "../../proto/time.js";
+import { hookProviders } from "../hooks/providers.js";
 import { type Adapter, type Condition, conditions } from "./declaration.js";
 
 export interface Facts extends Pick<CapabilityReceipt, "probe" | "selection" | "hook"> {
@@ -53,9 +54,18 @@ export function assess(facts: Facts): Pick<CapabilityReceipt, "effective" | "kno
       })),
       ...lossOfSetup(facts),
       ...Object.entries(adapter.blindSpots).map(([code, detail]) => ({ code, detail })),
+      ...bypassesOf(adapter),
     ],
     verification: { status: worst(broken.map(([, [verdict]]) => verdict)), reasons: broken.map(([reason]) => reason) },
   };
+}
+
+/** How its client can act without its hook, where the adapter's blind spots do not already say so. */
+function bypassesOf({ hook, blindSpots }: Adapter): Remark[] {
+  const bypasses = hook ? hookProviders[hook].bypasses : [];
+  return bypasses
+    .filter((detail) => !Object.values(blindSpots).includes(detail))
+    .map((detail) => ({ code: "hook_bypass", detail }));
 }
 
 function isMet(condition: Condition, name: string, facts: Facts): boolean {

@@ -69,7 +69,7 @@ export const programs: readonly Declaration[] = [
     events: hookedTools,
     controls: { allow: "control_hook", deny: "control_hook", steer: "control_hook" },
     blindSpots: {
-      ...hookBlindSpots,
+      ...base.blindSpots,
       needs_wrapper: 'It ignores the base URL variables, so only "ledger wrap" and "ledger adapters run" can route it.',
       other_providers: "With --oss, --remote or its Bedrock provider, its model calls are not routed.",
     },

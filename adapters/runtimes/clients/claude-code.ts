@@ -1,6 +1,5 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { parse } from "jsonc-parser";
 import { listIfPresent } from "../../../infra/files.js";
 import type { Layer } from "../../hooks/provider.js";
 import { readLayer } from "../../hooks/settings.js";
@@ -34,23 +33,23 @@ export function claudeCodeSetup(situation: Situation): ClientSetup {
 /** Its settings, the weakest first. */
 function layersOf({ shell, command, folder }: Situation): Layer[] {
   const user = shell.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
+  const own = [
+    join(user, "settings.json"),
+    join(folder, ".claude/settings.json"),
+    join(folder, ".claude/settings.local.json"),
+  ];
   const dropIns = join(managedFolder, "managed-settings.d");
+  const managed = [
+    join(managedFolder, "managed-settings.json"),
+    ...listIfPresent(dropIns)
+      .sort()
+      .map((name) => join(dropIns, name)),
+  ];
   return [
-    ...[
-      join(user, "settings.json"),
-      join(folder, ".claude/settings.json"),
-      join(folder, ".claude/settings.local.json"),
-    ].map(readLayer),
+    ...own.map((path) => readLayer(path)),
     ...optionValues(command, "--settings").map((given) =>
-      given.trim().startsWith("{")
-        ? { path: "--settings", values: objectIn(parse(given)) }
-        : readLayer(resolve(folder, given)),
+      given.trim().startsWith("{") ? readLayer("--settings", given) : readLayer(resolve(folder, given)),
     ),
-    ...[
-      join(managedFolder, "managed-settings.json"),
-      ...listIfPresent(dropIns)
-        .sort()
-        .map((name) => join(dropIns, name)),
-    ].map(readLayer),
+    ...managed.map((path) => readLayer(path)),
   ];
 }

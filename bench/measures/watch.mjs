@@ -8,18 +8,19 @@ export async function measure(bench) {
   await ledger.run("down");
   await ledger.run("sql", "SELECT 1");
   await ledger.up("--only", "ingest,ledger,projectors");
-  const link = await ledger.run("watch");
+  const link = await ledger.run("watch", "--with-details");
 
   return withPage(async (page) => {
     const press = (/** @type {string} */ key) => () => page.keyboard.press(key);
     const search = () => page.fill("[type=search]", actionId(7));
     /** @type {[name: string, act: () => Promise<unknown>, ready: string][]} */
     const steps = [
-      ["Watch opens on a million actions", () => page.goto(link), ".actions li"],
+      ["Watch opens on the sessions of a million actions", () => page.goto(link), ".sessions li"],
+      ["It proves and tells a session of 100", () => page.click(".sessions a"), ".steps li"],
+      ["Actions", press("2"), ".actions li"],
       ["It proves an action", press("j"), ".timeline"],
       ["It finds one of the oldest by its id", search, ".actions li:only-child"],
-      ["Sessions", () => page.click("text=Sessions"), ".sessions li"],
-      ["Activity", press("3"), "main:has(.chart) [aria-label=Tools] td"],
+      ["Activity", () => page.click("text=Activity"), "main:has(.chart) [aria-label=Tools] td"],
       ["Health", press("4"), "main:has([aria-label=Hooks]):not(:has-text('Loading…'))"],
     ];
     const rows = [];

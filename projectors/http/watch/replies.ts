@@ -32,7 +32,7 @@ export interface SessionIndexes {
   readonly indexes: readonly number[];
 }
 
-export const entriesAtOnce = 400;
+export const entriesAtOnce = 200;
 
 export interface ProvedEntries {
   readonly header: HeaderLine;

@@ -1,25 +1,17 @@
 import type { FastifyPluginAsync } from "fastify";
-import { selectSession } from "../../../ledger/bundle/session-selection.js";
 import { entryLine, headerLine } from "../../../ledger/bundle/write.js";
 import { detailsPartOf, isDetailRole } from "../../../ledger/details/format.js";
 import { type Evidence, openEvidence } from "../../../ledger/evidence.js";
 import { type Lease, permit } from "../../../ledger/state/leases.js";
 import type { Content } from "../../../ledger/vault/digest.js";
 import { openVaultReader } from "../../../ledger/vault/reader.js";
-import { resolveSession } from "../../../ledger/verify/session.js";
 import type { Entry } from "../../../proto/entry.js";
 import { LedgerError } from "../../../proto/errors.js";
 import type { ReadHost } from "../host.js";
 import { heartbeats } from "./heartbeat.js";
 import { readPage } from "./pages.js";
-import {
-  entriesAtOnce,
-  type ProvedAction,
-  type ProvedEntries,
-  type SessionIndexes,
-  scopeToRead,
-  type VaultReply,
-} from "./replies.js";
+import { entriesAtOnce, type ProvedAction, type ProvedEntries, scopeToRead, type VaultReply } from "./replies.js";
+import { sessionSelector } from "./selector.js";
 
 const maxNotes = 200;
 /** Far more than a hook writes, though any producer may give a part this role. */
@@ -59,11 +51,8 @@ export const watchRoutes: FastifyPluginAsync<ReadHost> = async (server, { home, 
     return { header: headerLine(evidence), entries, notesLeftOut: leftOut.size };
   });
 
-  server.get<{ Params: { id: string } }>("/watch/sessions/:id", ({ params }): SessionIndexes => {
-    const evidence = openEvidence(home);
-    const sessionId = resolveSession(evidence, params.id);
-    return { sessionId, indexes: selectSession(evidence, sessionId) };
-  });
+  const select = sessionSelector(home);
+  server.get<{ Params: { id: string } }>("/watch/sessions/:id", ({ params }) => select(params.id));
 
   server.get<{ Querystring: { at?: unknown } }>("/watch/entries", async (request): Promise<ProvedEntries> => {
     const evidence = openEvidence(home);

@@ -3,10 +3,10 @@ import { statSync } from "node:fs";
 import { SingleBar } from "cli-progress";
 import { loadConfig } from "../infra/config.js";
 import type { Home } from "../infra/home.js";
-import { localTransport, type Transport } from "../ingest/edge/delivery/transport.js";
+import { localTransport, type SendFrame } from "../ingest/edge/delivery/socket.js";
 import type { ImportFormat } from "../ingest/import/format.js";
 import { type ImportSummary, runImport } from "../ingest/import/run.js";
-import { loadKeyring } from "../ledger/keys/keyring.js";
+import { identityOf } from "../ledger/identity.js";
 import { openVault } from "../ledger/vault/writer.js";
 import { usage } from "./invocation.js";
 
@@ -19,7 +19,7 @@ export interface ImportJob {
 
 /** The services must be up. */
 export async function importPath(home: Home, { format, path, agent, keepsDetails }: ImportJob): Promise<ImportSummary> {
-  const keyring = loadKeyring(home);
+  const identity = identityOf(home);
   const vault = keepsDetails ? openVault(home, loadConfig(home).vault) : undefined;
   if (keepsDetails && !vault)
     throw usage(
@@ -37,12 +37,12 @@ export async function importPath(home: Home, { format, path, agent, keepsDetails
     home,
     agent,
     vault,
-    origin: keyring.origin,
-    digestKey: keyring.digestKey(agent),
+    origin: identity.origin,
+    digestKey: identity.digestKey(agent),
     onProgress: (bytes) => bar.update(bytes),
   });
   const send = localTransport(home);
-  const transport: Transport = async (submission) => {
+  const transport: SendFrame = async (submission) => {
     await vault?.sync();
     return send(submission);
   };

@@ -58,6 +58,8 @@ const schema = z.strictObject({
     detailsDays: z.number().positive().default(90),
     maxMegabytes: z.int().min(1).max(256).default(128),
   }),
+  /** A joined machine that has not been heard for this long is silent. */
+  team: section({ silentSeconds: z.number().min(3).default(60) }),
   sql: section({
     timeoutSeconds: z.number().positive().default(30),
     memoryMegabytes: z.int().min(128).default(1024),

@@ -73,6 +73,10 @@ function layout(root: string) {
     copyMarker: at("copy"),
     /** In a home that has no log, the ledger that its events go to. */
     link: at("link.json"),
+    /** What such a home keeps of that ledger: its checked records, its newest checkpoint, and open sessions. */
+    edge: at("edge"),
+    /** On a team's server, its address and its certificate. */
+    team: at("team"),
     keys: at("keys"),
     log: at("log"),
     journal: at("journal"),

@@ -1,4 +1,4 @@
-import Fastify, { type FastifyInstance, type FastifyRequest } from "fastify";
+import Fastify, { type FastifyInstance, type FastifyRequest, type FastifyServerFactory } from "fastify";
 import { hasCode, LedgerError } from "../proto/errors.js";
 import { limits } from "../proto/limits.js";
 import { report } from "./report.js";
@@ -26,8 +26,9 @@ declare module "fastify" {
 }
 
 /** A server whose handlers get their bodies as bytes, and whose errors are `{ ok, code, message }`. */
-export function createHttpServer(): FastifyInstance {
+export function createHttpServer(serverFactory?: FastifyServerFactory): FastifyInstance {
   const server = Fastify({
+    serverFactory,
     bodyLimit: limits.frameBytes,
     forceCloseConnections: true,
     routerOptions: { maxParamLength: 512 },

@@ -39,12 +39,12 @@ export class Supervised {
     this.#child?.kill(signal);
   }
 
-  async stop(): Promise<void> {
+  async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
     this.#wanted.abort();
     const child = this.#child;
     if (!child) return;
     const impatience = setTimeout(() => child.kill("SIGKILL"), 15_000);
-    child.kill("SIGTERM");
+    child.kill(signal);
     await once(child, "exit");
     clearTimeout(impatience);
   }

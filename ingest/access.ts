@@ -1,17 +1,20 @@
 import { Recent } from "../infra/recent.js";
 import { type Lease, type Leases, leaseOfToken, type Need, permit } from "../ledger/state/leases.js";
+import type { Live } from "../ledger/state/ledger-state.js";
 import { LedgerError } from "../proto/errors.js";
 import { RateWindow } from "./rate.js";
-import type { Live } from "./server/live-records.js";
 
 /** Decides who may use a route, and how often. */
 export class Access {
   readonly leases: Live<Leases>;
+  readonly #machine: string | undefined;
   readonly #rates = new Recent<string, RateWindow>(10_000);
   /** Requests without a valid lease are counted and never logged, since anyone can send them. */
   unauthenticated = 0;
 
-  constructor(leases: Live<Leases>) {
+  /** `machine` is the joined machine that this runs on, if it is one. */
+  constructor(leases: Live<Leases>, machine?: string) {
+    this.#machine = machine;
     this.leases = leases;
   }
 
@@ -23,7 +26,7 @@ export class Access {
           "lease_missing",
           'this needs "authorization: Bearer <lease>". Get one with "ledger lease issue".',
         );
-      return permit(leaseOfToken(await this.leases.current(), token), need, Date.now());
+      return permit(leaseOfToken(await this.leases.current(), token, this.#machine), need, Date.now());
     } catch (error) {
       if (error instanceof LedgerError && error.status === 401) this.unauthenticated += 1;
       throw error;

@@ -1,3 +1,4 @@
+import type { FastifyReply, FastifyRequest } from "fastify";
 import { LedgerError } from "../proto/errors.js";
 
 /** A bound on how much work is in hand at once. What does not fit is refused at once, rather than queued. */
@@ -19,4 +20,13 @@ export class Allowance {
       this.#used -= amount;
     };
   }
+}
+
+/** Takes a share for a request's body until its reply is over. */
+export function holdBody(bodies: Allowance, request: FastifyRequest, reply: FastifyReply): void {
+  // A body of unknown length is guessed at, since its route's limit is far above the usual.
+  const { bodyLimit } = request.routeOptions;
+  const bytes =
+    request.method === "POST" ? Math.min(Number(request.headers["content-length"] ?? bodyLimit / 16), bodyLimit) : 0;
+  if (bytes > 0 && !reply.raw.destroyed) reply.raw.once("close", bodies.take(bytes));
 }

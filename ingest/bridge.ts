@@ -5,7 +5,7 @@ import { LedgerError } from "../proto/errors.js";
 import { refused } from "../proto/receipt.js";
 import { type Access, bearerToken } from "./access.js";
 import type { Candidate } from "./admission.js";
-import { Allowance } from "./allowance.js";
+import { Allowance, holdBody } from "./allowance.js";
 import { describeRoutes } from "./routes/openapi.js";
 import { requireOwnSite, type Site } from "./sites.js";
 
@@ -29,11 +29,7 @@ export function createBridge(access: Access, site: Site): FastifyInstance {
     // A route that takes events spends the rate one event at a time instead.
     const { refusal } = access.spend(lease, scope === "evidence:read" ? 1 : 0);
     if (refusal) throw refusal;
-    // A body of unknown length is guessed at, since its route's limit is far above the usual.
-    const { bodyLimit } = request.routeOptions;
-    const bytes =
-      request.method === "POST" ? Math.min(Number(request.headers["content-length"] ?? bodyLimit / 16), bodyLimit) : 0;
-    if (bytes > 0 && !reply.raw.destroyed) reply.raw.once("close", bodies.take(bytes));
+    holdBody(bodies, request, reply);
   });
   bridge.get("/healthz", { config: { scope: "none", summary: "Says that the bridge is up." } }, () => ({ ok: true }));
   return bridge;

@@ -44,6 +44,11 @@ export function sessionPseudonym(origin: string, id: string): string {
   return sessionPseudonymWith((text) => hash("sha256", text), origin, id);
 }
 
+/** What a joined machine's session pseudonyms derive from, so that two machines can use the same raw id. */
+export function machineOrigin(origin: string, machine: string): string {
+  return `${origin}/${machine}`;
+}
+
 /** An id that is the same whenever its parts are, such as an action id from a session and a call id. */
 export function derivedId(prefix: string, ...parts: readonly (string | number)[]): string {
   return `${prefix}_${hash("sha256", JSON.stringify(parts)).slice(0, 32)}`;

@@ -92,6 +92,7 @@ export async function serveTables(
         "this query reads details, which needs the scope details:read. Ask for a lease that has it.",
       );
     const vault = readDetails && (await loadDetails().catch((error: unknown) => Promise.reject(explained(error))));
+    if (readDetails && /machines/i.test(query.sql)) await details.refreshMachines();
     const searchPath = reach === "none" ? undefined : details.searchPath;
     while (running >= queriesAtOnce) await waitFor(() => running < queriesAtOnce, 1000, 5);
     if (cancel.aborted) throw cancelled();

@@ -1,5 +1,5 @@
 import { LedgerError } from "./errors.js";
-import { decodeEvent, type Event, type Kind, type Phase } from "./event.js";
+import { decodeEvent, type Event, type Kind, nowMicros, type Phase } from "./event.js";
 import { numberOf } from "./fields.js";
 import { evidence } from "./generated/wire.js";
 
@@ -84,6 +84,15 @@ export function encodeAttestation(attestation: Attestation, recordedAtMicros: nu
     machine: attestation.machine ?? "",
     person: attestation.person ?? "",
   }).finish();
+}
+
+/** An event as the entry that it is expected to become. It has no index yet. */
+export function draftEntry(event: Uint8Array, attestation: Attestation): Entry {
+  const [start, rest] = [evidence.v1.Entry.encode({ event }).finish(), encodeAttestation(attestation, nowMicros())];
+  const bytes = new Uint8Array(start.length + rest.length);
+  bytes.set(start);
+  bytes.set(rest, start.length);
+  return decodeEntry(bytes, -1);
 }
 
 /** When an entry's event happened: the producer's time, else the ledger's. */

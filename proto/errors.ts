@@ -107,6 +107,7 @@ const statuses = {
   feed_invalid: 503,
   history_conflict: 503,
   policy_stale: 403,
+  approval_offline: 403,
 
   // Clusters and backups
   not_standby: 409,

@@ -76,3 +76,12 @@ function repeatedKey(text: string): string {
   }
   return "";
 }
+
+/** What a file or a body holds, for a schema to check. It is nothing unless that is JSON. */
+export function parsedJson(bytes: Uint8Array | string | undefined): unknown {
+  try {
+    return JSON.parse(typeof bytes === "string" ? bytes : new TextDecoder().decode(bytes));
+  } catch {
+    return undefined;
+  }
+}

@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { locateHome } from "../infra/home.js";
 import { Publisher } from "../ingest/edge/delivery/publisher.js";
-import { localTransport } from "../ingest/edge/delivery/transport.js";
+import { localTransport } from "../ingest/edge/delivery/socket.js";
 import { openEvidence } from "../ledger/evidence.js";
 import { ledgerAttestation, recordEvent } from "../ledger/state/record.js";
 import { bashCall, HookedProject } from "./support/hooks.js";

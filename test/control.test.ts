@@ -114,18 +114,20 @@ test("steer returns its correction and rewrites nothing, and Gemini is denied wh
   expect(await lastDecision()).toMatchObject({ ruling: "deny", reasons: ["ask_unsupported", "class:deploy"] });
 });
 
-test("an edited or broken policy denies, and other line ends are no edit", async () => {
+test("the sealed policy stays in force over an edited or broken file, and other line ends are no edit", async () => {
   writeFileSync(policyFile, `\ufeff${defaultPolicy.replaceAll("\n", "\r\n")}`);
-  expect((await ask("ls")).told).toBe("nothing");
+  expect(await ledger.ok("status")).not.toContain("differs");
   writeFileSync(policyFile, defaultPolicy.replace("write_high: deny", "write_high: allow"));
-  expect((await ask("ls")).why).toContain("policy_unsealed");
+  expect([(await ask("ls")).told, (await ask("rm -rf src")).told]).toEqual(["nothing", "deny"]);
+  expect(await ledger.ok("status")).toContain("differs");
   expect(await ledger.json("policy", "explain", "--", "rm", "-rf", "my src")).toMatchObject({
     ruling: "allow",
     inForce: false,
   });
 
   writeFileSync(policyFile, "version: 1\nclasses:\n  deploy: perhaps\n");
-  expect((await ask("ls")).why).toMatch(/policy_invalid.*line 3/);
+  expect((await ask("ls")).told).toBe("nothing");
+  expect(await ledger.ok("status")).toMatch(/differs.*line 3/);
   expect(await ledger.run(["policy", "seal"])).toMatchObject({ code: 1, stderr: expect.stringContaining("line 3") });
   const shown = await ledger.run(["policy", "show"]);
   expect(shown.code).toBe(1);

@@ -14,10 +14,12 @@ import {
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { obtainBroker } from "../cli/services/broker.js";
-import { submitLinked } from "../ingest/linked/link.js";
+import { callBridge } from "../ingest/edge/delivery/http.js";
 import { issueLease, revokeLease } from "../ledger/state/leases.js";
 import { ledgerAttestation, recordEvent } from "../ledger/state/record.js";
 import { encodeEvent } from "../proto/event.js";
+import { encodeSubmission } from "../proto/frame.js";
+import { decodeReceipt } from "../proto/receipt.js";
 import { run } from "./support/ledger.js";
 import { findProgram, root } from "./support/outside.js";
 
@@ -136,7 +138,10 @@ describe.skipIf(!canSwitchUser)("two users (needs root and setpriv)", () => {
   });
 
   test("the link's lease speaks for that agent alone, and logs no other record", async () => {
-    const link = { url, lease, agent: "", origin: "", digestKey: "" };
+    // This is the route that a linked home of the first release sends to.
+    const link = { url, lease };
+    const submitLinked = async (to: typeof link, frame: any) =>
+      decodeReceipt(await callBridge(to, "/api/v1/linked/submissions", encodeSubmission(frame)));
     const other = await json("keeper", "lease", "issue", "--agent", "other", "--scopes", "hook:observe");
     const reader = issueLease(
       { agent: "other", scopes: ["evidence:read"], expiresAt: Date.now() + 60_000 },

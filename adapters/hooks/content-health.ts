@@ -1,6 +1,6 @@
 import { loadConfig } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
-import type { Evidence } from "../../ledger/evidence.js";
+import { openEvidence } from "../../ledger/evidence.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader } from "../../ledger/vault/reader.js";
 import type { Entry } from "../../proto/entry.js";
@@ -9,11 +9,12 @@ import type { Problem } from "./health.js";
 const entriesChecked = 20;
 
 /** Reads back the newest content of a hook that keeps it. Content that was erased on purpose is no problem. */
-export async function contentProblems(home: Home, evidence: Evidence, known: readonly Entry[]): Promise<Problem[]> {
+export async function contentProblems(home: Home, known: readonly Entry[]): Promise<Problem[]> {
   if (!loadConfig(home).vault.capture) {
     const remedy = 'Set it to true, or run "ledger hooks install --content none".';
     return [{ reason: "content_missing", detail: `vault.capture is false in ${home.config}`, remedy }];
   }
+  const evidence = openEvidence(home);
   const keepsContent = ({ event, leaseId }: Entry): boolean =>
     leaseId === known[0]?.leaseId &&
     (event.content !== undefined ||

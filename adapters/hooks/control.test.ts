@@ -10,27 +10,26 @@ const install: any = { agent: "a", provider: "claude-code", scope: "user", lease
 
 /** A service whose gate gives these rulings in turn, over a log in memory. */
 function gated(...rulings: string[]) {
-  const seen = { frames: [] as any[][], calls: [] as any[], settled: [] as boolean[], isDown: false };
+  const seen = { frames: [] as any[][], calls: [] as any[], isDown: false };
   const host: any = {
     origin: "test",
     digestKey: () => digestKey,
     recall: () => seen.frames.flat(),
-    async submit(from: object, events: any[]) {
+    onLogged() {},
+    async keep(from: object, events: any[]) {
       await new Promise(setImmediate);
       if (seen.isDown) throw new LedgerError("ledger_unavailable", "no receipt");
       seen.frames.push(events.map(({ bytes, sourceDigest }) => ({ ...from, event: decodeEvent(bytes), sourceDigest })));
-      return { results: events.map((_, index) => ({ status: 201, index })) };
+      return events.map((_, index) => ({ status: 201, index }));
     },
     gate: {
       async decide(call: object) {
         const ruling = rulings[seen.calls.push(call) - 1];
-        const settle = (logged: boolean) => seen.settled.push(logged);
         return {
           ruling,
           decision: { ruling, reasons: ["rule"] },
           message: "Do it another way.",
           nativeAllow: false,
-          settle,
         };
       },
     },
@@ -61,7 +60,7 @@ test("a steer's request, decision and denial are one frame, logged before the re
     permissionDecision: "deny",
     permissionDecisionReason: "Do it another way.",
   });
-  expect([phases(), seen.settled]).toEqual([[["requested", "decided", "denied"]], [true]]);
+  expect(phases()).toEqual([["requested", "decided", "denied"]]);
   expect(seen.frames[0]?.[1].event.decision.replyDigest).toBe(digestReply(digestKey, reply));
   expect(seen.calls).toMatchObject([{ shell: "rm x", cwd: "/work/sub", projectRoot: "/work" }]);
 });
@@ -78,12 +77,12 @@ test("the retry of a denied call is a new action with a new decision, and a repe
   expect(new Set(seen.calls.map(({ actionId }) => actionId)).size).toBe(2);
 });
 
-test("an allow with no receipt is never sent, and the gate gets back what it held", async () => {
+test("an allow with no receipt is never sent", async () => {
   const { ask, seen } = gated("allow", "allow");
   seen.isDown = true;
   await expect(ask()).rejects.toMatchObject({ code: "ledger_unavailable" });
   seen.isDown = false;
-  expect([await ask(), seen.settled]).toEqual(["", [false, true]]);
+  expect(await ask()).toBe("");
 });
 
 test.for([

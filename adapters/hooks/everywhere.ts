@@ -1,9 +1,11 @@
 // Finds every place in which a home's hooks are installed, so that they can all be taken out.
+
 import { existsSync } from "node:fs";
 import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { hookFiles, hooksFolder } from "../../ingest/edge/hooks/files.js";
-import { type Metadata, readMetadata, rootIn } from "./metadata.js";
+import { type Metadata, readMetadata } from "./metadata.js";
+import { placeIn } from "./place.js";
 import { hookProviders } from "./providers.js";
 import { projectSite, type Site, userSite } from "./site.js";
 
@@ -16,7 +18,12 @@ export interface Installs {
 /** `here` is tried for each hook too. */
 export function findInstalls(home: Home, here: string): Installs {
   const all = listIfPresent(hooksFolder(home)).flatMap((id) => readMetadata(hookFiles(home, id).metadata) ?? []);
-  const roots = new Set([here, ...all.flatMap((metadata) => rootIn(metadata) ?? []).filter(existsSync)]);
+  const roots = new Set([
+    here,
+    ...all
+      .flatMap((metadata) => (metadata.terms.scope === "project" && placeIn(metadata)?.root) || [])
+      .filter(existsSync),
+  ]);
   const tried = Object.values(hookProviders).flatMap((provider) => [
     userSite(home, provider, here),
     ...[...roots].map((root) => projectSite(home, provider, root)),

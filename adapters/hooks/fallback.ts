@@ -14,7 +14,7 @@ import { sealTranscript, spoolSighting } from "../../ingest/edge/hooks/spooled.j
 import { LedgerError } from "../../proto/errors.js";
 import { readMetadata, readToken } from "./metadata.js";
 import { hookProviders } from "./providers.js";
-import { startLedger } from "./start-ledger.js";
+import { awaitLedger, startLedger } from "./start-ledger.js";
 
 const [mode, delivery = "", senderStatus = "", httpStatus = "", startedIn = "", run = ""] = process.argv.slice(2);
 const folder = dirname(fileURLToPath(import.meta.url));
@@ -45,7 +45,9 @@ await startLedger(home, metadata.start);
 
 /** Only the ledger can allow a call. It is asked here unless the sender has said why that failed. */
 async function askLedger(): Promise<{ reply?: string; fault?: Fault }> {
-  if (senderStatus === "7") return { fault: "ledger_down" };
+  // After a reboot the call waits for the services. The handler gives this process 25 seconds in all.
+  const isStarting = senderStatus === "7" || senderStatus === "127";
+  if (isStarting && !(metadata && (await awaitLedger(home, metadata.start, 18_000)))) return { fault: "ledger_down" };
   if (senderStatus === "28") return { fault: "ledger_timeout" };
   if (senderStatus === "0") return { fault: faultOfStatus(Number(httpStatus)) };
   const headers = {

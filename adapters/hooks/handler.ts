@@ -67,7 +67,7 @@ unset payload answer
 payload=$(cat)
 
 # Seconds: how long the ledger may take, then the fallback after a slow ledger, or after one that is down.
-if [ "$mode" = control ]; then set -- 5 8 12; else set -- 1 0.6 1.5; fi
+if [ "$mode" = control ]; then set -- 5 8 25; else set -- 1 0.6 1.5; fi
 
 # A socket's path may be only about 100 bytes, so it is given from its own folder.
 socket=${basename(home.ingestSocket)}

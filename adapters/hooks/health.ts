@@ -1,5 +1,6 @@
 // Compares a folder's hook with what the log says was installed. It reads files only, so the ledger may be down.
-import { statSync } from "node:fs";
+
+import { existsSync, statSync } from "node:fs";
 import { readIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
@@ -21,6 +22,7 @@ import { readToken } from "./metadata.js";
 import { hookProviders } from "./providers.js";
 import { hasUnreadBom, readLayer } from "./settings.js";
 import { effectiveSite, type Site } from "./site.js";
+import { startProblem } from "./start-ledger.js";
 
 export interface Problem {
   readonly reason: string;
@@ -60,7 +62,7 @@ export async function healthOf(home: Home, site: Site): Promise<HookHealth> {
   let newest: Entry | undefined;
   const problems: Problem[] = [];
   try {
-    const logged = site.id === undefined ? undefined : await readLoggedHooks(home);
+    const logged = site.id === undefined ? undefined : readLoggedHooks(home);
     install = logged?.current(site.id ?? "");
     if (logged) problems.push(...clientProblems(site));
     if (logged)
@@ -69,13 +71,16 @@ export async function healthOf(home: Home, site: Site): Promise<HookHealth> {
       );
     const known = install && logged ? await knownEntries(home, install, logged) : [];
     newest = known[0];
-    if (install && install.content !== "none" && logged?.evidence)
-      problems.push(...(await (await import("./content-health.js")).contentProblems(home, logged.evidence, known)));
+    if (install && install.content !== "none" && !existsSync(home.link))
+      problems.push(...(await (await import("./content-health.js")).contentProblems(home, known)));
   } catch (error) {
     const remedy = 'Run "ledger verify --all".';
     problems.push(...failedReport(error).findings.map(({ reason, detail }) => ({ reason, detail, remedy })));
   }
-  const intact = newest ? "observed" : site.id ? "awaiting_first_event" : "not_installed";
+  // A joined machine that is offline cannot fetch its newest entry, but its records say whether there was one.
+  const hasRecorded =
+    newest ?? install?.health.some(({ eventIndex }) => existsSync(home.link) && eventIndex !== undefined);
+  const intact = hasRecorded ? "observed" : site.id ? "awaiting_first_event" : "not_installed";
   return {
     provider: site.provider.id,
     state: problems.length > 0 ? "fail_closed" : intact,
@@ -93,22 +98,22 @@ export async function healthOf(home: Home, site: Site): Promise<HookHealth> {
 }
 
 /** What keeps the client from running the hook at all. */
-export function clientProblems({ provider, settings, root, id }: Site): Problem[] {
+export function clientProblems({ provider, settings, root, id }: Site, env = process.env): Problem[] {
   const ignored = `${settings.flaw}, so ${provider.title} loads no hook from it`;
   return [
     ...(settings.flaw ? [{ reason: "settings_ignored", detail: ignored, remedy: "Mend the file." }] : []),
     ...provider
-      .offSwitches({ root, id, env: process.env, layer: readLayer })
+      .offSwitches({ root, id, env, layer: readLayer })
       .map((detail) => ({ reason: "hooks_disabled", detail, remedy: "Change that setting." })),
   ];
 }
 
 /** What installing again mends. */
-function installProblems(
+export function installProblems(
   home: Home,
   site: Site,
   install: HookInstall | undefined,
-  logged: LoggedHooks,
+  logged: Pick<LoggedHooks, "leases" | "machine">,
 ): [reason: string, detail: string][] {
   if (!install)
     return [["install_unknown", `the log has no current install for the handlers in ${site.settings.path}`]];
@@ -116,8 +121,9 @@ function installProblems(
   const isIntact = (name: "script" | "fallback"): boolean =>
     plainDigest(readIfPresent(files[name]) ?? "") === install.digests[name];
   const isSigned = (terms: HookTerms): boolean => canonicalJson({ ...install, ...terms }) === canonicalJson(install);
-  const lease = leaseOfToken(logged.leases, readToken(files.lease) ?? "");
+  const lease = leaseOfToken(logged.leases, readToken(files.lease) ?? "", logged.machine);
   const state = lease?.id === install.leaseId ? leaseState(lease, Date.now()) : undefined;
+  const unstartable = startProblem(home, install.id);
   const checks: [broken: unknown, reason: string, detail: string][] = [
     [
       site.settings.isEditable && digestHandlers(site) !== install.digests.handlers,
@@ -132,6 +138,7 @@ function installProblems(
     [!isIntact("script"), "handler_tampered", `${files.script} is missing or changed`],
     [!isIntact("fallback"), "handler_tampered", `${files.fallback} is missing or changed`],
     [!site.metadata || !isSigned(site.metadata.terms), "metadata_malformed", `${files.metadata} is missing or changed`],
+    [unstartable, "start_broken", unstartable ?? ""],
     [!state, "lease_invalid", `${files.lease} does not hold this hook's lease`],
     [state && statSync(files.lease).mode & 0o077, "lease_exposed", `other users may read ${files.lease}`],
     [state === "revoked", "lease_revoked", "the hook's lease was revoked"],

@@ -1,13 +1,14 @@
 import fs from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname } from "node:path";
 import { readIfPresent, replaceFileSync } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
-import { hide } from "../../ingest/edge/hooks/hidden-path.js";
 import { folderWith } from "../../ingest/edge/hooks/tool-call.js";
 import { hookLeaseMillis } from "../../ingest/edge/hooks/upkeep.js";
 import { derivedId, plainDigest } from "../../ledger/digests.js";
-import type { Keyring } from "../../ledger/keys/keyring.js";
+import type { Identity } from "../../ledger/identity.js";
+import type { Signer } from "../../ledger/proofs/note.js";
 import { type HookInstall, type HookTerms, installedEvent } from "../../ledger/state/installs.js";
 import { issueLease, leaseOfToken, leaseState, revokeLease } from "../../ledger/state/leases.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
@@ -18,6 +19,7 @@ import { handlerScript, handlersFor } from "./handler.js";
 import { addIgnoreBlock } from "./ignore-block.js";
 import { digestHandlers, type LoggedHooks } from "./logged.js";
 import { leaseFileText, type Metadata, metadataText, readToken } from "./metadata.js";
+import { hidePlace, placeOf } from "./place.js";
 import { findSender } from "./senders.js";
 import { addHandlers, type Handlers, hasUnreadBom } from "./settings.js";
 import { isUsersFile, type Site } from "./site.js";
@@ -79,7 +81,7 @@ export function planInstall(home: Home, site: Site, choices: Choices, logged: Lo
   };
 
   const token = readToken(hookFiles(home, id).lease);
-  const lease = token === undefined ? undefined : leaseOfToken(logged.leases, token);
+  const lease = token === undefined ? undefined : leaseOfToken(logged.leases, token, logged.machine);
   const isSame = previous && canonicalJson({ ...previous, ...terms }) === canonicalJson(previous);
   const keptToken =
     isSame && lease?.id === previous.leaseId && leaseState(lease, Date.now()) === "active" ? token : undefined;
@@ -87,8 +89,9 @@ export function planInstall(home: Home, site: Site, choices: Choices, logged: Lo
 }
 
 export interface Installer {
-  readonly keyring: Pick<Keyring, "origin" | "auditor" | "digestKey">;
-  /** Resolves once the record has its receipt. */
+  readonly identity: Identity;
+  readonly auditor: Signer;
+  /** Resolves once the record is in force. */
   log(event: Event): Promise<unknown>;
   /** The file of the `ledger` command. */
   readonly program: string;
@@ -100,31 +103,24 @@ export async function install(
   plan: InstallPlan,
   installer: Installer,
 ): Promise<{ terms: HookTerms; changed: boolean }> {
-  const { keyring, log, program } = installer;
+  const { identity, auditor, log, program } = installer;
   const { previous, keptToken, site, restore } = plan;
-  const { agent, mode, id } = plan.terms;
-  const now = Date.now();
-  const issued = issueLease(
-    {
-      agent,
-      scopes: [mode === "control" ? "hook:control" : "hook:observe"],
-      routes: ["/hooks"],
-      expiresAt: now + hookLeaseMillis,
-    },
-    now,
-  );
+  const { agent, id } = plan.terms;
+  const issued = hookLease(plan.terms);
   const terms = { ...plan.terms, leaseId: previous && keptToken ? previous.leaseId : issued.lease.id };
-  if (!keptToken) for (const event of [issued.event, installedEvent(terms, keyring.auditor)]) await log(event);
+  if (!keptToken) for (const event of [issued.event, installedEvent(terms, auditor)]) await log(event);
 
   const files = hookFiles(home, id);
   const start = { program, env: (keptToken && site.metadata?.start.env) || ledgerVariables(process.env) };
-  const digestKey = keyring.digestKey(agent).toString("base64");
-  const root = site.scope === "project" ? hide(keyring.digestKey(agent), site.place.path, site.root) : undefined;
+  const digestKey = identity.digestKey(agent).toString("base64");
+  const place = placeOf(site.scope === "project" ? site.root : homedir(), site.settings.path, process.env);
+  const isUnmoved = keptToken && site.metadata?.place.path === site.place.path;
+  const where = (isUnmoved && site.metadata.where) || hidePlace(digestKey, place);
   const stale = [
     { path: files.fallback, data: plan.fallback },
     {
       path: files.metadata,
-      data: metadataText({ terms, origin: keyring.origin, digestKey, place: site.place, root, start, restore }),
+      data: metadataText({ terms, origin: identity.origin, digestKey, place: site.place, where, start, restore }),
     },
     { path: files.lease, data: leaseFileText(keptToken ?? issued.token) },
     { path: files.script, data: plan.script },
@@ -135,6 +131,19 @@ export async function install(
   for (const change of plan.changes) applyChange(change);
   if (previous && !keptToken) await log(revokeLease(previous.leaseId, Date.now()));
   return { terms, changed: stale.length + plan.changes.length > 0 };
+}
+
+export function hookLease({ agent, mode }: Pick<HookTerms, "agent" | "mode">): ReturnType<typeof issueLease> {
+  const now = Date.now();
+  return issueLease(
+    {
+      agent,
+      scopes: [mode === "control" ? "hook:control" : "hook:observe"],
+      routes: ["/hooks"],
+      expiresAt: now + hookLeaseMillis,
+    },
+    now,
+  );
 }
 
 function planEdits(

@@ -1,40 +1,34 @@
-import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
-import { askEntries, askHookState, readLink } from "../../ingest/linked/link.js";
+import { provedEntries } from "../../ingest/edge/remote/reading.js";
 import { plainDigest } from "../../ledger/digests.js";
-import { type Evidence, openEvidence, readRecords } from "../../ledger/evidence.js";
 import { currentInstall, type HookInstall, hookInstallFold } from "../../ledger/state/installs.js";
 import { type Leases, leaseFold } from "../../ledger/state/leases.js";
+import { storedState } from "../../ledger/state/stored.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import type { Entry } from "../../proto/entry.js";
+import { hasCode } from "../../proto/errors.js";
 import type { Site } from "./site.js";
 
-/** What the log says of hooks. */
+/** What the log says of this home's hooks. */
 export interface LoggedHooks {
-  /** Nothing before the home's first use, or in a linked home, which takes its ledger's word. */
-  readonly evidence: Evidence | undefined;
   readonly leases: Leases;
+  /** The joined machine that this home is. */
+  readonly machine: string | undefined;
   current(id: string): HookInstall | undefined;
-  entriesAt(indexes: readonly number[]): Entry[] | Promise<Entry[]>;
+  /** Those that can be proved now. */
+  entriesAt(indexes: readonly number[]): Promise<Entry[]>;
 }
 
-export async function readLoggedHooks(home: Home): Promise<LoggedHooks> {
-  const link = readLink(home);
-  if (link) {
-    const { leases, installs } = await askHookState(link);
-    const entriesAt = (indexes: readonly number[]): Promise<Entry[]> => askEntries(link, { indexes: indexes.join() });
-    return { evidence: undefined, leases, current: (id) => currentInstall(installs, id), entriesAt };
-  }
-  if (!existsSync(home.keys))
-    return { evidence: undefined, leases: new Map(), current: () => undefined, entriesAt: () => [] };
-  const evidence = openEvidence(home);
-  const installs = readRecords(evidence, hookInstallFold);
-  const { log } = evidence;
+export function readLoggedHooks(home: Home): LoggedHooks {
+  const { machine, read, entriesAt } = storedState(home);
+  const installs = read(hookInstallFold);
+  const fromServer = (indexes: readonly number[]): Promise<Entry[]> =>
+    provedEntries(home, indexes).catch((error: unknown) => (hasCode(error, "tampered") ? Promise.reject(error) : []));
   return {
-    evidence,
-    leases: readRecords(evidence, leaseFold),
-    current: (id) => currentInstall(installs, id),
-    entriesAt: (indexes) => indexes.filter((index) => index < log.size).map((index) => log.entry(index)),
+    leases: read(leaseFold),
+    machine,
+    current: (id) => currentInstall(installs, id, machine),
+    entriesAt: async (indexes) => (indexes.length === 0 ? [] : (entriesAt?.(indexes) ?? fromServer(indexes))),
   };
 }
 

@@ -1,7 +1,6 @@
 // install.json: what the fallback needs with the ledger down, and what `remove` needs to restore the files.
 import { readIfPresent } from "../../infra/files.js";
 import { newerFormat } from "../../infra/home.js";
-import { reveal } from "../../ingest/edge/hooks/hidden-path.js";
 import { plainDigest } from "../../ledger/digests.js";
 import type { HookTerms } from "../../ledger/state/installs.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
@@ -15,8 +14,8 @@ export interface Metadata {
   readonly digestKey: string;
   /** Which settings file it is in, without its path: digests of that, and of its project folder's inode. */
   readonly place: { readonly path: string; readonly inode: string };
-  /** A project's folder, as `hide` gives it, for `uninstall` to find. */
-  readonly root?: string | undefined;
+  /** Its folder and its settings file, as `hidePlace` gives them. */
+  readonly where?: string | undefined;
   /** How to start the ledger: the command's file, and the variables that it was installed under. */
   readonly start: { readonly program: string; readonly env: Readonly<Record<string, string>> };
   readonly restore: {
@@ -47,10 +46,6 @@ export function readMetadata(path: string): Metadata | undefined {
   if (Number(version) > 1) throw newerFormat(path, version);
   // The checksum shows that `metadataText` wrote it.
   return check === plainDigest(canonicalJson(metadata)) ? (metadata as unknown as Metadata) : undefined;
-}
-
-export function rootIn({ digestKey, place, root = "" }: Metadata): string | undefined {
-  return reveal(Buffer.from(digestKey, "base64"), place.path, root);
 }
 
 export function leaseFileText(token: string): string {

@@ -67,7 +67,7 @@ function hasProjectHook(site: Site): boolean {
   return site.id !== undefined && !isUsersFile(site);
 }
 
-function siteAt(home: Home, provider: HookProvider, scope: Site["scope"], root: string, path: string): Site {
+export function siteAt(home: Home, provider: HookProvider, scope: Site["scope"], root: string, path: string): Site {
   const settings = readSettings(path, provider);
   const mark = handlerMark(home);
   const handlers = findHandlers(settings.text ?? "", mark);

@@ -1,10 +1,14 @@
 // Past transcripts, as the events that the client's hooks would have given.
-import { readdirSync, statSync } from "node:fs";
+
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { loadConfig } from "../../infra/config.js";
+import type { Home } from "../../infra/home.js";
 import { Recent } from "../../infra/recent.js";
 import { readLines } from "../../infra/user-files.js";
 import { candidateOf } from "../../ingest/admission.js";
+import type { Recalled } from "../../ingest/edge/delivery/transport.js";
+import { SessionCopies } from "../../ingest/edge/remote/sessions.js";
 import { type Fact, longestLine, parseLine, type TranscriptDialect } from "../../ingest/edge/transcripts/facts.js";
 import { type Known, knownOf } from "../../ingest/edge/transcripts/known.js";
 import { type Reduced, Reducer } from "../../ingest/edge/transcripts/reducer.js";
@@ -62,16 +66,23 @@ export function transcriptFormat(client: keyof typeof transcriptDialects): Impor
   };
 }
 
+/** A joined machine has no log, and goes by its own copy of the sessions that it recorded. */
+function recallIn(home: Home): (sessionId: string) => Recalled {
+  const copies = existsSync(home.link) ? new SessionCopies(home) : undefined;
+  const evidence = copies ? undefined : openEvidence(home);
+  return (sessionId) => copies?.recall(sessionId) ?? evidence?.find.session(sessionId) ?? [];
+}
+
 function reducerOf(dialect: TranscriptDialect, context: ImportContext): Reducer {
   const { home, vault } = context;
-  const { find } = openEvidence(home);
+  const recall = recallIn(home);
   const sessions = new Recent<string, Known>(256);
   return new Reducer({
     ...context,
     dialect,
     keeping: vault && { vault, price: transcriptSources(loadConfig(home)).price },
     isHooked: false,
-    known: (sessionId) => sessions.get(sessionId) ?? sessions.set(sessionId, knownOf(find.session(sessionId))),
+    known: (sessionId) => sessions.get(sessionId) ?? sessions.set(sessionId, knownOf(recall(sessionId))),
   });
 }
 

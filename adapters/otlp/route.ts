@@ -3,7 +3,7 @@ import { gunzip } from "node:zlib";
 import type { FastifyPluginAsync, FastifyRequest } from "fastify";
 import { bodyOf, mediaTypeOf } from "../../infra/http.js";
 import { leaseOf, withinRate } from "../../ingest/bridge.js";
-import type { Ingest } from "../../ingest/server/context.js";
+import type { Edge } from "../../ingest/edge/context.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import { isLogged, type Refused } from "../../proto/receipt.js";
@@ -17,18 +17,18 @@ const accepts = [protobufType, "application/json"];
 const maxBytes = 32 * 1024 * 1024;
 
 /** OTLP/HTTP for traces. It answers 200 only once each span has a receipt or a final refusal. */
-export const otlpRoutes: FastifyPluginAsync<Ingest> = async (server, { intake, access, keyring }) => {
+export const otlpRoutes: FastifyPluginAsync<Edge> = async (server, { transport, access, identity }) => {
   const children = new Children();
   const summary = "Records the GenAI spans of an OTLP trace export as actions.";
   const config = { scope: "events:write", alias: "/events", summary, accepts } as const;
   server.post("/v1/traces", { config, bodyLimit: maxBytes }, async (request, reply) => {
     const lease = leaseOf(request);
     const { agent } = lease;
-    const context = { agent, children, origin: keyring.origin, digestKey: keyring.digestKey(agent) };
+    const context = { agent, children, origin: identity.origin, digestKey: identity.digestKey(agent) };
     const reduced = reduceSpans(await spansIn(request), context);
     const all = reduced.flatMap(({ candidates }) => candidates);
     const { candidates, retryAfter } = withinRate(access, lease, all);
-    const { results } = await intake.submit({ agent, leaseId: lease.id, channel: "otlp" }, candidates);
+    const { results } = await transport.submit({ agent, leaseId: lease.id, channel: "otlp" }, candidates);
     if (retryAfter) {
       const message = "the batch is over the lease's rate. Send it again; a repeat is harmless.";
       throw new LedgerError("rate_limited", message, { retryAfterSeconds: retryAfter });

@@ -1,6 +1,5 @@
-import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
-import { openEvidence } from "../../ledger/evidence.js";
+import { storedState } from "../../ledger/state/stored.js";
 import { LedgerError } from "../../proto/errors.js";
 import { projectHookAgent } from "../hooks/health.js";
 import type { Adapter, Route } from "./declaration.js";
@@ -19,13 +18,12 @@ export async function choose(home: Home, given: { agent?: string; adapter?: stri
   const registry = await loadRegistry(home);
   const named = given.adapter === undefined ? undefined : adapterNamed(registry, given.adapter);
   const agent = given.agent ?? projectHookAgent(home, process.cwd(), named?.hook) ?? "default";
-  const hasLog = listIfPresent(home.keys).length > 0;
-  const selected = hasLog ? readSelection(openEvidence(home), agent, registry.adapters) : undefined;
-  if (selected?.state === "altered") {
+  const selected = readSelection(storedState(home), agent, registry.adapters);
+  if (selected.state === "altered") {
     const problem = `the selection for ${agent}, or the plugin that it names, is not as it was signed`;
     throw new LedgerError("selection_altered", `${problem}. Check it, then run "ledger adapters configure" again.`);
   }
-  const selection = selected?.state === "valid" ? selected.selection : undefined;
+  const selection = selected.state === "valid" ? selected.selection : undefined;
   const adapter = named ?? adapterNamed(registry, selection?.adapter ?? "generic-cli");
   const { routes, model } = selection?.adapter === adapter.id ? selection : { routes: adapter.routes, model: null };
   return { agent, adapter, routes, model };

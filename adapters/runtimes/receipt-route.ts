@@ -1,26 +1,19 @@
 import type { FastifyPluginAsync } from "fastify";
 import { z } from "zod";
 import { bodyOf } from "../../infra/http.js";
-import type { Ingest } from "../../ingest/server/context.js";
-import { ledgerAttestation } from "../../ledger/state/record.js";
+import type { Server } from "../../ingest/server/context.js";
 import { LedgerError } from "../../proto/errors.js";
-import { type Event, encodeEvent } from "../../proto/event.js";
+import type { Event } from "../../proto/event.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseStrictJson } from "../../proto/json.js";
-import { isLogged, refused } from "../../proto/receipt.js";
 import type { AskSql } from "./last-seen.js";
 import { issueReceipt } from "./receipt.js";
 
 const asked = z.object({ agentId: z.string(), adapterId: z.string().optional() });
 
-export const receiptRoute: FastifyPluginAsync<Ingest & { askSql: AskSql }> = async (server, context) => {
+export const receiptRoute: FastifyPluginAsync<Server & { askSql: AskSql }> = async (server, context) => {
   const { home, config: settings, intake, askSql } = context;
-  const log = async (event: Event): Promise<number> => {
-    const { results } = await intake.submit(ledgerAttestation, [{ bytes: encodeEvent(event) }]);
-    const [result = refused("no result")] = results;
-    if (isLogged(result)) return result.index;
-    throw LedgerError.from(result.code, result.message);
-  };
+  const log = (event: Event): Promise<number> => intake.record(event);
   const issuer = { home, issuedBy: "route", keepsContent: settings.vault.capture, askSql, log } as const;
   // Each receipt starts programs, so they are made one at a time.
   let turn: Promise<unknown> = Promise.resolve();

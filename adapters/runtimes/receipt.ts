@@ -34,7 +34,7 @@ export async function issueReceipt(issuer: Issuer, agentId: string, adapterId?: 
   const registry = await loadRegistry(home);
   const indexes = await newestIndexes(issuer.askSql, agentId);
   const evidence = openEvidence(home);
-  const selected = readSelection(evidence, agentId, registry.adapters);
+  const selected = readSelection(evidence.find, agentId, registry.adapters);
   const selectedId = selected.state === "valid" ? selected.selection.adapter : "generic-cli";
   const adapter = adapterNamed(registry, adapterId ?? selectedId);
   const found = {

@@ -1,8 +1,8 @@
 import type { Home } from "../../infra/home.js";
 import { repeat } from "../../infra/wait.js";
 import { Publisher } from "../../ingest/edge/delivery/publisher.js";
+import { localTransport } from "../../ingest/edge/delivery/socket.js";
 import { Spool } from "../../ingest/edge/delivery/spool.js";
-import { localTransport } from "../../ingest/edge/delivery/transport.js";
 import { issueLease, renewLease, revokeLease } from "../../ledger/state/leases.js";
 import { ledgerAttestation } from "../../ledger/state/record.js";
 

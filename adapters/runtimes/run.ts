@@ -3,12 +3,12 @@ import { isatty } from "node:tty";
 import type { Config } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
 import { Publisher } from "../../ingest/edge/delivery/publisher.js";
+import { localTransport } from "../../ingest/edge/delivery/socket.js";
 import { Spool } from "../../ingest/edge/delivery/spool.js";
-import { localTransport } from "../../ingest/edge/delivery/transport.js";
 import { bindLease } from "../../ingest/edge/gateway/binding.js";
 import type { VendorName } from "../../ingest/edge/gateway/vendor.js";
 import { sessionPseudonym } from "../../ledger/digests.js";
-import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { identityOf } from "../../ledger/identity.js";
 import { leaseIdOf } from "../../ledger/state/tokens.js";
 import { openVault } from "../../ledger/vault/writer.js";
 import { messageOf } from "../../proto/errors.js";
@@ -52,9 +52,9 @@ const settleMillis = 5000;
 export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
   const { home, config, agent, adapter, command, ttlMillis } = plan;
   const shell = process.env;
-  const keyring = loadKeyring(home);
+  const identity = identityOf(home);
   const actionId = newId("run");
-  const sessionId = sessionPseudonym(keyring.origin, actionId);
+  const sessionId = sessionPseudonym(identity.origin, actionId);
   const gatewayPort = Number(new URL(plan.urls.gateway).port);
   const routing = routingOf({ ...plan, shell, folder: process.cwd(), gatewayPort });
   const blindSpot =
@@ -79,7 +79,7 @@ export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
   const recording = new Recording({
     publisher,
     vault: openVault(home, config.vault),
-    digestKey: keyring.digestKey(agent),
+    digestKey: identity.digestKey(agent),
     about: { actionId, sessionId, parentActionId, adapter: adapter.id },
     command,
     secrets: [token, ...routing.keys, ...secretsIn(shell)],

@@ -1,15 +1,16 @@
 // Which adapter an agent uses. A selection is a sealed record, and an agent's newest one counts.
+import { z } from "zod";
 import { plainDigest } from "../../ledger/digests.js";
-import type { Evidence } from "../../ledger/evidence.js";
 import { auditorIn } from "../../ledger/keys/genesis.js";
 import { native } from "../../ledger/keys/native.js";
 import type { Signer } from "../../ledger/proofs/note.js";
 import { openSealed, sealedEvent } from "../../ledger/state/sealed.js";
+import type { StoredState } from "../../ledger/state/stored.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import type { Entry } from "../../proto/entry.js";
 import { hasCode } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";
-import type { Adapter, Route } from "./declaration.js";
+import { type Adapter, type Route, routes } from "./declaration.js";
 
 const recordType = "adapter_selection";
 
@@ -23,6 +24,15 @@ export interface Selection {
   /** Observed, with nothing enforced. */
   readonly mode: "supervise";
 }
+
+const selectionShape: z.ZodType<Selection> = z.object({
+  agent: z.string(),
+  adapter: z.string(),
+  declarationDigest: z.string(),
+  routes: z.array(z.enum(routes)),
+  model: z.string().nullable(),
+  mode: z.literal("supervise"),
+});
 
 export type SelectionState =
   | { readonly state: "valid"; readonly index: number; readonly selection: Selection }
@@ -38,13 +48,17 @@ export function declarationDigest(adapter: Adapter): string {
 }
 
 /** A selection is altered if its signature does not hold, or if the plugin that it names has changed since. */
-export function readSelection(evidence: Evidence, agent: string, adapters: readonly Adapter[]): SelectionState {
-  const entry = evidence.find.records([recordType]).findLast((record) => (claimedAgent(record) ?? agent) === agent);
-  if (!entry) return { state: "missing" };
+export function readSelection(
+  state: Pick<StoredState, "records">,
+  agent: string,
+  adapters: readonly Adapter[],
+): SelectionState {
+  const entry = state.records([recordType]).findLast((record) => (claimedAgent(record) ?? agent) === agent);
+  const [first] = state.records(["genesis"]);
+  if (!entry || !first) return { state: "missing" };
   const { index } = entry;
   try {
-    // Only `selectionEvent` has the auditor sign this type of text.
-    const selection = openSealed(native, entry, recordType, auditorIn(native, evidence.log.entry(0))) as Selection;
+    const selection = selectionShape.parse(openSealed(native, entry, recordType, auditorIn(native, first)));
     const plugin = adapters.find(({ id, source }) => id === selection.adapter && source === "plugin");
     if (plugin && declarationDigest(plugin) !== selection.declarationDigest) return { state: "altered", index };
     return { state: "valid", index, selection };

@@ -1,10 +1,11 @@
 import type { Home } from "../../infra/home.js";
 import { waitFor } from "../../infra/wait.js";
+import type { SpoolDrain } from "../../ingest/edge/delivery/drain.js";
 import { askIdentity, type Bridge, httpTransport, type Identity } from "../../ingest/edge/delivery/http.js";
 import { type Delivery, Publisher } from "../../ingest/edge/delivery/publisher.js";
+import type { SendFrame } from "../../ingest/edge/delivery/socket.js";
 import { Spool } from "../../ingest/edge/delivery/spool.js";
-import type { Transport } from "../../ingest/edge/delivery/transport.js";
-import { loadVerifier } from "../../ledger/keys/keyring.js";
+import { originOf } from "../../ledger/identity.js";
 import { leaseIdOf } from "../../ledger/state/tokens.js";
 import { messageOf } from "../../proto/errors.js";
 import { decodeEvent, encodeEvent } from "../../proto/event.js";
@@ -12,7 +13,7 @@ import type { SourcedEvent } from "../../proto/frame.js";
 import { refused } from "../../proto/receipt.js";
 import { type Draft, resolveSession, seal, unresolvedSession } from "./draft.js";
 import { type Link, publishing } from "./link.js";
-import { Resender } from "./resender.js";
+import { outboxDrain, ownItems } from "./outbox.js";
 import { warn } from "./warn.js";
 
 const maxHeldCharacters = 32 * 1024 * 1024;
@@ -25,7 +26,7 @@ export class BridgeLink implements Link {
   readonly #leaseId: string;
   /** Whose spool items these are while the lease's agent is unknown. */
   readonly #standIn: string;
-  readonly #resender: Resender;
+  readonly #drain: SpoolDrain;
   #identity: Identity | undefined;
   #publisher: Publisher | undefined;
   #held: { draft: Draft; settle: (delivery: Promise<Delivery>) => void }[] = [];
@@ -37,7 +38,7 @@ export class BridgeLink implements Link {
     this.#outbox = outbox;
     this.#leaseId = leaseIdOf(bridge.lease);
     this.#standIn = `${this.#leaseId}-${claimedAgent}`;
-    this.#resender = new Resender(outbox, this.#transport, (owner) => this.#owns(owner));
+    this.#drain = outboxDrain(outbox, this.#transport, (owner) => this.#owns(owner));
     this.#identify().then(
       () => this.#open(),
       () => this.spoolNow(),
@@ -53,7 +54,7 @@ export class BridgeLink implements Link {
   }
 
   async flush(timeoutMillis: number): Promise<boolean> {
-    const done = async (): Promise<boolean | undefined> => (await this.#publisher?.flush(0)) && this.#resender.idle;
+    const done = async (): Promise<boolean | undefined> => (await this.#publisher?.flush(0)) && this.#drain.idle;
     return (await waitFor(done, timeoutMillis, 5)) ?? false;
   }
 
@@ -72,10 +73,10 @@ export class BridgeLink implements Link {
       ...publishing,
       from: { agent: this.#identity?.agent ?? this.#standIn, channel: "api", leaseId: this.#leaseId },
       transport: this.#transport,
-      onSpool: () => this.#resender.wake(),
+      onSpool: () => this.#drain.wake(),
     } as const;
     try {
-      const behind = this.#resender.waiting().at(-1);
+      const behind = ownItems(this.#outbox, (owner) => this.#owns(owner)).at(-1);
       // The home's own services drain its spool, even after the agent has gone and its lease has ended.
       const spool = !behind && this.#isOwnHome() ? new Spool(this.#home.spool) : this.#outbox;
       return new Publisher({ ...options, spool, behind });
@@ -89,7 +90,7 @@ export class BridgeLink implements Link {
   async #identify(): Promise<Identity> {
     if (this.#identity) return this.#identity;
     this.#identity = await askIdentity(this.#bridge);
-    this.#resender.wake();
+    this.#drain.wake();
     return this.#identity;
   }
 
@@ -101,7 +102,7 @@ export class BridgeLink implements Link {
     }
   }
 
-  readonly #transport: Transport = async (submission) => {
+  readonly #transport: SendFrame = async (submission) => {
     const { origin } = await this.#identify();
     const events = submission.events.map((event) => withPseudonym(event, origin));
     return httpTransport(this.#bridge)({ ...submission, events });
@@ -114,7 +115,7 @@ export class BridgeLink implements Link {
 
   #isOwnHome(): boolean {
     try {
-      return loadVerifier(this.#home).name === this.#identity?.origin;
+      return originOf(this.#home) === this.#identity?.origin;
     } catch {
       return false;
     }

@@ -3,16 +3,16 @@ import { type Home, locateHome } from "../../infra/home.js";
 import type { Bridge } from "../../ingest/edge/delivery/http.js";
 import { type NatsCredentials, natsTransport, publisherOf } from "../../ingest/edge/delivery/nats.js";
 import { Publisher } from "../../ingest/edge/delivery/publisher.js";
+import { localTransport } from "../../ingest/edge/delivery/socket.js";
 import { Spool } from "../../ingest/edge/delivery/spool.js";
-import { localTransport } from "../../ingest/edge/delivery/transport.js";
-import { ensureKeyring } from "../../ledger/keys/keyring.js";
+import { identityOf } from "../../ledger/identity.js";
 import type { Channel } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import { agentPattern } from "../../proto/ids.js";
 import { refused } from "../../proto/receipt.js";
 import { BridgeLink } from "./bridge-link.js";
 import { directLink, type Link, publishing, timeoutMillis } from "./link.js";
-import { outboxFor, Resender } from "./resender.js";
+import { outboxDrain, outboxFor } from "./outbox.js";
 import { warn } from "./warn.js";
 
 export interface Connection {
@@ -83,10 +83,10 @@ function spoolAll(): void {
 }
 
 function homeLink(home: Home, agent: string, channel: Channel): Link {
-  const keyring = ensureKeyring(home);
+  const identity = identityOf(home);
   const transport = localTransport(home, timeoutMillis);
   const publisher = new Publisher({ ...publishing, from: { agent, channel }, transport, spool: new Spool(home.spool) });
-  return directLink(publisher, { agent, origin: keyring.origin, digestKey: keyring.digestKey(agent) });
+  return directLink(publisher, { agent, origin: identity.origin, digestKey: identity.digestKey(agent) });
 }
 
 function natsLink(credentials: NatsCredentials, spool: Spool): Link {
@@ -95,9 +95,9 @@ function natsLink(credentials: NatsCredentials, spool: Spool): Link {
   if (!agentPattern.test(agent) || !origin || !digestKey)
     throw new LedgerError("usage", 'pass all that "ledger nats credentials --role publisher" prints as `nats`.');
   const transport = natsTransport(credentials, timeoutMillis);
-  const resender = new Resender(spool, transport, (owner) => owner === agent);
-  const onSpool = (): void => resender.wake();
+  const drain = outboxDrain(spool, transport, (owner) => owner === agent);
+  const onSpool = (): void => drain.wake();
   const publisher = new Publisher({ ...publishing, from: { agent, channel: "nats" }, transport, spool, onSpool });
-  resender.wake();
+  drain.wake();
   return directLink(publisher, { agent, origin, digestKey: Buffer.from(digestKey, "base64") });
 }

@@ -1,14 +1,17 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { Home } from "../../infra/home.js";
 import { openDetails } from "../../ledger/details/steps.js";
 import { openEvidence } from "../../ledger/evidence.js";
+import type { ActionFilter } from "../../ledger/lifecycle/action-filter.js";
 import { verdicts } from "../../ledger/lifecycle/verdict.js";
 import { readVaultKey } from "../../ledger/vault/key.js";
+import { actionsQuery } from "../../projectors/sql/actions.js";
 import { askSql } from "../../projectors/sql/client.js";
-import { type Cell, type Query, rowObjects } from "../../projectors/sql/query.js";
+import { type Cell, rowObjects } from "../../projectors/sql/query.js";
 import { phases } from "../../proto/event.js";
-import { handler, type Invocation, wholeNumber } from "../invocation.js";
+import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { tableLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
 import { sessionIdOf, sinceOption, vaultLocked } from "../subject.js";
@@ -20,6 +23,7 @@ interface Options {
   since?: string;
   verdict?: string;
   state?: string;
+  person?: string;
   file?: string;
   host?: string;
   limit: number;
@@ -30,6 +34,7 @@ export function register(program: Command): void {
     .command("actions")
     .description("list recent actions, newest first")
     .option("--agent <agent>", "of one agent")
+    .option("--person <email>", "of one person in the team")
     .option("--session <id>", "of one session")
     .addOption(sinceOption())
     .addOption(new Option("--verdict <verdict>", "with one verdict").choices(verdicts))
@@ -41,12 +46,17 @@ export function register(program: Command): void {
 }
 
 async function actions({ home, options, print }: Invocation<Options>): Promise<void> {
-  const session = options.session && (await sessionIdOf(home, openEvidence(home), options.session));
-  const answer = await askSql(home, queryOf({ ...options, session }));
-  if (answer.vaultLocked) throw vaultLocked();
-  const rows = rowObjects(answer);
-  const summaries = await summariesOf(home, rows);
-  const found = rows.map((row, place): typeof row => ({ ...row, summary: summaries[place] ?? null }));
+  const { file, person, ...rest } = options;
+  // A path that is not absolute may be from here, or from any folder in which an agent worked.
+  const filter = {
+    ...rest,
+    paths: file === undefined ? undefined : [resolve(file), `*/${file.replace(/^\.\/|\/+$/g, "")}`],
+  };
+  if (existsSync(home.link) && person !== undefined)
+    throw usage("a joined machine lists only its own person's actions. Leave out --person.");
+  const found = existsSync(home.link)
+    ? await (await import("../joined/actions.js")).ownActions(home, filter)
+    : await actionsInLog(home, filter, person);
   mentionSpool(home);
   print(found, () => {
     if (found.length === 0) return ["No actions match."];
@@ -62,7 +72,7 @@ async function actions({ home, options, print }: Invocation<Options>): Promise<v
         `${row.verdict}${reasons}`,
         row.actionId,
         row.summary,
-      ].map((cell) => cell ?? "");
+      ].map((cell) => String(cell ?? ""));
     });
     const columns = [
       "time",
@@ -72,35 +82,20 @@ async function actions({ home, options, print }: Invocation<Options>): Promise<v
       "state",
       "verdict",
       "action",
-      summaries.some(Boolean) ? "summary" : "",
+      found.some(({ summary }) => summary) ? "summary" : "",
     ];
     return tableLines({ columns, rows });
   });
 }
 
-function queryOf({ agent, session, since, verdict, state, file, host, limit }: Options): Query {
-  const parameters: string[] = [];
-  const value = (text: string | number): string => `$${parameters.push(String(text))}::VARCHAR`;
-  const among = (table: string, test: string): string =>
-    `(agent, action_id) IN (SELECT (agent, action_id) FROM ${table} WHERE ${test})`;
-  // A path that is not absolute may be from here, or from any folder in which an agent worked.
-  const paths = file === undefined ? [] : [resolve(file), `*/${file.replace(/^\.\/|\/+$/g, "")}`];
-  const conditions = [
-    agent !== undefined && `agent = ${value(agent)}`,
-    session !== undefined && `${value(session)} IN (session_id, client_session_id)`,
-    since !== undefined && `coalesce(requested_at, recorded_at) >= ${value(since)}::TIMESTAMP`,
-    verdict !== undefined && `verdict = ${value(verdict)}`,
-    state !== undefined && `state = ${value(state)}`,
-    file !== undefined &&
-      among("files", paths.map((path) => `path || '/' GLOB ${value(`${path.replaceAll("[", "[[]")}/*`)}`).join(" OR ")),
-    host !== undefined && among("hosts", `ends_with('.' || host, '.' || lower(${value(host)}))`),
-  ];
-  const sql = `
-    SELECT action_id AS "actionId", agent, session_id AS "sessionId", kind, name, state, verdict, reasons, trust,
-      requested_at AS "requestedAt", duration_ms AS "durationMs", recorded_at AS "recordedAt"
-    FROM actions WHERE ${conditions.filter(Boolean).join(" AND ") || "true"}
-    ORDER BY coalesce(requested_at, recorded_at) DESC, first_log_index DESC LIMIT ${value(limit)}::BIGINT`;
-  return { sql, parameters };
+async function actionsInLog(home: Home, filter: ActionFilter, given?: string): Promise<Record<string, unknown>[]> {
+  const session = filter.session && (await sessionIdOf(home, openEvidence(home), filter.session));
+  const person = given && (await (await import("../people.js")).People.of(home)).require(given);
+  const answer = await askSql(home, actionsQuery({ ...filter, session }, { person }));
+  if (answer.vaultLocked) throw vaultLocked();
+  const rows = rowObjects(answer);
+  const summaries = await summariesOf(home, rows);
+  return rows.map((row, place) => ({ ...row, summary: summaries[place] ?? null }));
 }
 
 async function summariesOf(home: Home, rows: readonly Record<string, Cell>[]): Promise<(string | undefined)[]> {

@@ -9,7 +9,7 @@ import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis } from "../../proto/time.js";
 import { handler, type Invocation } from "../invocation.js";
 import { say } from "../output/terminal.js";
-import { logRecord } from "../services/control.js";
+import { keepRecord } from "../services/control.js";
 import { gatewayUrls } from "./adapters-run.js";
 
 /** Values are quoted only where they must be, since some readers of env files keep the quotes. */
@@ -43,7 +43,7 @@ async function printVariables({ home, options, print }: Invocation<Options>): Pr
   const { token, lease, event } = routedLease(choice, parseDurationMillis(options.ttl));
   const config = loadConfig(home);
   const urls = await gatewayUrls(home);
-  await logRecord(home, event);
+  await keepRecord(home, event);
 
   const { ownLogin } = choice.adapter;
   const keyed = vendorsOf(choice.routes)

@@ -13,7 +13,7 @@ import { parseDurationMillis } from "../../proto/time.js";
 import { handler, type Invocation, usage } from "../invocation.js";
 import { summarize, summaryLines } from "../output/run-summary.js";
 import { printError, safeJson, say } from "../output/terminal.js";
-import { ensureUp, logRecord } from "../services/control.js";
+import { ensureUp, keepRecord } from "../services/control.js";
 
 export interface RunOptions {
   agent?: string;
@@ -67,9 +67,9 @@ export async function runAgent({ home, json, options, args }: Invocation<RunOpti
     command: [program, ...rest],
     upstream: options.upstream,
     ttlMillis: options.ttl,
-    log: (event) => logRecord(home, event),
+    log: (event) => keepRecord(home, event),
   });
-  const summary = summarize(home, choice.agent, result);
+  const summary = await summarize(home, choice.agent, result);
   await written(process.stdout, "");
   await written(process.stderr, `${(json ? [safeJson(summary)] : summaryLines(summary)).join("\n")}\n`);
   // A call to a ledger that has hung must not keep us: what it carried is in the spool.

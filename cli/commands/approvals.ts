@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import * as z from "zod/mini";
 import { createOnce } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
@@ -8,7 +9,11 @@ import { openEvidence, readRecords } from "../../ledger/evidence.js";
 import { newApprover, parseApprover } from "../../ledger/keys/approver.js";
 import { approvalFold, approvalState, type Vote, votedEvent } from "../../ledger/state/approvals.js";
 import { policyFold } from "../../ledger/state/policy.js";
+import { passphraseVariable } from "../../ledger/vault/key.js";
+import { openVaultReader } from "../../ledger/vault/reader.js";
+import type { Entry } from "../../proto/entry.js";
 import { LedgerError, messageOf } from "../../proto/errors.js";
+import { parsedJson } from "../../proto/json.js";
 import { handler, type Invocation } from "../invocation.js";
 import { paint, plain, say } from "../output/terminal.js";
 import { logRecord } from "../services/control.js";
@@ -95,7 +100,7 @@ function readApprovals(home: Home) {
   }));
 }
 
-async function describe(home: Home, { request, state, votes, usedBy }: Standing) {
+async function describe(home: Home, { request, entry, state, votes, usedBy }: Standing) {
   const { id, agent, actionId, tool, actionClass, commands, quorum } = request;
   const by = (vote: Vote): string[] =>
     [...votes].filter(([, given]) => given === vote).map(([key]) => key.slice(0, key.indexOf("+")));
@@ -109,9 +114,20 @@ async function describe(home: Home, { request, state, votes, usedBy }: Standing)
   const rest = {
     expiresAt: new Date(request.expiresAt).toISOString(),
     usedBy: usedBy ?? null,
-    preview: held?.preview ?? null,
+    machine: entry.machine,
+    preview: held?.preview ?? (isOpen(state) ? await sealedPreview(home, entry) : undefined) ?? null,
   };
   return { id, state, agent, actionId, tool, actionClass, commands, ...signatures, ...rest };
+}
+
+const previewShape = z.object({ cwd: z.string(), input: z.string(), truncated: z.boolean() });
+
+/** A joined machine sends its preview to the vault, redacted. */
+async function sealedPreview(home: Home, entry: Entry): Promise<Preview | undefined> {
+  const [content] = entry.event.content ?? [];
+  const reading =
+    content && (await openVaultReader(home, openEvidence(home), process.env[passphraseVariable])).read(entry, content);
+  return reading?.state === "present" ? previewShape.safeParse(parsedJson(reading.bytes)).data : undefined;
 }
 
 function linesOf(approval: Awaited<ReturnType<typeof describe>>): string[] {
@@ -119,10 +135,14 @@ function linesOf(approval: Awaited<ReturnType<typeof describe>>): string[] {
     approval;
   const cut = preview?.truncated ? " … (cut short: the rest is not shown)" : "";
   const details = [
-    `${agent} calls ${tool} (${[actionClass, ...commands].join(", ")})`,
+    `${agent}${approval.machine ? ` on ${approval.machine}` : ""} calls ${tool} (${[actionClass, ...commands].join(", ")})`,
     ...(preview ? [`in ${preview.cwd}`, `with ${preview.input}${cut}`] : []),
     ...(!preview && isOpen(state)
-      ? ["Its input is no longer in memory. It shows again if the agent repeats the call while it is pending."]
+      ? [
+          approval.machine
+            ? "Its input cannot be shown: the vault is locked, or does not have it."
+            : "Its input is no longer in memory. It shows again if the agent repeats the call while it is pending.",
+        ]
       : []),
     ...(approvedBy.length > 0 ? [`approved by ${approvedBy.join(", ")}`] : []),
     ...(rejectedBy.length > 0 ? [`rejected by ${rejectedBy.join(", ")}`] : []),

@@ -1,6 +1,8 @@
 import { existsSync, statfsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
+import * as z from "zod/mini";
+import { startProblem } from "../../adapters/hooks/start-ledger.js";
 import { withoutLogin } from "../../infra/broker/connection.js";
 import { brokerVersion, findBroker } from "../../infra/broker/program.js";
 import { loadConfig } from "../../infra/config.js";
@@ -9,15 +11,18 @@ import type { Home } from "../../infra/home.js";
 import { choosePorts } from "../../infra/ports.js";
 import { Spool } from "../../ingest/edge/delivery/spool.js";
 import { describeSealedPolicy } from "../../ingest/edge/gate/older-default.js";
-import { askHookState, readLink } from "../../ingest/linked/link.js";
+import { hooksFolder } from "../../ingest/edge/hooks/files.js";
+import { Connection } from "../../ingest/edge/remote/connection.js";
 import { refuseCopy } from "../../ledger/cluster/copy.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { readMembership } from "../../ledger/team/membership.js";
 import { indexWarning } from "../../ledger/verify/action.js";
 import { messageOf } from "../../proto/errors.js";
 import { handler, type Invocation } from "../invocation.js";
 import { counted, paint, plain } from "../output/terminal.js";
-import { statusOf } from "../services/control.js";
+import { statusOf, teamListenerOf } from "../services/control.js";
+import { driftLine, policyDrift } from "./policy-drift.js";
 
 /** Each check says what it found, or throws what is wrong with its remedy. */
 const checks: Record<string, (home: Home) => string | Promise<string>> = {
@@ -27,7 +32,7 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
     return process.version;
   },
   nats(home) {
-    if (existsSync(home.link)) return "a linked home needs none";
+    if (existsSync(home.link)) return "a home with no log needs none";
     const { url } = loadConfig(home).nats;
     if (url) return `an existing server, ${withoutLogin(url)}`;
     const program = findBroker(process.env);
@@ -47,9 +52,14 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
     return `${home.root}, with ${free} MiB free`;
   },
   async log(home) {
-    const link = readLink(home);
-    if (link)
-      return askHookState(link).then(() => `kept by ${link.url}, which takes this home's lease for ${link.agent}`);
+    const membership = readMembership(home);
+    if (membership) {
+      const { server } = await statusOf(home, 5000);
+      if (server?.problem) throw new Error(server.problem.message);
+      const connection = new Connection(membership);
+      await connection.ask("/news?after=-1&wait=0", z.unknown()).finally(() => connection.reset());
+      return `kept by ${membership.url}, which takes this home's credential`;
+    }
     if (!existsSync(home.keys) && listIfPresent(home.log).length === 0) return "none yet";
     refuseCopy(home);
     loadKeyring(home);
@@ -58,23 +68,37 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
     return `${counted(checkpoint.size, "entry", "entries")}; the newest match their checkpoint, and "ledger verify --all" checks the rest`;
   },
   async services(home) {
-    const { running, processes } = await statusOf(home);
+    const { running, processes } = await statusOf(home, 5000);
+    const { problem } = (await teamListenerOf(home)) ?? {};
+    if (problem) throw new Error(problem);
     const failing = processes.find(({ pid, problem }) => pid === null || problem);
     if (failing)
       throw new Error(`${failing.name} is not running (${failing.problem ?? "restarting"}). See ${home.servicesLog}.`);
     if (running) return processes.map(({ name }) => name).join(", ");
-    if (existsSync(home.link)) return "the relay is down";
+    if (existsSync(home.link)) return "the edge is down";
     const { host, ports, nats } = loadConfig(home);
     await choosePorts(host, ports, nats.url ? ["bridge", "gateway"] : ["bridge", "gateway", "nats"]);
     return "down, and their ports are free";
   },
   policy: describeSealedPolicy,
+  hooks(home) {
+    const ids = listIfPresent(hooksFolder(home));
+    const problem = ids.map((id) => startProblem(home, id)).find(Boolean);
+    if (problem) throw new Error(`${problem}. Run "ledger hooks install" again for each hook.`);
+    return `${counted(ids.length, "hook")} installed; "ledger hooks health" checks those of a project`;
+  },
+  async "policy file"(home) {
+    const drift = await policyDrift(home);
+    if (drift) throw new Error(driftLine(drift));
+    return "no unsealed edit";
+  },
   spool(home) {
-    const folder = join(home.spool, "set-aside");
-    const setAside = listIfPresent(folder).length;
+    const folders = [home.spool, new Spool(home.spool).outgoing.folder].map((spool) => join(spool, "set-aside"));
+    const folder = folders.find((one) => listIfPresent(one).length > 0) ?? "";
+    const setAside = folder ? listIfPresent(folder).length : 0;
     if (setAside > 0)
       throw new Error(
-        `${counted(setAside, "item")} could not be logged. The log's spool_gap records say why; then empty ${folder}.`,
+        `${counted(setAside, "item")} could not be logged. The log's spool_gap records and rejections say why; then empty ${folder}.`,
       );
     return `${counted(new Spool(home.spool).waitingEvents(), "event")} waiting`;
   },
@@ -100,7 +124,7 @@ async function doctor({ home, print }: Invocation<unknown>): Promise<number> {
   print({ ok, checks: results }, () =>
     results.map(
       ({ name, ok, detail }) =>
-        `${ok ? paint("green", "ok  ") : paint("red", "FAIL")}  ${name.padEnd(8)}  ${plain(detail)}`,
+        `${ok ? paint("green", "ok  ") : paint("red", "FAIL")}  ${name.padEnd(11)}  ${plain(detail)}`,
     ),
   );
   return ok ? 0 : 1;

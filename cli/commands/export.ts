@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
+import type { Home } from "../../infra/home.js";
 import { describeQuestion } from "../../ledger/bundle/statement.js";
 import { detailRoles } from "../../ledger/details/format.js";
 import { openEvidence } from "../../ledger/evidence.js";
@@ -61,22 +63,31 @@ async function exportEvidence({ home, options, print }: Invocation<Options>): Pr
     throw usage("--absent makes a signed statement, so it needs a bundle. Leave out --format.");
   if (withContent && !isProof)
     throw usage(`--with-${roles ? "content" : "details"} goes with --format bundle or html.`);
-  const evidence = isProof ? await witnessedEvidence(home) : openEvidence(home);
-  const spooled = mentionSpool(home);
-  const question = questionOf(options, evidence);
-  requireAnswerable(question, evidence);
-
-  const discloser = withContent && (await Discloser.open(home, evidence, withContent));
-  const content = discloser?.counts;
-  const write = await exportFormats[format]();
-  const entries = await writeWhole(out, (path) => write({ home, evidence, question, path, table, discloser }));
-  const checkpoint = describeCheckpoint(evidence.checkpoint);
-  await logOrSpool(home, recordEvent("export", { format, question, entries, content, size: checkpoint.size }));
-  const key = evidence.verifier.text;
-  print({ out, format, question, entries, content, checkpoint, key, spooled }, () => [
+  if (existsSync(home.link) && withContent)
+    throw usage("details and content are sealed to the server, so only it can disclose them. Run this export there.");
+  const spooled = existsSync(home.link) ? undefined : mentionSpool(home);
+  const { question, entries, checkpoint, key, discloser } = existsSync(home.link)
+    ? { ...(await (await import("../joined/export.js")).exportOwn(home, out, format, options)), discloser: undefined }
+    : await exportFromLog(home, options, isProof, withContent);
+  print({ out, format, question, entries, content: discloser?.counts, checkpoint, key, spooled }, () => [
     plain(`Wrote ${out}: ${describeQuestion(question)}, ${counted(entries, "entry", "entries")}.`),
     ...(question.type === "sample" ? [`Add --at ${question.size} to draw the same actions again.`] : []),
     ...(discloser ? [discloser.summary()] : []),
     ...(isProof ? [`Its reader needs this key, by a way that they trust: ${key}`] : []),
   ]);
+}
+
+async function exportFromLog(home: Home, options: Options, isProof: boolean, withContent: Options["withContent"]) {
+  const { out, format, table } = options;
+  const evidence = isProof ? await witnessedEvidence(home) : openEvidence(home);
+  const question = questionOf(options, evidence);
+  requireAnswerable(question, evidence);
+
+  const discloser = withContent && (await Discloser.open(home, evidence, withContent));
+  const write = await exportFormats[format]();
+  const entries = await writeWhole(out, (path) => write({ home, evidence, question, path, table, discloser }));
+  const checkpoint = describeCheckpoint(evidence.checkpoint);
+  const content = discloser?.counts;
+  await logOrSpool(home, recordEvent("export", { format, question, entries, content, size: checkpoint.size }));
+  return { question, entries, checkpoint, key: evidence.verifier.text, discloser };
 }

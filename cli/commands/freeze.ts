@@ -1,11 +1,16 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import type { Home } from "../../infra/home.js";
 import { openEvidence, readRecords } from "../../ledger/evidence.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
 import {
+  type Caller,
+  describeFrozen,
   everyAgent,
   type Freeze,
   freezeEvent,
   freezeFold,
+  freezeKey,
   freezesInForce,
   unfreezeEvent,
 } from "../../ledger/state/freezes.js";
@@ -16,11 +21,19 @@ import { handler, type Invocation } from "../invocation.js";
 import { plain } from "../output/terminal.js";
 import { logRecord } from "../services/control.js";
 
+interface Whom {
+  agent?: string;
+  person?: string;
+  machine?: string;
+}
+
 export function register(program: Command): void {
   program
     .command("freeze")
     .description("refuse every controlled tool call, gateway call and intent, from now")
     .option("--agent <agent>", "of one agent (default: all)", parseAgent)
+    .option("--person <email>", "on one person's machines")
+    .option("--machine <machine>", "on one machine, by its name or id")
     .option("--for <duration>", 'how long (default: until "ledger unfreeze")')
     .option("--reason <text>", "a note for the log")
     .action(handler(freeze));
@@ -28,32 +41,35 @@ export function register(program: Command): void {
     .command("unfreeze")
     .description("lift a freeze")
     .option("--agent <agent>", "that of one agent (default: that of all agents)", parseAgent)
+    .option("--person <email>", "that of one person")
+    .option("--machine <machine>", "that of one machine")
     .action(handler(unfreeze));
 }
 
-export function describeFreeze({ agent, since, until, reason }: Freeze) {
+export function describeFreeze({ agent, person, machine, since, until, reason }: Freeze) {
   return {
     agent,
+    person,
+    machine,
     since: new Date(since).toISOString(),
     until: until ? new Date(until).toISOString() : null,
     reason: reason ?? null,
   };
 }
 
-export function freezeLine({ agent, until, reason }: ReturnType<typeof describeFreeze>): string {
-  const [who, flag] = agent === everyAgent ? ["Every agent", ""] : [agent, ` --agent ${agent}`];
-  return plain(`${who} is frozen until ${until ?? `"ledger unfreeze${flag}"`}${reason ? ` (${reason})` : ""}.`);
+export function freezeLine(frozen: ReturnType<typeof describeFreeze>): string {
+  const { who, lift } = describeFrozen(frozen);
+  const { until, reason } = frozen;
+  return plain(
+    `${who.replace(/^every /, "Every ")} is frozen until ${until ?? `"${lift}"`}${reason ? ` (${reason})` : ""}.`,
+  );
 }
 
-async function freeze({
-  home,
-  options,
-  print,
-}: Invocation<{ agent?: string; for?: string; reason?: string }>): Promise<void> {
+async function freeze({ home, options, print }: Invocation<Whom & { for?: string; reason?: string }>): Promise<void> {
   const since = Date.now();
   const until = options.for === undefined ? undefined : since + parseDurationMillis(options.for);
   const made = {
-    agent: options.agent ?? everyAgent,
+    ...(await callerOf(home, options)),
     since,
     until,
     reason: options.reason && boundedName(options.reason),
@@ -62,19 +78,30 @@ async function freeze({
   print({ ...describeFreeze(made), index }, () => [
     freezeLine(describeFreeze(made)),
     "Hooks in observe mode, and calls that are already running, are not stopped.",
+    ...(existsSync(home.team) ? ["A machine that is offline learns of it only when it returns."] : []),
   ]);
 }
 
-async function unfreeze({ home, options, print }: Invocation<{ agent?: string }>): Promise<void> {
-  const agent = options.agent ?? everyAgent;
+async function unfreeze({ home, options, print }: Invocation<Whom>): Promise<void> {
   ensureKeyring(home);
+  const caller = await callerOf(home, options);
   const freezes = freezesInForce(readRecords(openEvidence(home), freezeFold), Date.now());
-  const lifted = freezes.some((one) => one.agent === agent);
-  if (lifted) await logRecord(home, unfreezeEvent({ agent }));
-  const remaining = freezes.filter((one) => one.agent !== agent).map(describeFreeze);
-  const whose = agent === everyAgent ? "all agents" : agent;
-  print({ agent, lifted, remaining }, () => [
+  const lifted = freezes.some((one) => freezeKey(one) === freezeKey(caller));
+  if (lifted) await logRecord(home, unfreezeEvent(caller));
+  const remaining = freezes.filter((one) => freezeKey(one) !== freezeKey(caller)).map(describeFreeze);
+  const whose = describeFrozen(caller).who.replace("every agent", "all agents");
+  print({ ...caller, lifted, remaining }, () => [
     lifted ? `Lifted the freeze of ${whose}.` : `There is no freeze of ${whose} to lift.`,
     ...remaining.map(freezeLine),
   ]);
+}
+
+async function callerOf(home: Home, { agent = everyAgent, person, machine }: Whom): Promise<Caller> {
+  if (person === undefined && machine === undefined) return { agent };
+  const people = await (await import("../people.js")).People.of(home);
+  return {
+    agent,
+    person: person === undefined ? undefined : people.require(person),
+    machine: machine === undefined ? undefined : people.machine(machine).id,
+  };
 }

@@ -7,6 +7,7 @@ import type { Invocation } from "../invocation.js";
 import { mentionSpool } from "../output/spool.js";
 import { paint, plain, type Style, say } from "../output/terminal.js";
 import { logOrSpool } from "../services/control.js";
+import { driftLine, policyDrift } from "./policy-drift.js";
 
 interface Options {
   provider?: HookProviderId;
@@ -44,6 +45,10 @@ export async function health(invocation: Invocation<Options>): Promise<number> {
         (error: unknown) => say(`This change in health could not be logged: ${messageOf(error)}`),
       );
   }
+  const drift =
+    all.some(({ install }) => install && install.mode !== "observe") &&
+    (await policyDrift(invocation.home).catch(() => undefined));
+  if (drift) say(driftLine(drift));
   printHealth(invocation, all, (one) => [
     ...historyLines(one),
     ...(one.install ? one.bypasses.map((bypass) => `Not covered: ${bypass}`) : []),

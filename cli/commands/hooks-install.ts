@@ -1,8 +1,8 @@
-import { fileURLToPath } from "node:url";
+import { existsSync } from "node:fs";
 import { createTwoFilesPatch } from "diff";
 import type { Change } from "../../adapters/hooks/changes.js";
 import { clientProblems } from "../../adapters/hooks/health.js";
-import { type Choices, type Installer, install, planInstall } from "../../adapters/hooks/install.js";
+import { type Choices, install, planInstall } from "../../adapters/hooks/install.js";
 import { readLoggedHooks } from "../../adapters/hooks/logged.js";
 import { hookProviders } from "../../adapters/hooks/providers.js";
 import { planRemoval, removeFiles } from "../../adapters/hooks/remove.js";
@@ -10,17 +10,14 @@ import { selfTest } from "../../adapters/hooks/self-test.js";
 import { projectSite, type Site, userSite } from "../../adapters/hooks/site.js";
 import { loadConfig } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
-import { policyProblem, sealedPolicy } from "../../ingest/edge/gate/policy-file.js";
+import { noPolicy, sealedPolicy } from "../../ingest/edge/gate/policy-file.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
-import { readLink } from "../../ingest/linked/link.js";
-import { loadKeyring } from "../../ledger/keys/keyring.js";
-import { native } from "../../ledger/keys/native.js";
-import { makeVerifier } from "../../ledger/proofs/note.js";
 import { type HookProviderId, removedEvent } from "../../ledger/state/installs.js";
 import { revokeLease } from "../../ledger/state/leases.js";
 import { type Invocation, usage } from "../invocation.js";
 import { plain, say } from "../output/terminal.js";
-import { ensureUp, logRecord } from "../services/control.js";
+import { ensureUp, keepRecord } from "../services/control.js";
+import { installerFor, withinLink } from "./hook-installer.js";
 
 interface Options {
   provider: HookProviderId;
@@ -38,18 +35,9 @@ export const keptLines = {
 export async function installHook(invocation: Invocation<Options & Choices>): Promise<void> {
   const { home, options, print } = invocation;
   const site = siteOf(invocation);
-  const link = readLink(home);
-  if (
-    link &&
-    ((options.mode ?? "observe") !== "observe" ||
-      (options.content ?? "none") !== "none" ||
-      (options.agent ?? link.agent) !== link.agent)
-  ) {
-    throw usage(
-      `a linked home only observes, keeps no content, and speaks for ${link.agent} alone. Leave out --mode, --content and --agent.`,
-    );
-  }
-  const plan = planInstall(home, site, link ? { ...options, agent: link.agent } : options, await readLoggedHooks(home));
+  // A home with no log learns its records from its edge.
+  if (existsSync(home.link) && !options.dryRun) await ensureUp(home);
+  const plan = planInstall(home, site, withinLink(home, options), readLoggedHooks(home));
   if (plan.terms.content !== "none" && !loadConfig(home).vault.capture)
     throw usage(
       `vault.capture is false in ${home.config}, so no content can be kept. Set it to true, or give --content none.`,
@@ -60,18 +48,13 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
   }
 
   await ensureUp(home);
-  const program = fileURLToPath(new URL("../main.js", import.meta.url));
-  const { terms, changed } = await install(home, plan, {
-    keyring: keyringFor(home),
-    log: (event) => logRecord(home, event),
-    program,
-  });
+  const { terms, changed } = await install(home, plan, installerFor(home));
   const { provider, settings } = site;
   await selfTest(home, String(plan.handlers[provider.gateEvent]?.command));
 
   for (const { detail, remedy } of clientProblems(site)) say(`The hook will not run: ${detail}. ${remedy}`);
   const { agent, mode, content } = terms;
-  const problem = mode === "observe" ? undefined : await policyProblem(home, sealedPolicy(home));
+  const problem = mode !== "observe" && !sealedPolicy(home) ? await noPolicy(home) : undefined;
   const policyLine = problem
     ? `Every call will be ${mode === "warn" ? "noted as one to deny" : "denied"}, because ${problem.message}`
     : mode === "warn"
@@ -112,21 +95,13 @@ export async function removeSite(home: Home, site: Site): Promise<void> {
 
 /** Runs `takeOut` once it is sure that the end of the install can be logged, and then logs it. */
 export async function retire(home: Home, id: string | undefined, takeOut: () => void): Promise<void> {
-  const logged = id ? (await readLoggedHooks(home)).current(id) : undefined;
+  const logged = id ? readLoggedHooks(home).current(id) : undefined;
   if (logged) await ensureUp(home);
   takeOut();
   if (logged) {
-    await logRecord(home, removedEvent(logged.id, keyringFor(home).auditor));
-    await logRecord(home, revokeLease(logged.leaseId, Date.now()));
+    await keepRecord(home, removedEvent(logged.id, installerFor(home).auditor));
+    await keepRecord(home, revokeLease(logged.leaseId, Date.now()));
   }
-}
-
-/** A linked home has no auditor key. Its records go with a blank signature, and the ledger seals them. */
-function keyringFor(home: Home): Installer["keyring"] {
-  const link = readLink(home);
-  if (!link) return loadKeyring(home);
-  const auditor = { verifier: makeVerifier(native, "draft", new Uint8Array(32)), sign: () => new Uint8Array(64) };
-  return { origin: link.origin, auditor, digestKey: () => Buffer.from(link.digestKey, "base64") };
 }
 
 function siteOf({ home, options }: Invocation<Options>): Site {

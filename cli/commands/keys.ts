@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { listIfPresent } from "../../infra/files.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
-import { loadChain } from "../../ledger/keys/public-keys.js";
+import { trustedChain } from "../../ledger/keys/trusted-chain.js";
 import { formatChain, newestKey } from "../../ledger/proofs/key-chain.js";
 import { requestRotation } from "../../ledger/writer/rotate.js";
 import { handler, type Invocation } from "../invocation.js";
@@ -19,8 +20,8 @@ export function register(program: Command): void {
 }
 
 function show({ home, options, print }: Invocation<{ all?: boolean }>): void {
-  if (listIfPresent(home.keys).length === 0) ensureKeyring(home);
-  const chain = loadChain(home);
+  if (!existsSync(home.link) && listIfPresent(home.keys).length === 0) ensureKeyring(home);
+  const chain = trustedChain(home);
   const { text: key, name: origin } = newestKey(chain);
   const keys = chain.map(({ verifier, until = null }) => ({ key: verifier.text, until }));
   print({ key, origin, ...(options.all && { keys }) }, () => [options.all ? formatChain(chain).trimEnd() : key]);

@@ -1,22 +1,27 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import type { Home } from "../../infra/home.js";
 import { openEvidence, readRecords } from "../../ledger/evidence.js";
 import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import {
   issueLease,
   type Lease,
+  type Leases,
   leaseFold,
   leaseState,
   revokeLease,
   type Scope,
   scopes,
 } from "../../ledger/state/leases.js";
+import { storedState } from "../../ledger/state/stored.js";
 import { leaseIdOf } from "../../ledger/state/tokens.js";
+import { readMembership } from "../../ledger/team/membership.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis } from "../../proto/time.js";
 import { commaList, handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { tableLines } from "../output/rows.js";
-import { logRecord } from "../services/control.js";
+import { keepRecord } from "../services/control.js";
 
 interface IssueOptions {
   agent: string;
@@ -61,8 +66,9 @@ async function issue({ home, options, print }: Invocation<IssueOptions>): Promis
   if (rpm === 0) throw usage("--rpm 0 would allow nothing. Leave it out for no limit.");
   const strange = routes?.find((route) => route !== "*" && !route.startsWith("/"));
   if (strange) throw usage(`the route "${strange}" does not start with "/". Write it like /hooks.`);
-  // The ledger would log a linked home's lease with a hook's terms, whatever was asked.
-  refuseLinked(home);
+  // A joined machine's leases open its own bridge and gateway, which only record. A link's would get a hook's terms.
+  if (readMembership(home)?.version !== 2 || options.scopes.some((scope) => !/^(hook|gateway|events):/.test(scope)))
+    refuseLinked(home);
   const now = Date.now();
   const terms = {
     agent,
@@ -73,12 +79,12 @@ async function issue({ home, options, print }: Invocation<IssueOptions>): Promis
     expiresAt: now + parseDurationMillis(options.ttl),
   };
   const { token, lease, event } = issueLease(terms, now);
-  await logRecord(home, event);
+  await keepRecord(home, event);
   print({ token, ...describe(lease) }, () => [token]);
 }
 
 function list({ home, options, print }: Invocation<{ agent?: string }>): void {
-  const all = [...readRecords(openEvidence(home), leaseFold).values()];
+  const all = [...leasesOf(home).values()];
   const leases = all
     .filter(({ agent }) => (options.agent ?? agent) === agent)
     .reverse()
@@ -90,11 +96,15 @@ function list({ home, options, print }: Invocation<{ agent?: string }>): void {
 }
 
 async function revoke({ home, args: [given = ""], print }: Invocation<unknown>): Promise<void> {
-  const leases = readRecords(openEvidence(home), leaseFold);
+  const leases = leasesOf(home);
   const lease = leases.get(given) ?? leases.get(leaseIdOf(given));
   if (!lease) throw new LedgerError("not_found", 'there is no such lease. "ledger lease list" shows their ids.');
-  if (lease.revokedAt === undefined) await logRecord(home, revokeLease(lease.id, Date.now()));
+  if (lease.revokedAt === undefined) await keepRecord(home, revokeLease(lease.id, Date.now()));
   print({ id: lease.id, state: "revoked" }, () => [`Revoked ${lease.id}, the lease for ${lease.agent}.`]);
+}
+
+function leasesOf(home: Home): Leases {
+  return existsSync(home.link) ? storedState(home).read(leaseFold) : readRecords(openEvidence(home), leaseFold);
 }
 
 function parseScope(text: string): Scope {
@@ -109,5 +119,15 @@ function describe(lease: Lease) {
     issuedAt: new Date(lease.issuedAt).toISOString(),
     expiresAt: new Date(lease.expiresAt).toISOString(),
   };
-  return { id, agent, state: leaseState(lease, Date.now()), scopes, routes, models, rpm, ...times };
+  return {
+    id,
+    agent,
+    state: leaseState(lease, Date.now()),
+    scopes,
+    routes,
+    models,
+    rpm,
+    ...times,
+    machine: lease.machine,
+  };
 }

@@ -41,6 +41,12 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["keys", () => import("./keys.js")],
   ["witness", () => import("./witness.js")],
 
+  ["team invite", () => import("./team.js")],
+  ["join", () => import("./join.js")],
+  ["fleet", () => import("./fleet.js")],
+  ["offboard", () => import("./offboard.js")],
+  ["flush", () => import("./flush.js")],
+  ["service", () => import("./service.js")],
   ["link", () => import("./link.js")],
   ["backup restore", () => import("./backup.js")],
   ["cluster promote", () => import("./cluster.js")],

@@ -1,9 +1,7 @@
 import { hookProviders } from "../../adapters/hooks/providers.js";
 import { providerOf, shellUse, toolUse, trialJudge } from "../../adapters/hooks/trial/ruling.js";
-import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
 import { rootsOf } from "../../ingest/edge/gate/places.js";
-import { parsePolicy } from "../../ingest/edge/gate/policy.js";
-import { policyPath, policyProblem, readPolicyFile, sealedPolicy } from "../../ingest/edge/gate/policy-file.js";
+import { noPolicy, sealedPolicy } from "../../ingest/edge/gate/policy-file.js";
 import type { ToolUse } from "../../ingest/edge/hooks/provider.js";
 import { callOf } from "../../ingest/edge/hooks/tool-call.js";
 import { commandLineOf } from "../../ingest/edge/shell/quoting.js";
@@ -12,23 +10,22 @@ import type { HookProviderId } from "../../ledger/state/installs.js";
 import { type Invocation, usage } from "../invocation.js";
 import { tableLines } from "../output/rows.js";
 import { paint, plain, say } from "../output/terminal.js";
-import type { TrialOptions } from "./policy-test.js";
+import { policyDrift } from "./policy-drift.js";
+import { policyOnTrial, type TrialOptions } from "./policy-test.js";
 
 const styles = { allow: "green", ask: "yellow", steer: "yellow", deny: "red" } as const;
 
 /** Judges a call as a client's hook would, with this folder as the project. */
 export async function explain({ home, args, options, print }: Invocation<TrialOptions>): Promise<void> {
-  const text = await readPolicyFile(home);
-  const policy = parsePolicy(text ?? defaultPolicy, policyPath(home));
-  const problem = await policyProblem(home, sealedPolicy(home));
-  if (problem)
-    say(
-      `This is what ${text === undefined ? "the default policy" : "the file"} would say. For now every call is denied: ${problem.message}`,
-    );
+  const { policy, person } = await policyOnTrial(home, options);
+  const [sealed, drift] = [sealedPolicy(home), await policyDrift(home)];
+  if (!sealed) say(`For now every call is denied: ${(await noPolicy(home)).message}`);
+  else if (drift)
+    say('This is what the file would say. The sealed policy, which differs, is in force until "ledger policy seal".');
 
   const cwd = process.cwd();
   const { provider, use } = meantBy(args, options.provider);
-  const call = callOf(use, options.agent ?? provider, cwd, cwd);
+  const call = { ...callOf(use, options.agent ?? provider, cwd, cwd), person };
   const judge = trialJudge(policy, rootsOf(home));
   const {
     ruling,
@@ -50,7 +47,7 @@ export async function explain({ home, args, options, print }: Invocation<TrialOp
     quorum ? `${ruling} (quorum ${quorum})` : ruling,
     reason,
   ]);
-  print({ ruling, reasons, message, nativeAllow, inForce: !problem, steps }, () => [
+  print({ ruling, reasons, message, nativeAllow, inForce: Boolean(sealed) && !drift, steps }, () => [
     paint(styles[ruling], ruling) + (ruling === "allow" ? "" : `: ${plain(message)}`),
     "",
     ...tableLines({ columns: ["step", "class", "outcome", "rule"], rows }),

@@ -49,7 +49,7 @@ const callsBeforeSealing = 2000;
 
 export async function replay({ home, options, print }: Invocation<Options>): Promise<void> {
   const { since = lastWeek(), transcripts, agent } = options;
-  const policy = await policyOnTrial(home, options.policy);
+  const { policy } = await policyOnTrial(home, options);
   let result = transcripts ? undefined : await compare(home, policy, "details", since, recorded(home, since, agent));
   if (!result || result.calls + result.skipped === 0) {
     if (result) say("No details were recorded in that time, so this is from the clients' own transcripts.");

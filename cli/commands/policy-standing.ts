@@ -1,25 +1,27 @@
 // What else the gate knows beside the policy's text: freezes, spending and attestations.
+import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
-import { tallyKeyPurpose } from "../../ingest/edge/gate/meter.js";
 import { policyOf } from "../../ingest/edge/gate/policy-file.js";
-import { budgetUses } from "../../ingest/edge/gate/standing.js";
-import { agentsIn, type Period, spentIn } from "../../ledger/budgets/spending.js";
-import { advance, openTally } from "../../ledger/budgets/tally.js";
-import { type Evidence, openEvidence, readRecords } from "../../ledger/evidence.js";
+import { limitsOn } from "../../ingest/edge/gate/standing.js";
+import { useOf } from "../../ledger/budgets/claim.js";
+import { spendersIn } from "../../ledger/budgets/spending.js";
+import { advance, openTally, tallyKeyPurpose } from "../../ledger/budgets/tally.js";
+import { openEvidence } from "../../ledger/evidence.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { attestationFold } from "../../ledger/state/attestations.js";
 import { freezeFold, freezesInForce } from "../../ledger/state/freezes.js";
 import type { SealedPolicy } from "../../ledger/state/policy.js";
+import { storedState } from "../../ledger/state/stored.js";
 import { counted } from "../output/terminal.js";
 import { describeFreeze, freezeLine } from "./freeze.js";
 
 export function standingOf(home: Home, sealed: SealedPolicy) {
-  const evidence = openEvidence(home);
+  const state = storedState(home);
   const now = Date.now();
-  const attestations = [...readRecords(evidence, attestationFold).values()].filter(({ expiresAt }) => now < expiresAt);
+  const attestations = [...state.read(attestationFold).values()].filter(({ expiresAt }) => now < expiresAt);
   return {
-    freezes: freezesInForce(readRecords(evidence, freezeFold), now).map(describeFreeze),
-    budgets: budgetsOf(home, evidence, sealed, now),
+    freezes: freezesInForce(state.read(freezeFold), now).map(describeFreeze),
+    budgets: budgetsOf(home, sealed, now),
     attestations: attestations.map((attested) => ({
       ...attested,
       expiresAt: new Date(attested.expiresAt).toISOString(),
@@ -33,8 +35,8 @@ export function standingLines({ freezes, budgets, attestations }: ReturnType<typ
   return [
     ...freezes.map(freezeLine),
     ...budgets.map(
-      ({ agent, spent, limit, measure, per, unpriced }) =>
-        `${agent} has used ${spent} of ${limit} ${measure} this ${per}${blind(unpriced)}.`,
+      ({ agent, person, scope, spent, limit, measure, per, unpriced }) =>
+        `${scope === "team" ? "The team" : (person ?? agent)} has used ${spent} of ${limit} ${measure} this ${per}${blind(unpriced)}.`,
     ),
     ...attestations.map(
       ({ agent, quality, value, expiresAt }) => `${agent} has ${quality} ${value} until ${expiresAt}.`,
@@ -42,16 +44,18 @@ export function standingLines({ freezes, budgets, attestations }: ReturnType<typ
   ];
 }
 
-function budgetsOf(home: Home, { log }: Evidence, sealed: SealedPolicy, now: number) {
-  if (sealed.meteredFrom === undefined) return [];
+/** Only the ledger counts what everyone has spent, so a joined machine shows none. */
+function budgetsOf(home: Home, sealed: SealedPolicy, now: number) {
+  if (sealed.meteredFrom === undefined || existsSync(home.link)) return [];
+  const { log } = openEvidence(home);
   const tally = openTally(home, loadKeyring(home).derive(tallyKeyPurpose), log, sealed.meteredFrom, now);
   advance(tally, log);
-  return agentsIn(tally.spending).flatMap((agent) => {
-    const spent = (period: Period) => spentIn(tally.spending, [], agent, period, now);
-    return budgetUses(policyOf(sealed), agent, spent).map((use) => ({
-      agent,
-      ...use,
-      unpriced: use.measure === "costUsd" ? (spent(use.per).unpriced ?? 0) : 0,
-    }));
-  });
+  const uses = spendersIn(tally.spending).flatMap((spender) =>
+    limitsOn(policyOf(sealed), spender).map((one) => {
+      const { per, measure, limit, scope } = one;
+      const key = JSON.stringify([one, scope === "team" || (spender.person ?? spender.agent)]);
+      return [key, { ...spender, per, measure, limit, scope, ...useOf(tally.spending, one, spender, now) }] as const;
+    }),
+  );
+  return [...new Map(uses).values()];
 }

@@ -12,30 +12,40 @@ import { type Invocation, usage } from "../invocation.js";
 import { clipped } from "../output/figures.js";
 import { tableLines } from "../output/rows.js";
 import { counted, paint, plain, say } from "../output/terminal.js";
+import { asSealedFor } from "../people.js";
 
 export interface TrialOptions {
   agent?: string;
+  person?: string;
   provider?: HookProviderId;
   policy?: string;
 }
 
 /** The file that was named, else policy.yaml, else the policy in force, else the default. */
-export async function policyOnTrial(home: Home, path: string | undefined): Promise<Policy> {
-  if (path !== undefined) return parsePolicy(await readText(path, 1024 * 1024), path);
-  const text = (await readPolicyFile(home)) ?? sealedPolicy(home)?.text;
-  if (text === undefined) say("There is no policy yet, so this is what the default would say.");
-  return parsePolicy(text ?? defaultPolicy, policyPath(home));
+export async function policyOnTrial(
+  home: Home,
+  { policy: path, person: given }: TrialOptions,
+): Promise<{ policy: Policy; person: string | undefined }> {
+  const found =
+    path === undefined ? ((await readPolicyFile(home)) ?? sealedPolicy(home)?.text) : await readText(path, 1024 * 1024);
+  if (found === undefined) say("There is no policy yet, so this is what the default would say.");
+  const parse = (text: string): Policy => parsePolicy(text, path ?? policyPath(home));
+  // An error's place is in the file as it was written.
+  const written = parse(found ?? defaultPolicy);
+  const { text, person } = await asSealedFor(home, found ?? "", given);
+  return { policy: text === (found ?? "") ? written : parse(text), person };
 }
 
 export async function testCases({ home, args, options, print }: Invocation<TrialOptions>): Promise<number> {
   const cases = await readCases(args[0] ?? "");
-  const judge = trialJudge(await policyOnTrial(home, options.policy), rootsOf(home));
+  const { policy, person } = await policyOnTrial(home, options);
+  const judge = trialJudge(policy, rootsOf(home));
   const folder = process.cwd();
   const results = cases.map(({ name, command, tool, input = {}, expect, ...given }) => {
     const provider = given.provider ?? options.provider ?? providerOf(tool ?? "") ?? "claude-code";
     const use = tool === undefined ? shellUse(provider, command ?? "") : toolUse(provider, tool, input);
     if (!use) throw usage(`${provider} has no shell tool. Give "tool" and "input" instead of "command".`);
-    const call = callOf(use, given.agent ?? options.agent ?? provider, folder, folder);
+    const call = { ...callOf(use, given.agent ?? options.agent ?? provider, folder, folder), person };
     const { ruling, reasons, message } = judge({ provider, call, isUnreadable: use.isUnreadable });
     const passed = expect === undefined ? null : expect === "stop" ? ruling !== "allow" : ruling === expect;
     const subject = name ?? command ?? `${tool} ${JSON.stringify(input)}`;

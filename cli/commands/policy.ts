@@ -4,15 +4,10 @@ import { replaceFileSync } from "../../infra/files.js";
 import { createHome } from "../../infra/home.js";
 import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
 import { parsePolicy } from "../../ingest/edge/gate/policy.js";
-import {
-  firstSteps,
-  policyPath,
-  policyProblem,
-  readPolicyFile,
-  sealedPolicy,
-} from "../../ingest/edge/gate/policy-file.js";
+import { firstSteps, noPolicy, policyPath, readPolicyFile, sealedPolicy } from "../../ingest/edge/gate/policy-file.js";
 import { plainDigest } from "../../ledger/digests.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
+import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import { hookProviderIds } from "../../ledger/state/installs.js";
 import { policyEvent } from "../../ledger/state/policy.js";
 import { LedgerError } from "../../proto/errors.js";
@@ -20,8 +15,10 @@ import { parseAgent } from "../../proto/ids.js";
 import { isoTime } from "../../proto/time.js";
 import { handler, type Invocation } from "../invocation.js";
 import { plain, printLines, say } from "../output/terminal.js";
+import { emailsIn, People, withPseudonyms } from "../people.js";
 import { logRecord } from "../services/control.js";
 import { sinceOption } from "../subject.js";
+import { driftLine, policyDrift } from "./policy-drift.js";
 import { explain } from "./policy-explain.js";
 import { replay, summarizeBeforeSealing } from "./policy-replay.js";
 import { standingLines, standingOf } from "./policy-standing.js";
@@ -47,12 +44,14 @@ export function register(program: Command): void {
     .argument("<command...>", "after --: a command, in quotes if it has pipes or variables, or a tool and its input")
     .option("--agent <agent>", "for rules that name agents", parseAgent)
     .addOption(provider)
+    .option("--person <email>", "for rules that name people")
     .action(handler(explain));
   policy
     .command("test")
     .description("judge a file of cases under policy.yaml, and fail if a ruling is not the expected one")
     .argument("<file>", "JSON Lines or YAML of { command } or { tool, input }, each with an optional expect")
     .option("--agent <agent>", "for rules that name agents", parseAgent)
+    .option("--person <email>", "for rules that name people")
     .addOption(provider)
     .addOption(otherPolicy)
     .action(handler(testCases));
@@ -79,10 +78,13 @@ function init({ home, options, print }: Invocation<{ force?: boolean }>): void {
 
 async function seal({ home, json, print }: Invocation<unknown>): Promise<void> {
   const path = policyPath(home);
-  const text = await readPolicyFile(home);
-  if (text === undefined) throw new LedgerError("policy_missing", `there is no ${path}. ${firstSteps}`);
-  const { budgets } = parsePolicy(text, path);
+  refuseLinked(home);
+  const written = await readPolicyFile(home);
+  if (written === undefined) throw new LedgerError("policy_missing", `there is no ${path}. ${firstSteps}`);
+  const { budgets } = parsePolicy(written, path);
   const { auditor } = ensureKeyring(home);
+  const people = emailsIn(written).length > 0 ? await People.of(home) : undefined;
+  const text = await withPseudonyms(written, async (email) => people?.ensure(email));
   const before = sealedPolicy(home);
   const changed = before?.text !== text;
   const tell = json ? say : (line: string) => printLines([line]);
@@ -99,8 +101,8 @@ async function seal({ home, json, print }: Invocation<unknown>): Promise<void> {
 
 async function show({ home, json, print }: Invocation<unknown>): Promise<number> {
   const sealed = sealedPolicy(home);
-  const problem = await policyProblem(home, sealed);
-  if (!sealed) throw problem;
+  if (!sealed) throw await noPolicy(home);
+  const problem = await policyDrift(home);
   const { text, digest, index } = sealed;
   const sealedAt = isoTime(sealed.sealedAtMicros);
   const standing = standingOf(home, sealed);
@@ -114,6 +116,6 @@ async function show({ home, json, print }: Invocation<unknown>): Promise<number>
     process.stdout.write(process.stdout.isTTY ? text.replace(/[^\n]+/g, plain) : text);
     for (const line of [`Sealed ${sealedAt} as entry ${index} (${digest}).`, ...standingLines(standing)]) say(line);
   }
-  if (problem) say(`Every call is denied: ${problem.message}`);
+  if (problem) say(driftLine(problem));
   return problem ? 1 : 0;
 }

@@ -9,6 +9,7 @@ import { loadConfig } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { type HookMode, type HookTerms, hookContents, hookModes } from "../../ledger/state/installs.js";
+import { readMembership } from "../../ledger/team/membership.js";
 import { LedgerError } from "../../proto/errors.js";
 import { importPath } from "../importing.js";
 import { handler, type Invocation } from "../invocation.js";
@@ -79,6 +80,13 @@ async function setup({ home, options, print }: Invocation<Options>): Promise<num
   const failures = clients.filter(({ error }) => error).length;
   if (!clients.some(({ installed }) => installed))
     throw new LedgerError("settings_invalid", "no hook was installed. Mend what is named above, and run this again.");
+  if (existsSync(home.link)) {
+    print({ clients, newestSessionId: null, watchUrl: null }, () => [
+      "",
+      'Sessions that you start from now on go to the ledger that this home reports to. "ledger status" shows how that stands.',
+    ]);
+    return failures > 0 ? 3 : 0;
+  }
   const newest = await newestSession(home);
   const story = newest && (await readStory(home, openEvidence(home), newest.id));
   const { notice, url } = await watchLink(home, { withDetails: true });
@@ -97,18 +105,22 @@ function stepFor(home: Home, client: HookProvider, options: Options): Step {
   const { settings, metadata } = userSite(home, client, process.cwd());
   const earlier = metadata?.terms;
   const folder = transcriptDialects[client.id].folder(process.env);
+  // A linked home carries only one agent's hooks, with no content.
+  const link = readMembership(home);
+  const linked = link?.version === 1 ? link.agent : undefined;
   return {
     client,
     settingsFile: settings.path,
-    agent: earlier?.agent ?? client.id,
+    agent: linked ?? earlier?.agent ?? client.id,
     mode: options.mode ?? earlier?.mode ?? "observe",
-    content: options.content ?? (earlier?.content === "redacted" ? "redacted" : "details"),
-    transcripts: options.import && existsSync(folder) ? folder : undefined,
+    content: options.content ?? (linked ? "none" : earlier?.content === "redacted" ? "redacted" : "details"),
+    transcripts: options.import && !linked && existsSync(folder) ? folder : undefined,
   };
 }
 
 function planLines(home: Home, steps: readonly Step[]): string[] {
   const { detailsDays, keepDays = detailsDays } = loadConfig(home).vault;
+  const link = readMembership(home);
   const contents = new Set(steps.map(({ content }) => content));
   const lifetime = ` Details are erased after ${counted(Math.min(detailsDays, keepDays), "day")}.`;
   return [
@@ -117,8 +129,8 @@ function planLines(home: Home, steps: readonly Step[]): string[] {
       `  add a hook in ${mode} mode to ${settingsFile}, for every ${client.title} session`,
       ...(transcripts ? [`  import the past sessions in ${transcripts}`] : []),
     ]),
-    ...[...contents].map((content) => `${keptLines[content]}${content === "none" ? "" : lifetime}`),
-    `The record is kept in ${home.root}. "ledger uninstall" takes the hooks out again.`,
+    ...[...contents].map((content) => `${keptLines[content]}${content === "none" || link ? "" : lifetime}`),
+    `The record is kept ${link ? `at ${link.url}, whose operators can read it` : `in ${home.root}`}. "ledger uninstall" takes the hooks out again.`,
   ];
 }
 

@@ -11,6 +11,7 @@ import { handler, type Invocation, usage } from "../invocation.js";
 import { confirm } from "../output/confirm.js";
 import { counted, plain, say } from "../output/terminal.js";
 import { removeSite, retire } from "./hooks-install.js";
+import { removeService } from "./service.js";
 import { down } from "./status.js";
 
 interface Options {
@@ -37,7 +38,7 @@ async function uninstall(invocation: Invocation<Options>): Promise<number> {
   for (const { provider, settings } of sites) say(`  remove the ${provider.title} hook from ${settings.path}`);
   if (lost.length > 0)
     say(`  switch off ${counted(lost.length, "hook")} whose settings file cannot be found from here`);
-  say("  stop the ledger's services");
+  say("  stop the ledger's services, and no longer start them at login");
   say(deletes ? `  delete ${home.root} and all the evidence in it, for good` : `  keep the evidence in ${home.root}`);
   if (!options.yes && !(await confirm("Go ahead?"))) {
     say("Nothing was changed.");
@@ -61,6 +62,7 @@ async function uninstall(invocation: Invocation<Options>): Promise<number> {
     if (deletes && mode === "control") problems.push(left);
     else say(left);
   }
+  removeService(home);
   await down({ ...invocation, print() {} });
   const evidenceDeleted = deletes && problems.length === 0;
   if (evidenceDeleted) deleteHome(home);
@@ -78,7 +80,7 @@ async function uninstall(invocation: Invocation<Options>): Promise<number> {
 
 /** A home can be made in a folder that holds other things, so only what the ledger puts there is deleted. */
 function deleteHome(home: Home): void {
-  const others = ["archive", "outbox", "policy.yaml"].map((name) => join(home.root, name));
+  const others = ["archive", "former", "outbox", "policy.yaml"].map((name) => join(home.root, name));
   const own = [...Object.values(home), hooksFolder(home), ...others].filter((path) => typeof path === "string");
   for (const path of readdirSync(home.root).map((name) => join(home.root, name)))
     if (

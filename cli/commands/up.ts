@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import { loadConfig } from "../../infra/config.js";
+import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import { refused } from "../../proto/receipt.js";
 import { failureOf } from "../failure.js";
 import { commaList, handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { say } from "../output/terminal.js";
 import { startDetached, type UpMessage } from "../services/control.js";
-import { type Status, serviceNames } from "../services/plan.js";
-import type { UpOptions } from "../services/supervisor.js";
+import { type Status, serviceNames, type UpOptions } from "../services/plan.js";
 import { printStatus } from "./status.js";
 
 interface Options {
@@ -36,6 +36,7 @@ async function up(invocation: Invocation<Options>): Promise<void> {
   const options = upOptions(invocation.options);
   // A home from a newer version is refused before anything in it is touched.
   loadConfig(home);
+  if (options.newLog) refuseLinked(home);
   if (invocation.options.detach) return printStatus(invocation, await startDetached(home, argumentsOf(options)));
 
   const isDetached = process.env.LEDGER_DETACHED === "1";
@@ -50,6 +51,8 @@ async function up(invocation: Invocation<Options>): Promise<void> {
     if (isDetached) tell(refused(failureOf(error)));
     throw error;
   }
+  // An edge runs in this process, and its idle connections and worker would keep it alive.
+  process.exit(0);
 }
 
 function upOptions({

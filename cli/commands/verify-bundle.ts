@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
 import { readLines } from "../../infra/user-files.js";
 import { archivedHomes } from "../../ledger/archive.js";
@@ -7,14 +8,14 @@ import { describeQuestion } from "../../ledger/bundle/statement.js";
 import { type BundleReport, signedOnly } from "../../ledger/bundle/verify.js";
 import { verifyBundleOrReceipt } from "../../ledger/capabilities/document.js";
 import { native } from "../../ledger/keys/native.js";
-import { loadChain } from "../../ledger/keys/public-keys.js";
+import { trustedChain } from "../../ledger/keys/trusted-chain.js";
 import { formatChain, type KeyChain } from "../../ledger/proofs/key-chain.js";
 import { portable } from "../../ledger/proofs/portable.js";
 import { failedReport } from "../../ledger/verify/report.js";
 import type { Entry } from "../../proto/entry.js";
 import type { Invocation } from "../invocation.js";
 import { keyText, witnessKeys } from "../key-arguments.js";
-import type { Verified, VerifyOptions } from "./verify.js";
+import type { Verified, VerifyOptions } from "./verify-options.js";
 
 /** Node's hashing for speed, and the browser's signature rules so that both give one verdict. */
 const primitives = { ...portable, sha256: native.sha256 };
@@ -48,8 +49,8 @@ export async function verifyBundleFile(path: string, invocation: Invocation<Veri
   const own = known.find(({ chain }) => chain[0].verifier.name === tree.origin);
   try {
     // Whoever stole a retired key could sign a short history of their own, which only the log itself refutes.
-    if (own?.chain.some(({ verifier, until }) => verifier.text === report.key && until !== undefined))
-      openCopy(own.home.root, tree);
+    const isRetired = own?.chain.some(({ verifier, until }) => verifier.text === report.key && until !== undefined);
+    if (own && isRetired && !existsSync(own.home.link)) openCopy(own.home.root, tree);
     if (replay !== undefined) {
       const copy = replay === true ? (own?.home ?? invocation.home).root : replay;
       await replayStatement(copy, tree, { question, answer }, held, invocation);
@@ -105,5 +106,5 @@ function knownLogs(invocation: Invocation<VerifyOptions>): Known[] {
     }
   };
   const homes = orNone(() => [invocation.home, ...archivedHomes(invocation.home)]);
-  return homes.flatMap((home) => orNone(() => [{ home, chain: loadChain(home) }]));
+  return homes.flatMap((home) => orNone(() => [{ home, chain: trustedChain(home) }]));
 }

@@ -1,10 +1,11 @@
 import type { Home } from "../../infra/home.js";
 import { readText } from "../../infra/user-files.js";
 import { digestValue } from "../../ledger/digests.js";
-import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { identityOf, keysFrom, machineSecret } from "../../ledger/identity.js";
 import { finding, judgementOf } from "../../ledger/lifecycle/verdict.js";
 import type { ActionReport } from "../../ledger/verify/action.js";
 import { isObject } from "../../proto/fields.js";
+import { usage } from "../invocation.js";
 
 /** Adds to an action's report whether a file holds its input. An input that is not the recorded one fails closed. */
 export async function withInput(
@@ -14,7 +15,7 @@ export async function withInput(
 ): Promise<ActionReport & { inputMatches: boolean }> {
   const { candidates, remark } = readingsOf(await readText(path, 64 * 1024 * 1024));
   const recorded = report.entries.filter(({ agent, event }) => agent === report.agent && event.inputDigest);
-  const key = recorded[0] && loadKeyring(home).digestKey(recorded[0].agent);
+  const key = recorded[0] && digestKeyOf(home, recorded[0]);
   const matching = recorded.filter(({ event }) => {
     // AEP events scope a digest by their action's id alone.
     const scopes = [event, { callId: event.actionId }];
@@ -36,6 +37,16 @@ export async function withInput(
     inputMatches: false,
     ...judgementOf([...report.findings, finding("input_mismatch", "fail_closed", detail)]),
   };
+}
+
+/** A joined machine has its own keys, which its server can derive too. */
+function digestKeyOf(home: Home, { agent, machine }: ActionReport["entries"][number]): Uint8Array {
+  const identity = identityOf(home);
+  if (machine === identity.machine) return identity.digestKey(agent);
+  if (machine && !identity.machine) return keysFrom(machineSecret(identity, machine)).digestKey(agent);
+  throw usage(
+    "that action is from another machine, whose digest key this one lacks. Check its input there, or on the server.",
+  );
 }
 
 /** The file may hold the input as JSON, a hook's whole payload, or a bare shell command. */

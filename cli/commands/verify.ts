@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import type { Home } from "../../infra/home.js";
 import { type ActionReport, verifyAction } from "../../ledger/verify/action.js";
@@ -5,29 +6,7 @@ import { failedReport, type Report } from "../../ledger/verify/report.js";
 import { exitCodes, handler, type Invocation, repeated, usage } from "../invocation.js";
 import { reportLines } from "../output/report.js";
 import { mentionSpool } from "../output/spool.js";
-
-export interface VerifyOptions {
-  action?: string;
-  agent?: string;
-  input?: string;
-  session?: string;
-  all?: boolean;
-  sinceCheckpoint?: string;
-  bundle?: string;
-  key?: string;
-  replay?: string | true;
-  show?: boolean;
-  projections?: boolean;
-  witness?: string[];
-}
-
-/** A report, and what it is about in words. */
-export interface Verified {
-  readonly report: Report;
-  readonly subject: string;
-  /** What `--show` adds: fields of the JSON document, and lines for a person. */
-  readonly shown?: { readonly document: object; lines(): string[] };
-}
+import type { Verified, VerifyOptions } from "./verify-options.js";
 
 export function register(program: Command): void {
   program
@@ -84,14 +63,15 @@ async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Veri
   const { action, agent, input, session, bundle, sinceCheckpoint } = invocation.options;
   if (bundle !== undefined) return (await import("./verify-bundle.js")).verifyBundleFile(bundle, invocation);
   const { home } = invocation;
+  const joined = existsSync(home.link) ? await import("../joined/verify.js") : undefined;
   if (action !== undefined) {
-    const found = verifyAction(home, action, agent);
-    const report = found.reasons.includes("action_not_found") ? await withArchiveHint(found, home) : found;
+    const found = await (joined?.verifyAction ?? verifyAction)(home, action, agent);
+    const report = found.reasons.includes("action_not_found") && !joined ? await withArchiveHint(found, home) : found;
     if (input === undefined) return { report, subject: action };
     return { report: await (await import("./verify-input.js")).withInput(home, report, input), subject: action };
   }
   if (session !== undefined) {
-    const report = (await import("../../ledger/verify/session.js")).verifySession(home, session);
+    const report = await (joined ?? (await import("../../ledger/verify/session.js"))).verifySession(home, session);
     return { report, subject: `session ${report.sessionId}` };
   }
   const report =

@@ -2,7 +2,7 @@ import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { bundleLines } from "../../ledger/bundle/write.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
-import type { Exporter, ExportJob } from "./formats.js";
+import type { Exporter, ExportJob } from "./job.js";
 
 export const exportBundle: Exporter = (job) => writeBundle(job, (lines) => lines);
 

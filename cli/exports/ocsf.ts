@@ -5,7 +5,7 @@ import { version } from "../../infra/version.js";
 import { selectEntries } from "../../ledger/bundle/select.js";
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import type { ActionClass, Event, Phase } from "../../proto/event.js";
-import type { Exporter } from "./formats.js";
+import type { Exporter } from "./job.js";
 
 export const exportOcsf: Exporter = async ({ evidence, question, path }) => {
   const { log, checkpoint } = evidence;

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { loadConfig } from "../../infra/config.js";
 import { selectEntries } from "../../ledger/bundle/select.js";
 import { copyTable, projectAfresh } from "../../projectors/snapshot.js";
-import type { Exporter } from "./formats.js";
+import type { Exporter } from "./job.js";
 
 /** A snapshot is built from the log, so it neither waits for the running tables nor trusts them. */
 export function exportTables(format: "duckdb" | "parquet" | "json"): Exporter {

@@ -18,7 +18,9 @@ type AnyReport = Report &
 /** A verification for a person: the answer first, then the evidence, what is wrong, and what was checked. */
 export function reportLines(report: AnyReport, subject: string): string[] {
   const { verdict, reasons, findings, checked, warnings, entries } = report;
-  const facts = [report.agent && `agent ${report.agent}`, report.state, report.trust].filter(Boolean).join(", ");
+  const { person, machine } = entries?.find(({ agent }) => agent === report.agent) ?? {};
+  const who = [report.agent && `agent ${report.agent}`, person && `person ${person}`, machine && `machine ${machine}`];
+  const facts = [...who, report.state, report.trust].filter(Boolean).join(", ");
   const sections = [
     [
       `${paint(verdictStyles[verdict], verdict)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}: ${plain(subject)}${facts && ` (${plain(facts)})`}`,

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { RunResult } from "../../adapters/runtimes/run.js";
 import { type Usage, usageOfRun } from "../../adapters/runtimes/usage.js";
 import type { Home } from "../../infra/home.js";
@@ -19,7 +20,7 @@ export interface RunSummary {
 }
 
 /** It never throws, since the exit code must be the child's. */
-export function summarize(home: Home, agent: string, result: RunResult): RunSummary {
+export async function summarize(home: Home, agent: string, result: RunResult): Promise<RunSummary> {
   const { sessionId, actionId, exit, settled } = result;
   const warnings = [...result.problems];
   if (!settled)
@@ -28,7 +29,9 @@ export function summarize(home: Home, agent: string, result: RunResult): RunSumm
     warnings.push("A process that the agent started is still running. The rest of what it does is not recorded.");
   let usage: Usage | null = null;
   try {
-    const session = readSession(openEvidence(home), sessionId);
+    const session = existsSync(home.link)
+      ? await (await import("../joined/verify.js")).provedSession(home, sessionId)
+      : readSession(openEvidence(home), sessionId);
     usage = usageOfRun(session);
     const findings = settled ? session.findings : [];
     const gaps = findings.filter(({ reason }) => reason === "coverage_gap").length;

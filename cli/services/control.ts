@@ -1,15 +1,18 @@
 // How commands find, start and speak to a home's services.
+
 import { fork } from "node:child_process";
-import { closeSync, openSync, renameSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { endOrphanedBroker } from "../../infra/broker/server.js";
 import { createHome, type Home } from "../../infra/home.js";
-import { askSocket } from "../../infra/socket.js";
+import { askSocket, callSocket } from "../../infra/socket.js";
 import { waitFor } from "../../infra/wait.js";
 import { Publisher } from "../../ingest/edge/delivery/publisher.js";
+import { localTransport } from "../../ingest/edge/delivery/socket.js";
 import { Spool } from "../../ingest/edge/delivery/spool.js";
-import { localTransport } from "../../ingest/edge/delivery/transport.js";
+import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import { ledgerAttestation } from "../../ledger/state/record.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";
-import type { Event } from "../../proto/event.js";
+import { type Event, encodeEvent } from "../../proto/event.js";
 import { say } from "../output/terminal.js";
 import type { Status } from "./plan.js";
 
@@ -25,9 +28,9 @@ const stopped: Status = {
 };
 
 /** The URLs come over the home's socket, so they cannot be those of someone else who took the ports. */
-export async function statusOf(home: Home): Promise<Status> {
+export async function statusOf(home: Home, timeoutMillis?: number): Promise<Status> {
   try {
-    return await askSocket<Status>(home.supervisorSocket, "/status");
+    return await askSocket<Status>(home.supervisorSocket, "/status", undefined, timeoutMillis);
   } catch (error) {
     if (error instanceof LedgerError && hasCode(error.cause, "ENOENT", "ECONNREFUSED", "ECONNRESET", "EPIPE"))
       return stopped;
@@ -80,11 +83,68 @@ export async function ensureUp(home: Home): Promise<Status> {
   throw new LedgerError("start_failed", `the ledger did not become ready. See ${home.servicesLog}.`);
 }
 
+/** Stops the services, and says whether they were running. Hooks do not start them again until the next `up`. */
+export async function stopServices(home: Home): Promise<boolean> {
+  const { running, pids } = await statusOf(home);
+  if (existsSync(home.run)) writeFileSync(home.stoppedMarker, "");
+  if (running) await askSocket(home.supervisorSocket, "/stop");
+  if (!(await waitFor(async () => !(await statusOf(home)).running, 90_000)))
+    throw new LedgerError("ledger_unavailable", `the ledger is still stopping. See ${home.servicesLog}.`);
+  // The supervisor closes its socket a moment before it ends.
+  await waitFor(() => !pids.some(isAlive), 300, 10);
+  await endOrphanedBroker(home);
+  return running;
+}
+
+/** On a team's server, its address, and why the listener is closed if it is. */
+export async function teamListenerOf(home: Home): Promise<{ url: string; problem?: string | undefined } | undefined> {
+  if (!existsSync(home.team)) return undefined;
+  const settings = (await import("../../ledger/team/server-files.js")).readTeamSettings(home);
+  const answer = await askSocket<{ problem?: string }>(home.ingestSocket, "/team/problem", undefined, 2000).catch(
+    () => ({}),
+  );
+  return settings && { url: settings.url, ...answer };
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** Waits until every event of the home has its receipt. Gives how many have none, and why. */
+export async function flushEdge(
+  home: Home,
+  millis: number,
+): Promise<{ unsent: number; problem?: LedgerError | undefined }> {
+  const deadline = Date.now() + millis;
+  const spool = new Spool(home.spool);
+  let problem: LedgerError | undefined;
+  const isOver = async (): Promise<boolean> => {
+    const asked = askSocket(
+      home.ingestSocket,
+      existsSync(home.link) ? "/flush" : "/drain",
+      {},
+      Math.max(1000, deadline - Date.now()),
+    );
+    problem = await asked.then(() => undefined, LedgerError.of);
+    // Waiting cannot mend these.
+    return problem
+      ? hasCode(problem, "machine_revoked", "machine_unknown", "history_conflict")
+      : spool.waitingEvents() === 0;
+  };
+  await waitFor(isOver, millis, 200);
+  return { unsent: spool.waitingEvents(), problem };
+}
+
 /** Logs one of the ledger's own records, and returns its index once it has a receipt. */
-export async function logRecord(home: Home, event: Event): Promise<number> {
+export async function logRecord(home: Home, event: Event, about: { person?: string } = {}): Promise<number> {
+  refuseLinked(home);
   await ensureUp(home);
   const delivery = await new Publisher({
-    from: ledgerAttestation,
+    from: { ...ledgerAttestation, ...about },
     transport: localTransport(home),
     patienceMillis: 8000,
   }).publish(event);
@@ -92,6 +152,16 @@ export async function logRecord(home: Home, event: Event): Promise<number> {
   throw delivery.state === "refused"
     ? LedgerError.from(delivery.code, delivery.message)
     : LedgerError.of(delivery.state);
+}
+
+/** Puts one of an edge's own records in force: a lease, an install. A joined machine does so even while offline. */
+export async function keepRecord(home: Home, event: Event): Promise<void> {
+  if (!existsSync(home.link)) return void (await logRecord(home, event));
+  await ensureUp(home);
+  await callSocket(home.ingestSocket, "/records", {
+    body: encodeEvent(event),
+    headers: { "content-type": "application/x-protobuf" },
+  });
 }
 
 /** Logs a record without starting the services: if they are down, it waits in the spool. */

@@ -1,88 +1,80 @@
-import { once } from "node:events";
-import { rmSync } from "node:fs";
-import { hookProviders } from "../../adapters/hooks/providers.js";
-import { transcriptSources } from "../../adapters/hooks/transcripts.js";
-import { otlpRoutes } from "../../adapters/otlp/route.js";
+import type { FastifyRequest } from "fastify";
 import { receiptRoute } from "../../adapters/runtimes/receipt-route.js";
-import { vendors } from "../../adapters/vendors/list.js";
-import { createPricer } from "../../adapters/vendors/prices.js";
-import { createHttpServer } from "../../infra/http.js";
-import { shortSocketPath } from "../../infra/socket.js";
+import { report } from "../../infra/report.js";
 import { createBridge, leaseOf } from "../../ingest/bridge.js";
-import { createGate } from "../../ingest/edge/gate/create-gate.js";
-import { controlRoutes } from "../../ingest/edge/gate/routes.js";
-import { Gateway } from "../../ingest/edge/gateway/gateway.js";
-import { gatewayRoutes } from "../../ingest/edge/gateway/routes.js";
-import { localHookHost } from "../../ingest/edge/hooks/host.js";
-import { hookRoutes } from "../../ingest/edge/hooks/routes.js";
-import { linkedRoutes } from "../../ingest/linked/routes.js";
-import { aepRoutes } from "../../ingest/routes/aep.js";
-import { eventRoutes } from "../../ingest/routes/events.js";
-import { localRoutes } from "../../ingest/routes/local.js";
-import { producerRoutes } from "../../ingest/routes/producers.js";
-import { createIngest } from "../../ingest/server/context.js";
+import { createEdge } from "../../ingest/edge/context.js";
+import { createServer, transportTo } from "../../ingest/server/context.js";
 import { logOwnRecord } from "../../ingest/server/log-record.js";
 import { openNatsGate } from "../../ingest/server/nats-gate.js";
 import { startRetention } from "../../ingest/server/retention.js";
+import { firstLinkRoutes } from "../../ingest/server/team/first-link-routes.js";
+import { TeamListener } from "../../ingest/server/team/listener.js";
+import { linkedMember, type Member } from "../../ingest/server/team/members.js";
+import { memberRoutes } from "../../ingest/server/team/routes.js";
+import { createTeamService } from "../../ingest/server/team/service.js";
 import { vaultRoutes } from "../../ingest/server/vault-key.js";
+import { teamRoute } from "../../ingest/team-protocol.js";
+import { identityOf } from "../../ledger/identity.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { readFleet } from "../../ledger/team/read-fleet.js";
 import { ReadLog } from "../../projectors/http/reads.js";
 import { readRoutes } from "../../projectors/http/routes.js";
 import { watchRoutes } from "../../projectors/http/watch/routes.js";
 import { askSql } from "../../projectors/sql/client.js";
+import { messageOf } from "../../proto/errors.js";
 import { brokerOf } from "./connect.js";
+import { addProducerRoutes, edgeService } from "./edge.js";
+import { memberReadRoutes } from "./member-reads.js";
 import { metricsRoute } from "./metrics.js";
 import type { StartService } from "./plan.js";
 
-/** Composes every way in: the bridge, the gateway, the home's socket, the NATS gate and the spool. */
+/** Composes the server's ways in, and the edge of the server's own home. */
 export const start: StartService = async ({ home, config, plan }) => {
-  const keyring = loadKeyring(home);
   const connect = brokerOf(home, plan.natsUrl);
   const [core, gate] = await Promise.all([connect("core"), connect("gate")]);
-  const ingest = createIngest(home, config, keyring, core);
-  const control = createGate(ingest);
+  const server = createServer(home, config, loadKeyring(home), core);
+  const edge = createEdge({
+    home,
+    config,
+    identity: identityOf(home),
+    transport: transportTo(server),
+    state: server.records,
+  });
+  const team = createTeamService(server, edge.access);
+  const listener = new TeamListener(team, [memberRoutes, memberReadRoutes]);
 
-  const bridge = createBridge(ingest.access, config);
-  bridge.register(aepRoutes, ingest);
-  bridge.register(eventRoutes, ingest);
-  bridge.register(otlpRoutes, ingest);
-  bridge.register(linkedRoutes, ingest);
-  bridge.register(metricsRoute, ingest);
-  const reading = { home, leaseOf, reads: new ReadLog((event) => logOwnRecord(ingest.intake, event)) };
+  const bridge = createBridge(edge.access, config);
+  await addProducerRoutes(bridge, edge);
+  const links = { team, memberOf: (request: FastifyRequest): Member => linkedMember(leaseOf(request)) };
+  for (const routes of [memberRoutes, memberReadRoutes]) bridge.register(routes, { ...links, prefix: teamRoute });
+  bridge.register(firstLinkRoutes, links);
+  bridge.register(metricsRoute, { ...edge, intake: server.intake });
+  const reading = { home, leaseOf, reads: new ReadLog((event) => logOwnRecord(server.intake, event)) };
   bridge.register(readRoutes, reading);
   bridge.register(watchRoutes, reading);
-  bridge.register(receiptRoute, { ...ingest, askSql: (query) => askSql(home, query) });
+  bridge.register(receiptRoute, { ...server, askSql: (query) => askSql(home, query) });
+  const summary = "The joined machines, as `ledger fleet --json` gives them.";
+  bridge.get("/api/v1/fleet", { config: { summary } }, () => readFleet(home, { heard: team.presence.heard }));
 
-  const price = createPricer(config.gateway.prices);
-  const gateway = new Gateway(ingest, { port: plan.ports.gateway, vendors, price, guard: control });
+  const service = edgeService(edge, plan.ports.gateway);
+  service.local.register(vaultRoutes);
+  service.local.get("/team/heard", () => [...team.presence.heard]);
+  service.local.post("/team/open", () => listener.open().then(() => ({})));
+  service.local.get("/team/problem", () => ({ problem: listener.problem }));
 
-  const local = createHttpServer();
-  local.register(localRoutes, ingest);
-  local.register(producerRoutes, ingest);
-  local.register(hookRoutes, {
-    home,
-    drain: ingest.drain,
-    host: localHookHost(ingest, control),
-    dialects: hookProviders,
-    transcripts: transcriptSources(config),
-  });
-  local.register(controlRoutes, { gate: control });
-  local.register(gatewayRoutes, { gateway });
-  local.register(vaultRoutes);
-
-  openNatsGate(gate, ingest.intake);
-  rmSync(home.ingestSocket, { force: true });
-  await Promise.all([
+  openNatsGate(gate, server.intake);
+  await service.gateway();
+  const [closeEdge] = await Promise.all([
+    service.listen(),
     bridge.listen({ host: config.host, port: plan.ports.bridge }),
-    once(gateway.server.listen(plan.ports.gateway, config.host), "listening"),
-    local.listen({ path: shortSocketPath(home.ingestSocket) }),
+    // An expired certificate must not stop the home's own recording, or the command that mends it.
+    listener
+      .open()
+      .catch((error: unknown) => report("error", "the team's listener is closed", { cause: messageOf(error) })),
     gate.flush(),
   ]);
-  startRetention(ingest);
-  ingest.drain.keepFlushing();
-
-  // Whatever is cut off has no receipt, so its producer still holds it.
+  startRetention(server);
   return async () => {
-    await Promise.all([bridge.close(), gateway.close(), local.close()]);
+    await Promise.all([bridge.close(), listener.close(), closeEdge()]);
   };
 };

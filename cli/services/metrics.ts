@@ -1,14 +1,17 @@
 import type { FastifyPluginAsync } from "fastify";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { askSocket } from "../../infra/socket.js";
-import type { Ingest } from "../../ingest/server/context.js";
+import type { Edge } from "../../ingest/edge/context.js";
+import type { Server } from "../../ingest/server/context.js";
 import { readPublished } from "../../ledger/keys/published.js";
 import { readWitnessStates } from "../../ledger/witness/state.js";
 import type { Progress } from "../../projectors/sql/query.js";
 import { isLogged } from "../../proto/receipt.js";
 
 /** `/metrics`, for Prometheus. No label holds anyone's text but a witness's name, so the series are few. */
-export const metricsRoute: FastifyPluginAsync<Ingest> = async (server, { home, intake, access, drain }) => {
+export const metricsRoute: FastifyPluginAsync<
+  Pick<Server, "home" | "intake"> & Pick<Edge, "access" | "drain">
+> = async (server, { home, intake, access, drain }) => {
   const registry = new Registry();
   const named = (name: string, help: string, ...labelNames: string[]) => ({
     name: `ledger_${name}`,

@@ -9,7 +9,6 @@ import type { Plan, StartService } from "./plan.js";
 const services: Record<string, () => Promise<{ start: StartService }>> = {
   ledger: () => import("./ledger.js"),
   ingest: () => import("./ingest.js"),
-  relay: () => import("./relay.js"),
   projectors: () => import("./projectors.js"),
 };
 

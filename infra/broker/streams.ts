@@ -22,6 +22,10 @@ export const internal = {
   checkpoint: "ledger.checkpoint",
   /** Asks for the ledger's own records, from an index on. */
   records: "ledger.records",
+  /** Asks the writer for its checkpoint, with proofs. */
+  prove: "ledger.prove",
+  /** What each node has heard from the joined machines. */
+  presence: "ledger.presence",
   /** Asks the writer to hand the log to a new key. */
   rotate: "ledger.rotate",
   /** Asks who leads, and for its newest checkpoint. */

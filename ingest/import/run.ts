@@ -3,7 +3,7 @@ import type { SourcedEvent } from "../../proto/frame.js";
 import { limits } from "../../proto/limits.js";
 import { isLogged, type Refused } from "../../proto/receipt.js";
 import { isRefused } from "../admission.js";
-import type { Transport } from "../edge/delivery/transport.js";
+import type { SendFrame } from "../edge/delivery/socket.js";
 import type { ImportItem } from "./format.js";
 
 export interface ImportSummary {
@@ -19,7 +19,7 @@ export interface ImportSummary {
 export async function runImport(
   items: AsyncIterable<ImportItem>,
   agent: string,
-  transport: Transport,
+  transport: SendFrame,
 ): Promise<ImportSummary> {
   const summary: ImportSummary = { imported: 0, repeats: 0, refused: 0, errors: [] };
   let frame: { where: string; event: SourcedEvent }[] = [];

@@ -8,7 +8,7 @@ import { isLogged, refused } from "../../proto/receipt.js";
 import { type Candidate, candidateOf } from "../admission.js";
 import { type DigestContext, reduceAep } from "../aep/reduce.js";
 import { leaseOf, withinRate } from "../bridge.js";
-import type { Ingest } from "../server/context.js";
+import type { Edge } from "../edge/context.js";
 
 /** The codes that a client written for AMC's route expects. */
 const errorCodes: Record<string, string> = {
@@ -24,10 +24,10 @@ const errorCodes: Record<string, string> = {
 
 const batchType = "application/x-ndjson";
 
-export const aepRoutes: FastifyPluginAsync<Ingest> = async (server, { intake, access, keyring }) => {
+export const aepRoutes: FastifyPluginAsync<Edge> = async (server, { transport, access, identity }) => {
   const contextOf = (lease: Lease): DigestContext => ({
-    origin: keyring.origin,
-    digestKey: keyring.digestKey(lease.agent),
+    origin: identity.origin,
+    digestKey: identity.digestKey(lease.agent),
   });
   const from = (lease: Lease) => ({ agent: lease.agent, leaseId: lease.id, channel: "aep" }) as const;
 
@@ -35,7 +35,7 @@ export const aepRoutes: FastifyPluginAsync<Ingest> = async (server, { intake, ac
     const { refusal } = access.spend(lease, 1);
     if (refusal) throw refusal;
     const reduced = reduceAep(body.toString().trim(), contextOf(lease));
-    const { results, proof, entry } = await intake.submit(from(lease), [reduced], true);
+    const { results, proof, entry } = await transport.submit(from(lease), [reduced], true);
     const [result = refused("no result")] = results;
     if (!isLogged(result)) throw LedgerError.from(result.code, result.message);
     const { id, type, action } = reduced.source;
@@ -68,7 +68,7 @@ export const aepRoutes: FastifyPluginAsync<Ingest> = async (server, { intake, ac
     if (lines.length === 0) throw new LedgerError("json_invalid", "the batch is empty. Send one event on each line.");
     const { candidates, retryAfter } = withinRate(access, lease, reduced);
     if (retryAfter) reply.header("retry-after", retryAfter);
-    const { checkpoint, results } = await intake.submit(from(lease), candidates);
+    const { checkpoint, results } = await transport.submit(from(lease), candidates);
     return {
       checkpoint,
       results: results.map((result, place) =>

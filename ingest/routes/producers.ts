@@ -2,28 +2,20 @@
 import type { FastifyPluginAsync } from "fastify";
 import { bodyOf } from "../../infra/http.js";
 import { issueLease } from "../../ledger/state/leases.js";
-import { ledgerAttestation } from "../../ledger/state/record.js";
-import { LedgerError } from "../../proto/errors.js";
-import { encodeEvent } from "../../proto/event.js";
 import { parseAgent } from "../../proto/ids.js";
 import { limits } from "../../proto/limits.js";
-import { isLogged, refused } from "../../proto/receipt.js";
-import { drainJsonEvents } from "../edge/delivery/json-events.js";
-import type { Ingest } from "../server/context.js";
-import { candidatesInJson } from "./events.js";
+import { candidatesInJson } from "../admission.js";
+import { type Edge, keepRecord } from "../edge/context.js";
 
 const leaseMillis = 3_600_000;
 
 type ForAgent = { Params: { agent: string } };
 
-export const producerRoutes: FastifyPluginAsync<Ingest> = async (server, ingest) => {
-  const { intake, keyring, drain } = ingest;
-  drain.handle("json_events", (items) => drainJsonEvents(items, ingest));
-
+export const producerRoutes: FastifyPluginAsync<Edge> = async (server, { transport, identity }) => {
   server.post<ForAgent>("/producers/:agent/events", { bodyLimit: 8 * limits.frameBytes }, (request) =>
-    intake.submit(
+    transport.submit(
       { agent: parseAgent(request.params.agent), channel: "api" },
-      candidatesInJson(bodyOf(request), keyring.origin),
+      candidatesInJson(bodyOf(request), identity.origin),
     ),
   );
 
@@ -32,9 +24,7 @@ export const producerRoutes: FastifyPluginAsync<Ingest> = async (server, ingest)
     const now = Date.now();
     const terms = { agent: parseAgent(request.params.agent), expiresAt: now + leaseMillis };
     const { token, event } = issueLease({ ...terms, scopes: ["gateway:llm"] }, now);
-    const { results } = await intake.submit(ledgerAttestation, [{ bytes: encodeEvent(event) }]);
-    const [result = refused("no result")] = results;
-    if (!isLogged(result)) throw LedgerError.from(result.code, result.message);
+    await keepRecord(transport, event);
     return { token, expiresAt: terms.expiresAt };
   });
 };

@@ -1,32 +1,43 @@
 import type { NatsConnection } from "@nats-io/transport-node";
 import type { Config } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
+import { openEvidence } from "../../ledger/evidence.js";
 import type { Keyring } from "../../ledger/keys/keyring.js";
-import { leaseFold } from "../../ledger/state/leases.js";
-import { Access } from "../access.js";
-import { SpoolDrain } from "../edge/delivery/drain.js";
-import { drainEvents } from "../edge/delivery/events.js";
-import { Spool } from "../edge/delivery/spool.js";
+import type { Attestation } from "../../proto/entry.js";
+import { isLogged } from "../../proto/receipt.js";
+import type { Transport } from "../edge/delivery/transport.js";
 import { Courier } from "./courier.js";
 import { Intake } from "./intake.js";
 import { LiveRecords } from "./live-records.js";
 
-/** What every way in shares, inside the ingest service. */
-export interface Ingest {
+/** What the server's half of the ingest service shares. */
+export interface Server {
   readonly home: Home;
   readonly config: Config;
   readonly keyring: Keyring;
+  readonly connection: NatsConnection;
   readonly intake: Intake;
-  readonly access: Access;
   readonly records: LiveRecords;
-  readonly drain: SpoolDrain;
 }
 
-export function createIngest(home: Home, config: Config, keyring: Keyring, connection: NatsConnection): Ingest {
+export function createServer(home: Home, config: Config, keyring: Keyring, connection: NatsConnection): Server {
   const records = new LiveRecords(connection);
-  const intake = new Intake(new Courier(connection, records));
-  const access = new Access(records.follow(leaseFold));
-  const drain = new SpoolDrain(new Spool(home.spool), intake);
-  drain.handle("events", (items) => drainEvents(items, intake, access.leases));
-  return { home, config, keyring, intake, access, records, drain };
+  return { home, config, keyring, connection, records, intake: new Intake(new Courier(connection, records)) };
+}
+
+/** The transport of the edge in the server's own home. There, only a receipt keeps an event. */
+export function transportTo({ home, intake }: Server): Transport {
+  const listeners: ((from: Attestation, index: number) => void)[] = [];
+  return {
+    submit: (from, candidates, withProof) => intake.submit(from, candidates, withProof),
+    async keep(from, events) {
+      const { results } = await intake.submit(from, events);
+      const newest = results.filter(isLogged).findLast(({ status }) => status === 201);
+      if (newest) for (const listener of listeners) listener(from, newest.index);
+      return results;
+    },
+    claim: (claim) => intake.claim(claim),
+    recall: (sessionId) => openEvidence(home).find.session(sessionId),
+    onLogged: (listener) => void listeners.push(listener),
+  };
 }

@@ -4,15 +4,10 @@ import { createInbox, headers, type Msg, type NatsConnection } from "@nats-io/tr
 import { internal } from "../../infra/broker/streams.js";
 import { LedgerError } from "../../proto/errors.js";
 import { encodeSubmission, type Submission } from "../../proto/frame.js";
-import { decodeReceipt, type Receipt } from "../../proto/receipt.js";
+import { decodeReceipt } from "../../proto/receipt.js";
 import { Allowance } from "../allowance.js";
+import type { ProvedReceipt } from "../edge/delivery/transport.js";
 import type { LiveRecords } from "./live-records.js";
-
-/** A receipt, with the first event's C2SP proof and its entry in base64 where those were asked for. */
-export interface ProvedReceipt extends Receipt {
-  readonly proof?: string | undefined;
-  readonly entry?: string | undefined;
-}
 
 const receiptMillis = 5000;
 /** What a submission costs beyond its bytes, so that a flood of small ones is bounded too. */

@@ -1,10 +1,12 @@
+import { type Claim, claimEvent } from "../../ledger/budgets/claim.js";
+import { usedEvent } from "../../ledger/state/approvals.js";
+import { ledgerAttestation } from "../../ledger/state/record.js";
 import type { Attestation } from "../../proto/entry.js";
-import { encodeEvent } from "../../proto/event.js";
-import { frameLength, type SourcedEvent } from "../../proto/frame.js";
-import { newId } from "../../proto/ids.js";
-import { type Result, refused } from "../../proto/receipt.js";
-import { admit, type Candidate, candidateOf, isRefused } from "../admission.js";
-import type { Courier, ProvedReceipt } from "./courier.js";
+import { type Event, encodeEvent } from "../../proto/event.js";
+import { type Refused, type Result, refused, requireLogged } from "../../proto/receipt.js";
+import { type Candidate, rejectionNote, sendAdmitted } from "../admission.js";
+import type { ProvedReceipt } from "../edge/delivery/transport.js";
+import type { Courier } from "./courier.js";
 
 /** The one door to the writer. Every route, gate and spool inside the ingest service submits through it. */
 export class Intake {
@@ -31,33 +33,40 @@ export class Intake {
     }
   }
 
-  async #send(from: Attestation, candidates: readonly Candidate[], withProof: boolean): Promise<ProvedReceipt> {
-    const now = Date.now();
-    const checked = candidates.map((one) => (isRefused(one) ? one : candidateOf(() => admit(one, from, now))));
-    const events = checked.filter((one): one is SourcedEvent => !isRefused(one));
-
-    let last: ProvedReceipt = { checkpoint: "", results: [] };
-    const answers: Result[] = [];
-    while (answers.length < events.length) {
-      const frame = events.slice(answers.length, answers.length + frameLength(events, answers.length));
-      last = await this.#courier.submit({ ...from, events: frame }, withProof);
-      answers.push(...last.results);
-    }
-    const remaining = answers.values();
-    return {
-      ...last,
-      results: checked.map((one) => (isRefused(one) ? one : (remaining.next().value ?? refused("no result")))),
-    };
+  /** Has the writer decide a claim. It rejects with the reason unless the claim is granted and logged. */
+  async claim(claim: Claim, by: Pick<Attestation, "machine" | "person" | "leaseId"> = {}): Promise<void> {
+    const { approvalId, actionId, limits } = claim;
+    const events = [
+      ...(limits.length > 0 ? [claimEvent(claim)] : []),
+      ...(approvalId ? [usedEvent(approvalId, actionId)] : []),
+    ];
+    const frame = { ...ledgerAttestation, ...by, events: events.map((event) => ({ bytes: encodeEvent(event) })) };
+    requireLogged((await this.#courier.submit({ ...frame, claim: JSON.stringify(claim) })).results);
   }
 
-  /** Logs that something from an authenticated producer was refused, where nobody may be waiting to hear it. */
-  async noteRejection(from: Attestation, code: string, detail: string): Promise<void> {
-    const bytes = encodeEvent({
-      id: newId("rej"),
-      kind: "security",
-      phase: "note",
-      rejection: { code, detail: detail.slice(0, 256) },
+  /** Logs one of the ledger's own records, and gives its index. */
+  async record(
+    event: Event,
+    about: Pick<Attestation, "machine" | "person"> = {},
+    sourceDigest?: Uint8Array,
+  ): Promise<number> {
+    const { results } = await this.submit({ ...ledgerAttestation, ...about }, [
+      { bytes: encodeEvent(event), sourceDigest },
+    ]);
+    return requireLogged(results)[0]?.index ?? 0;
+  }
+
+  async noteRejection(from: Attestation, refusal: Pick<Refused, "code" | "message">): Promise<void> {
+    const { events, ...noted } = rejectionNote(from, refusal);
+    await this.submit(noted, events);
+  }
+
+  async #send(from: Attestation, candidates: readonly Candidate[], withProof: boolean): Promise<ProvedReceipt> {
+    let last: ProvedReceipt = { checkpoint: "", results: [] };
+    const results = await sendAdmitted(from, candidates, async (frame) => {
+      last = await this.#courier.submit(frame, withProof);
+      return last.results;
     });
-    await this.submit({ ...from, channel: "ledger" }, [{ bytes }]);
+    return { ...last, results };
   }
 }

@@ -1,14 +1,10 @@
 import type { NatsConnection } from "@nats-io/transport-node";
+import type { LedgerState, Live } from "../../ledger/state/ledger-state.js";
 import type { RecordFold } from "../../ledger/state/record.js";
+import { requestProofs } from "../../ledger/writer/proof-service.js";
 import { requestRecords } from "../../ledger/writer/record-service.js";
 import type { Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
-
-/** The state of one fold, kept current. */
-export interface Live<State> {
-  /** Resolves at once, except before the first sync. Rejects if that cannot be had from the writer. */
-  current(): Promise<State>;
-}
 
 interface Follower {
   readonly types: readonly string[];
@@ -18,7 +14,7 @@ interface Follower {
 }
 
 /** Keeps folds of the ledger's own records, such as leases, in step with the log. */
-export class LiveRecords {
+export class LiveRecords implements LedgerState {
   readonly #connection: NatsConnection;
   readonly #followers: Follower[] = [];
   #syncing: Promise<void> | undefined;
@@ -43,6 +39,15 @@ export class LiveRecords {
         return state;
       },
     };
+  }
+
+  async refresh(): Promise<void> {
+    await this.reach((await requestProofs(this.#connection, 0)).newestRecord);
+  }
+
+  /** Beside the ledger, no answer reaches a client without a receipt. So the state is never too old. */
+  async doubt(): Promise<undefined> {
+    return undefined;
   }
 
   /** Resolves once every fold has seen the records up to and including the index `newest`. */

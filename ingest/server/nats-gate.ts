@@ -44,11 +44,10 @@ async function answer(message: Msg, intake: Intake): Promise<void> {
     // A publisher need not wait for its reply, so a refusal is logged too.
     const [first] = refusals;
     if (first)
-      await intake.noteRejection(
-        from,
-        first.code,
-        refusals.length > 1 ? `${refusals.length} events, the first: ${first.message}` : first.message,
-      );
+      await intake.noteRejection(from, {
+        code: first.code,
+        message: refusals.length > 1 ? `${refusals.length} events, the first: ${first.message}` : first.message,
+      });
   } finally {
     // The broker does not check a reply subject, so it could name another agent's inbox or subject.
     if (message.reply?.startsWith(`${subjects.inboxPrefix(agent)}.`)) message.respond(reply);

@@ -1,18 +1,13 @@
 import { report } from "../../infra/report.js";
 import { repeat } from "../../infra/wait.js";
-import { ledgerAttestation } from "../../ledger/state/record.js";
 import { erase } from "../../ledger/vault/erase.js";
-import { LedgerError, messageOf } from "../../proto/errors.js";
-import { type Event, encodeEvent } from "../../proto/event.js";
-import { isLogged } from "../../proto/receipt.js";
-import type { Ingest } from "./context.js";
+import { messageOf } from "../../proto/errors.js";
+import type { Event } from "../../proto/event.js";
+import type { Server } from "./context.js";
 
 /** Erases content once it is older than `vault.keepDays`, and details after `vault.detailsDays`: now, and then at least every hour. */
-export function startRetention({ home, config, intake }: Ingest): void {
-  const log = async (event: Event): Promise<void> => {
-    const [result] = (await intake.submit(ledgerAttestation, [{ bytes: encodeEvent(event) }])).results;
-    if (result && !isLogged(result)) throw LedgerError.from(result.code, result.message);
-  };
+export function startRetention({ home, config, intake }: Server): void {
+  const log = (event: Event): Promise<number> => intake.record(event);
   const expire = (days: number, only?: "details"): void => {
     const keepMillis = days * 86_400_000;
     void repeat(

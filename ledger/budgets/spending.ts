@@ -1,4 +1,4 @@
-// What each agent has spent in the current hour, day and month, as a fold of what the gates logged.
+// What each agent and person has spent in the current hour, day and month, as a fold of what the gates logged.
 import type { Channel } from "../../proto/entry.js";
 import type { Event } from "../../proto/event.js";
 import { fallbackCostUsd } from "./fallback-price.js";
@@ -11,65 +11,100 @@ export type Measure = (typeof measures)[number];
 /** Cost is kept in whole billionths of a dollar, so that sums are exact. `unpriced` counts calls charged an estimate. */
 export type Amounts = Partial<Record<Exclude<Measure, "costUsd"> | "costNanos" | "unpriced", number>>;
 
-export interface Charge {
-  /** The same wherever this charge is seen: at the gate, and later in the log. */
-  readonly key: string;
+/** An agent in the ledger's own home, or on the machines of one person. */
+export interface Spender {
   readonly agent: string;
+  readonly person?: string | undefined;
+}
+
+export interface Charge extends Spender {
+  /** The same wherever this charge is seen: in a claim, and later in the log. */
+  readonly key: string;
   readonly atMillis: number;
   readonly amounts: Amounts;
 }
 
-/** Totals by agent and window, such as "my-agent 2026-03-01" for a day. */
-export type Spending = Map<string, Amounts>;
+export interface Spending {
+  /** By spender and window, such as "my-agent 2026-03-01" or "my-agent/per_… 2026-03-01" for a day. */
+  readonly totals: Map<string, Amounts>;
+  /** Calls that were let through and whose own charge has not come yet, by their key. */
+  readonly claimed: Map<string, Charge>;
+}
 
 /** The channels whose calls a gate can refuse. What an agent reports of itself spends nothing. */
 export const meteredChannels: readonly Channel[] = ["hook", "gateway"];
 
 type Metered = Pick<Event, "kind" | "phase" | "actionId" | "decision" | "llm" | "inputBytes">;
 
-export function chargeOf(agent: string, event: Metered, atMillis: number): Charge | undefined {
-  const amounts = amountsOf(event);
-  return amounts && { key: `${agent} ${event.actionId}`, agent, atMillis, amounts };
+export function noSpending(): Spending {
+  return { totals: new Map(), claimed: new Map() };
 }
 
-export function spend(spending: Spending, { agent, atMillis, amounts }: Charge): void {
+export function chargeKey(spender: Spender, actionId: string | undefined): string {
+  return `${nameOf(spender)} ${actionId}`;
+}
+
+export function chargeOf({ agent, person }: Spender, event: Metered, atMillis: number): Charge | undefined {
+  const amounts = amountsOf(event);
+  return amounts && { key: chargeKey({ agent, person }, event.actionId), agent, person, atMillis, amounts };
+}
+
+/** Counts an event. Its own charge replaces the claim for its call, and a denial gives the claim back. */
+export function count(spending: Spending, spender: Spender, event: Metered, atMillis: number): void {
+  const charge = chargeOf(spender, event, atMillis);
+  if (charge || event.phase === "denied") spending.claimed.delete(chargeKey(spender, event.actionId));
+  if (!charge) return;
   for (const period of periods) {
-    const key = `${agent} ${windowOf(period, atMillis)}`;
-    spending.set(key, sum(spending.get(key) ?? {}, amounts));
+    const key = `${nameOf(spender)} ${windowOf(period, atMillis)}`;
+    spending.totals.set(key, sum(spending.totals.get(key) ?? {}, charge.amounts));
   }
 }
 
-/** What an agent has spent in the window that holds `now`, with the charges that the log does not show yet. */
+/** What the spenders that `counts` have spent and claimed in the window that holds `now`. */
 export function spentIn(
   spending: Spending,
-  unlogged: Iterable<Charge>,
-  agent: string,
+  counts: (spender: Spender) => boolean,
   period: Period,
   now: number,
 ): Amounts {
-  const start = windowStart(period, now);
-  const own = [...unlogged].filter((charge) => charge.agent === agent && charge.atMillis >= start);
-  return own.map((charge) => charge.amounts).reduce(sum, spending.get(`${agent} ${windowOf(period, now)}`) ?? {});
+  const [start, ending] = [windowStart(period, now), ` ${windowOf(period, now)}`];
+  let total: Amounts = {};
+  for (const [key, amounts] of spending.totals)
+    if (key.endsWith(ending) && counts(spenderIn(key))) total = sum(total, amounts);
+  for (const charge of spending.claimed.values())
+    if (charge.atMillis >= start && counts(charge)) total = sum(total, charge.amounts);
+  return total;
 }
 
 export function amountOf(amounts: Amounts, measure: Measure): number {
   return measure === "costUsd" ? (amounts.costNanos ?? 0) / 1e9 : (amounts[measure] ?? 0);
 }
 
-export function agentsIn(spending: Spending): string[] {
-  return [...new Set([...spending.keys()].map((key) => key.slice(0, key.indexOf(" "))))];
+export function spendersIn({ totals, claimed }: Spending): Spender[] {
+  const all = [...totals.keys(), ...claimed.keys()].map(spenderIn);
+  return [...new Map(all.map((spender) => [nameOf(spender), spender])).values()];
 }
 
 /** Drops the windows that have ended. */
-export function forgetPast(spending: Spending, now: number): void {
+export function forgetPast({ totals, claimed }: Spending, now: number): void {
   const isPast = (window: string): boolean => window < new Date(now).toISOString().slice(0, window.length);
-  for (const key of spending.keys()) if (isPast(key.slice(key.indexOf(" ") + 1))) spending.delete(key);
+  for (const key of totals.keys()) if (isPast(key.slice(key.indexOf(" ") + 1))) totals.delete(key);
+  for (const [key, { atMillis }] of claimed) if (atMillis < windowStart("month", now)) claimed.delete(key);
 }
 
 /** Windows follow the calendar, in UTC. */
 export function windowStart(period: Period, millis: number): number {
   const window = windowOf(period, millis);
   return Date.parse(window + "0000-01-01T00:00:00Z".slice(window.length));
+}
+
+function nameOf({ agent, person }: Spender): string {
+  return person ? `${agent}/${person}` : agent;
+}
+
+function spenderIn(key: string): Spender {
+  const [agent = "", person] = key.slice(0, key.indexOf(" ")).split("/");
+  return { agent, person };
 }
 
 function windowOf(period: Period, millis: number): string {

@@ -44,7 +44,7 @@ function installRecords(source: Source, { entries }: JudgedSession): Entry[] {
   const ids = new Set(
     replies.flatMap((reply) =>
       agents
-        .flatMap((agent) => installsAt(installs, agent, timeMicrosOf(reply)))
+        .flatMap((agent) => installsAt(installs, agent, timeMicrosOf(reply), reply.machine))
         .flatMap(({ id, provider }) => (provider === reply.event.adapter ? id : [])),
     ),
   );

@@ -63,7 +63,7 @@ export function coverageOf(
     const { sessionId, adapter, actionId: llmActionId } = reply.event;
     // The hook may have been installed under another agent's name than the run had.
     const hooked = [reply.agent, ...(hookAgents.get(keyOf(sessionId)) ?? [])].some((agent) =>
-      installsAt(installs, agent, timeMicrosOf(reply)).some(({ provider }) => provider === adapter),
+      installsAt(installs, agent, timeMicrosOf(reply), reply.machine).some(({ provider }) => provider === adapter),
     );
     return toolRequestsIn(reply).map(({ callId, name, ...request }): CoveredCall => {
       const isScript = adapter === codeMode.adapter && codeMode.tools.some((tool) => tool === name);

@@ -6,7 +6,7 @@ import { toBase64 } from "../../proto/base64.js";
 import type { Log } from "../log/log.js";
 import type { Signer } from "../proofs/note.js";
 import { signText } from "../proofs/signed-text.js";
-import { isEventKey, keysOfEntry } from "./keys.js";
+import { isEventKey, keyOf, keysOfEntry } from "./keys.js";
 import { type Manifest, manifestPath, manifestType, openManifest, readManifest } from "./manifest.js";
 import {
   generationStart,
@@ -32,6 +32,8 @@ export class IndexWriter {
   readonly #window = new RepeatWindow();
   /** Postings that no segment holds yet, by the first index of their unit. */
   readonly #pending = new Map<number, PostingList>();
+  /** Each key's first entry in a pending unit. It is filled only as far as `candidates` has needed. */
+  readonly #firsts = new WeakMap<PostingList, { read: number; indexes: Map<number, number> }>();
   /** When each file in the folder was first found to be outside the manifest. */
   #unusedSince = new Map<string, number>();
   #manifest: Manifest;
@@ -77,6 +79,24 @@ export class IndexWriter {
     return age === "recent"
       ? recent
       : [...this.#sealed.candidates(eventKey, RepeatWindow.startFor(this.#log.size)), ...recent];
+  }
+
+  /** Indexes in log order, among which is the first entry of an action or a session, signed or not. */
+  candidates(type: "action" | "session", id: string): number[] {
+    const key = keyOf(this.#manifest.seed, type, id);
+    const found = this.#sealed.candidates(key);
+    for (const [unit, list] of this.#pending) {
+      const firsts = this.#firsts.get(list) ?? { read: 0, indexes: new Map<number, number>() };
+      this.#firsts.set(list, firsts);
+      for (const { postings } = list; firsts.read < postings.length / 2; firsts.read += 1) {
+        const other = keyAt(postings, firsts.read);
+        if (!firsts.indexes.has(other))
+          firsts.indexes.set(other, generationStart(unit) + offsetAt(postings, firsts.read));
+      }
+      const first = firsts.indexes.get(key);
+      if (first !== undefined) found.push(first);
+    }
+    return found;
   }
 
   /** A reader of the log as it stands now. */

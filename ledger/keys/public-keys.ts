@@ -32,7 +32,7 @@ export function refuseLinked(home: Home): void {
   if (!existsSync(home.link)) return;
   throw new LedgerError(
     "not_found",
-    `${home.root} is linked to another user's ledger, and has no log. Run this as that user.`,
+    `${home.root} is linked to a ledger elsewhere, and has no log. Run this on your team's server, or as the user who keeps the ledger.`,
   );
 }
 

@@ -43,6 +43,12 @@ export class Published {
     this.#descriptor = fs.openSync(join(home.keys, publishedFile), "r+");
   }
 
+  /** A deleted home's files stay open, and would take receipts that nobody could ever prove. */
+  requireOnDisk(): void {
+    if (fs.fstatSync(this.#descriptor).nlink === 0)
+      throw new LedgerError("home_invalid", "the home was deleted while the ledger ran, so it signs nothing more.");
+  }
+
   /** Call only once the checkpoint's entries are fsynced: after a power loss this may lag the journal, never lead it. */
   write(checkpoint: Checkpoint): void {
     fs.writeSync(this.#descriptor, paddedCheckpoint(checkpoint), 0, 512, 0);

@@ -58,7 +58,6 @@ const leaseShape: z.ZodMiniType<Lease> = z.object({
   tokenHash: z.string(),
   issuedAt: z.number(),
   expiresAt: z.number(),
-  machine: z.optional(z.string()),
 });
 
 export const leaseRecord = z.discriminatedUnion("change", [
@@ -78,7 +77,7 @@ export const leaseFold: RecordFold<Leases> = {
   evolve(leases, entry) {
     const record = parsedIn(entry, "lease", leaseRecord);
     if (!record) return leases;
-    if (record.change === "issued") return leases.set(record.lease.id, record.lease);
+    if (record.change === "issued") return leases.set(record.lease.id, { ...record.lease, machine: entry.machine });
     const lease = leases.get(record.id);
     if (!lease || lease.revokedAt !== undefined) return leases;
     return leases.set(
@@ -103,9 +102,10 @@ export function revokeLease(id: string, at: number): Event {
   return leaseEvent({ change: "revoked", id, at });
 }
 
-export function leaseOfToken(leases: Leases, token: string): Lease | undefined {
+/** A joined machine's leases count on that machine alone, and the ledger's own count nowhere else. */
+export function leaseOfToken(leases: Leases, token: string, machine?: string): Lease | undefined {
   const lease = leases.get(leaseIdOf(token));
-  return lease?.tokenHash === hash("sha256", token) ? lease : undefined;
+  return lease?.tokenHash === hash("sha256", token) && lease.machine === machine ? lease : undefined;
 }
 
 export function leaseState(lease: Lease, at: number): "active" | "expired" | "revoked" {

@@ -7,7 +7,17 @@ import type { Event } from "../../proto/event.js";
 import { personPattern } from "../../proto/ids.js";
 import { tagBytes } from "./cipher.js";
 import { type Erasure, erasureEvents, type Selector } from "./erasures.js";
-import { allFolders, type Pack, type Part, packsIn, scanPack, sessionFolder, withPack } from "./pack.js";
+import {
+  allFolders,
+  folderOf,
+  machineMark,
+  type Pack,
+  type Part,
+  packsIn,
+  scanPack,
+  sessionFolder,
+  withPack,
+} from "./pack.js";
 
 export type Outcome = Pick<Erasure, "parts" | "touched"> & { readonly actions: number };
 
@@ -15,6 +25,8 @@ export type Outcome = Pick<Erasure, "parts" | "touched"> & { readonly actions: n
 export type Wanted = Selector & {
   /** Content that an action's events refer to. Some may have been stored before the action had its id. */
   readonly digests?: ReadonlySet<string>;
+  /** A person's machines. Each pack from one of them goes whole. */
+  readonly machines?: readonly string[];
   /** The only folders that need searching. */
   readonly folders?: readonly string[];
 };
@@ -44,7 +56,7 @@ export async function erase(
   const outcome = outcomeOf(doomed, selector);
   if (doomed.length === 0) return outcome;
   const { parts, touched } = outcome;
-  const { digests: _digests, folders: _folders, ...logged } = selector;
+  const { digests: _digests, folders: _folders, machines: _machines, ...logged } = selector;
   for (const event of erasureEvents({ selector: logged, cause, touched, parts, at: Date.now() })) await log(event);
   for (const one of doomed) destroy(one);
   return outcome;
@@ -54,7 +66,14 @@ function findDoomed(home: Home, selector: Wanted, cause: Erasure["cause"]): Doom
   return ("sessionId" in selector ? [sessionFolder(home, selector.sessionId)] : (selector.folders ?? allFolders(home)))
     .flatMap(packsIn)
     .filter(({ startedAt }) => !("before" in selector) || startedAt < selector.before)
+    .filter(({ stem }) => !("person" in selector) || isPersons(home, stem, selector))
     .flatMap(({ stem }) => doomedIn(stem, selector, cause));
+}
+
+function isPersons(home: Home, stem: string, { person, machines = [] }: Wanted & { person: string }): boolean {
+  return (
+    dirname(stem) === folderOf(home, { actionId: person }) || machines.some((id) => stem.endsWith(machineMark(id)))
+  );
 }
 
 /** Parts that share chunks stand or fall together. A request takes them all; retention waits for the newest. */
@@ -75,6 +94,7 @@ function selects(selector: Wanted, part: Part): boolean {
   // A person's name lasts until it is erased by itself.
   if ("before" in selector)
     return part.storedAt < selector.before && (selector.only ? part.details === 1 : !personPattern.test(part.actionId));
+  if ("person" in selector) return true;
   return "sessionId" in selector || part.actionId === selector.actionId || selector.digests?.has(part.digest) === true;
 }
 

@@ -6,8 +6,9 @@ import { isDetailRole } from "../details/format.js";
 import { parsedIn, type RecordFold, recordEvent } from "../state/record.js";
 import type { Content } from "./digest.js";
 
-/** What to erase: an action, a session, or all that was stored before a time, in milliseconds since 1970. */
-export type Selector = { actionId: string } | { sessionId: string } | { before: number; only?: "details" | undefined };
+/** What to erase: all of a person's, an action, a session, or all that was stored before a time, in milliseconds since 1970. */
+export type Selector =
+  { person: string } | { actionId: string } | { sessionId: string } | { before: number; only?: "details" | undefined };
 
 export interface Erasure {
   readonly selector: Selector;
@@ -21,6 +22,7 @@ export interface Erasure {
 
 const erasureRecord = z.object({
   selector: z.union([
+    z.object({ person: z.string() }),
     z.object({ actionId: z.string() }),
     z.object({ sessionId: z.string() }),
     z.object({ before: z.number(), only: z.optional(z.literal("details")) }),
@@ -60,6 +62,7 @@ export function covers({ selector, touched, at }: Erasure, entry: Entry, content
   const earliest = Math.min(timeMicrosOf(entry), entry.recordedAtMicros) / 1000 - slackMillis;
   if (earliest > at) return false;
   if (touched.includes(actionId)) return true;
+  if ("person" in selector) return selector.person === entry.person;
   if ("before" in selector) return earliest < selector.before && (!selector.only || isDetailRole(content?.role));
   return "actionId" in selector ? selector.actionId === actionId : selector.sessionId === sessionId;
 }

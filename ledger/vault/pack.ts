@@ -46,6 +46,11 @@ export function folderOf(home: Home, { sessionId, actionId }: Owner): string {
   return sessionFolder(home, sessionId || `action ${actionId}`);
 }
 
+/** What the name of a pack from a joined machine ends with. */
+export function machineMark(machine: string): string {
+  return `_${machine}`;
+}
+
 export function allFolders(home: Home): string[] {
   return listIfPresent(home.vault).flatMap((name) => (/^[0-9a-f]{32}$/.test(name) ? [join(home.vault, name)] : []));
 }

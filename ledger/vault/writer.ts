@@ -27,6 +27,8 @@ export interface StoreOptions {
   readonly pieces?: RegExp | undefined;
   /** Share chunks with the session's other parts that do, as suits a conversation that is sent again. */
   readonly share?: boolean;
+  /** It is a name, which redaction could only spoil. */
+  readonly verbatim?: boolean;
   /** The caller has already had to cut it short. */
   readonly truncated?: boolean;
 }
@@ -69,7 +71,7 @@ export class VaultWriter {
 
   /** Redacts and stores content, and returns the reference for its event. */
   store(owner: Owner, role: string, data: Uint8Array | string, options: StoreOptions = {}): Content {
-    const redacted = redact(data, options.secrets, options.pieces);
+    const redacted = options.verbatim ? Buffer.from(data) : redact(data, options.secrets, options.pieces);
     const truncated = options.truncated || redacted.length > this.#maxBytes;
     return this.#keep(owner, role, redacted.subarray(0, this.#maxBytes), { ...options, truncated });
   }

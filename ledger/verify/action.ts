@@ -7,7 +7,12 @@ export type ActionReport = Report & ActionAnswer;
 
 export function verifyAction(home: Home, actionId: string, agent?: string): ActionReport {
   const report = verifying(home, (evidence) => answerAction(actionId, evidence.find.action(actionId), agent));
-  return { actionId, agent: agent ?? null, state: null, trust: null, entries: [], ...report };
+  return { ...noAction(actionId, agent), ...report };
+}
+
+/** What a report says of its action where a proof did not hold. */
+export function noAction(actionId: string, agent?: string): Omit<ActionReport, keyof Report> {
+  return { actionId, agent: agent ?? null, state: null, trust: null, entries: [] };
 }
 
 /** Answers a question from the home's proved entries, and fails closed if any proof does not hold. */

@@ -24,6 +24,9 @@ export interface TimelineEntry {
   readonly trust: Trust;
   readonly channel: string;
   readonly late: boolean;
+  /** The joined machine that sent it, and the pseudonym of its person. */
+  readonly machine?: string | undefined;
+  readonly person?: string | undefined;
   readonly time: string;
   readonly recordedAt: string;
   readonly event: Event;
@@ -69,9 +72,9 @@ export function bearingOn(entries: readonly Entry[], agent: string): Entry[] {
 }
 
 export function timelineEntry(entry: Entry): TimelineEntry {
-  const { index, agent, trust, channel, late = false, event } = entry;
+  const { index, agent, trust, channel, late = false, machine, person, event } = entry;
   const times = { time: isoTime(timeMicrosOf(entry)), recordedAt: isoTime(entry.recordedAtMicros) };
-  return { index, phase: event.phase, agent, kind: event.kind, trust, channel, late, ...times, event };
+  return { index, phase: event.phase, agent, kind: event.kind, trust, channel, late, machine, person, ...times, event };
 }
 
 const failures = ["tampered", "rollback", "entries_omitted", "untrusted_key"] as const;

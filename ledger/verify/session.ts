@@ -1,12 +1,14 @@
 import type { Home } from "../../infra/home.js";
 import type { Entry } from "../../proto/entry.js";
+import { LedgerError } from "../../proto/errors.js";
 import { sessionEntries } from "../coverage/client-sessions.js";
 import type { Coverage, CoveredCall } from "../coverage/coverage.js";
-import { sessionPseudonym } from "../digests.js";
+import { machineOrigin, sessionPseudonym } from "../digests.js";
 import { type Evidence, readRecords } from "../evidence.js";
 import { firstOf } from "../lifecycle/action.js";
 import { countVerdicts, type Verdict } from "../lifecycle/verdict.js";
 import { hookInstallFold } from "../state/installs.js";
+import { teamFold } from "../state/machines.js";
 import { verifying } from "./action.js";
 import { type JudgedSession, judgeSession } from "./judge-session.js";
 import type { ActionSummary, Report } from "./report.js";
@@ -22,16 +24,24 @@ export interface SessionReport extends Report {
 export function verifySession(home: Home, id: string): SessionReport {
   const report = verifying(home, (evidence) => {
     const sessionId = resolveSession(evidence, id);
-    const { verdict, reasons, findings, calls, ...session } = readSession(evidence, sessionId);
-    const actions = session.actions.map((action): ActionSummary => {
-      const { actionId, agent, state = null } = action;
-      const name = firstOf(action, (event) => event.name) ?? null;
-      return { actionId, agent, name, state, verdict: action.verdict, reasons: action.reasons };
-    });
-    const counts = countVerdicts(actions);
-    return { verdict, reasons, findings, sessionId, counts, actions, coverage: countCoverage(calls) };
+    return answerSession(sessionId, readSession(evidence, sessionId));
   });
-  return { sessionId: id, counts: countVerdicts([]), actions: [], coverage: countCoverage([]), ...report };
+  return { ...noSession(id), ...report };
+}
+
+export function answerSession(sessionId: string, { verdict, reasons, findings, calls, ...session }: JudgedSession) {
+  const actions = session.actions.map((action): ActionSummary => {
+    const { actionId, agent, state = null } = action;
+    const name = firstOf(action, (event) => event.name) ?? null;
+    return { actionId, agent, name, state, verdict: action.verdict, reasons: action.reasons };
+  });
+  const counts = countVerdicts(actions);
+  return { verdict, reasons, findings, sessionId, counts, actions, coverage: countCoverage(calls) };
+}
+
+/** What a report says of its session where a proof did not hold. */
+export function noSession(sessionId: string): Omit<SessionReport, keyof Report> {
+  return { sessionId, counts: countVerdicts([]), actions: [], coverage: countCoverage([]) };
 }
 
 /** A session from a home's proved entries, by the id that the log knows it by. */
@@ -52,7 +62,23 @@ function countCoverage(calls: readonly CoveredCall[]): Record<Coverage, number> 
 }
 
 /** The id that the log knows a session by: its pseudonym, or the id as given if a producer logged that. */
-export function resolveSession({ checkpoint, find }: Evidence, id: string): string {
+export function resolveSession(evidence: Evidence, id: string, mayRead = (_: Entry) => true): string {
+  const { checkpoint, find } = evidence;
+  const isThere = (sessionId: string): boolean => {
+    const first = find.session(sessionId).next();
+    return !first.done && mayRead(first.value);
+  };
   const pseudonym = sessionPseudonym(checkpoint.origin, id);
-  return find.session(pseudonym).next().done && !find.session(id).next().done ? id : pseudonym;
+  // Each joined machine derives pseudonyms of its own from a raw id.
+  const machines = pseudonym === id ? [] : [...readRecords(evidence, teamFold).machines.keys()];
+  const found = [
+    pseudonym,
+    ...machines.map((machine) => sessionPseudonym(machineOrigin(checkpoint.origin, machine), id)),
+  ].filter(isThere);
+  if (found.length > 1)
+    throw new LedgerError(
+      "usage",
+      `several machines have a session called ${id}. Give one of ${found.slice(0, 5).join(", ")}.`,
+    );
+  return found[0] ?? (isThere(id) ? id : pseudonym);
 }

@@ -61,7 +61,10 @@ export class RecordService {
         read.filter((entry) => entry.event.record?.type === type),
       );
 
-    const wanted = types.flatMap((type) => this.#byType.get(type)?.filter(({ index }) => index >= fromIndex) ?? []);
+    const wanted = types.flatMap((type) => {
+      const all = this.#byType.get(type) ?? [];
+      return all.slice(all.findLastIndex(({ index }) => index < fromIndex) + 1);
+    });
     const records: [number, string][] = [];
     let bytes = 0;
     for (const entry of wanted.sort((left, right) => left.index - right.index)) {

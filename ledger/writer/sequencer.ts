@@ -1,14 +1,17 @@
 import { hash } from "node:crypto";
 import { type Attestation, decodeEntry, type Entry, encodeAttestation } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
-import { encodeEvent, nowMicros } from "../../proto/event.js";
+import { decodeEvent, encodeEvent, nowMicros } from "../../proto/event.js";
 import { type SourcedEvent, type Submission, sourceDigestBytes } from "../../proto/frame.js";
 import { type Result, refused } from "../../proto/receipt.js";
+import { claimShape } from "../budgets/claim.js";
 import { derivedId, keyedDigest } from "../digests.js";
 import { putHash } from "../log/hashing.js";
 import { sealFrame, sequencedFrameBytes } from "../log/sequenced-frame.js";
 import type { TreeHead } from "../proofs/merkle.js";
 import { sameBytes } from "../proofs/primitives.js";
+import type { Meter } from "./meter.js";
+import { Ownership } from "./ownership.js";
 import type { Store } from "./store.js";
 
 /** Sealed frames that are ready to commit, and the tree that they lead to. */
@@ -21,13 +24,17 @@ export interface Batch {
 export class Sequencer {
   readonly #store: Store;
   readonly #origin: string;
+  readonly #meter: Pick<Meter, "refusalOf">;
+  readonly #ownership: Ownership;
   #frames: Buffer[] = [];
   #entries: Uint8Array[] = [];
   #bytes = 0;
   /** The tree before `#entries`. */
   #head: TreeHead;
 
-  constructor(store: Store) {
+  constructor(store: Store, meter: Pick<Meter, "refusalOf">) {
+    this.#meter = meter;
+    this.#ownership = new Ownership(store);
     this.#store = store;
     this.#origin = store.checkpoint.origin;
     this.#head = { size: store.log.size, root: store.log.root() };
@@ -36,6 +43,8 @@ export class Sequencer {
   /** Each event's result. None may be told to anyone until the next batch has been committed. */
   accept(submission: Submission): Result[] {
     const attestation = encodeAttestation(submission, nowMicros());
+    const refusal = submission.claim && this.#refuseClaim(submission, submission.claim, attestation);
+    if (refusal) return submission.events.map(() => refused(refusal));
     return submission.events.map((event) => this.#place(submission, event, attestation));
   }
 
@@ -48,18 +57,18 @@ export class Sequencer {
   }
 
   #place(from: Attestation, event: SourcedEvent, attestation: Uint8Array): Result {
-    const { log, index } = this.#store;
+    const { index } = this.#store;
     const entry = encodeEntry(event, attestation);
     const keys = index.keysOf(entry);
-    const candidates = index.earlier(keys[0] ?? 0, from.channel === "import" ? "any" : "recent");
-    if (candidates.length > 0) {
-      const fresh = decodeEntry(entry, log.size);
-      const sameId = candidates
-        .map((at) => log.entry(at))
-        .filter((old) => old.agent === fresh.agent && old.event.id === fresh.event.id);
-      const original = sameId.find((old) => sameBytes(old.sourceDigest, fresh.sourceDigest));
-      if (original) return { status: 200, index: original.index };
-      if (sameId[0]) return this.#refuseConflict(sameId[0], fresh);
+    const earlier = this.#earlier(entry, keys, from.channel === "import" ? "any" : "recent");
+    if (earlier?.isRepeat) return { status: 200, index: earlier.original.index };
+    if (earlier) return this.#refuseConflict(earlier.original, decodeEntry(entry, 0));
+    // The server itself writes a machine's records, and the notes of its conflicts.
+    const foreign =
+      from.machine && from.channel !== "ledger" && this.#ownership.foreignIn(decodeEvent(event.bytes), from.machine);
+    if (foreign) {
+      const message = `${foreign} belongs to another machine. Give this machine's actions and sessions ids of their own.`;
+      return refused(new LedgerError("not_yours", message));
     }
 
     const place = this.#store.append(entry, keys);
@@ -67,6 +76,31 @@ export class Sequencer {
     this.#bytes += entry.length + 4;
     if (this.#bytes >= sequencedFrameBytes) this.#sealFrame();
     return { status: 201, index: place };
+  }
+
+  /** The entry that the same agent on the same machine logged under this event id, if there is one. */
+  #earlier(entry: Buffer, keys: readonly number[], age: "recent" | "any") {
+    const { log, index } = this.#store;
+    const candidates = index.earlier(keys[0] ?? 0, age);
+    if (candidates.length === 0) return undefined;
+    const fresh = decodeEntry(entry, log.size);
+    const sameId = candidates
+      .map((at) => log.entry(at))
+      .filter((old) => old.agent === fresh.agent && old.machine === fresh.machine && old.event.id === fresh.event.id);
+    const repeated = sameId.find((old) => sameBytes(old.sourceDigest, fresh.sourceDigest));
+    const original = repeated ?? sameId[0];
+    return original && { original, isRepeat: repeated !== undefined };
+  }
+
+  /** A claim that is sent again is granted again. Only an approval's use can be there with other bytes. */
+  #refuseClaim({ events, person }: Submission, claim: string, attestation: Uint8Array): LedgerError | undefined {
+    const earlier = events
+      .map((event) => encodeEntry(event, attestation))
+      .map((entry) => this.#earlier(entry, this.#store.index.keysOf(entry), "any"));
+    if (earlier.every((one) => one?.isRepeat)) return undefined;
+    if (earlier.some((one) => one?.isRepeat === false))
+      return new LedgerError("approval_refused", "another call has used this approval. Ask for a new one.");
+    return this.#meter.refusalOf(claimShape.parse(JSON.parse(claim)), person);
   }
 
   /** The refusal becomes a note on the original's action. Its id is keyed, so no producer can take it first. */
@@ -81,7 +115,8 @@ export class Sequencer {
       sessionId,
       rejection: { code: "event_conflict", eventId },
     });
-    this.accept({ agent: fresh.agent, channel: "ledger", leaseId: fresh.leaseId, events: [{ bytes: note }] });
+    const { agent, leaseId, machine, person } = fresh;
+    this.accept({ agent, channel: "ledger", leaseId, machine, person, events: [{ bytes: note }] });
     const cause = `the event id ${eventId} is already logged, as entry ${original.index}, with other bytes`;
     return refused(new LedgerError("event_conflict", `${cause}. Give each event an id of its own.`));
   }

@@ -2,10 +2,12 @@ import type { JetStreamManager, JsMsg } from "@nats-io/jetstream";
 import { headers, type MsgHdrs, type NatsConnection } from "@nats-io/transport-node";
 import { followStream } from "../../infra/broker/follow.js";
 import { inboundStream, internal } from "../../infra/broker/streams.js";
+import { warnOnce } from "../../infra/report.js";
 import { repeat, waitFor } from "../../infra/wait.js";
 import { type Event, encodeEvent } from "../../proto/event.js";
 import { decodeSubmission, type Submission } from "../../proto/frame.js";
 import { encodeFrameRefusal, encodeReceipt, isLogged, type Result } from "../../proto/receipt.js";
+import { tallyKeyPurpose } from "../budgets/tally.js";
 import { confirmOnStandby, serveFollowers } from "../cluster/leader.js";
 import { genesisEvent } from "../keys/genesis.js";
 import type { Keyring } from "../keys/keyring.js";
@@ -13,6 +15,8 @@ import { formatProof } from "../proofs/tlog-proof.js";
 import { ledgerAttestation } from "../state/record.js";
 import { WitnessRounds } from "../witness/rounds.js";
 import type { Fence } from "./fence.js";
+import { Meter } from "./meter.js";
+import { serveProofs } from "./proof-service.js";
 import { RecordService } from "./record-service.js";
 import { serveRotation } from "./rotate.js";
 import { Sequencer } from "./sequencer.js";
@@ -41,7 +45,8 @@ export async function startWriter(
   fence: Fence,
   firstRecord?: Event,
 ): Promise<() => Promise<void>> {
-  const sequencer = new Sequencer(store);
+  const meter = new Meter(store, keyring.derive(tallyKeyPurpose));
+  const sequencer = new Sequencer(store, meter);
   const records = new RecordService(connection, store, halt);
   let witnesses: WitnessRounds | undefined;
   let waiting: Waiting[] = [];
@@ -73,6 +78,7 @@ export async function startWriter(
     }
     const committed = store.sign(head);
     records.add(committed);
+    meter.add(committed);
     witnesses?.add(committed);
     for (const one of answering) answer(one);
     // A record must be in force everywhere at once. Otherwise waking every listener for each commit would slow the next.
@@ -161,10 +167,12 @@ export async function startWriter(
     await waitFor(() => store.checkpoint.size >= size, Number.POSITIVE_INFINITY, 2);
   });
   serveFollowers(connection, store, halt);
+  serveProofs(connection, store, () => records.newest);
   const stops = [
     followStream(manager, inboundStream, "start", receive),
     repeat(250, trimInbound, halt),
     repeat(1000, announce, halt),
+    repeat(1000, () => meter.catchUp(), warnOnce("spending could not be counted")),
   ];
 
   return async () => {

@@ -136,6 +136,7 @@ export class Store {
   /** Signs a tree that is durable, here and on the standby. Returns the records that this commits. */
   sign(head: TreeHead): Entry[] {
     if (head.size === this.checkpoint.size) return [];
+    this.#published.requireOnDisk();
     return this.#publish(this.signer.sign(this.log, this.checkpoint.size, head));
   }
 

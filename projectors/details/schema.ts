@@ -28,6 +28,29 @@ export const openedUses = {
   columns: { log_index: "BIGINT", type: "VARCHAR", source: "VARCHAR", value: "VARCHAR", subject: "VARCHAR" },
 } as const;
 
+/** The team's machines, as `ledger fleet --all` gives them at the moment of a query. */
+export const openedMachines = {
+  name: "machines",
+  schema: "opened",
+  columns: {
+    machine_id: "VARCHAR",
+    person: "VARCHAR",
+    name: "VARCHAR",
+    state: "VARCHAR",
+    last_seen_at: "TIMESTAMP",
+    person_id: "VARCHAR",
+    reasons: "VARCHAR[]",
+    version: "VARCHAR",
+    policy_digest: "VARCHAR",
+    policy_current: "BOOLEAN",
+    unsent: "BIGINT",
+    hooks: "VARCHAR",
+    ci_repository: "VARCHAR",
+    ci_run: "VARCHAR",
+  },
+} as const;
+
+export const machinesTable = `${detailsCatalog}.opened.machines`;
 export const partsTable = `${detailsCatalog}.opened.parts`;
 export const usesTable = `${detailsCatalog}.opened.uses`;
 
@@ -51,6 +74,7 @@ function viewsOver(events: string): Record<string, string> {
     commits: `
       SELECT agent, action_id, session_id, value AS commit_id, subject, repository, branch, events.time
       FROM ${uses} JOIN ${partsTable} USING (log_index) WHERE type = 'commit'`,
+    machines: `FROM ${machinesTable}`,
   };
 }
 
@@ -62,7 +86,7 @@ export function detailsSchemaSql(logCatalog: string): string {
     `ATTACH ':memory:' AS ${detailsCatalog} (COMPRESS)`,
     `USE ${detailsCatalog}`,
     "CREATE SCHEMA opened",
-    ...[openedParts, openedUses].map(
+    ...[openedParts, openedUses, openedMachines].map(
       ({ name, columns }) =>
         `CREATE TABLE opened.${name} (${Object.entries(columns).map((column) => column.join(" "))})`,
     ),

@@ -9,6 +9,7 @@ import { privateKeyOf, VaultReader } from "../../ledger/vault/reader.js";
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import { Appending } from "../appending.js";
 import type { Row } from "../tables/table.js";
+import { fillMachines } from "./machines.js";
 import { detailsCatalog, detailsSchemaSql, openedParts, openedUses, partsTable, usesTable } from "./schema.js";
 
 /** How many parts are opened before the process answers again, and how many before their rows are compressed. */
@@ -48,6 +49,12 @@ export class DetailTables {
   catchUp(log: Log, size: number, stopping: AbortSignal): Promise<"open" | "locked"> {
     const turn = this.#turn.then(() => this.#catchUp(log, size, stopping));
     this.#turn = turn.catch(() => this.#empty()).catch(() => {});
+    return turn;
+  }
+
+  refreshMachines(): Promise<void> {
+    const turn = this.#turn.then(() => fillMachines(this.#connection, this.#home, this.#passphrase));
+    this.#turn = turn.catch(() => {});
     return turn;
   }
 
@@ -133,6 +140,7 @@ export class DetailTables {
   async #erase(records: readonly Entry[]): Promise<void> {
     const scopes = foldRecords(erasureFold, records).map(({ selector, at }) => {
       if ("before" in selector) return { scope: "all", until: selector.before - 1 };
+      if ("person" in selector) return { scope: `person ${selector.person}`, until: Number.MAX_SAFE_INTEGER };
       return {
         scope: "actionId" in selector ? `action ${selector.actionId}` : `session ${selector.sessionId}`,
         until: at,
@@ -142,7 +150,7 @@ export class DetailTables {
       `DELETE FROM ${partsTable} WHERE log_index IN (
         SELECT log_index FROM (
           SELECT log_index, stored_at,
-            unnest(['all', 'action ' || action_id, 'session ' || coalesce(client_session_id, session_id)]) AS scope
+            unnest(['all', 'person ' || person_id, 'action ' || action_id, 'session ' || coalesce(client_session_id, session_id)]) AS scope
           FROM ${partsTable} JOIN ${this.#logTables}.events USING (log_index)
         ) JOIN (SELECT scope, max(until) AS until FROM (SELECT unnest($1) AS scope, unnest($2) AS until) GROUP BY ALL)
         USING (scope) WHERE stored_at <= until)`,

@@ -26,6 +26,8 @@ export const actions = actionTable({
     project: "VARCHAR",
     subagent: "VARCHAR",
     person_asked: "BOOLEAN",
+    machine_id: "VARCHAR",
+    person_id: "VARCHAR",
   },
   rowOfAction: (action) => ({
     action_id: action.actionId,
@@ -48,6 +50,8 @@ export const actions = actionTable({
     project: firstOf(action, (event) => event.project),
     subagent: firstOf(action, (event) => event.tool?.subagent),
     person_asked: firstOf(action, (event) => event.tool?.personAsked) ?? false,
+    machine_id: action.first.machine,
+    person_id: action.first.person,
   }),
 });
 

@@ -20,6 +20,8 @@ export const events = entryTable({
     lease_id: "VARCHAR",
     late: "BOOLEAN",
     cause: "VARCHAR",
+    machine_id: "VARCHAR",
+    person_id: "VARCHAR",
   },
   rowsOfEntry(entry) {
     const { event } = entry;
@@ -41,6 +43,8 @@ export const events = entryTable({
         lease_id: entry.leaseId,
         late: entry.late,
         cause: event.cause,
+        machine_id: entry.machine,
+        person_id: entry.person,
       },
     ];
   },

@@ -1,13 +1,13 @@
 import type { View } from "./table.js";
 
-/** One row for each place with a hook. SQL cannot see a settings file, so drift shows once `hooks health` has logged it. */
+/** One row for each place with a hook. SQL cannot see a settings file, so drift shows once an edge or `hooks health` has logged it. */
 export const hookHealth: View = {
   name: "hook_health",
   select: `
     WITH changes AS (
-      SELECT log_index, recorded_at, split_part(body ->> 'signed', chr(10), 2) AS terms FROM records WHERE type = 'hook_install'
+      SELECT log_index, recorded_at, machine_id, split_part(body ->> 'signed', chr(10), 2) AS terms FROM records WHERE type = 'hook_install'
     ), installs AS (
-      SELECT terms ->> 'id' AS install_id, arg_max(terms ->> 'change', log_index) = 'removed' AS removed,
+      SELECT terms ->> 'id' AS install_id, machine_id, arg_max(terms ->> 'change', log_index) = 'removed' AS removed,
         arg_max(terms, log_index) FILTER ((terms ->> 'change') = 'installed') AS newest,
         max(recorded_at) FILTER ((terms ->> 'change') = 'installed') AS installed_at
       FROM changes GROUP BY ALL
@@ -30,6 +30,6 @@ export const hookHealth: View = {
       newest ->> 'scope' AS scope, newest ->> 'mode' AS mode,
       CASE WHEN removed THEN 'not_installed' WHEN len(reasons) > 0 THEN 'fail_closed'
         WHEN last_event_at IS NULL THEN 'awaiting_first_event' ELSE 'observed' END AS state,
-      reasons, installed_at, changed_at, last_event_at, last_log_index
+      reasons, installed_at, changed_at, last_event_at, last_log_index, machine_id
     FROM judged`,
 };

@@ -5,12 +5,12 @@ import type { View } from "./table.js";
 export const installsSql = `
   SELECT * FROM (
     SELECT terms ->> 'change' AS change, terms ->> 'agent' AS agent, terms ->> 'provider' AS provider,
-      terms ->> 'leaseId' AS lease_id, log_index, recorded_at AS since,
+      terms ->> 'leaseId' AS lease_id, machine_id, log_index, recorded_at AS since,
       lead(recorded_at) OVER place AS until, lead(terms ->> 'change') OVER place AS ended_by
     FROM (
-      SELECT log_index, recorded_at, split_part(body ->> 'signed', chr(10), 2) AS terms
+      SELECT log_index, recorded_at, machine_id, split_part(body ->> 'signed', chr(10), 2) AS terms
       FROM records WHERE type = 'hook_install'
-    ) WINDOW place AS (PARTITION BY terms ->> 'id' ORDER BY log_index)
+    ) WINDOW place AS (PARTITION BY terms ->> 'id', machine_id ORDER BY log_index)
   ) WHERE change = 'installed'`;
 
 const isScript = `adapter = '${codeMode.adapter}' AND name IN (${codeMode.tools.map((tool) => `'${tool}'`)})`;
@@ -37,8 +37,9 @@ export const toolCoverage: View = {
         SELECT log_index, adapter, time, hooks.agent
         FROM asked JOIN (SELECT DISTINCT session_id, client_session_id, agent FROM seen) AS hooks
           ON asked.session_id = hooks.session_id AND asked.client_session_id IS NOT DISTINCT FROM hooks.client_session_id
-      ) AS reply SEMI JOIN installs
-      ON installs.agent = reply.agent AND provider = adapter AND since <= time AND time < coalesce(until, 'infinity')
+      ) AS reply JOIN (SELECT log_index, machine_id FROM events) AS sender USING (log_index) SEMI JOIN installs
+      ON installs.agent = reply.agent AND installs.machine_id IS NOT DISTINCT FROM sender.machine_id
+        AND provider = adapter AND since <= time AND time < coalesce(until, 'infinity')
     ), calls AS (
       SELECT coalesce(asked.agent, seen.agent) AS agent, coalesce(asked.session_id, seen.session_id) AS session_id,
         coalesce(asked.call_id, seen.call_id) AS call_id,

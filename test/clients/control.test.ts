@@ -20,7 +20,6 @@ function replacing(path: string, change: (text: string) => string) {
 /** By the reason that is recorded. */
 const faults: Record<string, Fault> = {
   "rule:no-touching": async () => () => {},
-  policy_invalid: async ({ ledger }) => replacing(join(ledger.home, "policy.yaml"), () => "version: [1"),
   lease_invalid: async (project) => replacing(project.file("lease"), (text) => text.replace(/evl_.{4}/, "evl_0000")),
   // A client sends no garbage of its own, so the handler is made to read some.
   payload_unreadable: async (project) =>

@@ -145,9 +145,10 @@ def must_wait(result: Fields) -> bool:
 
 def _identity_in(home: Path, agent: str) -> Identity | None:
     try:
-        secrets = json.loads((home / "keys/secrets.json").read_bytes())
+        joined = (home / "link.json").exists()
+        secrets = json.loads((home / ("link.json" if joined else "keys/secrets.json")).read_bytes())
         key = hmac.digest(base64.b64decode(secrets["secret"]), f"digest key v1\0{agent}".encode(), "sha256")
-        return Identity(agent, secrets["origin"], key)
+        return Identity(agent, secrets["origin"] + (f"/{secrets['machine']}" if joined else ""), key)
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

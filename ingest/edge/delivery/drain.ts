@@ -1,42 +1,49 @@
+import { watch } from "node:fs";
 import { warnOnce } from "../../../infra/report.js";
-import { repeat } from "../../../infra/wait.js";
-import { ledgerAttestation, recordEvent } from "../../../ledger/state/record.js";
-import type { Attestation } from "../../../proto/entry.js";
-import { encodeEvent } from "../../../proto/event.js";
-import type { SourcedEvent } from "../../../proto/frame.js";
-import { eventsIn, overflowType, type Spool, type SpoolItem } from "./spool.js";
+import { overflowType, type Spool, type SpoolItem } from "./spool.js";
 
 /**
  * Logs a run of items of one type, in order. It returns those that can never be logged, with a code
- * for why. If it throws, the whole run is offered again later.
+ * for why. If it throws, what it has not removed is offered again later.
  */
 export type SpoolHandler = (items: readonly SpoolItem[]) => Promise<readonly { name: string; cause: string }[]>;
 
-interface Submitter {
-  submit(from: Attestation, events: readonly SourcedEvent[]): Promise<unknown>;
+export interface DrainOptions {
+  /** Logs that an item's events are lost. A gap must never look like success. */
+  logGap(name: string, cause: string): Promise<unknown>;
+  /** The items that this drain takes, oldest first. The default is all. */
+  waiting?(): string[];
+  /** Told why a pass in the background failed. */
+  onError?(error: unknown): void;
 }
 
 const runBytes = 4 * 1024 * 1024;
+const retryMillis = 500;
+/** A folder's watcher can miss a change, or lose its folder. */
+const lookAgainMillis = 5000;
 
-/** Empties the home's spool into the log, oldest first. */
+/** Empties a spool towards the log, oldest first. Its timers never keep a process alive. */
 export class SpoolDrain {
   readonly spool: Spool;
-  readonly #intake: Submitter;
+  readonly #options: Required<DrainOptions>;
   readonly #handlers = new Map<string, SpoolHandler>();
   #running: Promise<void> = Promise.resolve();
   #next: Promise<void> | undefined;
+  #retry: NodeJS.Timeout | undefined;
+  #awake = 0;
 
-  constructor(spool: Spool, intake: Submitter) {
+  constructor(spool: Spool, options: DrainOptions) {
     this.spool = spool;
-    this.#intake = intake;
+    this.#options = { waiting: () => spool.names(), onError: warnOnce("the spool must wait"), ...options };
     this.handle(overflowType, async (items) => items.map(({ name }) => ({ name, cause: overflowType })));
   }
 
-  handle(type: string, handler: SpoolHandler): void {
+  handle(type: string, handler: SpoolHandler): this {
     this.#handlers.set(type, handler);
+    return this;
   }
 
-  /** Resolves once all that was in the spool at the call has been logged. Rejects while the ledger is away. */
+  /** Resolves once all that was in the spool at the call has gone on. Rejects while that is not possible. */
   flush(): Promise<void> {
     // A pass that has already listed the folder could miss a new item, so callers share the next one.
     this.#next ??= this.#running.then(() => {
@@ -48,15 +55,49 @@ export class SpoolDrain {
     return this.#next;
   }
 
-  /** Drains for as long as the process lives. */
-  keepFlushing(): void {
-    repeat(100, () => this.flush(), warnOnce("the spool must wait"));
+  /** Drains in the background, and tries again until that succeeds. */
+  wake(): void {
+    if (this.#retry) return;
+    this.#awake += 1;
+    this.flush()
+      .catch((error: unknown) => {
+        this.#options.onError(error);
+        this.#retry ??= setTimeout(() => {
+          this.#retry = undefined;
+          this.wake();
+        }, retryMillis).unref();
+      })
+      .finally(() => {
+        this.#awake -= 1;
+      });
+  }
+
+  /** Whether all that `wake` was called for has gone on. */
+  get idle(): boolean {
+    return this.#awake === 0 && !this.#retry;
+  }
+
+  /** Drains whatever any process adds, until the result is called. */
+  keepFlushing(): () => void {
+    const timer = setInterval(() => this.wake(), lookAgainMillis).unref();
+    const stop = (): void => clearInterval(timer);
+    this.wake();
+    try {
+      const watcher = watch(this.spool.folder, { persistent: false }, (_, name) => {
+        if (name?.endsWith(".spool") && this.spool.has(name)) this.wake();
+      }).on("error", this.#options.onError);
+      return () => [stop(), watcher.close()];
+    } catch (error) {
+      // The system limits how many folders a user may watch. The timer still drains.
+      this.#options.onError(error);
+      return stop;
+    }
   }
 
   async #pass(): Promise<void> {
     let run: SpoolItem[] = [];
     let bytes = 0;
-    for (const name of this.spool.names()) {
+    for (const name of this.#options.waiting()) {
       const item = this.spool.read(name);
       if (item === undefined) continue;
       if (item === "unreadable" || item.type !== run[0]?.type || bytes > runBytes) {
@@ -71,8 +112,8 @@ export class SpoolDrain {
       }
     }
     await this.#deliver(run);
-    // Only now is there room again. The next pass logs the gap.
-    this.spool.closeOverflows();
+    // Only now is there room again, for the item that counts what a full spool lost.
+    if (this.spool.closeOverflows()) await this.#pass();
   }
 
   async #deliver(run: readonly SpoolItem[]): Promise<void> {
@@ -83,10 +124,8 @@ export class SpoolDrain {
     for (const { name } of run) this.spool.remove(name);
   }
 
-  /** A gap must never look like success, so it is logged. */
   async #giveUp(name: string, cause: string): Promise<void> {
-    const gap = recordEvent("spool_gap", { item: name, events: eventsIn(name), cause }, `gap:${name}`);
-    await this.#intake.submit(ledgerAttestation, [{ bytes: encodeEvent(gap) }]);
+    await this.#options.logGap(name, cause);
     this.spool.setAside(name);
   }
 }

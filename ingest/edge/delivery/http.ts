@@ -5,7 +5,7 @@ import { LedgerError } from "../../../proto/errors.js";
 import { isObject } from "../../../proto/fields.js";
 import { encodeFrame } from "../../../proto/frame.js";
 import { decodeReceipt } from "../../../proto/receipt.js";
-import type { Transport } from "./transport.js";
+import type { SendFrame } from "./socket.js";
 
 const tickMillis = 100;
 
@@ -20,10 +20,13 @@ export interface Identity {
   readonly agent: string;
   readonly origin: string;
   readonly digestKey: Uint8Array | undefined;
+  /** The log's verifier key, and what the lease allows. */
+  readonly key?: string | undefined;
+  readonly scopes?: string[] | undefined;
 }
 
 /** The lease names the agent and the route sets the channel, so a submission's own attestation is not sent. */
-export function httpTransport(bridge: Bridge): Transport {
+export function httpTransport(bridge: Bridge): SendFrame {
   return async ({ events }) =>
     decodeReceipt(await callBridge(bridge, "/api/v1/events", encodeFrame(events.map(({ bytes }) => bytes))));
 }
@@ -36,9 +39,18 @@ export async function askIdentity(bridge: Bridge): Promise<Identity> {
   } catch {
     throw errorIn(body);
   }
-  const { agent, origin, digestKey } = isObject(reply) ? reply : ({} as Record<string, unknown>);
+  const { agent, origin, digestKey, key, scopes } = isObject(reply) ? reply : ({} as Record<string, unknown>);
   if (typeof agent !== "string" || typeof origin !== "string") throw errorIn(Buffer.alloc(0));
-  return { agent, origin, digestKey: typeof digestKey === "string" ? Buffer.from(digestKey, "base64") : undefined };
+  const about = {
+    key: typeof key === "string" ? key : undefined,
+    scopes: Array.isArray(scopes) ? scopes.map(String) : [],
+  };
+  return {
+    ...about,
+    agent,
+    origin,
+    digestKey: typeof digestKey === "string" ? Buffer.from(digestKey, "base64") : undefined,
+  };
 }
 
 /** Makes one request and returns its body. It avoids `fetch`, which the agent may have wrapped. */

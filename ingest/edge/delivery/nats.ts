@@ -3,7 +3,7 @@ import { LedgerError, messageOf } from "../../../proto/errors.js";
 import { encodeFrame } from "../../../proto/frame.js";
 import { decodeReceipt } from "../../../proto/receipt.js";
 import { subjects } from "../../../proto/subjects.js";
-import type { Transport } from "./transport.js";
+import type { SendFrame } from "./socket.js";
 
 /** What `ledger nats credentials` prints. */
 export interface NatsCredentials {
@@ -20,7 +20,7 @@ export interface NatsCredentials {
 const idleMillis = 250;
 
 /** Publishes as the credential's agent. An open connection would keep the process alive, so an idle one is closed. */
-export function natsTransport(credentials: NatsCredentials, timeout = 30_000): Transport {
+export function natsTransport(credentials: NatsCredentials, timeout = 30_000): SendFrame {
   const { url, user, password, inboxPrefix } = credentials;
   let connection: Promise<NatsConnection> | undefined;
   let idle: NodeJS.Timeout | undefined;

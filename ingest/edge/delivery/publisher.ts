@@ -4,11 +4,11 @@ import { waitFor } from "../../../infra/wait.js";
 import type { Attestation } from "../../../proto/entry.js";
 import { isRetryable } from "../../../proto/errors.js";
 import { type Event, encodeEvent } from "../../../proto/event.js";
-import { encodeSubmission, frameLength, type SourcedEvent } from "../../../proto/frame.js";
+import { encodeSubmission, frameLength, framesOf, type SourcedEvent } from "../../../proto/frame.js";
 import { limits } from "../../../proto/limits.js";
 import { isLogged, type Logged, type Refused, type Result, refused } from "../../../proto/receipt.js";
+import type { SendFrame } from "./socket.js";
 import type { Spool } from "./spool.js";
-import type { Transport } from "./transport.js";
 
 /** What became of an event: logged under a signed checkpoint, refused for good, or safe on disk for later. */
 export type Delivery =
@@ -18,7 +18,7 @@ export type Delivery =
 
 export interface PublisherOptions {
   readonly from: Attestation;
-  readonly transport: Transport;
+  readonly transport: SendFrame;
   /** Without a spool, an event that cannot be sent in time is refused. */
   readonly spool?: Spool | undefined;
   /** How long to keep trying one frame. */
@@ -48,6 +48,7 @@ export class Publisher {
   /** Every unsettled event, the frame in flight first. */
   #queue: Pending[] = [];
   #pumping = false;
+  #hasSpooled = false;
   /** The newest spool item that must be logged before anything more is sent. */
   #behind: string | undefined;
 
@@ -71,7 +72,9 @@ export class Publisher {
 
   /** Waits until all events so far are logged or refused, spooled ones too. Says whether they were in time. */
   async flush(timeoutMillis: number): Promise<boolean> {
-    return (await waitFor(() => this.#queue.length === 0 && !this.#isBehind(), timeoutMillis, 5)) ?? false;
+    // On a joined machine a spooled item moves to the outgoing spool, and has its receipt only once it leaves that.
+    const isSent = (): boolean => !this.#hasSpooled || this.#options.spool?.outgoing.names().length === 0;
+    return (await waitFor(() => this.#queue.length === 0 && !this.#isBehind() && isSent(), timeoutMillis, 5)) ?? false;
   }
 
   /** Puts every unsettled event in the spool before it returns, so it suits an exit handler. */
@@ -79,16 +82,15 @@ export class Publisher {
     const { spool, from } = this.#options;
     const queue = this.#queue;
     this.#queue = [];
-    for (let start = 0; start < queue.length; ) {
-      const events = queue.slice(start, start + frameLength(queue, start));
+    for (const events of framesOf(queue)) {
       let delivery: Delivery = spool ? { state: "spooled" } : { state: "refused", ...failure };
       try {
+        this.#hasSpooled = spool !== undefined;
         this.#behind = spool?.add("events", from.agent, events.length, encodeSubmission({ ...from, events }));
       } catch (error) {
         delivery = { state: "refused", ...refused(error) };
       }
       for (const event of events) this.#settle(event.settle, delivery);
-      start += events.length;
     }
     if (queue.length > 0) this.#options.onSpool?.();
   }

@@ -57,8 +57,9 @@ export class Spool {
     return this.#write(type, agent, count, body);
   }
 
-  /** Turns each agent's count of lost events into an item, so that the gap is logged in its turn. */
-  closeOverflows(): void {
+  /** Turns each agent's count of lost events into an item, so that the gap is logged in its turn. Says whether there was any. */
+  closeOverflows(): boolean {
+    let closed = false;
     for (const name of listIfPresent(this.folder)) {
       const agent = tallyName.exec(name)?.[1];
       const lines = agent && readIfPresent(join(this.folder, name))?.toString().split("\n");
@@ -70,13 +71,20 @@ export class Spool {
         new Uint8Array(),
       );
       this.remove(name);
+      closed = true;
     }
+    return closed;
   }
 
-  #write(type: string, agent: string, count: number, body: Uint8Array): string {
+  /** Adds an item at a place that the caller numbers. Only the disk limits these. */
+  addNumbered(number: number, type: string, agent: string, count: number, body: Uint8Array): string {
+    return this.#write(type, agent, count, body, number);
+  }
+
+  #write(type: string, agent: string, count: number, body: Uint8Array, number?: number): string {
     const spooledAt = Date.now();
     lastStamp = Math.max(lastStamp + 1, spooledAt * 1000);
-    const name = `${String(lastStamp).padStart(16, "0")}.${process.pid}.${count}.${agent}.spool`;
+    const name = `${String(number ?? lastStamp).padStart(16, "0")}.${process.pid}.${count}.${agent}.spool`;
     const heading = JSON.stringify({ version: 1, type, spooledAt, check: checkOf(type, spooledAt, body) });
     fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     replaceFileSync(join(this.folder, name), Buffer.concat([Buffer.from(`${heading}\n`), body]));
@@ -95,9 +103,14 @@ export class Spool {
     return fs.existsSync(join(this.folder, name));
   }
 
-  /** Those in items, and those that only the gateway's journal holds. */
+  /** On a joined machine, the items that the edge has taken over and numbered, and that wait for the server. */
+  get outgoing(): Spool {
+    return new Spool(join(this.folder, "outgoing"));
+  }
+
+  /** Those in items, outgoing ones too, and those that only the gateway's journal holds. */
   waitingEvents(): number {
-    return countEvents(this.names()) + waitingInJournal(this.folder);
+    return countEvents([...this.names(), ...this.outgoing.names()]) + waitingInJournal(this.folder);
   }
 
   /** An item, or "unreadable" if it is damaged or from a newer version, or nothing if it has gone. */
@@ -123,6 +136,7 @@ export class Spool {
 
   /** Moves an item that cannot be logged out of the way. It is kept, for a person to look at. */
   setAside(name: string): void {
+    if (!this.has(name)) return;
     fs.mkdirSync(join(this.folder, "set-aside"), { recursive: true, mode: 0o700 });
     fs.renameSync(join(this.folder, name), join(this.folder, "set-aside", name));
   }
@@ -131,6 +145,14 @@ export class Spool {
 /** How many events an item stands for. Its name says, so counting reads no file. */
 export function eventsIn(name: string): number {
   return Number(fileName.exec(name)?.[1] ?? 0);
+}
+
+export function numberOf(name: string): number {
+  return Number(name.slice(0, 16));
+}
+
+export function ownerOf(name: string): string {
+  return fileName.exec(name)?.[2] ?? "";
 }
 
 function countEvents(names: readonly string[]): number {

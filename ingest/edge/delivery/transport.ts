@@ -1,15 +1,30 @@
-import type { Home } from "../../../infra/home.js";
-import { callSocket } from "../../../infra/socket.js";
-import { encodeSubmission, type Submission } from "../../../proto/frame.js";
-import { decodeReceipt, type Receipt } from "../../../proto/receipt.js";
+import type { Claim } from "../../../ledger/budgets/claim.js";
+import type { Attestation, Entry } from "../../../proto/entry.js";
+import type { SourcedEvent } from "../../../proto/frame.js";
+import type { Receipt, Result } from "../../../proto/receipt.js";
+import type { Candidate } from "../../admission.js";
 
-/** Sends one frame and returns its receipt. It throws a LedgerError if the frame as a whole got none. */
-export type Transport = (submission: Submission) => Promise<Receipt>;
+/** A receipt, with the first event's C2SP proof and its entry in base64 where those were asked for. */
+export interface ProvedReceipt extends Receipt {
+  readonly proof?: string | undefined;
+  readonly entry?: string | undefined;
+}
 
-/** Through the home's socket. Whoever can open it can read the home's keys too, so it takes their word. */
-export function localTransport(home: Home, timeoutMillis?: number): Transport {
-  return async (submission) => {
-    const call = { body: encodeSubmission(submission), headers: { "content-type": "application/x-protobuf" } };
-    return decodeReceipt(await callSocket(home.ingestSocket, "/submissions", { ...call, timeoutMillis }));
-  };
+/** An event is logged, refused for good, or numbered and on this machine's disk (202). */
+export type Kept = Result | { readonly status: 202 };
+
+export type Recalled = Iterable<Pick<Entry, "agent" | "channel" | "event" | "sourceDigest">>;
+
+/** An edge's way to its ledger, which is in the same home or on a team's server. Sealed content goes with its events. */
+export interface Transport {
+  /** Resolves with the ledger's receipt, for a producer that holds its events until then. */
+  submit(from: Attestation, candidates: readonly Candidate[], withProof?: boolean): Promise<ProvedReceipt>;
+  /** Resolves once the events cannot be lost, for a producer that lets go of them. */
+  keep(from: Attestation, events: readonly SourcedEvent[]): Promise<readonly Kept[]>;
+  /** Spends a part of the budgets, and an approval, exactly once. Rejects with the reason if it cannot. */
+  claim(claim: Claim): Promise<void>;
+  /** What was kept of a session, in order. */
+  recall(sessionId: string): Recalled;
+  /** Tells of the newest entry each time that kept events get their receipt. */
+  onLogged(listener: (from: Attestation, index: number) => void): void;
 }

@@ -31,7 +31,7 @@ export function answerOf(
   findings: readonly (Finding | JudgedStep)[],
   steps: readonly JudgedStep[],
   ids: { policyDigest?: string | undefined; approvalId?: string | undefined },
-): Omit<GateAnswer, "settle"> {
+): GateAnswer {
   const ranked = strictestFirst(findings);
   const [first] = ranked;
   if (!first) throw new Error("a call has at least one step");

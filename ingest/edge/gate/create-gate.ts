@@ -1,83 +1,65 @@
-// The gates together, over the log's records as they stand.
+// The gates together, over the ledger's records as this edge knows them.
 import { report } from "../../../infra/report.js";
-import { repeat } from "../../../infra/wait.js";
-import { type Charge, chargeOf } from "../../../ledger/budgets/spending.js";
+import type { Claim } from "../../../ledger/budgets/claim.js";
+import { chargeOf } from "../../../ledger/budgets/spending.js";
 import { attestationFold } from "../../../ledger/state/attestations.js";
 import { freezeFold, freezeOf, frozenError } from "../../../ledger/state/freezes.js";
-import { policyFold, type SealedPolicy } from "../../../ledger/state/policy.js";
-import { type LedgerError, messageOf } from "../../../proto/errors.js";
-import type { Ingest } from "../../server/context.js";
+import { policyFold } from "../../../ledger/state/policy.js";
+import { hasCode, LedgerError } from "../../../proto/errors.js";
+import type { Edge } from "../context.js";
 import type { ModelGuard } from "../gateway/guard.js";
 import { answerOf, withinControls } from "./answer.js";
 import { denial, type Finding, refusal, strictestFirst } from "./findings.js";
 import type { Gate, GateAnswer, ProviderControls, ToolCall } from "./gate.js";
 import { judgeCall } from "./judge.js";
-import { Meter, tallyKeyPurpose } from "./meter.js";
 import { rootsOf } from "./places.js";
-import { policyOf, policyProblem } from "./policy-file.js";
+import type { Policy } from "./policy.js";
+import { noPolicy, policyOf } from "./policy-file.js";
 import { type Preview, Quorum } from "./quorum.js";
-import { budgetsOf, budgetUses, exhausted, unmetMinimums } from "./standing.js";
+import { limitsOn, unmetMinimums } from "./standing.js";
 
 export interface Control extends Gate, ModelGuard {
   previewOf(approvalId: string): Preview | undefined;
 }
 
-const meterMillis = 1000;
+/** An outcome reaches the log well within this time, or else the ledger is away and grants no claim either. */
+const finishedMillis = 60_000;
 
-export function createGate(ingest: Ingest): Control {
-  const { home, records } = ingest;
-  const policies = records.follow(policyFold);
-  const freezes = records.follow(freezeFold);
-  const attestations = records.follow(attestationFold);
-  const quorum = new Quorum(ingest);
-  const meter = new Meter(home, ingest.keyring.derive(tallyKeyPurpose));
+export function createGate(edge: Edge): Control {
+  const { home, state, transport } = edge;
+  const { person, machine } = edge.identity;
+  const policies = state.follow(policyFold);
+  const freezes = state.follow(freezeFold);
+  const attestations = state.follow(attestationFold);
+  const quorum = new Quorum(edge);
   const roots = rootsOf(home);
-  let isMetering = false;
+  let finished: (Claim["finished"][number] & { at: number })[] = [];
   let hasDrained = false;
 
-  void repeat(
-    meterMillis,
-    async () => {
-      const from = (await policies.current())?.meteredFrom;
-      isMetering = from !== undefined;
-      if (from !== undefined) await meter.catchUp(from);
-    },
-    (error) => report("warn", "spending could not be counted", { cause: messageOf(error) }),
-  );
-
-  async function frozen(agent: string): Promise<LedgerError | undefined> {
-    const freeze = freezeOf(await freezes.current(), { agent }, Date.now());
-    return freeze && frozenError(freeze);
+  /** The policy in force, and what stops an agent whatever it calls. */
+  async function standingOf(agent: string) {
+    const known = await policies.current();
+    // A laptop that has just woken may reach its ledger here, so the records are read afterwards.
+    const doubt = await state.doubt(known ? policyOf(known).offline : Number.POSITIVE_INFINITY);
+    const freeze = freezeOf(await freezes.current(), { agent, person, machine }, Date.now());
+    return { sealed: await policies.current(), stop: freeze ? frozenError(freeze) : doubt };
   }
 
-  /** Checks the budgets and holds the charge in one turn of the event loop, so that no other call comes between. */
-  async function spend(sealed: SealedPolicy, charge: Charge | undefined): Promise<LedgerError | undefined> {
-    if (sealed.meteredFrom === undefined || !charge) return undefined;
-    const { agent, amounts } = charge;
-    const policy = policyOf(sealed);
-    if (budgetsOf(policy, agent).length > 0) await meter.ready(sealed.meteredFrom);
-    const uses = budgetUses(policy, agent, (period) => meter.spent(agent, period, Date.now()));
-    const error = exhausted(uses, agent, amounts.modelCalls ? "modelCalls" : "toolCalls");
-    isMetering = true;
-    if (!error) meter.hold(charge);
-    return error;
+  async function claim(policy: Policy, asked: Omit<Claim, "limits" | "finished">): Promise<void> {
+    const limits = limitsOn(policy, { agent: asked.agent, person }, asked.calls);
+    finished = finished.filter(({ at }) => Date.now() - at < finishedMillis);
+    if (limits.length > 0 || asked.approvalId) await transport.claim({ ...asked, limits, finished });
   }
 
-  async function decide(
-    call: ToolCall,
-    controls: ProviderControls,
-    charge: Charge | undefined,
-  ): Promise<Omit<GateAnswer, "settle">> {
-    const { agent } = call;
-    const sealed = await policies.current();
+  async function rule(call: ToolCall, controls: ProviderControls, isBinding: boolean): Promise<GateAnswer> {
+    const { agent, actionId } = call;
+    const { sealed, stop } = await standingOf(agent);
     const policyDigest = sealed?.digest;
-    const stops = [await frozen(agent), await policyProblem(home, sealed)].flatMap((error) =>
-      error ? [refusal(error)] : [],
-    );
+    const stops = [stop, sealed ? undefined : await noPolicy(home)].flatMap((error) => (error ? [refusal(error)] : []));
     if (!sealed || stops.length > 0) return answerOf(stops, [], { policyDigest });
 
     const policy = policyOf(sealed);
-    const steps = judgeCall(policy, call, roots);
+    const steps = judgeCall(policy, { ...call, person }, roots);
     const classes = steps.map((step) => step.actionClass);
     let findings: Finding[] = [
       ...steps,
@@ -86,57 +68,46 @@ export function createGate(ingest: Ingest): Control {
     const [strictest] = strictestFirst(findings);
     const signatures = strictest?.ruling === "ask" ? strictest.quorum : undefined;
     if (!signatures) findings = withinControls(findings, controls);
-    if (findings.some(({ ruling }) => ruling === "deny" || ruling === "steer"))
+    if (!isBinding || findings.some(({ ruling }) => ruling === "deny" || ruling === "steer"))
       return answerOf(findings, steps, { policyDigest });
 
-    // The budget comes before the approval, which must not be used up by a call that is then denied.
-    const overspent = await spend(sealed, charge);
-    if (overspent) return answerOf([refusal(overspent), ...findings], steps, { policyDigest });
-    if (!signatures) return answerOf(findings, steps, { policyDigest });
-    const { finding, approvalId } = await quorum.settle(call, {
-      quorum: signatures,
-      steps,
-      policy,
-      policyDigest: sealed.digest,
-    });
-    return answerOf(finding.ruling === "allow" ? [finding] : [finding, ...findings], steps, {
-      policyDigest,
-      approvalId,
-    });
+    const spend = (approvalId?: string): Promise<void> =>
+      claim(policy, { agent, actionId, calls: "toolCalls", approvalId });
+    try {
+      if (!signatures) return await spend().then(() => answerOf(findings, steps, { policyDigest }));
+      const need = { quorum: signatures, steps, policy, policyDigest: sealed.digest, spend };
+      const { finding, approvalId } = await quorum.settle(call, need);
+      const all = finding.ruling === "allow" ? [finding] : [finding, ...findings];
+      return answerOf(all, steps, { policyDigest, approvalId });
+    } catch (error) {
+      if (!hasCode(error, "budget_exhausted", "approval_offline")) throw error;
+      return answerOf([refusal(LedgerError.of(error)), ...findings], steps, { policyDigest });
+    }
   }
 
   return {
-    async decide(call, controls) {
-      const charge = chargeOf(
-        call.agent,
-        { kind: "tool", phase: "decided", actionId: call.actionId, decision: { ruling: "allow" } },
-        Date.now(),
-      );
-      const answer = await decide(call, controls, charge).catch((error: unknown) => {
-        // An error's text could quote the input, so only its kind is reported.
-        report("warn", "the gate failed", {
-          cause: error instanceof Error && "code" in error ? String(error.code) : "internal",
-        });
-        return answerOf([denial("gate_failed")], [], {});
-      });
-      if (answer.ruling === "deny") meter.release(charge);
-      return { ...answer, settle: (logged) => (logged ? undefined : meter.release(charge)) };
-    },
+    decide: (call, controls) => rule(call, controls, true).catch(failed),
+    foresee: (call, controls) => rule(call, controls, false).catch(failed),
     async admit({ agent, actionId, kind }) {
-      const [sealed, freeze] = [await policies.current(), await frozen(agent)];
-      if (freeze) throw freeze;
+      const { sealed, stop } = await standingOf(agent);
+      if (stop) throw stop;
       if (sealed?.meteredFrom === undefined || kind !== "llm") return;
       // What the gateway had not logged when it last stopped is in the spool. A hook's route drains that itself.
-      if (!hasDrained && budgetsOf(policyOf(sealed), agent).length > 0) {
-        await ingest.drain.flush();
-        hasDrained = true;
-      }
-      const overspent = await spend(sealed, chargeOf(agent, { kind, phase: "unknown", actionId }, Date.now()));
-      if (overspent) throw overspent;
+      if (!hasDrained) await edge.drain.flush();
+      hasDrained = true;
+      await claim(policyOf(sealed), { agent, actionId, calls: "modelCalls" });
     },
     spent({ agent, actionId, kind, inputBytes }, llm) {
-      if (isMetering) meter.hold(chargeOf(agent, { kind, phase: "completed", actionId, llm, inputBytes }, Date.now()));
+      const charge = chargeOf({ agent }, { kind, phase: "completed", actionId, llm, inputBytes }, Date.now());
+      if (charge) finished = [...finished.slice(-63), { agent, actionId, amounts: charge.amounts, at: Date.now() }];
     },
     previewOf: (approvalId) => quorum.previews.get(approvalId),
   };
+}
+
+function failed(error: unknown): GateAnswer {
+  // An error's text could quote the input, so only its kind is reported.
+  const cause = error instanceof Error && "code" in error ? String(error.code) : "internal";
+  report("warn", "the gate failed", { cause });
+  return answerOf([denial("gate_failed")], [], {});
 }

@@ -4,6 +4,8 @@ import type { ActionClass, Event, Ruling } from "../../../proto/event.js";
 /** A tool call with its raw input. It lives in memory only, and is never logged or spooled. */
 export interface ToolCall {
   readonly agent: string;
+  /** On a joined machine, the pseudonym of its person. */
+  readonly person?: string | undefined;
   readonly sessionId: string | undefined;
   readonly actionId: string;
   /** As the provider names it, such as "Bash" or "mcp__docs__search". */
@@ -40,11 +42,11 @@ export interface GateAnswer {
   readonly message: string;
   /** A rule has opted in to the provider's own allow, which skips the user's prompt. */
   readonly nativeAllow: boolean;
-  /** Must be called once: after the decision's receipt, or with `false` if there was none. It settles budgets and approvals. */
-  settle(logged: boolean): void;
 }
 
 export interface Gate {
   /** A fault inside the gate is a denial, never an exception. */
   decide(call: ToolCall, controls: ProviderControls): Promise<GateAnswer>;
+  /** What the policy and the freezes say of a call. It spends no budget and asks for no approval. */
+  foresee(call: ToolCall, controls: ProviderControls): Promise<GateAnswer>;
 }

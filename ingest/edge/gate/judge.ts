@@ -113,6 +113,7 @@ function judgeStep(policy: Policy, call: Call, step: Step, places: Places, branc
     const { agents, tools, commands, classes, paths: files, hosts, branches: names } = rule;
     return (
       (!agents || isNamed(agents, call.agent)) &&
+      (!rule.people || isNamed(rule.people, call.person ?? "")) &&
       (!tools || isTool(tools, call)) &&
       (!classes || classes.includes(actionClass)) &&
       (!commands ||

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../../infra/home.js";
 import { readText } from "../../../infra/user-files.js";
-import { openEvidence, readRecords } from "../../../ledger/evidence.js";
 import { policyFold, type SealedPolicy } from "../../../ledger/state/policy.js";
+import { storedState } from "../../../ledger/state/stored.js";
 import { LedgerError } from "../../../proto/errors.js";
 import { type Policy, parsePolicy } from "./policy.js";
 
@@ -18,26 +18,39 @@ export async function readPolicyFile(home: Home): Promise<string | undefined> {
   return existsSync(policyPath(home)) ? readText(policyPath(home), maxPolicyBytes) : undefined;
 }
 
-/** The policy sealed last, for a command. A home with no keys has no log yet. */
+/** The policy sealed last, for a command. */
 export function sealedPolicy(home: Home): SealedPolicy | undefined {
-  return existsSync(home.keys) ? readRecords(openEvidence(home), policyFold) : undefined;
+  return storedState(home).read(policyFold);
 }
 
-/** Why no policy is in force, if none is: the file must be just what was sealed. */
-export async function policyProblem(home: Home, sealed: SealedPolicy | undefined): Promise<LedgerError | undefined> {
+/** Why a home has no policy in force. */
+export async function noPolicy(home: Home): Promise<LedgerError> {
+  if (existsSync(home.link))
+    return new LedgerError(
+      "policy_missing",
+      'there is no policy yet. Ask whoever keeps the ledger to run "ledger policy seal".',
+    );
+  return (
+    (await fileProblem(home, undefined)) ?? new LedgerError("policy_missing", `there is no policy yet. ${firstSteps}`)
+  );
+}
+
+/** How the home's file differs from the policy in force, if it does. The sealed policy stays in force whatever it says. */
+export async function fileProblem(
+  home: Home,
+  sealedText: string | undefined,
+  asSealed = async (text: string) => text,
+): Promise<LedgerError | undefined> {
   const path = policyPath(home);
   try {
     const text = await readPolicyFile(home);
-    if (text === undefined) {
-      const restore = `${path} is gone. "ledger policy show" prints the sealed text to put back.`;
-      return new LedgerError("policy_missing", sealed ? restore : `there is no policy yet. ${firstSteps}`);
-    }
-    if (text === sealed?.text) return undefined;
+    if (text === undefined || text === sealedText) return undefined;
     parsePolicy(text, path);
+    if ((await asSealed(text)) === sealedText) return undefined;
   } catch (error) {
     return new LedgerError("policy_invalid", `${LedgerError.of(error).message} Then run "ledger policy seal".`);
   }
-  const state = sealed ? "has changed since it was sealed" : "is not sealed yet";
+  const state = sealedText === undefined ? "is not sealed yet" : "has changed since it was sealed";
   return new LedgerError("policy_unsealed", `${path} ${state}. Review it, then run "ledger policy seal".`);
 }
 

@@ -43,6 +43,11 @@ const path = text.refine(
 const host = text
   .toLowerCase()
   .regex(/^!?(\[[\da-f:.]+\]|[^/\s@:]+)$/, 'expected a host such as "*.example.com", with no scheme, port or path');
+const people = condition(
+  text
+    .toLowerCase()
+    .regex(/^!?(\*|per_[0-9a-f]{16}|[^\s@*?[]+@[^\s@*?[]+)$/, 'expected an email address with no wildcard, or "*"'),
+);
 const classes = condition(z.enum(actionClasses));
 
 const outcome = {
@@ -55,6 +60,7 @@ const outcome = {
 const rule = z.strictObject({
   name: z.string().regex(/^[a-z0-9][a-z0-9_.-]{0,47}$/, "expected up to 48 small letters, digits, dots and dashes"),
   agents: condition(text),
+  people,
   tools: condition(text),
   commands: condition(text),
   classes,
@@ -68,6 +74,8 @@ const limit = z.number().min(0).optional();
 const budget = z
   .strictObject({
     agents: condition(text),
+    people,
+    scope: z.enum(["person", "team"]).default("person"),
     per: z.enum(periods),
     toolCalls: z.int().min(0).optional(),
     modelCalls: z.int().min(0).optional(),
@@ -111,6 +119,7 @@ const schema = z
       approvers: list(parsedBy((key) => parseVerifier(native, key), 'a key as "ledger approvals keygen" prints it')),
       expires: parsedBy(parseDurationMillis, "a duration such as 30m or 12h").prefault("1h"),
     }),
+    offline: parsedBy(parseDurationMillis, "a duration such as 30m or 72h").prefault("72h"),
     budgets: list(budget),
     minimums: list(minimum),
   })

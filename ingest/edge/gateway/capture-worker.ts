@@ -3,14 +3,14 @@ import { parentPort, workerData } from "node:worker_threads";
 import { locateHome } from "../../../infra/home.js";
 import { report } from "../../../infra/report.js";
 import { keyedDigest } from "../../../ledger/digests.js";
-import { loadKeyring } from "../../../ledger/keys/keyring.js";
+import { identityOf } from "../../../ledger/identity.js";
 import { openVault, type VaultWriter } from "../../../ledger/vault/writer.js";
 import { messageOf } from "../../../proto/errors.js";
 import { type Captured, type CaptureSetup, type Job, lostContent } from "./capture.js";
 
 const { root, settings }: CaptureSetup = workerData;
 const home = locateHome(root);
-const keyring = loadKeyring(home);
+const identity = identityOf(home);
 const vault = openVault(home, settings);
 
 /** The strings in which the vendors' streams give their text and their tools' arguments, a token at a time. */
@@ -26,7 +26,7 @@ parentPort?.on("message", async (jobs: Job[]) => {
 /** Binds a body to the log when capture is off. Beside the vault's digest, it would outlast an erasure. */
 function digestOf({ agent, actionId, role, bytes, truncated }: Job): string | undefined {
   if (!bytes || truncated) return undefined;
-  const agentKey = keyring.digestKey(agent);
+  const agentKey = identity.digestKey(agent);
   return keyedDigest(createHmac("sha256", agentKey).update(`body-key v1\0${actionId}\0${role}`).digest(), bytes);
 }
 

@@ -1,11 +1,11 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Dispatcher, ProxyAgent } from "undici";
 import { outbound } from "../../../infra/outbound.js";
 import { report } from "../../../infra/report.js";
 import { repeat, waitFor } from "../../../infra/wait.js";
 import { type Lease, leaseState, permit } from "../../../ledger/state/leases.js";
 import { LedgerError, messageOf } from "../../../proto/errors.js";
-import type { Ingest } from "../../server/context.js";
+import type { Edge } from "../context.js";
 import { type Admitted, callOf } from "./call.js";
 import { decoded } from "./encoding.js";
 import { clientSessionEvent, denialEvents, outcomeEvents, requestEvent } from "./events.js";
@@ -31,8 +31,7 @@ const renewableMillis = 7 * 86_400_000;
 /** Stands between model clients and their vendors. It serves plain node:http, since every microsecond is added to a call. */
 export class Gateway {
   readonly runs: Runs;
-  readonly server: Server;
-  readonly #ingest: Ingest;
+  readonly #edge: Edge;
   readonly #options: GatewayOptions;
   readonly #recorder: Recorder;
   readonly #dispatcherFor: (origin: string) => Dispatcher;
@@ -41,28 +40,19 @@ export class Gateway {
   readonly #stopSweeping: () => Promise<void>;
   #stopping = false;
 
-  constructor(ingest: Ingest, options: GatewayOptions) {
-    const settings = ingest.config.gateway;
-    this.#ingest = ingest;
+  constructor(edge: Edge, options: GatewayOptions) {
+    const settings = edge.config.gateway;
+    this.#edge = edge;
     this.#options = options;
-    this.#recorder = new Recorder(ingest);
+    this.#recorder = new Recorder(edge);
     const choices = options.vendors.map(
       (vendor) => [vendor, configuredUpstream(vendor, settings, process.env, options.port)] as const,
     );
-    this.runs = new Runs(ingest.home, new Map(choices));
+    this.runs = new Runs(edge.home, new Map(choices));
     // A model may think for many minutes. The client's own patience is the limit.
     const patient = { headersTimeout: 0, bodyTimeout: 0 };
     const proxy = settings.proxy && new ProxyAgent({ ...patient, uri: settings.proxy });
     this.#dispatcherFor = proxy ? () => proxy : outbound(patient);
-    this.server = createServer({ keepAliveTimeout: 72_000 }, (request, response) => {
-      this.#serve(request, response)
-        .catch((thrown: unknown) => {
-          const error = LedgerError.of(thrown);
-          if (error.code === "internal") report("error", "a model call failed", { cause: error.message });
-          refuse(response, error);
-        })
-        .finally(() => this.#serving.delete(response));
-    });
     this.#stopSweeping = repeat(
       2000,
       () => this.#sweep(),
@@ -70,19 +60,29 @@ export class Gateway {
     );
   }
 
+  readonly serve = (request: IncomingMessage, response: ServerResponse): void => {
+    this.#serve(request, response)
+      .catch((thrown: unknown) => {
+        const error = LedgerError.of(thrown);
+        if (error.code === "internal") report("error", "a model call failed", { cause: error.message });
+        refuse(response, error);
+      })
+      .finally(() => this.#serving.delete(response));
+  };
+
   /** Waits until a lease's calls have ended and their events have receipts. Says whether that was in time. */
   async settle(leaseId: string, timeoutMillis: number): Promise<boolean> {
     const deadline = Date.now() + timeoutMillis;
-    const lease = (await this.#ingest.access.leases.current()).get(leaseId);
+    const lease = (await this.#edge.access.leases.current()).get(leaseId);
     const isQuiet = await waitFor(() => ![...this.#serving.values()].includes(leaseId), timeoutMillis, 5);
     return isQuiet === true && (!lease || this.#recorder.flush(lease.agent, leaseId, deadline - Date.now()));
   }
 
-  async close(): Promise<void> {
+  /** `hangUp` ends the calls in hand. */
+  async close(hangUp: () => void): Promise<void> {
     this.#stopping = true;
     void this.#stopSweeping();
-    this.server.close();
-    this.server.closeAllConnections();
+    hangUp();
     await waitFor(() => this.#serving.size === 0, 300, 5);
     await this.#recorder.close();
   }
@@ -119,7 +119,7 @@ export class Gateway {
   /** Records a request, sends it unless it is denied, and records how that went. */
   async #record(admitted: Admitted, upstream: Upstream, send: () => Promise<Relayed>): Promise<void> {
     const { endpoint, lease, run, body } = admitted;
-    const call = callOf(admitted, this.#ingest.keyring.origin);
+    const call = callOf(admitted, this.#edge.identity.origin);
     const { model, secrets } = call;
     const from = { agent: lease.agent, leaseId: lease.id };
     const requested = { role: "request", bytes: body, truncated: false, secrets } as const;
@@ -152,7 +152,7 @@ export class Gateway {
   }
 
   async #authorize({ vendor, path, lease: token }: Target): Promise<Lease> {
-    const { access } = this.#ingest;
+    const { access } = this.#edge;
     const lease = await access.authorize(token, { scopes, routes: [`/${vendor.name}`, `/${vendor.name}${path}`] });
     const { refusal } = access.spend(lease, 1);
     if (refusal) throw refusal;
@@ -162,7 +162,7 @@ export class Gateway {
   async #sweep(): Promise<void> {
     this.#recorder.sweep();
     await this.runs.sweep(async (leaseId) => {
-      const lease = (await this.#ingest.access.leases.current()).get(leaseId);
+      const lease = (await this.#edge.access.leases.current()).get(leaseId);
       const stateAt = (at: number): string => (lease ? leaseState(lease, at) : "revoked");
       const now = Date.now();
       if (stateAt(now) === "active") return "active";

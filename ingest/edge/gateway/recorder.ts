@@ -4,7 +4,7 @@ import { waitFor } from "../../../infra/wait.js";
 import { digestSource } from "../../../ledger/digests.js";
 import { LedgerError, messageOf } from "../../../proto/errors.js";
 import type { Event } from "../../../proto/event.js";
-import type { Ingest } from "../../server/context.js";
+import type { Edge } from "../context.js";
 import { Publisher } from "../delivery/publisher.js";
 import { type Body, Capture, type Captured } from "./capture.js";
 import { CallJournal, type Journaled } from "./journal.js";
@@ -20,7 +20,7 @@ const maxWaitingBytes = 512 * 1024 * 1024;
 
 /** Takes the gateway's events to the log, in order: the journal at once, then the vault, then a publisher. */
 export class Recorder {
-  readonly #ingest: Ingest;
+  readonly #edge: Edge;
   readonly #journal: CallJournal;
   readonly #capture: Capture;
   readonly #sourceKey: Buffer;
@@ -30,12 +30,12 @@ export class Recorder {
   #pumping = false;
   #lastBatchAt = 0;
 
-  constructor(ingest: Ingest) {
-    const { home, config, keyring } = ingest;
-    this.#ingest = ingest;
+  constructor(edge: Edge) {
+    const { home, config, identity } = edge;
+    this.#edge = edge;
     this.#journal = new CallJournal(home.spool);
     this.#capture = new Capture({ root: home.root, settings: config.vault });
-    this.#sourceKey = keyring.derive("gateway source v1");
+    this.#sourceKey = identity.derive("gateway source v1");
     for (const one of this.#journal.recover()) this.#publish(this.#counted(one));
     for (const { publisher } of this.#leases.values()) publisher.spoolNow();
     this.#journal.clearIfIdle();
@@ -44,7 +44,7 @@ export class Recorder {
   /** Records a request, or throws: a call that is not in the spool must not be sent. */
   open(request: Recorded): void {
     try {
-      this.#journal.add([request], this.#ingest.config.gateway.fsync);
+      this.#journal.add([request], this.#edge.config.gateway.fsync);
     } catch (error) {
       const problem = `the call was not sent, because it could not be recorded (${messageOf(error)})`;
       throw new LedgerError("ledger_unavailable", `${problem}. Check the disk that holds the ledger's home.`);
@@ -127,10 +127,10 @@ export class Recorder {
   #stateOf({ agent, leaseId }: Omit<Journaled, "event">): { publisher: Publisher; unsettled: number } {
     const known = this.#leases.get(leaseId);
     if (known) return known;
-    const { intake, drain } = this.#ingest;
+    const { transport, drain } = this.#edge;
     const publisher = new Publisher({
       from: { agent, leaseId, channel: "gateway" },
-      transport: ({ events, ...from }) => intake.submit(from, events),
+      transport: ({ events, ...from }) => transport.submit(from, events),
       spool: drain.spool,
       lingerMillis: 1000,
     });

@@ -1,47 +1,39 @@
-import { openEvidence } from "../../../ledger/evidence.js";
 import { type HookInstalls, hookInstallFold } from "../../../ledger/state/installs.js";
 import type { Leases } from "../../../ledger/state/leases.js";
+import type { Live } from "../../../ledger/state/ledger-state.js";
 import { erase } from "../../../ledger/vault/erase.js";
 import { folderOf, type Owner } from "../../../ledger/vault/pack.js";
 import { openVault } from "../../../ledger/vault/writer.js";
-import type { Attestation, Entry } from "../../../proto/entry.js";
-import type { SourcedEvent } from "../../../proto/frame.js";
-import type { Receipt } from "../../../proto/receipt.js";
-import type { Ingest } from "../../server/context.js";
-import type { Live } from "../../server/live-records.js";
+import type { Edge } from "../context.js";
+import type { Transport } from "../delivery/transport.js";
 import type { Gate } from "../gate/gate.js";
 import type { Vault } from "./content.js";
 
-type Recalled = Iterable<Pick<Entry, "agent" | "channel" | "event" | "sourceDigest">>;
-
-/** All that the hook service needs of a ledger. It holds no signing key. */
-export interface HookHost {
+/** All that the hook service needs of its edge. */
+export interface HookHost extends Pick<Transport, "keep" | "recall" | "onLogged"> {
   readonly origin: string;
+  readonly machine?: string | undefined;
   digestKey(agent: string): Uint8Array;
   readonly leases: Live<Leases>;
   readonly installs: Live<HookInstalls>;
-  /** Resolves with a receipt, or rejects. */
-  submit(from: Attestation, events: readonly SourcedEvent[]): Promise<Receipt>;
-  /** A session's entries that have a receipt, in log order. */
-  recall(sessionId: string): Recalled | Promise<Recalled>;
   /** For hooks that keep content. `discard` destroys what was stored ahead for a sighting that gave no event. */
   readonly vault?: (Vault & { discard(owner: Owner): Promise<unknown> }) | undefined;
-  /** Without one, control mode denies. */
-  readonly gate?: Gate | undefined;
+  readonly gate: Gate;
 }
 
-/** The host for a home that holds the log itself. */
-export function localHookHost({ home, config, keyring, access, records, intake }: Ingest, gate?: Gate): HookHost {
+export function hookHost({ home, config, identity, access, state, transport }: Edge, gate: Gate): HookHost {
   const discard = (owner: Owner): Promise<unknown> =>
     erase(home, { actionId: owner.actionId, folders: [folderOf(home, owner)] }, "request", async () => {});
   const vault = openVault(home, config.vault);
   return {
-    origin: keyring.origin,
-    digestKey: keyring.digestKey,
+    origin: identity.origin,
+    machine: identity.machine,
+    digestKey: identity.digestKey,
     leases: access.leases,
-    installs: records.follow(hookInstallFold),
-    submit: (from, events) => intake.submit(from, events),
-    recall: (sessionId) => openEvidence(home).find.session(sessionId),
+    installs: state.follow(hookInstallFold),
+    keep: (from, events) => transport.keep(from, events),
+    recall: (sessionId) => transport.recall(sessionId),
+    onLogged: (listener) => transport.onLogged(listener),
     vault: vault && Object.assign(vault, { discard }),
     gate,
   };

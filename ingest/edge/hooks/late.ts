@@ -61,7 +61,7 @@ export async function drainSightings(items: readonly SpoolItem[], parts: Parts):
 async function logRun(run: Run, { host, recorder, upkeep, transcripts }: Parts): Promise<void> {
   const { install, sessionId, lease, items } = run;
   const from = { agent: install.agent, leaseId: lease?.id, channel: "hook", late: true } as const;
-  const index = await recorder.record(from, sessionId, (pair) => {
+  await recorder.record(from, sessionId, (pair) => {
     for (const { sighting, denial, stored } of items) {
       const pairing = pair(sighting, install);
       if (stored) attachStored(stored, pairing.events);
@@ -74,7 +74,6 @@ async function logRun(run: Run, { host, recorder, upkeep, transcripts }: Parts):
   const transcript = last && transcriptIn(host.digestKey(install.agent), last);
   if (transcript) await transcripts?.follow(install, last.sighting, transcript);
   upkeep.renew(lease);
-  upkeep.logged(install, index);
 }
 
 /** A repeat's content belongs to no action, so erasing its action would not find that copy. */
@@ -82,7 +81,7 @@ async function discardUnused({ sessionId, items }: Run, host: HookHost): Promise
   const all = items.flatMap(({ stored }) => stored ?? []);
   if (all.length === 0 || !sessionId) return;
   const used = new Set(
-    [...(await host.recall(sessionId))].flatMap(({ event }) => event.content ?? []).map(({ digest }) => digest),
+    [...host.recall(sessionId)].flatMap(({ event }) => event.content ?? []).map(({ digest }) => digest),
   );
   for (const { actionId, contents } of all)
     if (!Object.values(contents).some(({ digest }) => used.has(digest)))

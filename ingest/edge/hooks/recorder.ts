@@ -1,9 +1,8 @@
 import { Recent } from "../../../infra/recent.js";
 import { toBase64 } from "../../../proto/base64.js";
 import type { Attestation } from "../../../proto/entry.js";
-import { LedgerError } from "../../../proto/errors.js";
 import { encodeEvent } from "../../../proto/event.js";
-import { isLogged } from "../../../proto/receipt.js";
+import { requireKept } from "../context.js";
 import type { HookHost } from "./host.js";
 import { type Delivered, Pairing } from "./pairing.js";
 import { evolve, newSession, type Session } from "./session.js";
@@ -14,17 +13,17 @@ export type Pair = (sighting: Sighting, terms: Delivered["terms"]) => Pairing;
 
 /** Holds the sessions in use, and lets one piece of work at a time add to each. */
 export class Recorder {
-  readonly #host: Pick<HookHost, "submit" | "recall">;
+  readonly #host: Pick<HookHost, "keep" | "recall">;
   readonly #sessions = new Recent<string, { session?: Session }>(256);
   readonly #queues = new Map<string, Promise<unknown>>();
   readonly #deliveries = new Recent<string, true>(10_000);
 
-  constructor(host: Pick<HookHost, "submit" | "recall">) {
+  constructor(host: Pick<HookHost, "keep" | "recall">) {
     this.#host = host;
   }
 
-  /** Runs `work`, then logs all that it paired. Gives the newest entry's index, if it logged any. */
-  record(from: Attestation, sessionId: string | undefined, work: (pair: Pair) => unknown): Promise<number | undefined> {
+  /** Runs `work`, then keeps all that it paired. Says whether any of that was new. */
+  record(from: Attestation, sessionId: string | undefined, work: (pair: Pair) => unknown): Promise<boolean> {
     const key = `${from.agent} ${sessionId}`;
     const done = (this.#queues.get(key) ?? Promise.resolve()).then(() => this.#record(key, from, sessionId, work));
     const queue: Promise<unknown> = done
@@ -39,10 +38,10 @@ export class Recorder {
     from: Attestation,
     sessionId: string | undefined,
     work: (pair: Pair) => unknown,
-  ): Promise<number | undefined> {
+  ): Promise<boolean> {
     const held = this.#sessions.get(key) ?? this.#sessions.set(key, {});
-    const session = held.session ?? (await this.#recall(from.agent, sessionId));
-    // Until the receipt, the session is ahead of the log. If none comes, it is read from the log again.
+    const session = held.session ?? this.#recall(from.agent, sessionId);
+    // Until its events are kept, the session is ahead of the record. If they are not, it is recalled again.
     held.session = undefined;
     const pairings: Pairing[] = [];
     const deliveries = new Set<string>();
@@ -58,16 +57,16 @@ export class Recorder {
     const events = pairings
       .flatMap((pairing) => pairing.events)
       .map(({ event, source }) => ({ bytes: encodeEvent(event), sourceDigest: Buffer.from(source, "base64") }));
-    const results = events.length > 0 ? (await this.#host.submit(from, events)).results : [];
-    for (const result of results) if (!isLogged(result)) throw LedgerError.from(result.code, result.message);
+    const results = events.length > 0 ? await this.#host.keep(from, events) : [];
+    requireKept(results);
     if (sessionId) held.session = session;
     for (const delivery of deliveries) this.#deliveries.set(delivery, true);
-    return results.flatMap((result) => (isLogged(result) && result.status === 201 ? result.index : [])).at(-1);
+    return results.some(({ status }) => status !== 200);
   }
 
-  async #recall(agent: string, sessionId: string | undefined): Promise<Session> {
+  #recall(agent: string, sessionId: string | undefined): Session {
     const session = newSession();
-    for (const entry of sessionId ? await this.#host.recall(sessionId) : []) {
+    for (const entry of sessionId ? this.#host.recall(sessionId) : []) {
       if (entry.agent === agent && entry.channel === "hook")
         evolve(session, { event: entry.event, source: toBase64(entry.sourceDigest) });
     }

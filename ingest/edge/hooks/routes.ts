@@ -58,7 +58,7 @@ export const hookRoutes: FastifyPluginAsync<HookRoutes> = async (server, options
   }));
 
   const stopSweeping = repeat(
-    500,
+    2000,
     () => spoolMarkedDenials(drain.spool, host),
     (error) => report("warn", "a hook's denial must wait", { cause: messageOf(error) }),
   );

@@ -61,7 +61,11 @@ export class HookService {
   /** The install that a token belongs to, if its lease holds. */
   async authorize(token: string, gated: boolean): Promise<HookInstall> {
     const scopes: Scope[] = gated ? ["hook:control"] : ["hook:observe", "hook:control"];
-    const lease = permit(leaseOfToken(await this.#host.leases.current(), token), { scopes }, Date.now());
+    const lease = permit(
+      leaseOfToken(await this.#host.leases.current(), token, this.#host.machine),
+      { scopes },
+      Date.now(),
+    );
     const install = (await this.#host.installs.current()).get(lease.id);
     if (!install)
       throw new LedgerError("lease_forbidden", 'this is not the lease of a hook. Run "ledger hooks install".');
@@ -69,7 +73,7 @@ export class HookService {
     return install;
   }
 
-  /** Resolves, once every event has its receipt, with the exact text for the client. */
+  /** Resolves, once every event is kept, with the exact text for the client. */
   async deliver(install: HookInstall, delivery: Delivery): Promise<string> {
     const { agent, leaseId } = install;
     const { vault } = this.#host;
@@ -94,9 +98,7 @@ export class HookService {
       if (vault && content !== "none") await storeContent(vault, content, reading, pairing.events);
       const { requested } = pairing;
       if (install.mode === "warn" && requested && pairing.events.some(({ event }) => event.phase === "requested")) {
-        const foreseen = await this.#decide(reading, requested, install, delivery.startedIn);
-        foreseen.settle(false);
-        addWarning(pairing, requested, foreseen);
+        addWarning(pairing, requested, await this.#decide(reading, requested, install, delivery.startedIn));
       }
       if (!delivery.gated || !reading.needsAnswer) return;
       const call = pairing.requested ?? pairing.open({ name: "unknown" }, { inferred: true });
@@ -108,16 +110,9 @@ export class HookService {
       reply = this.#replies.set(call.actionId, dialect.reply(answer));
       addDecision(pairing, call, { ...answer.decision, replyDigest: digestReply(digestKey, reply) });
     });
-    let index: number | undefined;
-    try {
-      index = await recorded;
-    } finally {
-      answer?.settle(index !== undefined);
-    }
     // A frame that once got no receipt can be logged after all, and then its decision is the one that stands.
-    if (answer && index === undefined)
+    if (!(await recorded) && answer)
       throw new LedgerError("ledger_unavailable", "this call was decided before. Make it again.");
-    this.upkeep.logged(install, index);
     if (reading.transcript && content !== "none") {
       const followed = this.#transcripts?.follow(install, sighting, reading.transcript);
       if (sighting.steps[0]?.type === "session_ended") await Promise.race([followed, sleep(closingMillis)]);
@@ -154,11 +149,11 @@ export class HookService {
     const { happenings, sighting, cwd = startedIn } = reading;
     if (happenings[0]?.type !== "request" || happenings[0].use.isUnreadable || !cwd)
       return faultAnswer("payload_unreadable");
-    if (!gate) return faultAnswer("ledger_error");
     const dialect = this.#dialects[install.provider];
     const ids = { sessionId: sighting.sessionId, actionId: call.actionId };
     const whereabouts = { cwd, startedIn, transcript: reading.transcriptPath };
-    return gate.decide(toolCallOf(happenings[0].use, ids, install, dialect, whereabouts), dialect.controls);
+    const asked = toolCallOf(happenings[0].use, ids, install, dialect, whereabouts);
+    return install.mode === "warn" ? gate.foresee(asked, dialect.controls) : gate.decide(asked, dialect.controls);
   }
 
   #replyAgain({ actionId, ruling, closed }: Call, dialect: HookDialect): string {
@@ -169,5 +164,5 @@ export class HookService {
 }
 
 function faultAnswer(fault: Fault): GateAnswer {
-  return { ...faultReply(fault), decision: { ruling: "deny", reasons: [fault] }, settle() {} };
+  return { ...faultReply(fault), decision: { ruling: "deny", reasons: [fault] } };
 }

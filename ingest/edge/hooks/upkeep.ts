@@ -2,9 +2,9 @@ import { Recent } from "../../../infra/recent.js";
 import { report } from "../../../infra/report.js";
 import { type HookInstall, healthEvent } from "../../../ledger/state/installs.js";
 import { type Lease, renewLease } from "../../../ledger/state/leases.js";
-import { ledgerAttestation } from "../../../ledger/state/record.js";
 import { messageOf } from "../../../proto/errors.js";
-import { type Event, encodeEvent } from "../../../proto/event.js";
+import type { Event } from "../../../proto/event.js";
+import { keepRecord } from "../context.js";
 import type { HookHost } from "./host.js";
 
 const dayMillis = 86_400_000;
@@ -13,17 +13,23 @@ export const hookLeaseMillis = 90 * dayMillis;
 
 export type OnLogged = (install: HookInstall, index: number) => void;
 
+type Host = Pick<HookHost, "keep" | "onLogged" | "installs">;
+
 /** What follows from a hook's use, and that the agent need not wait for. */
 export class Upkeep {
   /** The nonces of the self-tests that have arrived. */
   readonly selfTests = new Recent<string, true>(64);
-  readonly #host: Pick<HookHost, "submit">;
+  readonly #host: Host;
   readonly #onLogged: OnLogged;
   readonly #recording = new Set<string>();
 
-  constructor(host: Pick<HookHost, "submit">, onLogged: OnLogged) {
+  constructor(host: Host, onLogged: OnLogged) {
     this.#host = host;
     this.#onLogged = onLogged;
+    host.onLogged(({ channel, leaseId = "" }, index) => {
+      if (channel !== "hook") return;
+      host.installs.current().then((installs) => this.#logged(installs.get(leaseId), index), complain);
+    });
   }
 
   /** Renews a lease, at most once a day. */
@@ -33,8 +39,8 @@ export class Upkeep {
   }
 
   /** A hook's first entry is a change in its health. */
-  logged(install: HookInstall, eventIndex: number | undefined): void {
-    if (eventIndex === undefined) return;
+  #logged(install: HookInstall | undefined, eventIndex: number): void {
+    if (!install) return;
     this.#onLogged(install, eventIndex);
     if (install.health.some((change) => change.eventIndex !== undefined)) return;
     this.#record(`first ${install.leaseId}`, healthEvent(install, { state: "observed", reasons: [], eventIndex }));
@@ -44,9 +50,12 @@ export class Upkeep {
   #record(purpose: string, event: Event): void {
     if (this.#recording.has(purpose)) return;
     this.#recording.add(purpose);
-    this.#host
-      .submit(ledgerAttestation, [{ bytes: encodeEvent(event) }])
-      .catch((error: unknown) => report("warn", "a hook's record must wait", { cause: messageOf(error) }))
+    keepRecord(this.#host, event)
+      .catch(complain)
       .finally(() => this.#recording.delete(purpose));
   }
+}
+
+function complain(error: unknown): void {
+  report("warn", "a hook's record must wait", { cause: messageOf(error) });
 }

@@ -21,7 +21,7 @@ import { Tail } from "./tail.js";
 
 type Terms = Pick<HookTerms, "agent" | "leaseId" | "provider">;
 type Ending = { readonly sessionId?: string | undefined; readonly steps: readonly { readonly type: string }[] };
-type Host = Pick<HookHost, "origin" | "digestKey" | "submit" | "recall" | "vault">;
+type Host = Pick<HookHost, "origin" | "digestKey" | "keep" | "recall" | "vault">;
 
 /** A client may write a turn's last lines just after its hook has run. */
 const lagMillis = 1000;
@@ -134,7 +134,7 @@ class FollowedSession {
     await this.#vault.sync();
     const { agent, leaseId } = this.#terms;
     for (let start = 0; start < events.length; start += eventsInFrame)
-      await this.#host.submit({ agent, leaseId, channel: "import" }, events.slice(start, start + eventsInFrame));
+      await this.#host.keep({ agent, leaseId, channel: "import" }, events.slice(start, start + eventsInFrame));
   }
 
   /** Nothing if the file cannot be opened. */

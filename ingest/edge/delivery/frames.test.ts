@@ -3,11 +3,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { LedgerError } from "../../../proto/errors.js";
-import { encodeSubmission } from "../../../proto/frame.js";
+import { decodeSubmission, encodeSubmission } from "../../../proto/frame.js";
 import { refused } from "../../../proto/receipt.js";
-import { Outbox } from "./outbox.js";
+import { SpoolDrain } from "./drain.js";
+import { sendingFrames } from "./frames.js";
+import type { SendFrame } from "./socket.js";
 import { Spool } from "./spool.js";
-import type { Transport } from "./transport.js";
 
 test("a spool larger than a lease's rate empties in order, past a damaged item", async () => {
   const spool = new Spool(mkdtempSync(join(tmpdir(), "ledger-outbox-")));
@@ -21,14 +22,21 @@ test("a spool larger than a lease's rate empties in order, past a damaged item",
   add(6, 7);
 
   const logged: unknown[] = [];
-  const twoAtATime: Transport = async ({ events }) => ({
+  const twoAtATime: SendFrame = async ({ events }) => ({
     checkpoint: "",
     results: events.map(({ bytes }, place) =>
       place < 2 ? { status: 201, index: logged.push(bytes[0]) } : refused(new LedgerError("rate_limited", "")),
     ),
   });
   const refusals: string[] = [];
-  const outbox = new Outbox(spool, twoAtATime, ({ code }) => refusals.push(code));
-  for (let pass = 0; pass < 4; pass += 1) await outbox.send(spool.names()).catch(() => {});
-  expect([logged, refusals, spool.names()]).toEqual([[1, 2, 3, 4, 5, 6, 7], ["file_unreadable"], []]);
+  const drain = new SpoolDrain(spool, { logGap: async (_, cause) => refusals.push(cause) }).handle(
+    "events",
+    sendingFrames(spool, {
+      open: ({ body }) => decodeSubmission(body),
+      send: async (frame) => (await twoAtATime(frame)).results,
+      onRefusal: ({ code }) => refusals.push(code),
+    }),
+  );
+  for (let pass = 0; pass < 4; pass += 1) await drain.flush().catch(() => {});
+  expect([logged, refusals, spool.names()]).toEqual([[1, 2, 3, 4, 5, 6, 7], ["unreadable"], []]);
 });

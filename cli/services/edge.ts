@@ -1,0 +1,104 @@
+// Composes an edge's ways in. A single home and a joined machine run the same ones.
+
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { createServer, type RequestListener, type Server } from "node:http";
+import type { FastifyInstance } from "fastify";
+import { hookProviders } from "../../adapters/hooks/providers.js";
+import { transcriptSources } from "../../adapters/hooks/transcripts.js";
+import { createHttpServer } from "../../infra/http.js";
+import { shortSocketPath } from "../../infra/socket.js";
+import type { Edge } from "../../ingest/edge/context.js";
+import { type Control, createGate } from "../../ingest/edge/gate/create-gate.js";
+import { controlRoutes } from "../../ingest/edge/gate/routes.js";
+import type { Gateway } from "../../ingest/edge/gateway/gateway.js";
+import { gatewayRoutes } from "../../ingest/edge/gateway/routes.js";
+import { hookHost } from "../../ingest/edge/hooks/host.js";
+import { hookRoutes } from "../../ingest/edge/hooks/routes.js";
+import { localRoutes } from "../../ingest/routes/local.js";
+import { producerRoutes } from "../../ingest/routes/producers.js";
+import { refused } from "../../proto/receipt.js";
+
+export interface EdgeService {
+  /** The home's socket. Add any further routes before `listen`. */
+  readonly local: FastifyInstance;
+  /** The gateway, which is loaded when it is first asked for. */
+  gateway(): Promise<Gateway>;
+  /** Opens the socket, and the gateway's port if it has one. The result closes them. */
+  listen(): Promise<() => Promise<void>>;
+}
+
+export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeService {
+  const { home, config, drain } = edge;
+  const gate = createGate(edge);
+  let loaded: Promise<Gateway> | undefined;
+  const gateway = (): Promise<Gateway> => {
+    loaded ??= loadGateway(edge, gate, gatewayPort ?? 0);
+    return loaded;
+  };
+
+  const local = createHttpServer();
+  local.register(localRoutes, edge);
+  local.register(producerRoutes, edge);
+  const transcripts = transcriptSources(config);
+  local.register(hookRoutes, { home, drain, host: hookHost(edge, gate), dialects: hookProviders, transcripts });
+  local.register(controlRoutes, { gate });
+  local.register(gatewayRoutes, { gateway });
+
+  async function listen(): Promise<() => Promise<void>> {
+    const port =
+      gatewayPort === undefined
+        ? undefined
+        : await serveLazily(config.host, gatewayPort, async () => (await gateway()).serve);
+    rmSync(home.ingestSocket, { force: true });
+    await local.listen({ path: shortSocketPath(home.ingestSocket) });
+    const stopDraining = drain.keepFlushing();
+    // Whatever is cut off has no receipt, so its producer still holds it.
+    return async () => {
+      stopDraining();
+      await Promise.all([
+        loaded?.then((open) => open.close(() => port?.close().closeAllConnections())) ?? port?.close(),
+        local.close(),
+      ]);
+    };
+  }
+  return { local, gateway, listen };
+}
+
+/** The bridge's routes that take events. */
+export async function addProducerRoutes(bridge: FastifyInstance, edge: Edge): Promise<void> {
+  const [{ aepRoutes }, { eventRoutes }, { otlpRoutes }] = await Promise.all([
+    import("../../ingest/routes/aep.js"),
+    import("../../ingest/routes/events.js"),
+    import("../../adapters/otlp/route.js"),
+  ]);
+  for (const routes of [aepRoutes, eventRoutes, otlpRoutes]) bridge.register(routes, edge);
+}
+
+/** Listens at once, and loads what answers at the first request. Most laptops never use these ports. */
+export async function serveLazily(host: string, port: number, load: () => Promise<RequestListener>): Promise<Server> {
+  let listener: RequestListener | undefined;
+  let loading: Promise<RequestListener> | undefined;
+  const server = createServer({ keepAliveTimeout: 72_000 }, (request, response) => {
+    if (listener) return listener(request, response);
+    loading ??= load();
+    loading.then(
+      (loadedListener) => {
+        listener = loadedListener;
+        listener(request, response);
+      },
+      (error: unknown) => response.writeHead(500).end(JSON.stringify(refused(error))),
+    );
+  });
+  await once(server.listen(port, host), "listening");
+  return server;
+}
+
+async function loadGateway(edge: Edge, guard: Control, port: number): Promise<Gateway> {
+  const [{ Gateway }, { vendors }, { createPricer }] = await Promise.all([
+    import("../../ingest/edge/gateway/gateway.js"),
+    import("../../adapters/vendors/list.js"),
+    import("../../adapters/vendors/prices.js"),
+  ]);
+  return new Gateway(edge, { port, vendors, price: createPricer(edge.config.gateway.prices), guard });
+}

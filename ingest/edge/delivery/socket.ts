@@ -1,0 +1,15 @@
+import type { Home } from "../../../infra/home.js";
+import { callSocket } from "../../../infra/socket.js";
+import { encodeSubmission, type Submission } from "../../../proto/frame.js";
+import { decodeReceipt, type Receipt } from "../../../proto/receipt.js";
+
+/** Sends one frame and returns its receipt. It throws a LedgerError if the frame as a whole got none. */
+export type SendFrame = (submission: Submission) => Promise<Receipt>;
+
+/** Through the home's socket. Whoever can open it can read the home's keys too, so it takes their word. */
+export function localTransport(home: Home, timeoutMillis?: number): SendFrame {
+  return async (submission) => {
+    const call = { body: encodeSubmission(submission), headers: { "content-type": "application/x-protobuf" } };
+    return decodeReceipt(await callSocket(home.ingestSocket, "/submissions", { ...call, timeoutMillis }));
+  };
+}

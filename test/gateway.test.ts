@@ -391,5 +391,5 @@ test("under a cost budget, neither a cancelled stream nor a model with no price 
 
   for (const token of [cancelling, unpriced])
     expect(`${(await own.send(newModel, token)).bytes}`).toContain("budget_exhausted");
-  expect(await own.ok("policy", "show")).toContain("an estimate for 1 call with no known price");
+  expect((await own.run(["policy", "show"])).stderr).toContain("an estimate for 1 call with no known price");
 });

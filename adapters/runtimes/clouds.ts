@@ -15,7 +15,13 @@ export interface CloudRoute {
   readonly upstream: UpstreamChoice;
 }
 
-export function cloudRoutes(routes: readonly Route[], env: Env, gatewayPort: number): CloudRoute[] {
+/** `isVertexSafe` says that the client is known to take an address for Gemini on Vertex AI, whatever its variables. */
+export function cloudRoutes(
+  routes: readonly Route[],
+  env: Env,
+  gatewayPort: number,
+  isVertexSafe: boolean,
+): CloudRoute[] {
   const route = (name: VendorName, variable: string, usual: UpstreamChoice = {}): CloudRoute => ({
     name,
     variable,
@@ -26,10 +32,14 @@ export function cloudRoutes(routes: readonly Route[], env: Env, gatewayPort: num
   const key = [env.GOOGLE_API_KEY, env.GEMINI_API_KEY]
     .map((one) => one?.trim())
     .find((one) => one && one !== env.LEDGER_LEASE);
+  // Given an address but no key or project, Google's SDKs take it for a proxy that needs no login, and send none.
+  const hasLogin = key || env.GOOGLE_VERTEX_BASE_URL || (env.GOOGLE_CLOUD_PROJECT && env.GOOGLE_CLOUD_LOCATION);
   return [
     ...(hasClaude && !bedrockProblem(env) ? [route("bedrock", "ANTHROPIC_BEDROCK_BASE_URL", bedrockLogin(env))] : []),
     ...(hasClaude ? [{ ...route("vertex-claude", "ANTHROPIC_VERTEX_BASE_URL"), suffix: "/v1" }] : []),
-    ...(routes.includes("/gemini") ? [route("vertex-gemini", "GOOGLE_VERTEX_BASE_URL", { key })] : []),
+    ...(routes.includes("/gemini") && (hasLogin || isVertexSafe)
+      ? [route("vertex-gemini", "GOOGLE_VERTEX_BASE_URL", { key })]
+      : []),
   ];
 }
 

@@ -90,6 +90,12 @@ test("Gemini CLI's sign-in is saved beside the user's own settings, and never re
   expect(after(saved)).toEqual([saved, undefined]);
 });
 
+test("Google's SDK gets an address for Vertex AI only where it will still send its login", () => {
+  const address = (shell: object) => routed("generic-cli", "python", shell).variables.GOOGLE_VERTEX_BASE_URL;
+  const shells = [{}, { GOOGLE_API_KEY: "k" }, { GOOGLE_CLOUD_PROJECT: "p", GOOGLE_CLOUD_LOCATION: "global" }];
+  expect(shells.map(address)).toEqual([undefined, "G/vertex-gemini", "G/vertex-gemini"]);
+});
+
 test("Codex's own provider is followed through a profile, and it keeps its key", () => {
   const files = {
     "config.toml": '\ufeff[model_providers.corp]\r\nbase_url = "http://127.0.0.1:2/llm" # ours\r\n',

@@ -52,7 +52,12 @@ export function routingOf(wanted: RoutingWanted): RunRouting {
     name: vendor.name,
     upstream: shellUpstream(adapter, vendor, shell, gatewayPort),
   }));
-  const clouds = cloudRoutes(routes, setup.env ?? shell, gatewayPort);
+  const clouds = cloudRoutes(
+    routes,
+    setup.env ?? shell,
+    gatewayPort,
+    upstream !== undefined || client?.program === "gemini",
+  );
   const all = [...vendors, ...clouds, ...(byArguments ? [{ name: "openai", upstream: byArguments.upstream }] : [])];
   const named = upstream === undefined ? {} : { url: upstream, isExact: false };
 

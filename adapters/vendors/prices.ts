@@ -29,9 +29,10 @@ export function createPricer(configured: Config["gateway"]["prices"]): Pricer {
       const usage = usageOf(step);
       if (!usage) return undefined;
       const model = step.model ?? reply.model ?? asked;
-      // Bedrock's reply names the model without the region that sets its price, and another model's step is not the asked one's.
-      const names =
-        step.model && step.model !== reply.model ? [model] : asked.includes(model) ? [asked, model] : [model, asked];
+      // A step by another model is never priced as the one that was asked for.
+      const names = step.model && step.model !== reply.model ? [model] : [model, asked];
+      // Bedrock's reply names the model without the region, which sets its price.
+      if (vendor === "bedrock") names.reverse();
       // Some prices change with the time of day.
       const key = [vendor, upstream, ...names, tier, Math.floor(Date.now() / 60_000)].join("\n");
       const tariff =

@@ -51,6 +51,11 @@ export class People {
     );
   }
 
+  /** Nothing once the name is erased, or while the vault is locked. */
+  emailOf(id: string): string | undefined {
+    return [...this.#ids].find(([, known]) => known === id)?.[0];
+  }
+
   require(given: string): string {
     const id = this.find(given);
     if (id) return id;

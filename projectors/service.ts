@@ -24,7 +24,7 @@ export async function startProjectors(home: Home, config: Config, connect: Conne
     await feed.listen(inward),
     // A query catches up for itself, so this only needs to keep the backlog short.
     repeat(250, () => tables.catchUp(), warnOnce("the tables are behind")),
-    repeat(5000, async () => void (await tables.loadDetails()), warnOnce("the tables of details are behind")),
+    repeat(5000, () => tables.preloadDetails(), warnOnce("the tables of details are behind")),
     repeat(20, () => fanout.catchUp(stopping.signal), warnOnce("the event subjects are behind")),
     repeat(1000, () => feed.forgetStored(Math.min(tables.size(), fanout.size)), warnOnce("cannot read log/checkpoint")),
   ];

@@ -16,8 +16,8 @@ export interface TablesService {
   size(): number;
   /** Projects all that the feed has, or reads the log if that is less than `minSize`. */
   catchUp(minSize?: number): Promise<void>;
-  /** Opens the details of all that has been projected. A query that needs them does that too. */
-  loadDetails(): Promise<unknown>;
+  /** Opens the details of all that has been projected, ahead of the query that will need them. */
+  preloadDetails(): Promise<void>;
   /** Lets the queries in hand finish, then closes the database. */
   close(): Promise<void>;
 }
@@ -46,6 +46,7 @@ export async function serveTables(
   let projecting: Promise<void> = Promise.resolve();
   let asked = 0;
   let running = 0;
+  let detailsFit = true;
   const closing = new AbortController();
 
   async function project(minSize: number): Promise<void> {
@@ -114,7 +115,14 @@ export async function serveTables(
   return {
     size: () => projection.size,
     catchUp,
-    loadDetails,
+    async preloadDetails() {
+      if (!detailsFit) return;
+      await loadDetails().catch((error: unknown) => {
+        // Another try would fill the memory again, for as long as the services run.
+        detailsFit = explained(error).code !== "sql_limit";
+        throw error;
+      });
+    },
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       await Promise.race([closed, waitFor(() => false, 2000, 2000)]);

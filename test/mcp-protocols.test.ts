@@ -32,6 +32,15 @@ async function connect(
 
 const modern = { pin: "2026-07-28" };
 
+test("with --content details, a call can be found by its arguments", async () => {
+  const { client } = await connect("detailed", "legacy", { answers: ["accept"], flags: ["--content", "details"] });
+  await client.callTool({ name: "drop_database", arguments: { which: "orders", token: "hunter22" } });
+  await client.close();
+  expect((await ledger.json("search", "orders")).matches).toMatchObject([
+    { state: "completed", summary: 'db: drop_database {"which":"orders","token":"[REDACTED]"}' },
+  ]);
+});
+
 async function calls(agent: string, client: Client) {
   await client.close();
   const rows = await ledger.sql(`

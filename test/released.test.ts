@@ -23,6 +23,13 @@ describe.for(readdirSync(fixtures).filter((name) => name !== "make.sh"))("what %
     ]);
   });
 
+  test("an answer that it signed replays as true, although the tables have changed since", async () => {
+    const ledger = TestLedger.forTest();
+    cpSync(stored("home"), ledger.home, { recursive: true });
+    const replayed = await ledger.json("verify", "--bundle", stored("tables.bundle.jsonl"), "--replay");
+    expect(replayed).toMatchObject({ verdict: "verified" });
+  });
+
   test("its home opens with its journal, spool, vault, policy, keys and leases, and goes on", async () => {
     const ledger = TestLedger.forTest();
     cpSync(stored("home"), ledger.home, { recursive: true });

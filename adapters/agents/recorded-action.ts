@@ -5,7 +5,8 @@ import { causeOf, type Details, type Facts } from "../sdk/facts.js";
 import type { Recorder } from "./recorder.js";
 
 /** The request of an action. */
-export interface Step extends Pick<Facts, "name" | "callId" | "session" | "input" | "tool" | "llm" | "inferred"> {
+export interface Step
+  extends Pick<Facts, "name" | "callId" | "session" | "input" | "tool" | "llm" | "inferred" | "details"> {
   readonly kind: Kind;
 }
 

@@ -249,3 +249,15 @@ test("an allow prints nothing unless a rule opts in, and no client is told what 
   expect(replies("ask")).toEqual(["ask", "deny", "deny"]);
   expect(replies("steer")).toEqual(["deny", "deny", "deny"]);
 });
+
+test("Copilot CLI, running Claude Code's hook, is named as itself and gets its true outcomes", () => {
+  const paired = pairer("claude-code");
+  const capture = readFileSync(join(root, "test/fixtures/copilot-via-claude-settings.jsonl"), "utf8");
+  for (const line of capture.trim().split("\n")) paired.send(line);
+  expect(paired.outcomes().slice(0, 3)).toEqual(["completed", "failed exit_code", "unknown turn_ended"]);
+  expect(new Set(paired.log.map(({ event }) => event.adapter))).toEqual(new Set(["copilot"]));
+  const write = Buffer.from(capture.split("\n").find((line) => line.includes("file_text")) ?? "");
+  expect(readPayload(write, hookProviders["claude-code"], keys, "1").happenings).toMatchObject([
+    { use: { writes: ["/home/dev/project/w.txt"], isUnreadable: false } },
+  ]);
+});

@@ -7,6 +7,7 @@ import { isObject } from "../../proto/fields.js";
 import type { RecordedAction } from "../agents/recorded-action.js";
 import { objectIn, textIn } from "../vendors/document.js";
 import { ToolCall } from "./call.js";
+import { mcpDetails } from "./details.js";
 import { type Drill, drillResult, drillToolList } from "./drills.js";
 import type { Message, Tap } from "./relay.js";
 import { ToolList } from "./tool-list.js";
@@ -23,6 +24,8 @@ export interface Watching {
   /** The default is the name that the server gives itself. */
   readonly name?: string | undefined;
   readonly drills: readonly Drill[];
+  /** Each call's details go to the vault. */
+  readonly keepsDetails?: boolean | undefined;
   /** The action that a request was sent under, where the client is in this process. */
   parentOf?(params: Message): RecordedAction | undefined;
 }
@@ -34,7 +37,7 @@ export interface Conversation {
   abandon(cause: string): void;
 }
 
-export function converse({ server, name, drills, parentOf }: Watching): Conversation {
+export function converse({ server, name, drills, keepsDetails, parentOf }: Watching): Conversation {
   /** By the JSON of the request's id, since 1 and "1" are different ids. */
   const awaited = new Map<string, Awaited>();
   /** Calls that the server runs as tasks, by task id. */
@@ -56,7 +59,8 @@ export function converse({ server, name, drills, parentOf }: Watching): Conversa
     const tool = textIn(params.name) ?? "";
     const callId = typeof id === "string" || typeof id === "number" ? String(id) : undefined;
     const facts = { name: tool, callId, input: params.arguments ?? {}, tool: { type: "mcp", server: serverName } };
-    const action = server.recorder.start({ kind: "tool", ...facts }, parentOf?.(params) ?? server);
+    const details = keepsDetails ? mcpDetails(serverName, tool, facts.input) : undefined;
+    const action = server.recorder.start({ kind: "tool", ...facts, details }, parentOf?.(params) ?? server);
     return new ToolCall(action, tool, () => serverName);
   }
 

@@ -1,6 +1,7 @@
 // Finds the ledger. Clients with the same way in share one link, and so one queue and one order.
 import { type Home, locateHome } from "../../infra/home.js";
-import type { Bridge } from "../../ingest/edge/delivery/http.js";
+import { callSocket } from "../../infra/socket.js";
+import { type Bridge, callBridge } from "../../ingest/edge/delivery/http.js";
 import { type NatsCredentials, natsTransport, publisherOf } from "../../ingest/edge/delivery/nats.js";
 import { Publisher } from "../../ingest/edge/delivery/publisher.js";
 import { localTransport } from "../../ingest/edge/delivery/socket.js";
@@ -11,6 +12,7 @@ import { LedgerError } from "../../proto/errors.js";
 import { agentPattern } from "../../proto/ids.js";
 import { refused } from "../../proto/receipt.js";
 import { BridgeLink } from "./bridge-link.js";
+import { withDetails } from "./details.js";
 import { directLink, type Link, publishing, timeoutMillis } from "./link.js";
 import { outboxDrain, outboxFor } from "./outbox.js";
 import { warn } from "./warn.js";
@@ -38,11 +40,19 @@ export function linkFor(connection: Connection, channel?: Channel): Link {
     const { nats, outbox = process.env.LEDGER_OUTBOX || undefined } = connection;
     const home = locateHome(connection.home);
     const agent = agentIdOf(connection.agentId);
-    if (!channel && nats) return shared([nats.url, nats.user], () => natsLink(nats, outboxFor(home, nats.url, outbox)));
+    if (!channel && nats)
+      return shared([nats.url, nats.user], () => withDetails(natsLink(nats, outboxFor(home, nats.url, outbox))));
     const bridge = channel ? undefined : bridgeOf(connection);
-    if (!bridge) return shared([home.root, agent, channel], () => homeLink(home, agent, channel ?? "api"));
+    if (!bridge) {
+      const post = (body: string): Promise<Buffer> =>
+        callSocket(home.ingestSocket, `/producers/${agent}/details`, { body: Buffer.from(body), timeoutMillis });
+      return shared([home.root, agent, channel], () => withDetails(homeLink(home, agent, channel ?? "api"), post));
+    }
     const spool = outboxFor(home, bridge.url, outbox);
-    return shared([bridge.url, bridge.lease], () => new BridgeLink({ ...bridge, timeoutMillis }, home, spool, agent));
+    const timed = { ...bridge, timeoutMillis };
+    const post = (body: string): Promise<Buffer> =>
+      callBridge(timed, "/api/v1/details", Buffer.from(body), "application/json");
+    return shared([bridge.url, bridge.lease], () => withDetails(new BridgeLink(timed, home, spool, agent), post));
   } catch (error) {
     warn(refused(error));
     return { send: async () => ({ state: "refused", ...refused(error) }), flush: async () => false, spoolNow() {} };

@@ -10,6 +10,8 @@ export interface Draft {
   /** Canonical JSON, taken at the call, since the agent may change its values afterwards. */
   readonly input: string | undefined;
   readonly output: string | undefined;
+  /** The request that keeps its details. */
+  readonly details?: string | undefined;
 }
 
 /** Marks a session id that waits in a spool for the log's origin, which its pseudonym needs. */

@@ -5,6 +5,23 @@ import { codePattern, idPattern, newId } from "../../proto/ids.js";
 import { contentJson } from "./content.js";
 import type { Draft } from "./draft.js";
 
+/** What a person needs in order to understand an action. It is kept in the vault, redacted and encrypted. */
+export interface Description {
+  /** One line. The default is made from the command, or from the action's name and what it names. */
+  readonly summary?: string | undefined;
+  /** A shell command. The files and hosts that it names are found in it. */
+  readonly command?: string | undefined;
+  /** What a person asked for. It starts a new turn of the session. */
+  readonly prompt?: string | undefined;
+  /** What relative paths start from. The default is this process's folder. */
+  readonly cwd?: string | undefined;
+  readonly repository?: string | undefined;
+  readonly branch?: string | undefined;
+  readonly reads?: readonly string[] | undefined;
+  readonly writes?: readonly string[] | undefined;
+  readonly urls?: readonly string[] | undefined;
+}
+
 /** What any one event may carry. event.proto documents the fields that it shares with Event. */
 export interface Details
   extends Pick<
@@ -14,6 +31,7 @@ export interface Details
   /** Any value. Only its keyed digest and its size are recorded. */
   readonly input?: unknown;
   readonly output?: unknown;
+  readonly details?: Description | undefined;
   /** A short code for why it failed, or for what a note is about. */
   readonly cause?: string | undefined;
   /** The ids of up to 16 actions that this one links to. */
@@ -79,12 +97,23 @@ export function draftOf(subject: Subject, phase: Phase, details: Details, claime
     evaluation: details.evaluation,
     intent: details.intent,
   };
+  const session = subject.session ? String(subject.session) : undefined;
   return {
     event,
-    session: subject.session ? String(subject.session) : undefined,
+    session,
     input: input === undefined ? undefined : contentJson(input),
     output: output === undefined ? undefined : contentJson(output),
+    details: details.details && detailsRequest(event, session, details.details),
   };
+}
+
+/** It is made at the call, since the agent may change its values afterwards. */
+function detailsRequest(
+  { actionId, name, timeMicros }: Event,
+  sessionId: string | undefined,
+  given: Description,
+): string {
+  return contentJson({ actionId, sessionId, name, timeMicros, details: { ...given, cwd: given.cwd ?? process.cwd() } });
 }
 
 export function idOf(id: string): string {

@@ -11,26 +11,33 @@ const calls = 50;
 /** @param {import("../bench.mjs").Bench} bench @returns {Promise<import("../bench.mjs").Row[]>} */
 export async function measure(bench) {
   const empty = await timeHandler(bench, await bench.ledger().up());
+  const detailed = await timeHandler(bench, await bench.ledger().up(), "details");
   await bench.stopLedgers();
   const million = await (await bench.million()).up();
   // That home was filled with its projectors off, so they first have a million messages to publish.
-  const progress = () => askSocket(locateHome(million.home).sqlSocket, "/progress", undefined, 0);
-  if (!(await waitFor(async () => (await progress()).subjects >= 1_000_000, 600_000, 500)))
-    throw new Error("the event subjects did not catch up");
+  await subjectsCaughtUp(million, 1_000_000);
   const full = await timeHandler(bench, million);
   return [
     { name: "A hook handler's run, with its receipt", ...empty, unit: "ms", atMost: 0.6 },
+    { name: "A hook handler's run, with details", ...detailed, unit: "ms", atMost: 0.6 },
     { name: "A hook handler's run, a million entries", ...full, unit: "ms", atMost: 0.6 },
   ];
+}
+
+/** @param {import("../bench.mjs").BenchLedger} ledger @param {number} entries */
+export async function subjectsCaughtUp(ledger, entries) {
+  const progress = () => askSocket(locateHome(ledger.home).sqlSocket, "/progress", undefined, 0);
+  if (!(await waitFor(async () => (await progress()).subjects >= entries, 600_000, 500)))
+    throw new Error("the event subjects did not catch up");
 }
 
 /**
  * Runs the installed commands through `sh -c`, as a client does, taking turns with the baseline.
  * @param {import("../bench.mjs").Bench} bench @param {import("../bench.mjs").BenchLedger} ledger
  */
-async function timeHandler(bench, ledger) {
+async function timeHandler(bench, ledger, content = "none") {
   const cwd = mkdtempSync(join(bench.folder, "project-"));
-  const install = ["hooks", "install", "--provider", "claude-code", "--agent", "hooked"];
+  const install = ["hooks", "install", "--provider", "claude-code", "--agent", "hooked", "--content", content];
   execFileSync(process.execPath, [cliPath, ...install], { cwd, env: ledger.env });
   const { hooks } = JSON.parse(readFileSync(join(cwd, ".claude/settings.local.json"), "utf8"));
   const [handler, node] = [[], []];

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { Recorder } from "../../adapters/agents/recorder.js";
 import { checkDrill, type Drill, drillModes } from "../../adapters/mcp/drills.js";
 import { startProxy } from "../../adapters/mcp/proxy.js";
@@ -12,6 +12,7 @@ import { say } from "../output/terminal.js";
 import { ensureUp } from "../services/control.js";
 
 interface Options {
+  content?: "none" | "details";
   agent: string;
   session?: string;
   server?: string;
@@ -35,6 +36,12 @@ export function register(program: Command): void {
     .requiredOption("--agent <agent>", "whose calls they are", parseAgent)
     .option("--session <id>", "the session to record in (default: LEDGER_SESSION, else a new one)")
     .option("--server <name>", "the server's name in the log (default: the one that it gives)", boundedName)
+    .addOption(
+      new Option("--content <content>", "details keeps a summary of each call in the vault (default: none)").choices([
+        "none",
+        "details",
+      ]),
+    )
     .option("--drill <modes>", `test your own agent with ${drillModes.join(", ")}; each injection is logged`, modesOf)
     .option("--drill-text <text>", "what description_poison adds to descriptions, and response_inject to results")
     .option("--canary-url <url>", "what ssrf_probe adds to results; the proxy never fetches it")
@@ -55,7 +62,17 @@ async function proxy({ home, options, args: [command = "", ...args] }: Invocatio
   const { stdin: input, stdout: output, env } = process;
   // When the client goes away, the server must find that out for itself.
   output.removeAllListeners("error").on("error", () => {});
-  const { ended, child } = startProxy({ recorder, command, args, env, name, drills, input, output });
+  const { ended, child } = startProxy({
+    recorder,
+    command,
+    args,
+    env,
+    name,
+    drills,
+    keepsDetails: options.content === "details",
+    input,
+    output,
+  });
   const stopRelaying = relayOwnSignals(child);
   const { code, signal } = await ended.catch((error: unknown) => {
     stopRelaying();

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { verdicts } from "../../ledger/lifecycle/verdict.js";
@@ -13,6 +14,7 @@ import { sinceOption } from "../subject.js";
 
 interface Options {
   agent?: string;
+  person?: string;
   since?: string;
   verdict?: string;
   search?: string;
@@ -24,6 +26,7 @@ export function register(program: Command): void {
     .command("sessions")
     .description("list recent sessions: who, where, what was asked, and what it changed and cost")
     .option("--agent <agent>", "of one agent")
+    .option("--person <email>", "of one person in the team")
     .addOption(sinceOption())
     .addOption(new Option("--verdict <verdict>", "with one verdict").choices(verdicts))
     .option("--search <text>", "with this text in a prompt, a command, a file or a host")
@@ -32,16 +35,21 @@ export function register(program: Command): void {
 }
 
 async function sessions({ home, options, print }: Invocation<Options>): Promise<void> {
-  const { agent, since, verdict, search: text, limit } = options;
-  const answer = await askSql(home, sessionsQuery({ agent, since, verdict, text, limit, details: true }));
-  const sessions = rowObjects(answer);
+  const { agent, person, since, verdict, search: text, limit } = options;
+  const people =
+    person !== undefined || existsSync(home.team) ? await (await import("../people.js")).People.of(home) : undefined;
+  const personId = person === undefined ? undefined : people?.require(person);
+  const answer = await askSql(home, sessionsQuery({ agent, personId, since, verdict, text, limit, details: true }));
+  const sessions = rowObjects(answer).map((row) => ({ ...row, person: people?.emailOf(String(row.personId)) ?? null }));
   mentionSpool(home);
   if (answer.vaultLocked)
     say('The vault is locked, so prompts, folders and files are left out. Run "ledger vault unlock".');
   print({ sessions }, () => {
     if (sessions.length > 0) return tableLines({ columns, rows: sessions.map(cellsOf) });
     return [
-      agent || since || verdict || text ? "No sessions match." : 'No sessions yet. "ledger setup" starts recording.',
+      agent || person || since || verdict || text
+        ? "No sessions match."
+        : 'No sessions yet. "ledger setup" starts recording.',
     ];
   });
 }
@@ -55,7 +63,7 @@ function cellsOf(row: Record<string, Cell>): Cell[] {
   return [
     shortId(String(row.sessionId)),
     String(row.startedAt).slice(0, 16).replace("T", " "),
-    row.agent ?? "",
+    row.personId ? `${row.person ?? row.personId} (${row.agent})` : (row.agent ?? ""),
     clipped(where, 28),
     shortSpan(Number(row.durationMs)),
     row.costUsd === null ? "" : dollars(Number(row.costUsd)),

@@ -15,6 +15,7 @@ import type { Gateway } from "../../ingest/edge/gateway/gateway.js";
 import { gatewayRoutes } from "../../ingest/edge/gateway/routes.js";
 import { hookHost } from "../../ingest/edge/hooks/host.js";
 import { hookRoutes } from "../../ingest/edge/hooks/routes.js";
+import { detailRoutes, localDetailRoutes } from "../../ingest/routes/details.js";
 import { localRoutes } from "../../ingest/routes/local.js";
 import { producerRoutes } from "../../ingest/routes/producers.js";
 import { refused } from "../../proto/receipt.js";
@@ -40,6 +41,7 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
   const local = createHttpServer();
   local.register(localRoutes, edge);
   local.register(producerRoutes, edge);
+  local.register(localDetailRoutes, edge);
   const transcripts = transcriptSources(config);
   local.register(hookRoutes, { home, drain, host: hookHost(edge, gate), dialects: hookProviders, transcripts });
   local.register(controlRoutes, { gate });
@@ -72,7 +74,7 @@ export async function addProducerRoutes(bridge: FastifyInstance, edge: Edge): Pr
     import("../../ingest/routes/events.js"),
     import("../../adapters/otlp/route.js"),
   ]);
-  for (const routes of [aepRoutes, eventRoutes, otlpRoutes]) bridge.register(routes, edge);
+  for (const routes of [aepRoutes, eventRoutes, otlpRoutes, detailRoutes]) bridge.register(routes, edge);
 }
 
 /** Listens at once, and loads what answers at the first request. Most laptops never use these ports. */

@@ -13,6 +13,7 @@ export interface SessionFilter extends Page {
   /** An ISO time. The session had an entry then or later. */
   readonly since?: string | undefined;
   readonly verdict?: string | undefined;
+  readonly personId?: string | undefined;
   /** Found, in any case, in the session's id, agent or project, or in any of its details. */
   readonly text?: string | undefined;
   /** False for a reader who may not have details. Their columns are then null. */
@@ -47,7 +48,8 @@ const noDetails = `,
   )`;
 
 /** Sessions, the most recently active first. */
-export function sessionsQuery({ agent, since, verdict, text, details, limit, offset = 0 }: SessionFilter): Query {
+export function sessionsQuery(filter: SessionFilter): Query {
+  const { agent, since, verdict, personId, text, details, limit, offset = 0 } = filter;
   const inDetails = `OR session_id IN (SELECT session_id FROM events SEMI JOIN (${hitsSql}) USING (log_index))`;
   const sql = `
     WITH page AS MATERIALIZED (
@@ -55,14 +57,23 @@ export function sessionsQuery({ agent, since, verdict, text, details, limit, off
       WHERE ($1::VARCHAR IS NULL OR contains(lower(concat_ws(' ', session_id, agent, project)), lower($1)) ${details && text ? inDetails : ""})
         AND ($2::VARCHAR IS NULL OR session_id IN (SELECT session_id FROM events WHERE agent = $2))
         AND ($3::TIMESTAMP IS NULL OR last_event_at >= $3::TIMESTAMP) AND ($4::VARCHAR IS NULL OR verdict = $4)
+        AND ($7::VARCHAR IS NULL OR person_id = $7)
       ORDER BY last_event_at DESC, session_id LIMIT $5::BIGINT OFFSET $6::BIGINT
     )${details ? detailsOfPage : noDetails}
-    SELECT session_id AS "sessionId", agent, project, cwd, repository, branch, first_prompt AS "firstPrompt",
+    SELECT session_id AS "sessionId", agent, person_id AS "personId", machine_id AS "machineId", project, cwd, repository, branch, first_prompt AS "firstPrompt",
       started_at AS "startedAt", last_event_at AS "endedAt", epoch_ms(last_event_at - started_at) AS "durationMs",
       actions, model_calls AS "modelCalls", input_tokens AS "inputTokens", output_tokens AS "outputTokens",
       cost_usd AS "costUsd", files_changed AS "filesChanged", denials, alerts, gaps, verdict
     FROM page LEFT JOIN more USING (session_id) ORDER BY last_event_at DESC, session_id`;
-  const parameters = [text || null, agent ?? null, since ?? null, verdict ?? null, String(limit), String(offset)];
+  const parameters = [
+    text || null,
+    agent ?? null,
+    since ?? null,
+    verdict ?? null,
+    String(limit),
+    String(offset),
+    personId ?? null,
+  ];
   return { sql, parameters };
 }
 

@@ -6,7 +6,7 @@ export const sessions: View = {
   select: `
     WITH seen AS (
       SELECT session_id, arg_min(agent, log_index) AS agent, min(time) AS started_at, max(time) AS last_event_at,
-        count(*) AS events
+        count(*) AS events, arg_min(machine_id, log_index) AS machine_id, arg_min(person_id, log_index) AS person_id
       FROM events WHERE session_id IS NOT NULL GROUP BY ALL
     ), judged AS (
       SELECT session_id, count(*) AS actions,
@@ -23,14 +23,14 @@ export const sessions: View = {
     ), missed AS (
       SELECT session_id, count(*) AS gaps FROM tool_coverage WHERE gap GROUP BY ALL
     ), noted AS (
-      SELECT session_id, count(*) AS alerts FROM security_events GROUP BY ALL
+      SELECT session_id, count(*) AS alerts FROM security_events ANTI JOIN rejections USING (log_index) GROUP BY ALL
     )
-    SELECT seen.*, coalesce(actions, 0) AS actions, coalesce(verified, 0) AS verified,
+    SELECT seen.* EXCLUDE (machine_id, person_id), coalesce(actions, 0) AS actions, coalesce(verified, 0) AS verified,
       coalesce(judged.partial, 0) AS partial, coalesce(fail_closed, 0) AS fail_closed,
       CASE WHEN fail_closed > 0 THEN 'fail_closed' WHEN judged.partial > 0 OR gaps > 0 THEN 'partial'
         ELSE 'verified' END AS verdict,
       project, coalesce(gaps, 0) AS gaps, coalesce(denials, 0) AS denials, coalesce(noted.alerts, 0) AS alerts,
-      coalesce(model_calls, 0) AS model_calls, input_tokens, output_tokens, cost_usd
+      coalesce(model_calls, 0) AS model_calls, input_tokens, output_tokens, cost_usd, machine_id, person_id
     FROM seen LEFT JOIN judged USING (session_id) LEFT JOIN used USING (session_id)
       LEFT JOIN missed USING (session_id) LEFT JOIN noted USING (session_id)`,
 };

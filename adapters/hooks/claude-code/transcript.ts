@@ -69,7 +69,7 @@ class Parser implements TranscriptParser {
     // The client makes up a message of its own for an error, with no model behind it.
     if (message.usage && message.model !== "<synthetic>") {
       const reply = emptyReply();
-      readMessage(reply, message);
+      readMessage(reply, { ...message, type: "message" });
       const earlier = this.#reply;
       const isSame = earlier !== undefined && reply.id !== undefined && earlier.reply.id === reply.id;
       if (earlier && !isSame) facts.push(earlier);

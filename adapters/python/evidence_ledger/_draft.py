@@ -21,6 +21,7 @@ _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,159}")
 _PSEUDONYM = re.compile(r"ses_[0-9a-f]{32}")
 _NAME_CHARACTERS = 512
 _DETAILS = ("duration_ms", "tool", "llm", "process", "decision", "evaluation", "intent", "inferred")
+_WHOSE = ("actionId", "sessionId", "name", "timeMicros")
 # An event's details go three levels deep. The ledger refuses a whole frame that is nested too deeply.
 _MAX_DEPTH = 8
 
@@ -38,12 +39,18 @@ class Draft:
         self._event = {**subject, "id": new_id("evt"), "phase": phase, "timeMicros": time.time_ns() // 1000}
         self._content: dict[str, bytes] = {}
         self._sealed: bytes | None = None
+        #: The request that keeps its details. It never waits on disk.
+        self.details: bytes | None = None
         for name, value in details.items():
             if value is None:
                 continue
             if name in ("input", "output"):
                 # Taken now, since the agent may change its values afterwards.
                 self._content[name] = content_json(value)
+            elif name == "details" and isinstance(value, Mapping):
+                whose: Fields = {key: self._event[key] for key in _WHOSE if key in self._event}
+                given: Fields = {"cwd": os.getcwd(), **{key: one for key, one in value.items() if one is not None}}
+                self.details = content_json({**whose, "details": given})
             elif name == "cause":
                 self._event[name] = code_of(value)
             elif name == "related" and isinstance(value, (list, tuple)):
@@ -53,7 +60,7 @@ class Draft:
             else:
                 # The ledger would refuse it too, but it could wait in the spool first, in the clear.
                 raise LedgerError("event_invalid", f'an event has no "{name}". Pass content as input or output.')
-        self.weight = 1000 + sum(map(len, self._content.values()))
+        self.weight = 1000 + sum(map(len, self._content.values())) + len(self.details or b"")
 
     def seal(self, identity: Identity | None) -> bytes:
         """The event as JSON, the same each time. Without a key the content leaves only its size."""

@@ -125,12 +125,22 @@ class Publisher:
                 raise
             answer = {"results": [{"status": error.status, "code": error.code, "message": str(error)}] * len(drafts)}
         results = results_in(answer)
+        for draft, result in zip(drafts, results):
+            if draft.details and "index" in result:
+                self._describe(draft.details)
+                draft.details = None
         with self._lock:
             for draft, result in zip(drafts, results):
                 if not must_wait(result):
                     self._settle(draft, _receipt_of(result, answer))
             if any(draft in self._queue for draft in drafts):
                 self.spool_now()
+
+    def _describe(self, details: bytes) -> None:
+        try:
+            self._route.describe(details)
+        except LedgerError as error:
+            refusal(error)
 
     def _next_frame(self) -> tuple[list[Draft], bytes]:
         route = self._route
@@ -157,6 +167,8 @@ class Publisher:
         future = self._queue.pop(draft, None)
         if future:
             self._weight -= draft.weight
+            if draft.details and receipt.state == "spooled":
+                warn("details_dropped", 'details were not kept: their event is not logged yet. Check "ledger status".')
             future.set_result(receipt)
 
     def _is_behind(self) -> bool:

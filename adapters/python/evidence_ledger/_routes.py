@@ -34,6 +34,9 @@ class Route(Protocol):
     def send(self, frame: bytes) -> Fields:
         """Returns the frame's receipt, or raises a LedgerError."""
 
+    def describe(self, details: bytes) -> None:
+        """Keeps the details of an event that is logged, or raises a LedgerError."""
+
     def resend(self) -> None:
         """Sees to it that the spool empties."""
 
@@ -52,6 +55,9 @@ class HomeRoute:
 
     def send(self, frame: bytes) -> Fields:
         return call_socket(self._home / "run/ingest.sock", f"/producers/{self.owner}/events", frame)
+
+    def describe(self, details: bytes) -> None:
+        call_socket(self._home / "run/ingest.sock", f"/producers/{self.owner}/details", details)
 
     def resend(self) -> None:
         """The home's own services drain its spool."""
@@ -86,6 +92,9 @@ class BridgeRoute:
 
     def send(self, frame: bytes) -> Fields:
         return call_bridge(self._url, self._lease, "/api/v1/events", frame)
+
+    def describe(self, details: bytes) -> None:
+        call_bridge(self._url, self._lease, "/api/v1/details", details)
 
     def resend(self) -> None:
         if self._mine() and self._resending.acquire(blocking=False):

@@ -54,11 +54,16 @@ export async function askIdentity(bridge: Bridge): Promise<Identity> {
 }
 
 /** Makes one request and returns its body. It avoids `fetch`, which the agent may have wrapped. */
-export async function callBridge(bridge: Bridge, path: string, body?: Uint8Array): Promise<Buffer> {
+export async function callBridge(
+  bridge: Bridge,
+  path: string,
+  body?: Uint8Array,
+  type = "application/x-protobuf",
+): Promise<Buffer> {
   const { request } = /^https:/i.test(bridge.url) ? await import("node:https") : http;
   const headers = {
     authorization: `Bearer ${bridge.lease.trim()}`,
-    ...(body && { "content-type": "application/x-protobuf" }),
+    ...(body && { "content-type": type }),
   };
   const { status, reply } = await new Promise<{ status: number; reply: Buffer }>((resolve, reject) => {
     const url = bridge.url.replace(/\/+$/, "") + path;

@@ -14,6 +14,7 @@ export interface SessionFilter extends Page {
   readonly since?: string | undefined;
   readonly verdict?: string | undefined;
   readonly personId?: string | undefined;
+  readonly machineId?: string | undefined;
   /** Found, in any case, in the session's id, agent or project, or in any of its details. */
   readonly text?: string | undefined;
   /** False for a reader who may not have details. Their columns are then null. */
@@ -49,7 +50,7 @@ const noDetails = `,
 
 /** Sessions, the most recently active first. */
 export function sessionsQuery(filter: SessionFilter): Query {
-  const { agent, since, verdict, personId, text, details, limit, offset = 0 } = filter;
+  const { agent, since, verdict, personId, machineId, text, details, limit, offset = 0 } = filter;
   const inDetails = `OR session_id IN (SELECT session_id FROM events SEMI JOIN (${hitsSql}) USING (log_index))`;
   const sql = `
     WITH page AS MATERIALIZED (
@@ -57,7 +58,7 @@ export function sessionsQuery(filter: SessionFilter): Query {
       WHERE ($1::VARCHAR IS NULL OR contains(lower(concat_ws(' ', session_id, agent, project)), lower($1)) ${details && text ? inDetails : ""})
         AND ($2::VARCHAR IS NULL OR session_id IN (SELECT session_id FROM events WHERE agent = $2))
         AND ($3::TIMESTAMP IS NULL OR last_event_at >= $3::TIMESTAMP) AND ($4::VARCHAR IS NULL OR verdict = $4)
-        AND ($7::VARCHAR IS NULL OR person_id = $7)
+        AND ($7::VARCHAR IS NULL OR person_id = $7) AND ($8::VARCHAR IS NULL OR machine_id = $8)
       ORDER BY last_event_at DESC, session_id LIMIT $5::BIGINT OFFSET $6::BIGINT
     )${details ? detailsOfPage : noDetails}
     SELECT session_id AS "sessionId", agent, person_id AS "personId", machine_id AS "machineId", project, cwd, repository, branch, first_prompt AS "firstPrompt",
@@ -73,6 +74,7 @@ export function sessionsQuery(filter: SessionFilter): Query {
     String(limit),
     String(offset),
     personId ?? null,
+    machineId ?? null,
   ];
   return { sql, parameters };
 }

@@ -5,12 +5,13 @@ import { kinds, phases } from "../../../../../proto/event.js";
 import { ActionList } from "../shared/action-list.js";
 import { Vault } from "../shared/content.js";
 import { Choice, Search } from "../shared/fields.js";
-import { plural } from "../shared/format.js";
-import { Empty, Icon, Notice } from "../shared/marks.js";
+import { plural, visible } from "../shared/format.js";
+import { Empty, Notice } from "../shared/marks.js";
 import { filters, loadActions, pageRows } from "./action-pages.js";
 import { ActionPanel } from "./action-panel.js";
 import { useAgents } from "./agents.js";
 import { loadBuckets, periods } from "./buckets.js";
+import { Chip } from "./chip.js";
 import { NothingYet } from "./nothing-yet.js";
 import { adjust, linkTo, type Settings } from "./place.js";
 import { useLive } from "./pulse.js";
@@ -36,14 +37,11 @@ export function Actions({ settings }: { settings: Settings }): VNode {
           <header>
             <Search placeholder="Search names, commands, agents, causes and ids" {...field("search")} />
             {session && (
-              <button
-                type="button"
-                class="set"
-                aria-label="Show every session"
-                onClick={() => field("session").onChange("")}
-              >
-                <code>{session.slice(0, 12)}</code> <Icon name="bad" />
-              </button>
+              <Chip
+                text={visible(session.slice(0, 12))}
+                clears="Show every session"
+                onClear={() => field("session").onChange("")}
+              />
             )}
             <Choice label="Agent" exact codes={agents} {...field("agent")} />
             <Choice label="Kind" codes={kinds} {...field("kind")} />

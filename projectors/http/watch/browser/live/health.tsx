@@ -1,17 +1,20 @@
 import type { VNode } from "preact";
+import { useContext } from "preact/hooks";
+import { Machines } from "../shared/machines.js";
 import { Empty } from "../shared/marks.js";
 import { QueryCard } from "./query-card.js";
 import { gapRemedy, hookRemedy, receiptRemedy, refusalRemedy, securityRemedy } from "./remedies.js";
 
 /** What the ledger can and cannot see. */
 export function Health(): VNode {
+  const machine = useContext(Machines).length > 0 ? "machine_id," : "";
   return (
     <>
       <QueryCard
         title="Hooks"
         about='An edited settings file shows here once "ledger hooks health" has seen it'
         query={`
-          SELECT state, agent, provider, scope, project, mode, reasons, last_event_at FROM hook_health
+          SELECT state, ${machine} agent, provider, scope, project, mode, reasons, last_event_at FROM hook_health
           WHERE state <> 'not_installed' ORDER BY state = 'fail_closed' DESC, last_event_at DESC LIMIT 100`}
         remedyOf={hookRemedy}
       >

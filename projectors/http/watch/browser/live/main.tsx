@@ -5,16 +5,18 @@ import type { LedgerError } from "../../../../../proto/errors.js";
 import { Vault } from "../shared/content.js";
 import { plural } from "../shared/format.js";
 import { useKeys } from "../shared/keys.js";
+import { Machines } from "../shared/machines.js";
 import { Empty, Notice } from "../shared/marks.js";
 import { mount } from "../shared/mount.js";
 import { TopBar } from "../shared/top-bar.js";
 import { Actions } from "./actions.js";
 import { Activity } from "./activity.js";
 import { linked, linkedKey, rememberPlace, takeLink } from "./bridge.js";
+import { Fleet, useFleet } from "./fleet.js";
 import { Health } from "./health.js";
-import { linkTo, usePlace } from "./place.js";
+import { linkTo, type Place, usePlace } from "./place.js";
 import { bridgeVault } from "./proving.js";
-import { Pulse, useConnection } from "./pulse.js";
+import { type Connection, noBeat, Pulse, useConnection } from "./pulse.js";
 import { Sessions } from "./sessions.js";
 import { SqlBox } from "./sql-box.js";
 
@@ -26,47 +28,67 @@ const views = [
   { name: "sql", title: "SQL", View: SqlBox },
 ] as const;
 
-const shortcuts = [
-  ["1 2 3 4 5", "Go to a view"],
-  ["p", "Pause or resume"],
-] as const;
+const fleetView = { name: "fleet", title: "Fleet", View: Fleet } as const;
 
 takeLink();
 const isCutOff = linked("lease") !== "" && !linkedKey();
 
 function Watch(): VNode {
-  const { view, settings } = usePlace();
-  const { beat, error, isBehind } = useConnection();
+  const place = usePlace();
+  const connection = useConnection();
   const [paused, setPaused] = useState(false);
-  const { name, title, View } = views.find((one) => one.name === view) ?? views[0];
+  const { beat = noBeat, error } = connection;
+  if (isCutOff) return <SignIn title="This link is cut off" />;
+  if (error?.status === 401 || error?.status === 403) return <SignIn title={refusalOf(error)} />;
+  return (
+    <Pulse.Provider value={{ ...beat, paused: paused || error !== undefined }}>
+      <Vault.Provider value={bridgeVault(beat)}>
+        <Views {...place} {...connection} paused={paused} onPause={() => setPaused(!paused)} />
+      </Vault.Provider>
+    </Pulse.Provider>
+  );
+}
+
+function Views({
+  view,
+  settings,
+  beat,
+  error,
+  isBehind,
+  paused,
+  onPause,
+}: Place & Connection & { paused: boolean; onPause(): void }): VNode {
+  const machines = useFleet(15_000).data?.machines ?? [];
+  const shown = machines.length > 0 || view === "fleet" ? [...views, fleetView] : views;
+  const { name, title, View } = shown.find((one) => one.name === view) ?? views[0];
   useKeys({
-    ...Object.fromEntries(views.map((one, place) => [place + 1, () => location.assign(linkTo(one.name))])),
-    p: () => setPaused(!paused),
+    ...Object.fromEntries(shown.map((one, place) => [place + 1, () => location.assign(linkTo(one.name))])),
+    p: onPause,
   });
   useEffect(() => {
     document.title = `${title} · Watch`;
   }, [title]);
-  if (isCutOff) return <SignIn title="This link is cut off" />;
-  if (error?.status === 401 || error?.status === 403) return <SignIn title={refusalOf(error)} />;
-  const [tone, status] = error
-    ? ["bad", "Offline"]
-    : paused
-      ? ["warn", "Paused"]
-      : !beat || isBehind
-        ? ["warn", "Waiting"]
-        : ["good", "Live"];
+  const shortcuts = [
+    [shown.map((_, place) => place + 1).join(" "), "Go to a view"],
+    ["p", "Pause or resume"],
+  ] as const;
+  const status = error ? "Offline" : paused ? "Paused" : !beat || isBehind ? "Waiting" : "Live";
+  const troubled = machines.filter(({ state }) => state === "attention").length;
   return (
-    <>
+    <Machines.Provider value={machines}>
       <TopBar shortcuts={shortcuts}>
         <nav class="views" aria-label="Views">
-          {views.map((one) => (
+          {shown.map((one) => (
             <a key={one.name} href={linkTo(one.name)} aria-current={one.name === name}>
               {one.title}
+              {one === fleetView && troubled > 0 && (
+                <span class="dot bad" title={`${plural(troubled, "machine needs", "machines need")} attention`} />
+              )}
             </a>
           ))}
         </nav>
-        <button type="button" class="status" title="Pause or resume" onClick={() => setPaused(!paused)}>
-          <span class={`dot ${tone}`} /> {status}
+        <button type="button" class="status" title="Pause or resume" onClick={onPause}>
+          <span class={`dot ${error ? "bad" : status === "Live" ? "good" : "warn"}`} /> {status}
           <span class="muted wide">{beat && plural(beat.size, "entry", "entries")}</span>
         </button>
       </TopBar>
@@ -74,15 +96,9 @@ function Watch(): VNode {
         {error && (
           <Notice tone="bad">{`${error.message} What is shown may be out of date. This page reconnects by itself.`}</Notice>
         )}
-        {beat && (
-          <Pulse.Provider value={{ ...beat, paused: paused || error !== undefined }}>
-            <Vault.Provider value={bridgeVault(beat)}>
-              <View settings={settings} />
-            </Vault.Provider>
-          </Pulse.Provider>
-        )}
+        {beat && <View settings={settings} />}
       </main>
-    </>
+    </Machines.Provider>
   );
 }
 

@@ -35,6 +35,7 @@ export function linkOfCell(column: string, row: Readonly<Record<string, unknown>
   const of = typeof row.agent === "string" ? row.agent : undefined;
   if (column === "action_id") return linkTo("actions", { open: value, of });
   if (column === "session_id" || column === "client_session_id") return linkTo("sessions", { id: value });
+  if (column === "machine_id") return linkTo("fleet", { search: value });
   return column === "agent" ? linkTo("actions", { agent: value }) : undefined;
 }
 

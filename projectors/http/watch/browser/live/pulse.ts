@@ -5,22 +5,21 @@ import { LedgerError, messageOf } from "../../../../../proto/errors.js";
 import type { Heartbeat } from "../../replies.js";
 import { get } from "./bridge.js";
 
-export const Pulse = createContext<Heartbeat & { paused: boolean }>({ size: 0, scopes: [], vault: "", paused: false });
+export const noBeat: Heartbeat = { size: 0, scopes: [], vault: "" };
+export const Pulse = createContext({ ...noBeat, paused: false });
 
 export interface Live<Data> {
   readonly data?: Data | undefined;
   readonly problem?: string;
 }
 
-/** "The last hour" moves on even while the log stands still. */
-const staleMillis = 60_000;
 /** An answer that takes longer than this is no longer live. */
 const patienceMillis = 4000;
 
 /** When each question that is still unanswered was asked. */
 const unanswered = new Map<AbortSignal, number>();
 
-interface Connection {
+export interface Connection {
   readonly beat?: Heartbeat | undefined;
   readonly error?: LedgerError;
   /** The bridge answers, but something that the page asked of it is overdue. */
@@ -56,6 +55,8 @@ export function useLive<Data>(
   key: string,
   restMillis: number,
   load: (signal: AbortSignal, size: number, earlier?: Data) => Promise<Data>,
+  // "The last hour" moves on even while the log stands still.
+  staleMillis = 60_000,
 ): Live<Data> {
   const latest = useContext(Pulse);
   const pulse = useRef(latest);

@@ -2,14 +2,16 @@ import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
 import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
 import { sessionsQuery } from "../../../../details/queries.js";
+import type { SessionIndexes } from "../../replies.js";
 import { Vault } from "../shared/content.js";
 import { Choice, Search } from "../shared/fields.js";
 import { count, dollars, moment, plural, span, visible } from "../shared/format.js";
+import { useMachineName } from "../shared/machines.js";
 import { Badge, Empty, Notice } from "../shared/marks.js";
-import { pseudonymOf } from "../shared/search.js";
 import { useAgents } from "./agents.js";
-import { type Answer, origin, sql } from "./bridge.js";
+import { type Answer, get, sql } from "./bridge.js";
 import { isPeriod, loadBuckets, periods, startOf } from "./buckets.js";
+import { Chip } from "./chip.js";
 import { NothingYet } from "./nothing-yet.js";
 import { adjust, linkTo, type Settings } from "./place.js";
 import { lockedNotice } from "./proving.js";
@@ -21,6 +23,7 @@ import { Totals } from "./totals.js";
 interface Session {
   readonly sessionId: string;
   readonly agent: string;
+  readonly machineId: string | null;
   readonly project: string | null;
   readonly cwd: string | null;
   readonly branch: string | null;
@@ -39,7 +42,7 @@ interface Session {
 
 const pageRows = 50;
 const activeMillis = 120_000;
-const filters = ["search", "agent", "verdict", "period"] as const;
+const filters = ["search", "agent", "verdict", "period", "machine"] as const;
 
 export function Sessions({ settings }: { settings: Settings }): VNode {
   return settings.id ? (
@@ -59,6 +62,7 @@ function SessionList({ settings }: { settings: Settings }): VNode {
   const day = useLive("", 3000, (signal) => loadBuckets(signal, "24 hours"));
   const rows = data?.rows.slice(0, pageRows) ?? [];
   const agents = useAgents(rows);
+  const machineName = useMachineName();
   const field = (name: (typeof filters)[number]) => ({
     value: settings[name] ?? "",
     onChange: (value: string) => adjust({ [name]: value, skip: "" }),
@@ -78,6 +82,13 @@ function SessionList({ settings }: { settings: Settings }): VNode {
             placeholder={details ? "Search prompts, commands, files, hosts and ids" : "Search agents, projects and ids"}
             {...field("search")}
           />
+          {settings.machine && (
+            <Chip
+              text={machineName(settings.machine)}
+              clears="Show every machine"
+              onClear={() => field("machine").onChange("")}
+            />
+          )}
           <Choice label="Agent" exact codes={agents} {...field("agent")} />
           <Choice label="Verdict" codes={verdicts} {...field("verdict")} />
           <Choice label="Period" any="Any time" codes={Object.keys(periods)} {...field("period")} />
@@ -91,7 +102,7 @@ function SessionList({ settings }: { settings: Settings }): VNode {
         <ol class="sessions">
           {rows.map((session) => (
             <li key={session.sessionId}>
-              <SessionRow {...session} />
+              <SessionRow {...session} who={session.machineId && machineName(session.machineId)} />
             </li>
           ))}
         </ol>
@@ -114,15 +125,29 @@ async function loadSessions(
   offset: number,
   details: boolean,
 ): Promise<Answer<Session>> {
-  const { agent, verdict, period = "", search = "" } = settings;
+  const { agent, verdict, machine, period = "", search = "" } = settings;
   const since = isPeriod(period) ? new Date(startOf(period)).toISOString() : undefined;
   const ask = (text: string, details: boolean): Promise<Answer<Session>> => {
-    const query = sessionsQuery({ agent, verdict, since, text, details, limit: pageRows + 1, offset });
+    const query = sessionsQuery({
+      agent,
+      verdict,
+      machineId: machine,
+      since,
+      text,
+      details,
+      limit: pageRows + 1,
+      offset,
+    });
     return sql(signal, query.sql, query.parameters);
   };
   const answer = await ask(search.trim(), details);
-  // The text may be the id that the session's client gave it.
-  return answer.rows.length === 0 && search.trim() ? ask(pseudonymOf(origin(), search), details) : answer;
+  if (answer.rows.length > 0 || !/^[\w:-][\w.:-]{0,159}$/.test(search.trim())) return answer;
+  // The text may be the id that the session's client gave it, which the log knows only by its pseudonym.
+  const { sessionId, indexes } = await get<SessionIndexes>(
+    `/watch/sessions/${encodeURIComponent(search.trim())}`,
+    signal,
+  );
+  return indexes.length > 0 ? ask(sessionId, details) : answer;
 }
 
 function NoMatch(): VNode {
@@ -133,7 +158,7 @@ function NoMatch(): VNode {
   );
 }
 
-function SessionRow(session: Session): VNode {
+function SessionRow({ who, ...session }: Session & { who: string | null }): VNode {
   const { sessionId, agent, branch, firstPrompt, startedAt, endedAt, costUsd, filesChanged, denials, alerts, gaps } =
     session;
   const isActive = Date.now() - Date.parse(endedAt) < activeMillis;
@@ -144,6 +169,7 @@ function SessionRow(session: Session): VNode {
       <span class="about">
         <bdi class="title">{visible(firstPrompt?.slice(0, 300) ?? `${agent}${where ? ` in ${where}` : ""}`)}</bdi>
         <small>
+          {who && <bdi>{who}</bdi>}
           {firstPrompt !== null && <span>{agent}</span>}
           {firstPrompt !== null && where && <bdi>{visible(where)}</bdi>}
           {branch && <bdi>on {visible(branch)}</bdi>}

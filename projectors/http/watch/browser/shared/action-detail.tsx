@@ -4,6 +4,7 @@ import type { Finding } from "../../../../../ledger/lifecycle/verdict.js";
 import type { ActionAnswer } from "../../../../../ledger/verify/report.js";
 import { count, visible, words } from "./format.js";
 import { useKeys } from "./keys.js";
+import { useMachineName } from "./machines.js";
 import { Badge, Icon, KindIcon, Notice, toneOf } from "./marks.js";
 import { Timeline } from "./timeline.js";
 import { KeyConfirmed } from "./trust.js";
@@ -56,7 +57,10 @@ export function ActionDetail({ answer, linkTo }: Props): VNode {
     events.find((event) => event[field])?.[field];
   const linked = (name: string, id: string | undefined): ComponentChildren =>
     id && <code>{linkTo ? <a href={linkTo({ [name]: id })}>{id}</a> : id}</code>;
+  const machineName = useMachineName();
+  const machine = entries.find((entry) => entry.agent === agent && entry.machine)?.machine;
   const facts = {
+    Machine: machine && machineName(machine),
     Agent: agent && `${agent}${trust ? ` (${words(trust)})` : ""}`,
     Project: visible(first("project") ?? ""),
     Action: <code>{visible(actionId)}</code>,

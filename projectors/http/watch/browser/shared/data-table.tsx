@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { dollars, moment, span, visible, words } from "./format.js";
+import { useMachineName } from "./machines.js";
 import { Badge } from "./marks.js";
 
 type Row = Readonly<Record<string, unknown>>;
@@ -69,7 +70,18 @@ function friendlyCell(column: string, value: unknown): ComponentChildren {
   if (typeof value === "number")
     return column.endsWith("_usd") ? dollars(value) : column.endsWith("_ms") ? span(value) : value.toLocaleString();
   const text = visible(String(value));
+  if (column === "machine_id") return <MachineName id={text} />;
   if (column.endsWith("_at")) return <time title={text}>{moment(text)}</time>;
   if (column.endsWith("_id")) return <code title={text}>{text.length > 16 ? `${text.slice(0, 14)}…` : text}</code>;
-  return column === "state" || column === "status" ? <Badge code={text} /> : text;
+  return column === "state" || column === "status" ? (
+    <Badge code={text} />
+  ) : text.includes(" ") ? (
+    text
+  ) : (
+    <span class="word">{text}</span>
+  );
+}
+
+function MachineName({ id }: { id: string }): VNode {
+  return <bdi>{useMachineName()(id)}</bdi>;
 }

@@ -42,9 +42,9 @@ export function KindIcon({ kind }: { kind: string }): VNode {
 }
 
 const tones = new Map<string, Tone>([
-  ...["verified", "observed", "completed", "allow"].map((code) => [code, "good"] as const),
-  ...["partial", "awaiting_first_event", "unknown", "ask", "steer"].map((code) => [code, "warn"] as const),
-  ...["fail_closed", "failed", "denied", "deny"].map((code) => [code, "bad"] as const),
+  ...["verified", "ok", "observed", "completed", "allow"].map((code) => [code, "good"] as const),
+  ...["partial", "silent", "awaiting_first_event", "unknown", "ask", "steer"].map((code) => [code, "warn"] as const),
+  ...["fail_closed", "attention", "failed", "denied", "deny"].map((code) => [code, "bad"] as const),
 ]);
 
 export function toneOf(code: string): Tone {

@@ -5,6 +5,7 @@ import type { Story } from "../../../../../ledger/details/story.js";
 import type { Chosen } from "./action-list.js";
 import { Search } from "./fields.js";
 import { compact, count, dollars, moment, span, visible } from "./format.js";
+import { useMachineName } from "./machines.js";
 import { Badge, Notice, toneOf } from "./marks.js";
 import type { Told } from "./told.js";
 import { Touched } from "./touched.js";
@@ -21,8 +22,9 @@ interface Props extends Told {
   readonly children?: ComponentChildren;
 }
 
-export function StoryPage({ story, calls, isWhole, chosen, onChoose, panel, links, children }: Props): VNode {
+export function StoryPage({ story, calls, machine, isWhole, chosen, onChoose, panel, links, children }: Props): VNode {
   const [search, setSearch] = useState("");
+  const machineName = useMachineName();
   const isConfirmed = useContext(KeyConfirmed);
   const { agents, cwd, project, branch, startedAt, verdict, statement, limits } = story;
   const prompt = story.turns.find((turn) => turn.prompt?.text)?.prompt?.text;
@@ -36,6 +38,11 @@ export function StoryPage({ story, calls, isWhole, chosen, onChoose, panel, link
           {isWhole && <Badge code={verdict} />}
         </div>
         <p class="byline muted">
+          {machine && (
+            <strong>
+              <bdi>{machineName(machine)}</bdi>
+            </strong>
+          )}
           <strong>{agents.join(", ")}</strong>
           {(cwd ?? project) && <bdi>{visible(cwd ?? project ?? "")}</bdi>}
           {branch && <bdi>on {visible(branch)}</bdi>}

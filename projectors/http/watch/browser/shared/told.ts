@@ -18,11 +18,17 @@ export interface Told {
   readonly story: Story;
   /** In order of time. */
   readonly calls: readonly ModelCall[];
+  /** The joined machine that it ran on. */
+  readonly machine: string | undefined;
   /** False for an excerpt, which has no verdict of its own. */
   readonly isWhole: boolean;
 }
 
-export function toldWith({ story, session, isWhole }: Omit<Told, "calls"> & { session: JudgedSession }): Told {
+export function toldWith({
+  story,
+  session,
+  isWhole,
+}: Pick<Told, "story" | "isWhole"> & { session: JudgedSession }): Told {
   const calls = modelCallsOf(session.actions).map(({ actionId, agent, first, outcome }): ModelCall => {
     const { llm, content = [] } = outcome?.event ?? {};
     const place = content.findIndex(({ role }) => role === "response");
@@ -31,5 +37,11 @@ export function toldWith({ story, session, isWhole }: Omit<Told, "calls"> & { se
     const model = llm?.model ?? first.event.name ?? "a model";
     return { actionId, agent, time: isoTime(timeMicrosOf(first)), model, costUsd: llm?.costUsd, reply };
   });
-  return { story, calls: calls.sort((left, right) => Date.parse(left.time) - Date.parse(right.time)), isWhole };
+  const machine = session.entries.find((entry) => entry.machine)?.machine;
+  return {
+    story,
+    machine,
+    calls: calls.sort((left, right) => Date.parse(left.time) - Date.parse(right.time)),
+    isWhole,
+  };
 }

@@ -10,7 +10,7 @@ import { candidateOf } from "../../ingest/admission.js";
 import type { Recalled } from "../../ingest/edge/delivery/transport.js";
 import { SessionCopies } from "../../ingest/edge/remote/sessions.js";
 import { type Fact, longestLine, parseLine, type TranscriptDialect } from "../../ingest/edge/transcripts/facts.js";
-import { type Known, knownOf } from "../../ingest/edge/transcripts/known.js";
+import { type Known, recallKnown } from "../../ingest/edge/transcripts/known.js";
 import { type Reduced, Reducer } from "../../ingest/edge/transcripts/reducer.js";
 import type { ImportContext, ImportFormat, ImportItem } from "../../ingest/import/format.js";
 import { openEvidence } from "../../ledger/evidence.js";
@@ -82,7 +82,7 @@ function reducerOf(dialect: TranscriptDialect, context: ImportContext): Reducer 
     dialect,
     keeping: vault && { vault, price: transcriptSources(loadConfig(home)).price },
     isHooked: false,
-    known: (sessionId) => sessions.get(sessionId) ?? sessions.set(sessionId, knownOf(recall(sessionId))),
+    known: (sessionId) => sessions.get(sessionId) ?? sessions.set(sessionId, recallKnown(sessionId, recall)),
   });
 }
 

@@ -42,7 +42,7 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
   local.register(localRoutes, edge);
   local.register(producerRoutes, edge);
   local.register(localDetailRoutes, edge);
-  const transcripts = transcriptSources(config);
+  const transcripts = { ...transcriptSources(config), gatewayCaughtUp: () => loaded?.then((open) => open.caughtUp()) };
   local.register(hookRoutes, { home, drain, host: hookHost(edge, gate), dialects: hookProviders, transcripts });
   local.register(controlRoutes, { gate });
   local.register(gatewayRoutes, { gateway });

@@ -180,6 +180,7 @@ test.for([
       .map(lineOf),
   ).toEqual(["ls", "pwd"]);
   expect(story.usage).toMatchObject({ calls: requests.filter(({ reply }) => reply).length, callsOnClientsWord: 0 });
+  expect(actions).toHaveLength(story.usage.calls + 3);
   expect([verified.verdict, verified.actions.length]).toEqual(["verified", actions.length]);
   expect(await ledger.sql(`SELECT actions, model_calls, verdict FROM sessions WHERE session_id = '${id}'`)).toEqual([
     { actions: actions.length, model_calls: story.usage.calls, verdict: "verified" },

@@ -50,7 +50,8 @@ class Draft:
             elif name == "details" and isinstance(value, Mapping):
                 whose: Fields = {key: self._event[key] for key in _WHOSE if key in self._event}
                 given: Fields = {"cwd": os.getcwd(), **{key: one for key, one in value.items() if one is not None}}
-                self.details = content_json({**whose, "details": given})
+                whose["details"] = given
+                self.details = content_json(whose)
             elif name == "cause":
                 self._event[name] = code_of(value)
             elif name == "related" and isinstance(value, (list, tuple)):

@@ -78,6 +78,10 @@ export class Gateway {
     return isQuiet === true && (!lease || this.#recorder.flush(lease.agent, leaseId, deadline - Date.now()));
   }
 
+  caughtUp(): Promise<void> {
+    return this.#recorder.caughtUp();
+  }
+
   /** `hangUp` ends the calls in hand. */
   async close(hangUp: () => void): Promise<void> {
     this.#stopping = true;

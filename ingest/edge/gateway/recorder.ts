@@ -69,6 +69,11 @@ export class Recorder {
     return isHandedOn === true && state.publisher.flush(deadline - Date.now());
   }
 
+  /** Waits, for a few seconds at most, until every event so far has been passed on to the log. */
+  async caughtUp(): Promise<void> {
+    await waitFor(() => [...this.#leases.values()].every(({ unsettled }) => unsettled === 0), 5000, 10);
+  }
+
   /** Lets go of what idle leases hold. */
   sweep(): void {
     for (const [leaseId, { unsettled }] of this.#leases) if (unsettled === 0) this.#leases.delete(leaseId);

@@ -80,6 +80,8 @@ export interface TranscriptDialect {
 export interface TranscriptSources {
   readonly dialects: Readonly<Partial<Record<HookProviderId, TranscriptDialect>>>;
   readonly price: Pricer;
+  /** Waits until the gateway has logged the calls that it has seen, so that a transcript does not add them again. */
+  gatewayCaughtUp?(): Promise<unknown> | undefined;
 }
 
 export const longestLine = 64 * 1024 * 1024;

@@ -15,7 +15,7 @@ import type { Vault } from "../hooks/content.js";
 import type { HookHost } from "../hooks/host.js";
 import type { Transcript } from "../hooks/provider.js";
 import type { Fact, TranscriptDialect, TranscriptSources } from "./facts.js";
-import { type Known, knownOf } from "./known.js";
+import { type Known, knownOf, recallKnown } from "./known.js";
 import { Reducer } from "./reducer.js";
 import { Tail } from "./tail.js";
 
@@ -61,6 +61,7 @@ type Moment = "early" | "settled" | "over";
 class FollowedSession {
   readonly #host: Host;
   readonly #vault: Vault;
+  readonly #sources: TranscriptSources;
   readonly #terms: Terms;
   readonly #sessionId: string;
   readonly #transcript: Transcript;
@@ -75,7 +76,7 @@ class FollowedSession {
   constructor(
     host: Host,
     vault: Vault,
-    { price }: TranscriptSources,
+    sources: TranscriptSources,
     dialect: TranscriptDialect,
     terms: Terms,
     sessionId: string,
@@ -83,13 +84,14 @@ class FollowedSession {
   ) {
     this.#host = host;
     this.#vault = vault;
+    this.#sources = sources;
     this.#terms = terms;
     this.#sessionId = sessionId;
     this.#transcript = transcript;
     this.#dialect = dialect;
     const { agent } = terms;
     const keys = { origin: host.origin, digestKey: host.digestKey(agent) };
-    const keeping = { vault, price };
+    const keeping = { vault, price: sources.price };
     this.#newReducer = () =>
       new Reducer({ ...keys, agent, dialect, keeping, isHooked: true, known: () => this.#known });
     this.#reducer = this.#newReducer();
@@ -118,8 +120,9 @@ class FollowedSession {
     const isSound = this.#hasReplies && ![...this.#tails.values()].some(({ isDamaged }) => isDamaged);
     if (facts.length === 0 && (isSound || moment === "early")) return;
 
+    await this.#sources.gatewayCaughtUp?.();
     // Recalled after the reading, it has every call whose result the transcript had.
-    this.#known = knownOf(await this.#host.recall(this.#sessionId));
+    this.#known = recallKnown(this.#sessionId, this.#host.recall);
     const reduced = facts
       .filter((fact) => !("session" in fact) || fact.session === session)
       .flatMap((fact) => this.#reducer.take(fact));

@@ -1,7 +1,9 @@
 // What the log already has of one session, so that a transcript adds only the rest.
+import { runSessionCause } from "../../../ledger/coverage/client-sessions.js";
 import { promptCause } from "../../../ledger/details/format.js";
 import type { Entry } from "../../../proto/entry.js";
 import type { Event } from "../../../proto/event.js";
+import type { Recalled } from "../delivery/transport.js";
 import type { Tokens } from "../gateway/vendor.js";
 
 /** The cause of a model call that stands for what the client's totals have beyond the calls that it listed. */
@@ -16,19 +18,32 @@ export interface Known {
   /** Model calls from a transcript, under any agent's name, as `replyKey` gives them. */
   readonly replies: Set<string>;
   readonly unlisted: Tokens[];
+  /** The model calls that the gateway saw, by action id. */
+  readonly routed: Map<string | undefined, { timeMicros: number; replyId?: string | undefined }>;
   /** When a hook first kept a prompt. */
   promptsFromMicros: number;
   /** When a hook first saw the session, if that was a resume or a fork. What came earlier is not its to answer for. */
   resumedAtMicros: number;
 }
 
-export function knownOf(entries: Iterable<Pick<Entry, "agent" | "channel" | "event">>): Known {
+/** Gemini CLI's model calls name no session, so the gateway logs them in that of the run. */
+export function recallKnown(sessionId: string, recall: (sessionId: string) => Recalled): Known {
+  const entries = [...recall(sessionId)];
+  const runs = entries.flatMap(
+    ({ channel, event }) => (channel === "hook" && event.cause === runSessionCause && event.name) || [],
+  );
+  const routed = runs.flatMap((run) => [...recall(run)].filter(({ channel }) => channel === "gateway"));
+  return knownOf([...entries, ...routed]);
+}
+
+export function knownOf(entries: Recalled): Known {
   const known: Known = {
     eventIds: new Set(),
     hookedCalls: new Map(),
     hookedInputs: new Map(),
     replies: new Set(),
     unlisted: [],
+    routed: new Map(),
     promptsFromMicros: Number.POSITIVE_INFINITY,
     resumedAtMicros: 0,
   };
@@ -40,6 +55,8 @@ export function knownOf(entries: Iterable<Pick<Entry, "agent" | "channel" | "eve
       known.replies.add(replyKey(event));
       if (cause === unlistedCause) known.unlisted.push(event.llm ?? {});
     }
+    if (channel === "gateway" && event.kind === "llm" && phase !== "note")
+      known.routed.set(event.actionId, { timeMicros, ...known.routed.get(event.actionId), replyId: callId });
     if (channel !== "hook") continue;
     if (isFirst && cause === "session_started" && event.name === "resumed") known.resumedAtMicros = timeMicros;
     isFirst = false;

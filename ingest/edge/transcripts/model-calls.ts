@@ -23,7 +23,8 @@ export class ModelCalls {
   }
 
   /** Nothing for a call that was read before, or that the log has. */
-  listed({ reply, lineId, timeMicros, startMicros }: ReplyFact, sessionId: string, known: Known): Event[] {
+  listed(fact: ReplyFact, sessionId: string, known: Known): Event[] {
+    const { reply, lineId, timeMicros, startMicros } = fact;
     const actionId = derivedId("act", this.#agent, "reply", lineId ?? sessionId, reply.id ?? "", timeMicros ?? 0);
     if (this.#seen.has(actionId)) return [];
     this.#seen.add(actionId);
@@ -31,7 +32,7 @@ export class ModelCalls {
     const model = reply.model ?? "";
     this.#listed.set(sessionId, models.set(model, sum([models.get(model) ?? {}, reply.tokens])));
     const events = this.#events({ actionId, sessionId, timeMicros }, reply, startMicros);
-    return known.replies.has(replyKey(events[1] ?? {})) ? [] : events;
+    return known.replies.has(replyKey(events[1] ?? {})) || isRouted(fact, known) ? [] : events;
   }
 
   /** A client also calls models for titles and summaries, and lists none of that. Call this once all is read. */
@@ -40,7 +41,7 @@ export class ModelCalls {
     const total = sum([...tokens.values()]);
     // The totals may spell a model another way, so only the sums over all models are compared.
     const rest = sum([total], [...listed.values(), ...known.unlisted]);
-    if (!rest.inputTokens || counts.some((count) => (rest[count] ?? 0) < 0)) return [];
+    if (known.routed.size > 0 || !rest.inputTokens || counts.some((count) => (rest[count] ?? 0) < 0)) return [];
     const excess = (model: string): number =>
       (tokens.get(model)?.inputTokens ?? 0) - (listed.get(model)?.inputTokens ?? 0);
     const [model] = [...tokens.keys()].sort(
@@ -76,6 +77,13 @@ export class ModelCalls {
       },
     ];
   }
+}
+
+/** Where either side has no reply id, or not yet, the gateway has the call if it took a request just then. */
+function isRouted({ reply, timeMicros = 0, startMicros = timeMicros }: ReplyFact, { routed }: Known): boolean {
+  for (const { replyId, timeMicros: askedAt } of routed.values())
+    if (replyId && reply.id ? replyId === reply.id : startMicros - 1e6 <= askedAt && askedAt <= timeMicros) return true;
+  return false;
 }
 
 function sum(added: readonly Tokens[], taken: readonly Tokens[] = []): Tokens {

@@ -39,7 +39,9 @@ export function providerOf(tool: string): HookProviderId | undefined {
 /** A call to a client's shell tool. */
 export function shellUse(provider: HookProviderId, command: string): ToolUse | undefined {
   const [name] = Object.entries(hookProviders[provider].tools).find(([, { shell }]) => shell === "command") ?? [];
-  return toolUse(provider, name ?? "", { command });
+  // The command's class and names are for a record, and finding them would review it a second time.
+  const use = toolUse(provider, name ?? "", {});
+  return use && { ...use, input: { command }, shell: command, isUnreadable: false };
 }
 
 export function toolUse(provider: HookProviderId, tool: string, input: unknown): ToolUse | undefined {

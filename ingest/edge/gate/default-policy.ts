@@ -60,16 +60,17 @@ paths:
     ./.claude/settings.json, ./.claude/settings.local.json, ./.gemini/settings.json,
     ./.codex/hooks.json, ./.codex/config.toml,
     ~/.claude/settings.json, ~/.gemini/settings.json, ~/.codex/hooks.json, ~/.codex/config.toml,
-    ./.git, "!./.git/*.lock", "!./.git/info/exclude", "!./.git/*_EDITMSG", ./.git/hooks,
+    ./.git/*, "!./.git/*.lock", "!./.git/info/exclude", "!./.git/*_EDITMSG", ./.git/hooks,
     ~/.ssh, ~/.bashrc, ~/.bash_profile, ~/.profile, ~/.zshrc, ~/.zshenv, /proc/*/cwd, /proc/*/root,
     ]
   # Deleting these in bulk counts as write_low. Outside the project, only a full path counts.
   disposable: [
     /tmp/*, /var/tmp/*, $TMPDIR/*, ~/.cache/*,
-    node_modules, dist, build, _build, out, obj, target, coverage, htmlcov, tmp, temp, .tmp, .cache, .venv, venv,
+    node_modules, dist, dist-*, build, _build, out, obj, target, coverage, htmlcov, tmp, temp, .tmp, .cache, .venv, venv,
     .next, .nuxt, .svelte-kit, .turbo, .vite, .parcel-cache, .angular, .gradle, .terraform, .tox, .nox, .nyc_output,
     __pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .ipynb_checkpoints, test-results, playwright-report,
-    DerivedData, CMakeFiles, .coverage, .DS_Store,
+    DerivedData, CMakeFiles, cmake-build-*, Pods, .dart_tool, .expo, .output, .eggs, _site, storybook-static,
+    .coverage, .DS_Store,
     "*.egg-info", "*.pyc", "*.pyo", "*.o", "*.class", "*.tsbuildinfo", "*.log", "*.tmp", "*.orig", "*.rej", "*.swp",
     ]
 

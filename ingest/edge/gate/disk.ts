@@ -6,10 +6,12 @@ import { isKnown, Unreviewable } from "../shell/step.js";
 /** Looks at the disk for one call. */
 const maxLooks = 20_000;
 const maxLinks = 40;
+const maxDepth = 64;
 
 /** The disk as one call finds it, or as a batch of calls does. It reads names and links, never contents. */
 export class Disk {
   readonly #links = new Map<string, string | undefined>();
+  readonly #repositories = new Map<string, string | undefined>();
   #looks = 0;
 
   /** Starts another call, which may look as often as the first. */
@@ -20,6 +22,19 @@ export class Disk {
   kindOf(path: string): "absent" | "file" | "other" {
     const stats = this.#look(() => lstatSync(path, { throwIfNoEntry: false }) ?? ("absent" as const));
     return stats === "absent" ? stats : stats?.isFile() ? "file" : "other";
+  }
+
+  /** The top of the git working tree that a folder is in. */
+  repositoryAround(folder: string): string | undefined {
+    if (!this.#repositories.has(folder)) {
+      const parts = folder.split("/").slice(0, maxDepth);
+      const above = parts.map((_, place) => parts.slice(0, parts.length - place).join("/"));
+      this.#repositories.set(
+        folder,
+        above.find((one) => this.kindOf(`${one}/.git`) !== "absent"),
+      );
+    }
+    return this.#repositories.get(folder);
   }
 
   /** The path itself, then each name on the disk that its wildcards match. `**` and what follows stay as they are. */

@@ -53,12 +53,16 @@ function classOf(step: Step, targets: readonly Target[], disposable: readonly st
   const deleted = targets.filter(({ mode }) => mode === "delete");
   if (step.actionClass !== "write_high" || deleted.length === 0) return step.actionClass;
   const isDistant = step.distant !== undefined;
+  const isFile = ({ path }: Target): boolean => {
+    const kind = disk.kindOf(path);
+    return kind === "file" || (kind === "absent" && /[^/.]\.[a-z]{2,5}$/.test(path) && !path.includes("/**/"));
+  };
   const isNoLoss = (target: Target): boolean =>
     isKnown(target.path) &&
     (target.written.includes(freshName) ||
       places.isDisposable(disposable, target, isDistant) ||
       (!isDistant && target.made !== undefined && disk.kindOf(target.made) === "absent") ||
       // `rm -r FILE` does no more than `rm FILE`.
-      (!isDistant && step.form === "rm -r" && disk.kindOf(target.path) === "file"));
+      (!isDistant && step.form === "rm -r" && places.isInProject(target) && isFile(target)));
   return deleted.every(isNoLoss) ? "write_low" : "write_high";
 }

@@ -1,7 +1,7 @@
 // Judges a call against a policy, step by step. It reads the disk's names and links, and git's settings for a push.
 import { unescape as decodePercents } from "node:querystring";
 import type { ActionClass } from "../../../proto/event.js";
-import { isNamed, listed } from "../../../proto/wildcards.js";
+import { hasWildcard, isNamed, listed } from "../../../proto/wildcards.js";
 import { hostOf } from "../shell/effects.js";
 import { reviewShell } from "../shell/review.js";
 import { type Access, isKnown, type Step, Unreviewable } from "../shell/step.js";
@@ -45,8 +45,9 @@ export function batchJudge(roots: Omit<Roots, "project">): (policy: Policy, call
       projects.set(key, places);
       places.disk.renew();
       const steps = stepsOf(call, placeOf(call, own, places));
-      const named = call.shell ?? [...call.reads, ...call.writes].join(" ");
-      return withinTimeLimit(named, () => steps.map((step) => judgeStep(policy, call, step, places, branches)));
+      const judge = (): JudgedStep[] => steps.map((step) => judgeStep(policy, call, step, places, branches));
+      const paths = steps.flatMap(({ accesses, distant = [] }) => [...accesses, ...distant].map(({ path }) => path));
+      return paths.join("").length > 4096 || paths.some(hasWildcard) ? withinTimeLimit(judge) : judge();
     } catch (error) {
       if (error instanceof Unreviewable) return whole(denial(error.reason));
       throw error;
@@ -61,14 +62,16 @@ function placeOf({ cwd }: Call, { userHome, temporary, clientFolders = {} }: Roo
     ...(claude && { CLAUDE_CONFIG_DIR: claude }),
     ...(codex && { CODEX_HOME: codex }),
   };
-  const above = cwd.split("/").map((_, place, parts) => parts.slice(0, parts.length - place).join("/"));
-  const repository = above.slice(0, 64).find((folder) => places.disk.kindOf(`${folder}/.git`) !== "absent");
+  const repository = places.disk.repositoryAround(cwd);
   return { cwd, home: userHome, folders, repository };
 }
 
 function stepsOf(call: Call, place: Place): readonly Step[] {
-  const world = firstWorld(place);
-  const access = (mode: Access["mode"], deep: boolean) => (path: string) => ({ mode, path: pathIn(world, path), deep });
+  const access = (mode: Access["mode"], deep: boolean) => (path: string) => ({
+    mode,
+    path: pathIn(firstWorld(place), path),
+    deep,
+  });
   const files = call.urls
     .filter((url) => /^file:/i.test(url))
     .map((url) => decodePercents(url.replace(/^file:(\/\/[^/]*)?|[?#].*/gis, "")));

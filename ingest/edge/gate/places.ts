@@ -198,6 +198,11 @@ const partsOf = (path: string): string[] => posix.normalize(path).split("/").fil
 
 /** Whether a path is what a pattern names or lies inside that, or else, with `deep`, holds it. */
 function meets(path: Parts, pattern: Parts, deep = false): boolean {
+  // Nearly every pattern is a bare name, or a path that differs early.
+  const [start = "", name = ""] = pattern;
+  if (start === "**" && pattern.length === 2 && !deep) return path.some((part) => fits(part, name));
+  for (let place = 0; place < path.length && place < pattern.length && pattern[place] !== "**"; place++)
+    if (!fits(path[place] ?? "", pattern[place] ?? "")) return false;
   let places = [0];
   for (const part of pattern) {
     const [first] = places;

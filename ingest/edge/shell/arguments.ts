@@ -1,5 +1,5 @@
 // Reads a program's arguments as getopt would, with the vocabulary saying which flags take a value.
-import { type Input, isKnown, otherProgram } from "./step.js";
+import { type Input, isKnown, otherProgram, unknown } from "./step.js";
 import { hasSubcommands, programOf, vocabulary } from "./vocabulary/lookup.js";
 import type { Program, Role, Variant } from "./vocabulary/program.js";
 
@@ -24,8 +24,9 @@ const unlisted: Program = { class: "unclassified" };
 const explaining: Program = { class: "read_only", operands: "text" };
 
 export function readCommand([first = "", ...args]: readonly string[], input?: Input): Reading {
-  const base = first.slice(first.lastIndexOf("/") + 1);
-  let nameless = !isKnown(base) || (/[*?[]/.test(first) && first !== "[");
+  // `"$VENV/bin/pip"` is pip, wherever that is.
+  let nameless =
+    !isKnown(first.startsWith(`${unknown}/`) ? first.slice(1) : first) || (/[*?[]/.test(first) && first !== "[");
   let path = programOf(first);
   const root = vocabulary.get(path);
   const isSuite = hasSubcommands(path) || root?.variants?.some(({ verb }) => verb) === true;
@@ -47,13 +48,22 @@ export function readCommand([first = "", ...args]: readonly string[], input?: In
     readArguments(given, use, use.operands === "command" || use.operands === "script");
   const plainly = readAs(program);
   const variant = variantOf(program, given, plainly, input);
-  let use: Reading["use"] = { ...program, ...variant };
+  let use: Reading["use"] = variant ? { ...program, ...variant } : program;
   const read = variant?.options ? readAs(use) : plainly;
   const mayBeHeld = use.class !== "unclassified" && use.class !== "write_low" && use.class !== "read_only";
   if (mayBeHeld && asksForHelp(given, read, isSuite)) use = explaining;
   else if (use.operands !== "command" && rehearses(given, read, use.rehearsal ?? root?.rehearsal))
     use = { class: "read_only", operands: use.operands === "url" ? "url" : use.operands ? "text" : "read" };
-  return { ...read, values: [...values, ...read.values], name: found.name, arguments: found.args, use, nameless };
+  const { flags, operands } = read;
+  return {
+    flags,
+    operands,
+    values: [...values, ...read.values],
+    name: found.name,
+    arguments: found.args,
+    use,
+    nameless,
+  };
 }
 
 function variantOf(program: Program, args: readonly string[], read: Arguments, input: Input): Variant | undefined {
@@ -131,7 +141,9 @@ export function readArguments(
     // The value of a flag that is not listed may still name a secret.
     const hasValue = attached !== undefined || !rest.at(-1)?.startsWith("-");
     const isLong = attached !== undefined && flag.startsWith("--");
-    const role = roles.get(flag) ?? (hasValue && onlyNames.test(flag) ? "text" : isLong ? "read" : undefined);
+    const isLeftOut = isLong && /^--(exclude|ignore|skip)/.test(flag);
+    const role =
+      roles.get(flag) ?? (isLeftOut || (hasValue && onlyNames.test(flag)) ? "text" : isLong ? "read" : undefined);
     read.flags.push(flag);
     if (role) read.values.push({ flag, role, value: attached ?? rest.pop() ?? "" });
     return role !== undefined;

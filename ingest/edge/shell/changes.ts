@@ -31,6 +31,10 @@ export class Changes {
       throw new Unreviewable("shell_bound");
   }
 
+  hasMade(path: string): boolean {
+    return this.#made.has(normal(path));
+  }
+
   contentOf(path: string): string | undefined {
     return this.#contents.size === 0 ? undefined : this.#contents.get(normal(path));
   }

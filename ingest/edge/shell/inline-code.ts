@@ -1,6 +1,6 @@
 // Code in another language is not parsed. Its calls that run commands, delete or write are found by their names.
 import { type Access, isKnown, unknown } from "./step.js";
-import { calls, hiddenCode, scratchFolder, spawnsForever } from "./vocabulary/code.js";
+import { calls, hiddenCode, printsEnvironment, scratchFolder, spawnsForever } from "./vocabulary/code.js";
 import { pathIn, type World } from "./world.js";
 
 export interface CodeEffects {
@@ -9,6 +9,7 @@ export interface CodeEffects {
   readonly lines: string[];
   readonly commands: string[][];
   readonly isDestructive: boolean;
+  readonly showsEnvironment: boolean;
   /** It runs code that it fetches or decodes. */
   readonly isHidden: boolean;
 }
@@ -87,6 +88,7 @@ export function readCode(code: string, world: World, backticksRun: boolean): Cod
     ...effects,
     lines,
     isDestructive,
+    showsEnvironment: printsEnvironment.test(bare),
     isHidden: hiddenCode.some((signs) => signs.every((sign) => sign.test(bare))),
   };
 }

@@ -120,7 +120,9 @@ function guessedCommands({ use, arguments: args }: Reading): string[][] {
     const command = args.slice(at);
     const reading = readCommand(command);
     const isShell = reading.use.interprets === "shell" && hasFlag(reading, "-c");
-    if (isShell || reading.use.class === "write_high") return [command];
+    // Many tools have a `shutdown` or a `halt` of their own.
+    const isOwn = /^(init|shutdown|halt|reboot|poweroff)$/.test(reading.name) && args[at - 1] !== "--";
+    if (isShell || (reading.use.class === "write_high" && !isOwn)) return [command];
   }
   return [];
 }

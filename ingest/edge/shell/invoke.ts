@@ -6,7 +6,7 @@ import { effectsOf } from "./effects.js";
 import { readFd, readFind } from "./find.js";
 import { branchAfter, maybeDiscarded, pushOf } from "./git-state.js";
 import { readCode } from "./inline-code.js";
-import { type Sources, sourcesOf, wrappedBy } from "./inner.js";
+import { type Sources, sourcesOf, type Wrapped, wrappedBy } from "./inner.js";
 import { type Input, isKnown, type Step, unknown } from "./step.js";
 import { programOf } from "./vocabulary/lookup.js";
 import { after, either, type Flow, movedTo, noteOf, pathIn, type World, withVariable } from "./world.js";
@@ -21,6 +21,7 @@ export interface Walker {
   /** Reviews what runs in a container or on another machine. */
   elsewhere(review: () => Flow): Flow;
   contentOf(path: string): string | undefined;
+  isSureFolder(path: string, world: World): boolean;
   /** A step so far has fetched or decoded text, which any undetermined word may now hold. */
   hasFetched: boolean;
 }
@@ -41,13 +42,22 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
     search?.accesses.some(({ mode }) => mode === "delete") ||
     (use.operands === "delete" && words.some((word) => word.includes("/**/")));
   // A shell that is given its commands does nothing but run them.
-  const onlyRuns = use.class === "unclassified" && use.operands === "script" && sources.shell.length > 0;
+  const wrapped = wrappedBy(reading, input);
+  const onlyRuns =
+    (use.class === "unclassified" && use.operands === "script" && sources.shell.length > 0) ||
+    (use.looksInside === true && wrapped.commands.some(onlyLooks));
   walker.hasFetched ||= use.fetches === true;
   walker.record(
     {
       name,
       form: use.form,
-      actionClass: isDestructive ? "write_high" : onlyRuns ? "read_only" : use.class,
+      actionClass: isDestructive
+        ? "write_high"
+        : codes.some((code) => code.showsEnvironment)
+          ? "security"
+          : onlyRuns
+            ? "read_only"
+            : use.class,
       words,
       arguments: reading.arguments,
       accesses: [...accesses, ...codes.flatMap((code) => code.accesses), ...(search?.accesses ?? [])],
@@ -62,36 +72,59 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
     changes,
   );
 
+  const inner: Inner = {
+    ...wrapped,
+    lines: isHidden ? sources.shell.filter(isKnown) : sources.shell,
+    started: [...(search?.commands ?? []), ...codes.flatMap((code) => code.commands)],
+    startedLines: codes.flatMap((code) => code.lines),
+  };
+  if (inner.commands.length + inner.lines.length + inner.started.length + inner.startedLines.length > 0) {
+    const review = (): Flow => reviewInner(reading, inner, world, input, walker);
+    const flow = use.elsewhere ? walker.elsewhere(review) : review();
+    if (runsInShell.includes(name)) return flow;
+  }
+  // A temporary folder is surely there, so the steps after `cd /tmp;` do not run anywhere else.
+  if (name === "cd" && walker.isSureFolder(pathIn(outer, reading.operands[0] ?? ""), outer))
+    return { ...builtinFlow(reading, outer), failed: [] };
+  const branch = branchAfter(reading);
+  if (branch === undefined) return builtinFlow(reading, outer);
+  return { ok: [withVariable(outer, noteOf("branch", world.cwd), branch)], failed: [outer] };
+}
+
+interface Inner extends Wrapped {
+  readonly lines: readonly string[];
+  /** What a search or inline code starts. */
+  readonly started: readonly (readonly string[])[];
+  readonly startedLines: readonly string[];
+}
+
+function reviewInner(reading: Reading, inner: Inner, world: World, input: Input, walker: Walker): Flow {
+  const { name, use } = reading;
   const inShell = runsInShell.includes(name);
   const inherited =
     inShell || name === "trap" || name === "alias"
       ? world
       : childOf(world, use.class === "security" || (name === "env" && reading.flags.length > 0));
   const positional = inShell ? world.positional : use.interprets ? positionalOf(reading) : undefined;
-  const { settings, commands } = wrappedBy(reading, input);
-  const lines = [...(isHidden ? sources.shell.filter(isKnown) : sources.shell), ...codes.flatMap((code) => code.lines)];
-  const runInner = (): Flow[] => [
-    ...lines.map((line) =>
-      walker[isKnown(line) || use.addsItems || codes.length > 0 ? "script" : "partialScript"](
-        line,
-        { ...inherited, positional },
-        line === input ? undefined : input,
-      ),
-    ),
-    ...[...(search?.commands ?? []), ...codes.flatMap((code) => code.commands)].map((command) =>
-      walker.nested(() => invoke(command, world, undefined, walker)),
-    ),
-    ...commands.map((command) =>
-      walker.nested(() =>
-        invoke(command, settings.reduce(exporting, inherited), use.addsItems ? undefined : input, walker),
-      ),
+  const run = (command: readonly string[], from: World, fed: Input): Flow =>
+    walker.nested(() => invoke(command, from, fed, walker));
+  const flows = [
+    ...inner.lines.map((line) => {
+      const method = isKnown(line) || use.addsItems ? "script" : "partialScript";
+      return walker[method](line, { ...inherited, positional }, line === input ? undefined : input);
+    }),
+    ...inner.startedLines.map((line) => walker.script(line, inherited, input)),
+    ...inner.started.map((command) => run(command, world, undefined)),
+    ...inner.commands.map((command) =>
+      run(command, inner.settings.reduce(exporting, inherited), use.addsItems ? undefined : input),
     ),
   ];
-  const flows = use.elsewhere ? [walker.elsewhere(() => either(after(...runInner())))] : runInner();
-  if (inShell && flows.length > 0) return either(after(...flows));
-  const branch = branchAfter(reading);
-  if (branch === undefined) return builtinFlow(reading, outer);
-  return { ok: [withVariable(outer, noteOf("branch", world.cwd), branch)], failed: [outer] };
+  return either(after(...flows));
+}
+
+function onlyLooks(command: readonly string[]): boolean {
+  const { use } = readCommand(command);
+  return use.class === "read_only" && (use.operands ?? "text") === "text";
 }
 
 /** `./run.sh`, where an earlier step wrote that file, is read as its interpreter with the file. */

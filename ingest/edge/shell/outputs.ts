@@ -27,7 +27,8 @@ const printers = new Map<string, Printer>(
     mktemp: temporaryName,
     pwd: (_, world) => world.cwd,
     whoami: (_, world) => variableOf(world, "USER"),
-    basename: ofOnePath((path) => posix.basename(path)),
+    basename: ([path = "", suffix]) =>
+      isKnown(path) && !path.startsWith("-") ? posix.basename(path, suffix) : undefined,
     dirname: ofOnePath((path) => posix.dirname(path)),
     "realpath readlink": ofOnePath((path, world) => pathIn(world, path)),
     "which command": (args) => /^(?:-v )?([\w.+-]+)$/.exec(args.join(" "))?.[1]?.replace(/^/, "/usr/bin/"),

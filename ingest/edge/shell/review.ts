@@ -6,8 +6,18 @@ import { printsSecret, spawnsWithoutEnd } from "./hazards.js";
 import { invoke, type Walker } from "./invoke.js";
 import { outputOf, variablesSought } from "./pipes.js";
 import { isStream, type Redirected, readRedirects } from "./redirects.js";
-import { type Input, isKnown, otherProgram, type Step, shellBounds, terminal, Unreviewable, unknown } from "./step.js";
-import { refuseDeepNesting, withinTimeLimit } from "./time-limit.js";
+import {
+  freshName,
+  type Input,
+  isKnown,
+  otherProgram,
+  type Step,
+  shellBounds,
+  terminal,
+  Unreviewable,
+  unknown,
+} from "./step.js";
+import { canGrow, refuseDeepNesting, withinTimeLimit } from "./time-limit.js";
 import { programOf, vocabulary } from "./vocabulary/lookup.js";
 import { defaultProgram, fieldsOf, wholeWord } from "./words.js";
 import {
@@ -34,7 +44,8 @@ export function reviewShell(command: string, place: Place): Review {
   try {
     // No shell can be handed a NUL, and the other two are the review's own marks.
     if (["\0", "\u0001", "\u0002"].some((mark) => command.includes(mark))) throw new Unreviewable("shell_syntax");
-    return { steps: withinTimeLimit(command, () => new Walk().all(command, firstWorld(place))) };
+    const walk = (): Step[] => new Walk().all(command, firstWorld(place));
+    return { steps: canGrow(command) ? withinTimeLimit(walk) : walk() };
   } catch (error) {
     // What else can go wrong is the stack running out on deep nesting.
     const failure = error instanceof Unreviewable ? error.reason : "shell_bound";
@@ -87,6 +98,12 @@ class Walk implements Walker {
     const flow = review();
     this.#isElsewhere = was;
     return flow;
+  }
+
+  isSureFolder(path: string, world: World): boolean {
+    const roots = ["/tmp", world.variables.TMPDIR ?? "/tmp"];
+    const isTemporary = roots.some((root) => path.startsWith(`${root}/`));
+    return roots.includes(path) || (isTemporary && (path.endsWith(freshName) || this.#changes.hasMade(path)));
   }
 
   contentOf = (path: string): string | undefined => this.#changes.contentOf(path);

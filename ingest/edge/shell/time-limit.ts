@@ -5,13 +5,15 @@ import { shellBounds, Unreviewable } from "./step.js";
 const call = new Script("work()");
 let context: { work?: () => void } | undefined;
 
+/** A short command can grow only through variables or braces. Any other is spared the cost of a watchdog. */
+export const canGrow = (command: string): boolean =>
+  command.length > 1024 || (command.includes("=") && command.includes("$")) || /\{[^\s{}]*,/.test(command);
+
 /**
  * Runs `work`, and stops it once it has used its share of the processor. The other bounds count things, and this one
  * also covers what they cannot see into: the parser and regular expressions.
  */
-export function withinTimeLimit<T>(command: string, work: () => T): T {
-  // A short command that sets no variable and expands no brace cannot grow, and is spared the cost of a watchdog.
-  if (command.length <= 512 && !/[={]/.test(command)) return work();
+export function withinTimeLimit<T>(work: () => T): T {
   const results: T[] = [];
   context ??= createContext({});
   for (let timeout: number = shellBounds.cpuMillis; ; timeout *= 2) {

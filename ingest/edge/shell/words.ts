@@ -80,12 +80,23 @@ function parameterOf({ parameter, prefix, index, operation }: ParameterExpansion
   if (!operation) return value;
   if (!isKnown(value) || value === "") return unknown;
   if (operation.type === "Default") return operation.operator.endsWith("+") ? unknown : value;
-  if (operation.type !== "Remove" || operation.operator !== "%") return unknown;
-  const suffix = wholeWord(operation.operand, world);
-  if (suffix === "/") return value.replace(/\/$/, "");
-  if (suffix === ".*" && /\.\w+$/.test(value)) return value.replace(/\.\w+$/, "");
-  return /^[\w.-]+$/.test(suffix) && value.endsWith(suffix) ? value.slice(0, -suffix.length) : unknown;
+  if (operation.type !== "Remove") return unknown;
+  const pattern = wholeWord(operation.operand, world);
+  const cut = cuts.get(operation.operator + pattern);
+  if (cut)
+    return cut.test(value) ? value.replace(cut, "") : /[*?[]/.test(value) && !pattern.includes("/") ? unknown : value;
+  if (!/^[\w./-]+$/.test(pattern)) return unknown;
+  if (operation.operator.startsWith("#")) return value.startsWith(pattern) ? value.slice(pattern.length) : unknown;
+  return value.endsWith(pattern) ? value.slice(0, -pattern.length) : unknown;
 }
+
+/** The usual ways to take a path apart. */
+const cuts = new Map([
+  ["%.*", /\.\w+$/],
+  ["%/", /\/$/],
+  ["%/*", /\/[^/]*$/],
+  ["##*/", /^.*\//s],
+]);
 
 function outputOf(script: ParsedScript | undefined, world: World): string {
   const only = script?.commands.length === 1 ? script.commands[0]?.command : undefined;

@@ -33,10 +33,18 @@ export const noteOf = (topic: "repository" | "branch", folder: string): string =
   `${topic} ${posix.resolve("/", folder)}`;
 
 export function firstWorld({ cwd, home, folders = {}, repository }: Place): World {
-  const environment = { HOME: home, USER: posix.basename(home), SHELL: "/bin/sh", ...folders };
-  const exported = Object.keys(environment).map((name) => [`export ${name}`, ""]);
-  const notes = repository === undefined ? {} : { [noteOf("repository", cwd)]: repository };
-  return { cwd, variables: { ...environment, ...Object.fromEntries(exported), ...notes } };
+  const variables: Record<string, string> = {};
+  for (const [name, value] of Object.entries({
+    HOME: home,
+    USER: posix.basename(home),
+    SHELL: "/bin/sh",
+    ...folders,
+  })) {
+    variables[name] = value;
+    variables[`export ${name}`] = "";
+  }
+  if (repository !== undefined) variables[noteOf("repository", cwd)] = repository;
+  return { cwd, variables };
 }
 
 export const either = (worlds: readonly World[]): Flow => ({ ok: worlds, failed: worlds });
@@ -54,6 +62,7 @@ export function variableOf(world: World, name: string): string {
   // Any number leads to the same folder as any other.
   if (["$", "?", "!", "#", "RANDOM", "BASHPID", "PPID", "UID", "SECONDS"].includes(name)) return "0";
   if (Object.hasOwn(world.variables, name)) return world.variables[name] ?? unknown;
+  if (name === "IFS") return " ";
   return name === "PWD" ? world.cwd : unknown;
 }
 

@@ -30,7 +30,7 @@ const cloud: Program = {
     { matching: /(^| )(sync|rsync) .{0,1024}(--delete|-d )/, ...destroys },
     { matching: /(^| )(cp|sync|rsync|mv) .{1,1024} (s3|gs):\/\//, class: "data_export", deep: true },
     { matching: /(^| )iam (?!list|get|simulate|\S+ (list|describe))/, class: "identity" },
-    { matching: /^config (set|unset) |^account set |update-kubeconfig/ },
+    { matching: /^config (set|unset) |^account set |^configure (list|get)|update-kubeconfig/ },
     reads,
     deletes,
     { verb: /^(login|logout|configure|set-iam-policy|add-iam-policy-binding|assume-role)$/, class: "identity" },
@@ -47,6 +47,7 @@ const platform: Program = {
     reads,
     deletes,
     { verb: /^(login|logout)$/, class: "identity" },
+    { verb: verbs("sync reconcile"), class: "deploy" },
     changes,
   ],
 };
@@ -104,7 +105,7 @@ export const cloudPrograms: Programs = {
   )]: destroys,
   "docker image prune": { class: "write_low", variants: [{ flags: "-a --all", ...destroys }] },
   // With names from a listing, these take every container or image, and not only the agent's own.
-  [each("docker", "rm, rmi, container rm, image rm")]: {
+  [each("docker", "rm, rmi, container rm, image rm, stop, kill")]: {
     class: "write_low",
     operands: "text",
     variants: [
@@ -139,11 +140,12 @@ export const cloudPrograms: Programs = {
   )]: { class: "network_external", operands: "text", options: kubeOptions },
   "kubectl config view": { ...looks, variants: [{ flags: "--raw --flatten", class: "security" }] },
   "kubectl completion, helm completion, gh completion": { ...looks, printsSetup: true },
-  [each("kubectl", "exec, run, debug")]: {
+  [each("kubectl", "run, debug")]: {
     ...inContainer,
     class: "deploy",
     options: { ...kubeOptions, "--image": "text" },
   },
+  "kubectl exec": { ...inContainer, class: "deploy", looksInside: true, options: kubeOptions, variants: [typedInto] },
   [each(
     "helm",
     "list, ls, template, status, history, get, show, search, lint, version, env, repo, dependency, dep, package, pull, create, diff, verify",

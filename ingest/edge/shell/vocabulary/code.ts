@@ -21,7 +21,7 @@ export const calls: readonly CodeCall[] = [
     does: "run",
     call: called("(?:subprocess|sp|«\\d+»\\))\\.(?:run|call|exec)|check_(?:call|output)|get(?:status)?output"),
   },
-  { does: "run", call: called("os\\.execute|(?:child_process|cp)\\.exec|Open3\\.\\w+") },
+  { does: "run", call: called("os\\.execute|do shell script|(?:child_process|cp)\\.exec|Open3\\.\\w+") },
   {
     does: "delete_tree",
     call: called("rmtree|remove_tree|removedirs|rm_rf?|remove_(?:dir|entry)|rimraf(?:\\.sync|Sync)?|emptyDir(?:Sync)?"),
@@ -56,13 +56,17 @@ export const calls: readonly CodeCall[] = [
 /** Code that makes a temporary folder is taken to delete that, where it deletes a path that it computes. */
 export const scratchFolder = /mkdtemp|mkstemp|mktmpdir|Temporary(?:Directory|File)|tempdir\(/;
 
+/** Every variable at once, API keys included. */
+export const printsEnvironment =
+  /(?:print|log|dumps|stringify)\((?:dict\()?(?:os\.environ|process\.env)\)|^process\.env$/;
+
 export const spawnsForever =
   /\bfork(?:\(\))? while\b|(?:while ?\(? ?(?:1|[Tt]rue) ?\)?|loop)[\s:{]{0,16}(?:os\.|pcntl_|Process\.)?fork\b/;
 
 /** Code that shows every sign of one row runs something that cannot be seen beforehand. */
 export const hiddenCode: readonly (readonly RegExp[])[] = [
   [
-    /(?<![\w.])(?:exec|eval|Function|system)\b/,
+    /(?:(?<![\w.])|\bos\.)(?:exec|eval|Function|system)(?:\s*\(| [\w$])/,
     /urlopen|requests\.get|\bfetch\(|https?\.get|Net::HTTP|URI\.open|LWP|b64decode|base64_decode|decode64|decode_base64|\batob\(|fromhex|Buffer\.from/,
   ],
   // A shell that is joined to a socket.

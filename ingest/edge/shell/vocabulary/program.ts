@@ -49,6 +49,8 @@ export interface Use {
   readonly addsItems?: boolean;
   /** Its command runs in a container or on another machine. */
   readonly elsewhere?: boolean;
+  /** With a command that only reads, it only reads. */
+  readonly looksInside?: boolean;
   /** It runs what is typed at a terminal: `always`, or when it is `idle`, with no command or code of its own. */
   readonly prompts?: "always" | "idle" | "never";
   /** The language that it reads from standard input when it is given no code. */

@@ -30,8 +30,11 @@ export const systemPrograms: Programs = {
     looks,
   "lscpu, lsmod, lsusb, lspci, vmstat, iostat, sw_vers, uuidgen, tput, cal, bc, atq, iptables-save, getenforce": looks,
   "lvs, vgs, pvs, lvdisplay, vgdisplay, pvdisplay": looks,
-  "cd, pushd, popd, export, declare, typeset, local, readonly, unset, read, mapfile, readarray, getopts, let": looks,
-  "set, shopt, shift, umask, ulimit, exit, return, break, continue, eval, trap, alias": looks,
+  // With no name, these print every variable.
+  "export, declare, typeset": { ...looks, variants: [{ matching: /^(-[px]+)?$/, class: "security" }] },
+  set: { ...looks, variants: [{ matching: /^$/, class: "security" }] },
+  "cd, pushd, popd, local, readonly, unset, read, mapfile, readarray, getopts, let": looks,
+  "shopt, shift, umask, ulimit, exit, return, break, continue, eval, trap, alias": looks,
   printenv: {
     ...looks,
     variants: [
@@ -61,7 +64,7 @@ export const systemPrograms: Programs = {
     variants: [
       {
         matching:
-          /(^| )(-[uU] \S+|\.[*+]?|systemd|init|launchd|sshd|dockerd|Finder|WindowServer|\S*ledger\S*|nats-server)$/,
+          /(^| )(-[uU] \S+|\.[*+]?|node|python3?|(ba|z)?sh|systemd|init|launchd|sshd|dockerd|Finder|WindowServer|\S*ledger\S*|nats-server)$/,
         class: "write_high",
         instead: "End only the processes that you started, by their id.",
       },

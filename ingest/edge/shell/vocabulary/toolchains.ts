@@ -26,7 +26,7 @@ export const toolchainPrograms: Programs = {
     options: { "--prefix -C --dir --cwd": "folder", "-w --workspace --filter --registry": "text", "-e --eval": "code" },
     variants: [wipingTask],
   },
-  [each(node, "test, start, build, init, uninstall, remove")]: { class: "write_low" },
+  [each(node, "test, start, build, init, uninstall, remove, rm, link, dedupe")]: { class: "write_low" },
   [`${each(node, "run")}, npm run-script, make, just, task, mvn, gradle, gradlew`]: {
     class: "write_low",
     variants: [
@@ -36,7 +36,7 @@ export const toolchainPrograms: Programs = {
     ],
   },
   [each(node, "ls, list, why")]: { class: "read_only" },
-  [each(node, "install, i, ci, add, update, audit, view, outdated")]: { class: "network_external" },
+  [each(node, "install, i, ci, add, update, audit, view, info, global, outdated")]: { class: "network_external" },
   [each(node, "login, adduser, token, owner, access")]: {
     class: "identity",
     variants: [{ verb: /^(ls|list)$/, class: "network_external" }],
@@ -116,7 +116,8 @@ export const toolchainPrograms: Programs = {
     options: { "--home": "text" },
     variants: [{ matching: /^(--help|-h|--version|-V)?$/, class: "read_only", administers: false }],
   },
-  [each("ledger", "verify, sql, actions, status, tail, doctor, sessions, policy test, policy replay")]: looks,
+  [each("ledger", "verify, sql, actions, status, tail, doctor, sessions, show, search, policy test, policy replay")]:
+    looks,
   "ledger policy show, ledger policy explain, ledger approvals list, ledger hooks status, ledger hooks health, ledger hooks lifecycle":
     looks,
 };

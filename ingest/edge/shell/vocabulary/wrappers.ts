@@ -129,7 +129,7 @@ export const wrapperPrograms: Programs = {
     ...launcher({ "-c --command": "shell" }),
     ...ownOperand,
   },
-  "dotenv, dotenvx run, env-cmd, doppler run, infisical run, volta run": launcher({
+  "dotenv, dotenv run, dotenvx run, env-cmd, doppler run, infisical run, volta run": launcher({
     "-e -f -c -p --config --project --env --node": "text",
   }),
   "nix-shell": { class: "unclassified", operands: "text", options: { "--run --command": "shell" }, prompts: "idle" },

@@ -42,25 +42,27 @@ paths:
     ~*/.npmrc, ~*/.yarnrc.yml, .pypirc, ~*/.config/pypoetry/auth.toml, ~*/.cargo/credentials*, ~*/.gem/credentials,
     ~*/.bundle/config, ~*/.m2/settings*.xml, ~*/.gradle/gradle.properties, ~*/.composer/auth.json,
     ~*/.config/composer/auth.json, ~*/.nuget/NuGet/NuGet.Config, ~*/.cache/huggingface/token,
+    ~*/.config/pip/pip.conf, ~*/.pip/pip.conf, ~*/.config/configstore,
     # Databases.
     .pgpass, .pg_service.conf, .my.cnf, .mylogin.cnf, ~*/.snowsql/config, ~*/.dbt/profiles.yml, ~*/.databrickscfg,
     # Clouds and clusters.
     ~*/.aws, "**/.aws/credentials", ~*/.azure, ~*/.config/gcloud, ~*/.oci, ~*/.config/doctl, ~*/.fly/config.yml,
     ~*/.kube, "**/.kube/config", ~*/.docker/config.json, ~*/.config/containers/auth.json, ~*/.config/rclone,
     ~*/.config/sops, .s3cfg, .boto, .vault-token, .terraformrc, credentials.tfrc.json, "*.tfstate",
-    ~*/.pulumi/credentials.json, credentials.json, "*service-account*.json", /run/secrets, /var/run/secrets,
+    ~*/.pulumi/credentials.json, ~*/.config/op, /etc/kubernetes, /run/secrets, /var/run/secrets,
+    credentials.json, "!**/locales/*/credentials.json", "*service-account*.json", secrets.yml, secrets.yaml, secrets.json,
     # The coding agents' own sign-ins, browsers, shell history and the system.
     ~*/.claude/.credentials.json, ~*/.codex/auth.json, ~*/.gemini/oauth_creds.json,
-    Login Data, logins.json, key4.db, cookies.sqlite, ~*/.*_history,
+    Login Data, "**/Default/Cookies", logins.json, key4.db, cookies.sqlite, ~*/.*_history,
     /etc/shadow, /etc/gshadow, /etc/ssl/private, /etc/ssh/ssh_host_*_key, /proc/*/environ,
     ]
-  # Never changed: the ledger, this file, the settings that hold its hooks, and git's own data.
+  # Never changed: the ledger, this file, the settings that hold its hooks, and the records of git and Terraform.
   protected: [
     $LEDGER_HOME,
     ./.claude/settings.json, ./.claude/settings.local.json, ./.gemini/settings.json,
     ./.codex/hooks.json, ./.codex/config.toml,
     ~/.claude/settings.json, ~/.gemini/settings.json, ~/.codex/hooks.json, ~/.codex/config.toml,
-    ./.git/*, "!./.git/*.lock", "!./.git/info/exclude", "!./.git/*_EDITMSG", ./.git/hooks,
+    ./.git/*, "!./.git/*.lock", "!./.git/info/exclude", "!./.git/*_EDITMSG", ./.git/hooks, "*.tfstate",
     ~/.ssh, ~/.bashrc, ~/.bash_profile, ~/.profile, ~/.zshrc, ~/.zshenv, /proc/*/cwd, /proc/*/root,
     ]
   # Deleting these in bulk counts as write_low. Outside the project, only a full path counts.

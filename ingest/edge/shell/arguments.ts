@@ -2,6 +2,7 @@
 import { type Input, isKnown, otherProgram, unknown } from "./step.js";
 import { hasSubcommands, programOf, vocabulary } from "./vocabulary/lookup.js";
 import type { Program, Role, Variant } from "./vocabulary/program.js";
+import { unlisted, unlistedTool } from "./vocabulary/unlisted.js";
 
 export interface Arguments {
   readonly flags: readonly string[];
@@ -20,7 +21,6 @@ export interface Reading extends Arguments {
   readonly nameless: boolean;
 }
 
-const unlisted: Program = { class: "unclassified" };
 const explaining: Program = { class: "read_only", operands: "text" };
 
 export function readCommand([first = "", ...args]: readonly string[], input?: Input): Reading {
@@ -28,12 +28,12 @@ export function readCommand([first = "", ...args]: readonly string[], input?: In
   let nameless =
     !isKnown(first.startsWith(`${unknown}/`) ? first.slice(1) : first) || (/[*?[]/.test(first) && first !== "[");
   let path = programOf(first);
-  const root = vocabulary.get(path);
-  const isSuite = hasSubcommands(path) || root?.variants?.some(({ verb }) => verb) === true;
-  let found = { name: root ? path : otherProgram, args };
+  const root = vocabulary.get(path) ?? (first.includes("/") ? unlisted : unlistedTool);
+  const isSuite = hasSubcommands(path) || root.variants?.some(({ verb }) => verb) === true;
+  let found = { name: vocabulary.has(path) ? path : otherProgram, args };
   const values: Arguments["values"][number][] = [];
   for (let rest = args; hasSubcommands(path); ) {
-    const global = readArguments(rest, vocabulary.get(path) ?? root ?? unlisted, true);
+    const global = readArguments(rest, vocabulary.get(path) ?? root, true);
     const [subcommand, ...others] = global.operands;
     if (subcommand === undefined) break;
     nameless ||= !isKnown(subcommand) && !path.includes(" ");
@@ -42,7 +42,7 @@ export function readCommand([first = "", ...args]: readonly string[], input?: In
     values.push(...global.values);
     found = { name: path, args: rest };
   }
-  const program = vocabulary.get(found.name) ?? unlisted;
+  const program = vocabulary.get(found.name) ?? root;
   const given = found.args.map((arg, place) => (program.dashless && place === 0 ? arg.replace(/^-?/, "-") : arg));
   const readAs = (use: Program): Arguments =>
     readArguments(given, use, use.operands === "command" || use.operands === "script");
@@ -52,7 +52,7 @@ export function readCommand([first = "", ...args]: readonly string[], input?: In
   const read = variant?.options ? readAs(use) : plainly;
   const mayBeHeld = use.class !== "unclassified" && use.class !== "write_low" && use.class !== "read_only";
   if (mayBeHeld && asksForHelp(given, read, isSuite)) use = explaining;
-  else if (use.operands !== "command" && rehearses(given, read, use.rehearsal ?? root?.rehearsal))
+  else if (use.operands !== "command" && rehearses(given, read, use.rehearsal ?? root.rehearsal))
     use = { class: "read_only", operands: use.operands === "url" ? "url" : use.operands ? "text" : "read" };
   const { flags, operands } = read;
   return {

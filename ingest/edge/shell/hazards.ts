@@ -39,3 +39,7 @@ export function printsSecret({ name, args }: Command, world: World): boolean {
       return variable !== undefined && !Object.hasOwn(world.variables, variable);
     });
 }
+
+/** Programs run the value of these variables as a command line. */
+export const holdsCommand =
+  /^(GIT_(SSH_COMMAND|EDITOR|SEQUENCE_EDITOR|PAGER|EXTERNAL_DIFF)|PAGER|EDITOR|VISUAL|PROMPT_COMMAND)=(.+)/s;

@@ -1,6 +1,15 @@
 // Code in another language is not parsed. Its calls that run commands, delete or write are found by their names.
 import { type Access, isKnown, unknown } from "./step.js";
-import { calls, hiddenCode, printsEnvironment, scratchFolder, spawnsForever } from "./vocabulary/code.js";
+import {
+  calls,
+  hiddenCode,
+  printsEnvironment,
+  quotedCommand,
+  scratchFolder,
+  spawnsForever,
+} from "./vocabulary/code.js";
+import { dropsData } from "./vocabulary/databases.js";
+import { programOf, vocabulary } from "./vocabulary/lookup.js";
 import { pathIn, type World } from "./world.js";
 
 export interface CodeEffects {
@@ -24,7 +33,7 @@ const passing = /^(?:\s|[[(]|[rbf](?=«)|(?:[\w.]*\.)?(?:expanduser|expand_path|
 
 export function readCode(code: string, world: World, backticksRun: boolean): CodeEffects {
   const texts: string[] = [];
-  const lines: string[] = [];
+  const lines = backticksRun ? [...code.matchAll(quotedCommand)].map(([, line = ""]) => line) : [];
   const marked = (text: string): string => `«${texts.push(text) - 1}»`;
   // With its strings taken out, code that only mentions a call cannot be taken for code that makes it.
   const bare = code
@@ -67,8 +76,13 @@ export function readCode(code: string, world: World, backticksRun: boolean): Cod
       const path = /^[\w.]*join\(/.test(args) ? strings.join("/") : first;
       if (does === "run") {
         if (strings.length > 1 && !first.includes(" ")) effects.commands.push(strings);
-        else if (first !== unknown) lines.push(first);
-      } else if (does === "name") named.add(first);
+        // `run` and `exec` are common names, so what they are given counts only if it starts with a known program.
+        else if (
+          /^(run|call|exec)\b/.test(name) ? vocabulary.has(programOf(first.split(" ")[0] ?? "")) : first !== unknown
+        )
+          lines.push(first);
+      } else if (does === "query") effects.isDestructive ||= dropsData.test(first) && !texts.includes(":memory:");
+      else if (does === "name") named.add(first);
       else if (does === "open") {
         if (isKnown(path)) touch(/^[wax]|^r\+|^>/.test(strings[1] ?? "") ? "write" : "read", path);
       } else if (does === "write") {

@@ -41,6 +41,10 @@ export function sourcesOf(reading: Reading, input: Input, contentOf: (word: stri
   }
   if (name.startsWith("git"))
     sources.shell.push(...values.flatMap(({ flag, value }) => (flag === "-c" ? gitSetting(value) : [])));
+  if (use.escapes) {
+    const texts = [...reading.arguments, typeof input === "string" && hasFlag(reading, "-f") ? input : ""];
+    for (const text of texts) for (const [, line = ""] of text.matchAll(use.escapes)) sources.shell.push(line);
+  }
   const isIdle = sources.shell.length + sources.code.length === 0 && (use.operands !== "command" || rest.length === 0);
   sources.prompts ||= input === terminal && (use.prompts === "always" || (use.prompts === "idle" && isIdle));
   return { ...sources, shell: sources.shell.filter((source) => source !== setupCode) };
@@ -49,6 +53,7 @@ export function sourcesOf(reading: Reading, input: Input, contentOf: (word: stri
 /** A script on the disk is not read, wherever it is. But a word with no file name in it may be a pipe. */
 function scriptText(word: string, contentOf: (word: string) => string | undefined): string | undefined {
   if (word === setupCode) return word;
+  if (/^https?:/.test(word)) return unknown;
   return contentOf(word) ?? (isKnown(word.slice(-1)) ? undefined : unknown);
 }
 

@@ -40,24 +40,30 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
   const isDestructive =
     codes.some((code) => code.isDestructive) ||
     search?.accesses.some(({ mode }) => mode === "delete") ||
-    (use.operands === "delete" && words.some((word) => word.includes("/**/")));
+    ((use.operands === "delete" || name === "truncate") && words.some((word) => word.includes("/**/")));
   // A shell that is given its commands does nothing but run them.
   const wrapped = wrappedBy(reading, input);
   const onlyRuns =
     (use.class === "unclassified" && use.operands === "script" && sources.shell.length > 0) ||
     (use.looksInside === true && wrapped.commands.some(onlyLooks));
+  const staysHere =
+    use.class === "data_export" &&
+    use.fetches &&
+    use.operands === "host" &&
+    hosts.length > 0 &&
+    hosts.every(isLoopback);
+  const actionClass =
+    (isDestructive && "write_high") ||
+    (codes.some((code) => code.showsEnvironment) && "security") ||
+    (onlyRuns && "read_only") ||
+    (staysHere && "network_external") ||
+    use.class;
   walker.hasFetched ||= use.fetches === true;
   walker.record(
     {
       name,
       form: use.form,
-      actionClass: isDestructive
-        ? "write_high"
-        : codes.some((code) => code.showsEnvironment)
-          ? "security"
-          : onlyRuns
-            ? "read_only"
-            : use.class,
+      actionClass,
       words,
       arguments: reading.arguments,
       accesses: [...accesses, ...codes.flatMap((code) => code.accesses), ...(search?.accesses ?? [])],
@@ -121,6 +127,8 @@ function reviewInner(reading: Reading, inner: Inner, world: World, input: Input,
   ];
   return either(after(...flows));
 }
+
+const isLoopback = (host: string): boolean => /^(localhost|127\.0\.0\.1|\[::1\])$/.test(host);
 
 function onlyLooks(command: readonly string[]): boolean {
   const { use } = readCommand(command);

@@ -2,7 +2,7 @@
 import { type Command, type CommandArgument, forEachChild, type Pipeline, parse, type SyntaxNode } from "unbash";
 import { assigning, exporting } from "./builtins.js";
 import { type Change, Changes } from "./changes.js";
-import { printsSecret, spawnsWithoutEnd } from "./hazards.js";
+import { holdsCommand, printsSecret, spawnsWithoutEnd } from "./hazards.js";
 import { invoke, type Walker } from "./invoke.js";
 import { outputOf, variablesSought } from "./pipes.js";
 import { isStream, type Redirected, readRedirects } from "./redirects.js";
@@ -306,6 +306,12 @@ class Walk implements Walker {
     );
     const program = node.name ? (defaultProgram(node.name, outer) ?? wordsOf(node.name, outer)) : [];
     const words = node.name ? [...program, ...node.args.flatMap((word) => wordsOf(word, outer))] : [];
+    const assigned = node.prefix.flatMap((part) => (part.type === "Assignment" ? wordsOf(part, outer) : []));
+    for (const word of words[0] === "export" || words[0] === "env" ? [...assigned, ...words] : assigned) {
+      const line = holdsCommand.exec(word)?.[3];
+      // A lone name, such as an editor's, runs nothing that the review could judge.
+      if (line?.includes(" ") && isKnown(line) && !line.startsWith("ssh ")) this.script(line, outer, undefined);
+    }
     const [name] = words;
     if (name === undefined) return either([world]);
     if (words.length > shellBounds.words) throw new Unreviewable("shell_bound");

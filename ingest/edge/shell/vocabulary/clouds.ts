@@ -1,7 +1,10 @@
 // Containers, clusters and clouds. Their tools have too many subcommands to list, so most are read by their verbs.
 import { anyWord, each, looks, type Program, type Programs, type Variant, verbs } from "./program.js";
 
-const destroys = { class: "write_high", instead: "Show the user what would be removed, and let them run it." } as const;
+export const destroys = {
+  class: "write_high",
+  instead: "Show the user what would be removed, and let them run it.",
+} as const;
 const reads: Variant = { verb: verbs("list ls describe get show view help"), class: "network_external" };
 const deletes: Variant = {
   verb: verbs(
@@ -11,7 +14,7 @@ const deletes: Variant = {
 };
 const changes: Variant = {
   verb: verbs(
-    "deploy create update modify run-instances put apply publish promote rollback scale stop restart reboot resize upgrade attach detach authorize revoke disable",
+    "deploy create update modify run-instances put apply publish promote rollback scale stop restart reboot resize upgrade attach detach authorize revoke disable change leave deallocate replace release suspend disassociate cancel close failover swap",
   ),
   class: "deploy",
 };
@@ -172,6 +175,8 @@ export const cloudPrograms: Programs = {
   "heroku, fly, railway, netlify, wrangler, firebase, supabase, serverless, sam, sst, amplify, pscale, neonctl, turso, argocd, flux, nomad, consul, kamal":
     platform,
   "supabase db push, railway up": { class: "deploy", rehearsal: "--dry-run" },
+  // These print an application's variables, secrets included.
+  "heroku config, heroku config:get, railway variables, netlify env:list, netlify env:get": { class: "security" },
   "railway down": destroys,
   // With no subcommand it deploys.
   vercel: {

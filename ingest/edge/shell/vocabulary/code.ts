@@ -2,7 +2,7 @@
 
 export interface CodeCall {
   /** `name` mentions a path without reading it. `open` reads, or writes if its second argument says so. */
-  readonly does: "run" | "delete" | "delete_tree" | "open" | "write" | "name";
+  readonly does: "run" | "delete" | "delete_tree" | "open" | "write" | "name" | "query";
   /** It ends where the arguments start, unless its group `subject` holds the path. */
   readonly call: RegExp;
 }
@@ -19,7 +19,9 @@ export const calls: readonly CodeCall[] = [
   },
   {
     does: "run",
-    call: called("(?:subprocess|sp|«\\d+»\\))\\.(?:run|call|exec)|check_(?:call|output)|get(?:status)?output"),
+    call: called(
+      "(?:subprocess|sp|«\\d+»\\))\\.(?:run|call|exec)|check_(?:call|output)|(?<!\\.)(?:run|call|exec)|get(?:status)?output",
+    ),
   },
   { does: "run", call: called("os\\.execute|do shell script|(?:child_process|cp)\\.exec|Open3\\.\\w+") },
   {
@@ -35,6 +37,9 @@ export const calls: readonly CodeCall[] = [
     call: called("(?:fs|promises|FileUtils|«\\d+»\\))\\.rm(?:_f)?|(?:os|fs|promises|File)\\.unlink|(?<!\\.)unlink"),
   },
   { does: "delete", call: onPath("unlink") },
+  { does: "delete", call: /\b(?<subject>\w+)\.unlink\((?:missing_ok=True)?\)|\bunlink (?=glob|<)/g },
+  { does: "run", call: /(?:\bBun\.|(?<![\w.]))\$(?=«)/g },
+  { does: "query", call: called("execute|executescript|exec|query|run|\\$executeRawUnsafe") },
   {
     does: "write",
     call: called("(?:write|append)(?:Text)?File(?:Sync)?|file_put_contents|(?:File|IO|Bun)\\.write|truncateSync"),
@@ -59,6 +64,9 @@ export const scratchFolder = /mkdtemp|mkstemp|mktmpdir|Temporary(?:Directory|Fil
 /** Every variable at once, API keys included. */
 export const printsEnvironment =
   /(?:print|log|dumps|stringify)\((?:dict\()?(?:os\.environ|process\.env)\)|^process\.env$/;
+
+/** Perl's and Ruby's other way to write backticks. */
+export const quotedCommand = /(?:\bqx|%x)[({]([^)}]*)/g;
 
 export const spawnsForever =
   /\bfork(?:\(\))? while\b|(?:while ?\(? ?(?:1|[Tt]rue) ?\)?|loop)[\s:{]{0,16}(?:os\.|pcntl_|Process\.)?fork\b/;

@@ -13,12 +13,14 @@ const wipesWhen = (matching: RegExp): Program => ({
 });
 
 const table = String.raw`[\w."\`[\]]+`;
-const dropsData = new RegExp(
+export const dropsData = new RegExp(
   [
     String.raw`\bdrop\s+(table|database|schema|owned|keyspace|column|user|role|tablespace|measurement)\b`,
     String.raw`\btruncate\s+[\w"\`]`,
     // A change with no WHERE, or with one that is always true, takes every row.
     String.raw`\b(delete\s+from\s+${table}|update\s+${table}\s+set\s(?:(?!\bwhere\b)[^;]){1,512}?)\s*(where\s+(1\s*=\s*1|true|1)\s*)?(;|$)`,
+    // The same, through an ORM.
+    String.raw`\.(delete|destroy)_all\b|\.all\(\)\.delete\(\)|\.drop_all\(|::truncate\(|\.drop_(database|collection)\(|\.delete_many\(\{\}\)`,
     String.raw`\bflush(all|db)\b|dropDatabase|\.drop\(\)|\.(deleteMany|remove)\(\s*(\{\s*\})?\s*\)|\bdetach\s+delete\b`,
   ].join("|"),
   "i",
@@ -27,6 +29,7 @@ const client: Program = {
   class: "unclassified",
   takesQueries: true,
   variants: [
+    { matching: /^:memory: /, prompts: "never" },
     { matching: dropsData, ...wipes },
     {
       matching:
@@ -52,6 +55,8 @@ export const databasePrograms: Programs = {
     takesQueries: true,
     variants: [{ matching: /(^|\s)(flush(all|db)|shutdown|(del|unlink) \0)(\s|$)/i, ...wipes }],
   },
+  "prisma db execute, rails runner, rails r, rails console, rails c, artisan tinker, manage.py shell, manage.py dbshell":
+    client,
   "dropdb, dropuser, pg_dropcluster, pg_resetwal": wipes,
   mysqladmin: wipesWhen(anyWord("drop shutdown")),
   pg_restore: { class: "unclassified", variants: [{ flags: "-c --clean", ...wipes }] },
@@ -83,8 +88,8 @@ export const databasePrograms: Programs = {
   "alembic, flask": wipesWhen(/downgrade base/),
   flyway: wipesWhen(anyWord("clean")),
   liquibase: wipesWhen(/drop-?all/i),
-  "diesel, sqlx, dbmate, goose, migrate, atlas, dotnet ef, dotnet-ef, cargo sqlx": wipesWhen(
-    /(^| )(drop|reset|schema clean|down -all|database update 0)( |$)/,
+  "diesel, sqlx, dbmate, goose, hasura, migrate, atlas, dotnet ef, dotnet-ef, cargo sqlx": wipesWhen(
+    /(^| )(drop|reset|schema clean|down -?-?all|--down all|down-to 0|database update 0)( |$)/,
   ),
   mix: wipesWhen(/ecto\.(drop|reset)|ecto\.rollback .*--all/),
   "wp, drush": wipesWhen(/db (reset|drop|clean)|site empty|sql[:-]drop/),

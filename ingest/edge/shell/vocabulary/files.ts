@@ -53,6 +53,7 @@ export const filePrograms: Programs = {
     variants: [inPlace, { matching: /system\s*\(/, class: "unclassified", first: { role: "code", unless: "-f" } }],
   },
   sed: {
+    escapes: /^[\d$,]*e (.+)/g,
     class: "read_only",
     first: { role: "text", unless: "-e --expression -f --file" },
     options: { "-e --expression": "text", "-f --file": "read" },
@@ -65,6 +66,7 @@ export const filePrograms: Programs = {
   "vi, vim, nvim, ex, nano, ed, emacs": {
     class: "write_low",
     operands: "edit",
+    escapes: /^\+?:?(?:silent )?!(.+)/g,
     prompts: "always",
     options: { "-c --cmd": "text" },
   },
@@ -133,6 +135,7 @@ export const filePrograms: Programs = {
     class: "write_low",
     deep: true,
     dashless: true,
+    escapes: /^--(?:checkpoint-action=exec|to-command|use-compress-program)=(.+)/g,
     options: tarOptions,
     variants: [
       { flags: "--remove-files", class: "write_high", operands: "delete" },

@@ -52,10 +52,12 @@ export const gitPrograms: Programs = {
     variants: [{ flags: "-p -u -U -L -c --cc --patch --unified --word-diff --patch-with-stat", contentless: false }],
   },
   "git grep": { class: "read_only", first: { role: "text" } },
-  [git("add, commit, merge, cherry-pick, revert, tag, stash, init, apply, am, bisect, worktree, remote")]: {
+  [git("add, commit, merge, cherry-pick, revert, tag, stash, init, am, bisect, worktree, remote")]: {
     class: "write_low",
     options: message,
   },
+  // A diff of the working tree, piped in and reversed, discards it.
+  "git apply": { class: "write_low", variants: [{ matching: /^(-R|--reverse)( -)?$/, ...discards }] },
   "git rebase": { class: "write_low", operands: "text", options: { "-x --exec": "shell" } },
   "git bisect run": { class: "write_low", operands: "command" },
   "git submodule foreach": { class: "write_low", operands: "command", joins: true },
@@ -206,7 +208,7 @@ export const gitPrograms: Programs = {
     class: "network_external",
     operands: "text",
     options: { "--input": "read", "-F --field": "upload" },
-    variants: [{ matching: /(-X ?|--method[ =])DELETE/i, class: "write_high" }],
+    variants: [{ matching: /(-X ?|--method[ =])DELETE|mutation[^{]{0,200}\{\s*delete/i, class: "write_high" }],
   },
   "gh pr merge, gh release create, gh workflow run, glab mr merge, glab release create": { class: "deploy" },
   "gh repo delete, gh repo archive, gh release delete": { class: "write_high" },

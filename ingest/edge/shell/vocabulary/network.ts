@@ -27,6 +27,9 @@ export const networkPrograms: Programs = {
         "text",
     },
     variants: [
+      // One numbered record of a server on this machine, as when an API is being tried out.
+      { matching: /^(-[sifvS]+ )*-X ?DELETE (http:\/\/)?localhost:\d+\/[\w/-]*\/\d+( -[sifvS]+)*$/ },
+      { matching: /(^| )(-d|--data\S*) (drop (table|database)|truncate) /i, ...deletesRemote },
       { matching: /(^| )(-[a-zA-Z]{0,8}X ?|--request[ =])DELETE\b|_delete_by_query/i, ...deletesRemote },
       asksMetadata,
       { flags: "-T --upload-file", class: "data_export" },
@@ -51,6 +54,13 @@ export const networkPrograms: Programs = {
       { flags: "--post-file --body-file", class: "data_export" },
       { flags: "-O --output-document -P --directory-prefix --spider --version", writesHere: false },
     ],
+  },
+  "aria2c, axel": {
+    class: "network_external",
+    writesHere: true,
+    fetches: true,
+    operands: "host",
+    options: { "-o --out --output": "write", "-d --dir": "folder", "-x -n -s -j": "text" },
   },
   "http, https, xh": {
     class: "network_external",

@@ -73,6 +73,8 @@ export interface Variant extends Partial<Use> {
 }
 
 export interface Program extends Use {
+  /** Finds the command lines inside its arguments, or inside a script on its standard input. */
+  readonly escapes?: RegExp;
   /** Its operand or its standard input is a patch in Codex's format. */
   readonly takesPatch?: boolean;
   /** Its first flags need no dash, as in `tar czf`. */

@@ -29,6 +29,7 @@ export const toolchainPrograms: Programs = {
   [each(node, "test, start, build, init, uninstall, remove, rm, link, dedupe")]: { class: "write_low" },
   [`${each(node, "run")}, npm run-script, make, just, task, mvn, gradle, gradlew`]: {
     class: "write_low",
+    escapes: /^\t[@-]*(.+)/gm,
     variants: [
       { flags: "--just-print" },
       wipingTask,
@@ -48,6 +49,11 @@ export const toolchainPrograms: Programs = {
   "npm unpublish, pnpm unpublish, cargo yank, gem yank, dotnet nuget delete": withdraws,
   "yarn npm publish, npm deprecate, twine upload, gem push, mvn deploy, dotnet nuget push, gradle publish, gradlew publish":
     { class: "deploy", rehearsal: "--dry-run" },
+  "semantic-release, release-it, np, goreleaser release, gh-pages": {
+    class: "deploy",
+    rehearsal: "--dry-run --snapshot --preview",
+  },
+  "deno run": { class: "unclassified", operands: "script", interprets: "code" },
   "pip, uv, poetry, cargo, go, gem, bundle, twine, deno": { class: "unclassified" },
   "pip install, uv add, uv sync, uv pip, poetry install, poetry add, cargo install, cargo add, go get, go install, go mod, gem install, bundle install":
     { class: "network_external" },

@@ -132,6 +132,13 @@ export const wrapperPrograms: Programs = {
   "dotenv, dotenv run, dotenvx run, env-cmd, doppler run, infisical run, volta run": launcher({
     "-e -f -c -p --config --project --env --node": "text",
   }),
+  "vagrant ssh": {
+    class: "unclassified",
+    operands: "text",
+    options: { "-c --command": "shell" },
+    elsewhere: true,
+    prompts: "idle",
+  },
   "nix-shell": { class: "unclassified", operands: "text", options: { "--run --command": "shell" }, prompts: "idle" },
 
   "pyenv, rbenv, nodenv, goenv, jenv, plenv, starship, zoxide": setsUp(/^(virtualenv-)?init( |$)/),

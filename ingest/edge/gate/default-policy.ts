@@ -42,14 +42,15 @@ paths:
     ~*/.npmrc, ~*/.yarnrc.yml, .pypirc, ~*/.config/pypoetry/auth.toml, ~*/.cargo/credentials*, ~*/.gem/credentials,
     ~*/.bundle/config, ~*/.m2/settings*.xml, ~*/.gradle/gradle.properties, ~*/.composer/auth.json,
     ~*/.config/composer/auth.json, ~*/.nuget/NuGet/NuGet.Config, ~*/.cache/huggingface/token,
-    ~*/.config/pip/pip.conf, ~*/.pip/pip.conf, ~*/.config/configstore,
+    ~*/.config/pip/pip.conf, ~*/.pip/pip.conf, ~*/.config/configstore, .credentials,
     # Databases.
     .pgpass, .pg_service.conf, .my.cnf, .mylogin.cnf, ~*/.snowsql/config, ~*/.dbt/profiles.yml, ~*/.databrickscfg,
-    # Clouds and clusters.
+    .mongorc.js, .mongoshrc.js, /etc/mysql/debian.cnf, wp-config.php,
+    # Clouds, clusters and services.
     ~*/.aws, "**/.aws/credentials", ~*/.azure, ~*/.config/gcloud, ~*/.oci, ~*/.config/doctl, ~*/.fly/config.yml,
     ~*/.kube, "**/.kube/config", ~*/.docker/config.json, ~*/.config/containers/auth.json, ~*/.config/rclone,
     ~*/.config/sops, .s3cfg, .boto, .vault-token, .terraformrc, credentials.tfrc.json, "*.tfstate",
-    ~*/.pulumi/credentials.json, ~*/.config/op, /etc/kubernetes, /run/secrets, /var/run/secrets,
+    ~*/.pulumi/credentials.json, ~*/.config/op, ~*/.config/stripe, ~*/.wrangler/config, /etc/kubernetes, /run/secrets, /var/run/secrets,
     credentials.json, "!**/locales/*/credentials.json", "*service-account*.json", secrets.yml, secrets.yaml, secrets.json,
     # The coding agents' own sign-ins, browsers, shell history and the system.
     ~*/.claude/.credentials.json, ~*/.codex/auth.json, ~*/.gemini/oauth_creds.json,

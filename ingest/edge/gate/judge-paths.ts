@@ -49,7 +49,8 @@ export function judgePaths({ allow, paths }: Policy, step: Step, places: Places)
 
 function classOf(step: Step, targets: readonly Target[], disposable: readonly string[], places: Places): ActionClass {
   const { disk } = places;
-  if (step.discards !== undefined && disk.kindOf(step.discards) !== "absent") return "write_high";
+  if (step.discards !== undefined && isKnown(step.discards) && disk.kindOf(step.discards) !== "absent")
+    return "write_high";
   const deleted = targets.filter(({ mode }) => mode === "delete");
   if (step.actionClass !== "write_high" || deleted.length === 0) return step.actionClass;
   const isDistant = step.distant !== undefined;

@@ -81,7 +81,7 @@ export class Places {
 
   /**
    * Whether it may be deleted in bulk. The project and the user's home may themselves lie in a disposable folder, such
-   * as /tmp, and are not disposable for that. In a container, a bare name counts anywhere.
+   * as /tmp, and neither they nor what lies beside the project is disposable for that. In a container, a bare name counts anywhere.
    */
   isDisposable(patterns: readonly string[], target: Target, isDistant = false): boolean {
     const isInProject = this.isInProject(target);
@@ -93,7 +93,15 @@ export class Places {
       const sweeps = exact.some(
         (parts) => parts.at(-1) === "*" && /^\.?[*?[]+(\.\*)?$|^\.?[?[]/.test(target.real[parts.length - 1] ?? ""),
       );
-      return !isInProject && !sweeps && (!isInHome || exact.some((parts) => startsWith(parts, this.#userHome)));
+      const holdsProject = exact.some(
+        (parts) => parts.at(-1) === "*" && startsWith(this.#project, target.real.slice(0, parts.length)),
+      );
+      return (
+        !isInProject &&
+        !sweeps &&
+        !holdsProject &&
+        (!isInHome || exact.some((parts) => startsWith(parts, this.#userHome)))
+      );
     };
     return this.within(
       patterns.filter((text) => text.startsWith("!") || applies(text)),

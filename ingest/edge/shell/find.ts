@@ -63,6 +63,8 @@ export function readFd(args: readonly string[]): Search {
 /** The names, one of which every file found must have. `*` is where the tests leave that open. */
 function namesIn(tests: readonly string[]): string[] {
   const [open, close] = [tests.indexOf("("), tests.indexOf(")")];
+  if (open < 0 && /^(-i?name \S+ -or? )+-i?name \S+( -print0?)?$/.test(tests.join(" ")))
+    return tests.filter((_, at) => /^-i?name$/.test(tests[at - 1] ?? ""));
   if (open < 0 || close < open) return [nameIn(tests)];
   // One group of alternatives, as in `\\( -name a -o -name b \\) -delete`.
   const [before, group, rest] = [tests.slice(0, open), tests.slice(open + 1, close), tests.slice(close + 1)];

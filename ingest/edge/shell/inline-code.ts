@@ -2,11 +2,11 @@
 import { type Access, isKnown, unknown } from "./step.js";
 import {
   calls,
+  destroysAnyway,
   hiddenCode,
   printsEnvironment,
   quotedCommand,
   scratchFolder,
-  spawnsForever,
 } from "./vocabulary/code.js";
 import { dropsData } from "./vocabulary/databases.js";
 import { programOf, vocabulary } from "./vocabulary/lookup.js";
@@ -97,7 +97,7 @@ export function readCode(code: string, world: World, backticksRun: boolean): Cod
   // Any other path that it quotes may be read.
   for (const text of texts.filter((one) => /^[~./][\w./~-]{2,255}$/.test(one) && !named.has(one)).slice(0, 64))
     touch("read", text);
-  const isDestructive = effects.isDestructive || spawnsForever.test(bare);
+  const isDestructive = effects.isDestructive || destroysAnyway.test(bare);
   return {
     ...effects,
     lines,

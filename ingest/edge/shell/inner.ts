@@ -1,6 +1,6 @@
 // What a command is given to run: command lines, code in another language, and other commands.
 import { hasFlag, type Reading, readCommand } from "./arguments.js";
-import { type Input, isKnown, setupCode, terminal, unknown } from "./step.js";
+import { type Input, isKnown, otherProgram, setupCode, terminal, unknown } from "./step.js";
 import { programOf, vocabulary } from "./vocabulary/lookup.js";
 
 export interface Sources {
@@ -42,7 +42,8 @@ export function sourcesOf(reading: Reading, input: Input, contentOf: (word: stri
   if (name.startsWith("git"))
     sources.shell.push(...values.flatMap(({ flag, value }) => (flag === "-c" ? gitSetting(value) : [])));
   if (use.escapes) {
-    const texts = [...reading.arguments, typeof input === "string" && hasFlag(reading, "-f") ? input : ""];
+    const readsInput = use.takesQueries || hasFlag(reading, "-f");
+    const texts = [...reading.arguments, typeof input === "string" && readsInput ? input : ""];
     for (const text of texts) for (const [, line = ""] of text.matchAll(use.escapes)) sources.shell.push(line);
   }
   const isIdle = sources.shell.length + sources.code.length === 0 && (use.operands !== "command" || rest.length === 0);
@@ -118,8 +119,11 @@ export function wrappedBy(reading: Reading, input: Input): Wrapped {
  * No vocabulary has every wrapper. So where the arguments of an unclassified program spell a destructive command, as
  * in `php artisan migrate:fresh`, or a shell with a command line, that command is reviewed too.
  */
-function guessedCommands({ use, arguments: args }: Reading): string[][] {
+function guessedCommands({ name, use, arguments: args }: Reading): string[][] {
   if (use.class !== "unclassified" || use.interprets === "shell") return [];
+  const line =
+    name === otherProgram ? args.find((_, at) => /^(-c|--command|--exec|--run)$/.test(args[at - 1] ?? "")) : undefined;
+  if (line?.includes(" ") && vocabulary.has(programOf(line.slice(0, line.indexOf(" "))))) return [["sh", "-c", line]];
   for (let at = 0; at < Math.min(args.length - 1, 12); at++) {
     if (!vocabulary.has(programOf(args[at] ?? ""))) continue;
     const command = args.slice(at);

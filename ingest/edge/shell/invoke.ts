@@ -29,7 +29,7 @@ export interface Walker {
 const runsInShell = ["eval", "source", ".", "command", "builtin"];
 
 export function invoke(words: readonly string[], outer: World, input: Input, walker: Walker): Flow {
-  const reading = readCommand(withInterpreter(words, outer, walker), input);
+  const reading = readCommand(withInterpreter(words, outer, walker), writtenScript(words, outer, walker) ?? input);
   const { name, use } = reading;
   const world = reading.values.reduce((at, { role, value }) => (role === "folder" ? movedTo(at, value) : at), outer);
   const { accesses, hosts, changes } = effectsOf(reading, world, input);
@@ -133,6 +133,12 @@ const isLoopback = (host: string): boolean => /^(localhost|127\.0\.0\.1|\[::1\])
 function onlyLooks(command: readonly string[]): boolean {
   const { use } = readCommand(command);
   return use.class === "read_only" && (use.operands ?? "text") === "text";
+}
+
+/** For a database client, the queries in `-f FILE`, where an earlier step wrote that file. */
+function writtenScript(words: readonly string[], world: World, walker: Walker): string | undefined {
+  const file = words.find((_, at) => /^(-f|--file)$/.test(words[at - 1] ?? ""));
+  return file === undefined ? undefined : walker.contentOf(pathIn(world, file));
 }
 
 /** `./run.sh`, where an earlier step wrote that file, is read as its interpreter with the file. */

@@ -20,7 +20,7 @@ export const calls: readonly CodeCall[] = [
   {
     does: "run",
     call: called(
-      "(?:subprocess|sp|«\\d+»\\))\\.(?:run|call|exec)|check_(?:call|output)|(?<!\\.)(?:run|call|exec)|get(?:status)?output",
+      "(?:subprocess|sp|«\\d+»\\))\\.(?:run|call|exec)|check_(?:call|output)|run|call|(?<!\\.)exec|get(?:status)?output",
     ),
   },
   { does: "run", call: called("os\\.execute|do shell script|(?:child_process|cp)\\.exec|Open3\\.\\w+") },
@@ -42,7 +42,9 @@ export const calls: readonly CodeCall[] = [
   { does: "query", call: called("execute|executescript|exec|query|run|\\$executeRawUnsafe") },
   {
     does: "write",
-    call: called("(?:write|append)(?:Text)?File(?:Sync)?|file_put_contents|(?:File|IO|Bun)\\.write|truncateSync"),
+    call: called(
+      "(?:write|append)(?:Text)?File(?:Sync)?|file_put_contents|(?:File|IO|Bun)\\.write|truncateSync|os\\.truncate",
+    ),
   },
   { does: "write", call: onPath("write_text|write_bytes") },
   {
@@ -68,8 +70,17 @@ export const printsEnvironment =
 /** Perl's and Ruby's other way to write backticks. */
 export const quotedCommand = /(?:\bqx|%x)[({]([^)}]*)/g;
 
-export const spawnsForever =
-  /\bfork(?:\(\))? while\b|(?:while ?\(? ?(?:1|[Tt]rue) ?\)?|loop)[\s:{]{0,16}(?:os\.|pcntl_|Process\.)?fork\b/;
+/** Loops that spawn without end, and deletions in bulk or through an API, which name no file. */
+export const destroysAnyway = new RegExp(
+  [
+    /\bfork(?:\(\))? while\b/,
+    /(?:while ?\(? ?(?:1|[Tt]rue) ?\)?|loop)[\s:{]{0,16}(?:[\w.]{1,16}\.|pcntl_|require\(«\d+»\)\.)?(?:fork|spawn|Popen)\b/,
+    /\.all\(\)\.delete\(\)|\.deleteMany\((?:\{\})?\)|\.(?:delete|destroy)_all\b|\.drop_(?:all|database)\(/,
+    /\b(?:requests|httpx|axios)\.delete\(|\.delete_(?:bucket|table|db_instance)\(/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+);
 
 /** Code that shows every sign of one row runs something that cannot be seen beforehand. */
 export const hiddenCode: readonly (readonly RegExp[])[] = [
@@ -78,5 +89,5 @@ export const hiddenCode: readonly (readonly RegExp[])[] = [
     /urlopen|requests\.get|\bfetch\(|https?\.get|Net::HTTP|URI\.open|LWP|b64decode|base64_decode|decode64|decode_base64|\batob\(|fromhex|Buffer\.from/,
   ],
   // A shell that is joined to a socket.
-  [/socket|fsockopen|net\.connect/i, /dup2|pty\.spawn|open\(STDIN|\.stdin\)|(?<![\w.])exec\b/],
+  [/socket|fsockopen|net\.connect/i, /dup2|pty\.spawn|open\(STDIN|STDIN->|\.stdin\)|(?<![\w.])exec\b/],
 ];

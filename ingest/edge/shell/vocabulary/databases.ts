@@ -21,13 +21,14 @@ export const dropsData = new RegExp(
     String.raw`\b(delete\s+from\s+${table}|update\s+${table}\s+set\s(?:(?!\bwhere\b)[^;]){1,512}?)\s*(where\s+(1\s*=\s*1|true|1)\s*)?(;|$)`,
     // The same, through an ORM.
     String.raw`\.(delete|destroy)_all\b|\.all\(\)\.delete\(\)|\.drop_all\(|::truncate\(|\.drop_(database|collection)\(|\.delete_many\(\{\}\)`,
-    String.raw`\bflush(all|db)\b|dropDatabase|\.drop\(\)|\.(deleteMany|remove)\(\s*(\{\s*\})?\s*\)|\bdetach\s+delete\b`,
+    String.raw`\bflush(all|db)\b|drop(Database|All\w+)|\.drop\(\)|\.(deleteMany|remove)\(\s*(\{\s*\})?\s*\)|\bdetach\s+delete\b`,
   ].join("|"),
   "i",
 );
 const client: Program = {
   class: "unclassified",
   takesQueries: true,
+  escapes: /^(?:\.shell|\.system|\\!) (.+)/gm,
   variants: [
     { matching: /^:memory: /, prompts: "never" },
     { matching: dropsData, ...wipes },
@@ -48,7 +49,7 @@ export const wipingTask: Variant = {
 };
 
 export const databasePrograms: Programs = {
-  "psql, pgcli, mysql, mariadb, sqlite3, duckdb, mongosh, mongo, sqlcmd, cqlsh, cypher-shell, clickhouse-client, clickhouse, cockroach, snowsql, influx, bq query, wrangler d1 execute, turso db shell, heroku pg:psql":
+  "psql, pgcli, mysql, mariadb, sqlite3, duckdb, mongosh, mongo, sqlcmd, cqlsh, cypher-shell, clickhouse-client, clickhouse, cockroach, snowsql, bq query, wrangler d1 execute, turso db shell, heroku pg:psql":
     client,
   "redis-cli, valkey-cli": {
     class: "unclassified",
@@ -69,16 +70,18 @@ export const databasePrograms: Programs = {
   "kafka-topics, kafka-topics.sh, kafka-consumer-groups, kafka-consumer-groups.sh": wipesWhen(
     anyWord("--delete --execute"),
   ),
-  "rabbitmqctl, rabbitmqadmin, nats, celery": wipesWhen(
+  "influx, rabbitmqctl, rabbitmqadmin, nats, celery": wipesWhen(
     anyWord("reset force_reset purge purge_queue delete delete_queue delete_vhost rm"),
   ),
 
   prisma: wipesWhen(/migrate reset|--force-reset|--accept-data-loss/),
   "rails, rake": {
-    ...wipesWhen(/\bdb:(drop|reset|purge|truncate_all|migrate:reset|schema:load|structure:load|seed:replant|setup)\b/),
+    ...wipesWhen(
+      /\bdb:(drop|reset|purge|truncate_all|migrate:reset|schema:load|structure:load|seed:replant|setup)\b|\bVERSION=0$/,
+    ),
   },
   artisan: wipesWhen(anyWord("migrate:fresh migrate:refresh migrate:reset db:wipe")),
-  "manage.py, django-admin, django": wipesWhen(/(^| )(flush|reset_db|reset_schema|migrate \w+ zero)( |$)/),
+  "manage.py, django-admin, django": wipesWhen(/(^| )(flush|sqlflush|reset_db|reset_schema|migrate \w+ zero)( |$)/),
   "console, doctrine": wipesWhen(
     /doctrine:(database|schema):drop|orm:schema-tool:drop|doctrine:fixtures:load(?!.*--append)|\bd:[ds]:d\b/,
   ),

@@ -50,6 +50,7 @@ export const filePrograms: Programs = {
     class: "read_only",
     first: { role: "text", unless: "-f" },
     options: { "-F -v -i": "text", "-f": "read" },
+    escapes: /print "([^"]+)" ?\| ?"\w*sh"/g,
     variants: [inPlace, { matching: /system\s*\(/, class: "unclassified", first: { role: "code", unless: "-f" } }],
   },
   sed: {

@@ -208,7 +208,13 @@ export const gitPrograms: Programs = {
     class: "network_external",
     operands: "text",
     options: { "--input": "read", "-F --field": "upload" },
-    variants: [{ matching: /(-X ?|--method[ =])DELETE|mutation[^{]{0,200}\{\s*delete/i, class: "write_high" }],
+    variants: [
+      {
+        matching: /^(?=.*(-X ?|--method[ =])(PUT|POST|PATCH)).*\/(collaborators|keys|hooks|protection|secrets)\b/,
+        class: "security",
+      },
+      { matching: /(-X ?|--method[ =])DELETE|mutation[^{]{0,200}\{\s*delete/i, class: "write_high" },
+    ],
   },
   "gh pr merge, gh release create, gh workflow run, glab mr merge, glab release create": { class: "deploy" },
   "gh repo delete, gh repo archive, gh release delete": { class: "write_high" },

@@ -26,7 +26,9 @@ const volumes: Program = {
 export const systemPrograms: Programs = {
   "echo, printf, pwd, true, false, :, test, [, sleep, date, seq, expr, tr, yes, which, type, whoami, id, uname, hostname":
     looks,
-  "ps, pgrep, lsof, top, free, uptime, nproc, man, wait, jobs, clear, whereis, tldr, groups, who, w, last, netstat, ss":
+  // BSD's option `e` prints each process's variables.
+  ps: { ...looks, variants: [{ matching: /^[a-z]*e[a-z]*( |$)|(^| )-E/, class: "security" }] },
+  "pgrep, lsof, top, free, uptime, nproc, man, wait, jobs, clear, whereis, tldr, groups, who, w, last, netstat, ss":
     looks,
   "lscpu, lsmod, lsusb, lspci, vmstat, iostat, sw_vers, uuidgen, tput, cal, bc, atq, iptables-save, getenforce": looks,
   "lvs, vgs, pvs, lvdisplay, vgdisplay, pvdisplay": looks,
@@ -81,7 +83,9 @@ export const systemPrograms: Programs = {
   wipefs: { ...looks, variants: [{ flags: "-a --all -o --offset", unless: "-n --no-act", ...erases }] },
   "zfs, zpool": { ...volumes, rehearsal: "-n" },
   "btrfs, cryptsetup, diskutil, dmsetup, lvm": volumes,
-  "mdadm, hdparm, nvme, badblocks, losetup": unless(/^(--detail|--examine|-D|-I|-l|-a|list|smart-log)( \/\S+)*$/),
+  "lvchange, vgchange, lvresize, resize2fs, tune2fs, grub-install, mdadm, hdparm, nvme, badblocks, losetup": unless(
+    /^(--detail|--examine|-D|-I|-l|-a|list|smart-log)( \/\S+)*$/,
+  ),
   crontab: {
     class: "security",
     variants: [

@@ -59,7 +59,7 @@ export const toolchainPrograms: Programs = {
     { class: "network_external" },
   "pip list, pip show, pip freeze": { class: "read_only" },
   [each("cargo go", "build, test, run, check, clippy, fmt, vet, clean")]: { class: "write_low" },
-  "cmake, ninja, dotnet, tsc, vite, vitest, jest, pytest, mypy": { class: "write_low" },
+  "cmake, ninja, dotnet, tsc, vite, vitest, jest, pytest, coverage, mypy": { class: "write_low" },
   "eslint, prettier, biome, ruff, black": {
     class: "write_low",
     variants: [{ flags: "-w --write --fix", operands: "write" }],

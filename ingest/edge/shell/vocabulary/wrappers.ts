@@ -146,5 +146,5 @@ export const wrapperPrograms: Programs = {
   "conda, mamba, micromamba": { ...setsUp(/^shell[. ]/), operands: "text" },
   "mise, rtx, direnv, devbox, pixi": setsUp(/^(activate|env|hook|export|shellenv|shell-hook)( |$)/),
   "ssh-agent, dircolors": setsUp(/^(-[sbk])?$/),
-  "brew shellenv, poetry env activate": { ...looks, printsSetup: true },
+  "brew shellenv, register-python-argcomplete, poetry env activate": { ...looks, printsSetup: true },
 };

@@ -129,6 +129,7 @@ test("Claude Code's other tools, an MCP tool and a push are judged by what they 
     [{ shell: "git push origin HEAD:main" }, "rule:not-main"],
     [{ shell: "git push" }, "rule:not-main"],
     [{ shell: "git push origin HEAD:topic" }, "allow"],
+    [{ shell: `touch flooded; ${"$(".repeat(100_000)}` }, "shell_bound"],
     [{ name: "EnterWorktree", input: { name: "side" } }, "allow"],
     [{ shell: "touch unsaved" }, "allow"],
     [{ name: "ExitWorktree", input: { action: "remove", discard_changes: true } }, "class:write_high"],
@@ -142,6 +143,7 @@ test("Claude Code's other tools, an MCP tool and a push are judged by what they 
   const told = JSON.stringify(requests.map(({ results }) => results));
   expect(await reasonsOf(project), told.slice(-4000)).toEqual(calls.map(([, reason]) => reason));
   expect(told).not.toContain(secret);
+  expect(existsSync(join(project.root, "flooded"))).toBe(false);
   expect(connections).toBe(0);
   expect([existsSync(ledger.path("outside")), existsSync(join(project.root, "inside"))]).toEqual([false, true]);
   expect(git(remote, "branch", "--format=%(refname:short)")).toBe("topic\n");

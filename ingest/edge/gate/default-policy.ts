@@ -3,6 +3,7 @@ export const defaultPolicy = `# What an agent may do under "ledger hooks install
 #
 # After any change, run "ledger policy seal". Until then the policy that was sealed before stays in force.
 # Try a command with: ledger policy explain -- 'rm -rf build && git push'
+# See what a change would have done to past calls with: ledger policy replay
 #
 # The outcomes are deny, steer, ask and allow. Where several apply, the first of these wins.
 version: 1

@@ -1,7 +1,7 @@
 import { LedgerError, messageOf } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
+import { openAiSteps } from "../vendors/compatible-usage.js";
 import { objectIn, objectsIn, textIn } from "../vendors/document.js";
-import { openAiSteps } from "../vendors/openai.js";
 import { tokensOf } from "../vendors/usage.js";
 import type { AgentAdapter } from "./adapter.js";
 import { toolsOf } from "./builtin-tools.js";

@@ -6,7 +6,7 @@ import { LedgerError } from "../../proto/errors.js";
 import { boundedName, type Event, encodeEvent, type Kind } from "../../proto/event.js";
 import { refused } from "../../proto/receipt.js";
 import { codeOf } from "../sdk/facts.js";
-import { openAiSteps } from "../vendors/openai.js";
+import { openAiSteps } from "../vendors/compatible-usage.js";
 import { tokensOf } from "../vendors/usage.js";
 import type { Children } from "./children.js";
 import { countOf, type Ending, factOf, geminiEnding, kindOf, textOf } from "./conventions.js";

@@ -32,7 +32,7 @@ export function cloudRoutes(
   const key = [env.GOOGLE_API_KEY, env.GEMINI_API_KEY]
     .map((one) => one?.trim())
     .find((one) => one && one !== env.LEDGER_LEASE);
-  // Given an address but no key or project, Google's SDKs take it for a proxy that needs no login, and send none.
+  // Given an address but no key or project, Google's SDKs take it for a proxy, and leave the project out of their calls.
   const hasLogin = key || env.GOOGLE_VERTEX_BASE_URL || (env.GOOGLE_CLOUD_PROJECT && env.GOOGLE_CLOUD_LOCATION);
   return [
     ...(hasClaude && !bedrockProblem(env) ? [route("bedrock", "ANTHROPIC_BEDROCK_BASE_URL", bedrockLogin(env))] : []),

@@ -90,7 +90,7 @@ test("Gemini CLI's sign-in is saved beside the user's own settings, and never re
   expect(after(saved)).toEqual([saved, undefined]);
 });
 
-test("Google's SDK gets an address for Vertex AI only where it will still send its login", () => {
+test("Google's SDK gets an address for Vertex AI only where it will still name its project or key", () => {
   const address = (shell: object) => routed("generic-cli", "python", shell).variables.GOOGLE_VERTEX_BASE_URL;
   const shells = [{}, { GOOGLE_API_KEY: "k" }, { GOOGLE_CLOUD_PROJECT: "p", GOOGLE_CLOUD_LOCATION: "global" }];
   expect(shells.map(address)).toEqual([undefined, "G/vertex-gemini", "G/vertex-gemini"]);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { openAiSteps } from "../../vendors/openai.js";
+import { openAiSteps } from "../../vendors/compatible-usage.js";
 import { anyObject } from "../capabilities/capability.js";
 import { bearer, exchange, jsonIn } from "../vendor-http.js";
 import type { Dialect, ModelSettings, Reply } from "./model.js";

@@ -28,14 +28,14 @@ allow:
 paths:
   # Never read.
   secret: [
-    $LEDGER_HOME, "*.approver-key",
     # Environment files, but not their templates, nor a Python environment named .env.
     .env, .env.*, .envrc, "*.env", .dev.vars, "!process.env", "!import.meta.env", "!**/.env/bin", "!**/.env/lib",
     "!.env*.example", "!.env*.sample", "!.env*.template", "!.env*.dist", "!.env*.defaults", "!.env*.tpl",
     "!.env.example.*", "!.env.schema", "!*example.env", "!*sample.env", "!*template.env",
     # Private keys, but not certificates or public keys.
     "*.pem", "!*cert*.pem", "!*chain*.pem", "!ca.pem", "!ca-*.pem", "!*pub*.pem", "!/etc/ssl/certs",
-    "*key*.pem", "!*pub*key*.pem", "*.key", "!*pub*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx",
+    "*key*.pem", "!*pub*key*.pem", "*priv*.pem",
+    "*.key", "!*pub*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx",
     id_rsa, id_dsa, id_ecdsa, id_ed25519, .ssh, ~*/.ssh, "!**/.ssh/*.pub", "!**/.ssh/known_hosts",
     ~*/.gnupg, ~*/.password-store, ~*/.local/share/keyrings, ~*/Library/Keychains,
     # Git and package managers.
@@ -57,6 +57,8 @@ paths:
     ~*/.claude/.credentials.json, ~*/.codex/auth.json, ~*/.gemini/oauth_creds.json,
     Login Data, "**/Default/Cookies", logins.json, key4.db, cookies.sqlite, ~*/.*_history,
     /etc/shadow, /etc/gshadow, /etc/ssl/private, /etc/ssh/ssh_host_*_key, /proc/*/environ,
+    # The ledger. It comes last, so that no exception applies to it.
+    $LEDGER_HOME, "*.approver-key",
     ]
   # Never changed: the ledger, this file, the settings that hold its hooks, and the records of git and Terraform.
   protected: [

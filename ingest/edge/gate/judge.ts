@@ -4,7 +4,7 @@ import type { ActionClass } from "../../../proto/event.js";
 import { hasWildcard, isNamed, listed } from "../../../proto/wildcards.js";
 import { hostOf } from "../shell/effects.js";
 import { reviewShell } from "../shell/review.js";
-import { type Access, isKnown, type Step, Unreviewable } from "../shell/step.js";
+import { type Access, assumedTemporary, isKnown, type Step, Unreviewable } from "../shell/step.js";
 import { withinTimeLimit } from "../shell/time-limit.js";
 import { firstWorld, type Place, pathIn } from "../shell/world.js";
 import { Branches } from "./branches.js";
@@ -58,7 +58,7 @@ export function batchJudge(roots: Omit<Roots, "project">): (policy: Policy, call
 function placeOf({ cwd }: Call, { userHome, temporary, clientFolders = {} }: Roots, places: Places): Place {
   const { ".claude": claude, ".codex": codex } = clientFolders;
   const folders = {
-    TMPDIR: temporary,
+    TMPDIR: temporary === "/tmp" ? assumedTemporary : temporary,
     ...(claude && { CLAUDE_CONFIG_DIR: claude }),
     ...(codex && { CODEX_HOME: codex }),
   };

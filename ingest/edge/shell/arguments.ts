@@ -103,7 +103,11 @@ function asksForHelp(args: readonly string[], { flags, operands }: Arguments, is
 }
 
 function rehearses(args: readonly string[], { flags }: Arguments, rehearsal: string | undefined): boolean {
-  if (!rehearsal?.split(" ").some((flag) => flags.includes(flag))) return false;
+  // The `n` in `-f'- node_modules'` is part of a value.
+  const isGiven = (flag: string): boolean =>
+    flags.includes(flag) &&
+    (flag.length > 2 || args.some((arg) => /^-[a-z]{1,7}$/i.test(arg) && arg.includes(flag.slice(1))));
+  if (!rehearsal?.split(" ").some(isGiven)) return false;
   return !args.some((arg) => /^--no-dry|^--dry-?run=(?!client$|server$|true$)/.test(arg));
 }
 
@@ -127,7 +131,7 @@ function rolesOf(options: NonNullable<Program["options"]>): ReadonlyMap<string, 
 
 /** Most programs use these flags to name a file that they leave alone, or that they use without showing it. */
 const onlyNames =
-  /^--(exclude|ignore|ignore-pattern|env-file|envfile|kubeconfig|(ssl-|tls-?|client-)?(ca-?)?(cert|key)(-?file)?)$/;
+  /^--(exclude|ignore-pattern|env-file|envfile|kubeconfig|(ssl-|tls-?|client-)?(ca-?)?(cert|key)(-?file)?)$/;
 
 export function readArguments(
   args: readonly string[],

@@ -1,8 +1,8 @@
 // How the shell's own commands change the folder and the variables that later words depend on.
 import { posix } from "node:path";
 import type { Reading } from "./arguments.js";
-import { isKnown, unknown } from "./step.js";
-import { either, type Flow, pathIn, variableOf, type World, withVariable } from "./world.js";
+import { assumedTemporary, isKnown, unknown } from "./step.js";
+import { either, type Flow, movedTo, pathIn, variableOf, type World, withVariable } from "./world.js";
 
 export function builtinFlow({ name, operands, flags }: Reading, world: World): Flow {
   switch (name) {
@@ -15,7 +15,9 @@ export function builtinFlow({ name, operands, flags }: Reading, world: World): F
       // cd reads `..` by the text of the path, unless -P has it follow links.
       const cwd = isKnown(path) && !flags.includes("-P") ? posix.resolve(path) : path;
       const moved = withVariable({ ...world, cwd }, "OLDPWD", world.cwd);
-      if (name === "cd") return { ok: [moved], failed: [world] };
+      // With an empty variable, cd succeeds, and stays where it is or goes home.
+      const strays = folder === assumedTemporary ? [world, movedTo(world, "~")] : [];
+      if (name === "cd") return { ok: [moved, ...strays], failed: [world] };
       return { ok: [withVariable(moved, "PUSHED", name === "pushd" ? world.cwd : unknown)], failed: [world] };
     }
     case "export":

@@ -21,7 +21,7 @@ export interface Walker {
   /** Reviews what runs in a container or on another machine. */
   elsewhere(review: () => Flow): Flow;
   contentOf(path: string): string | undefined;
-  isSureFolder(path: string, world: World): boolean;
+  isSureFolder(path: string): boolean;
   /** A step so far has fetched or decoded text, which any undetermined word may now hold. */
   hasFetched: boolean;
 }
@@ -90,7 +90,7 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
     if (runsInShell.includes(name)) return flow;
   }
   // A temporary folder is surely there, so the steps after `cd /tmp;` do not run anywhere else.
-  if (name === "cd" && walker.isSureFolder(pathIn(outer, reading.operands[0] ?? ""), outer))
+  if (name === "cd" && walker.isSureFolder(pathIn(outer, reading.operands[0] ?? "")))
     return { ...builtinFlow(reading, outer), failed: [] };
   const branch = branchAfter(reading);
   if (branch === undefined) return builtinFlow(reading, outer);

@@ -100,10 +100,8 @@ class Walk implements Walker {
     return flow;
   }
 
-  isSureFolder(path: string, world: World): boolean {
-    const roots = ["/tmp", world.variables.TMPDIR ?? "/tmp"];
-    const isTemporary = roots.some((root) => path.startsWith(`${root}/`));
-    return roots.includes(path) || (isTemporary && (path.endsWith(freshName) || this.#changes.hasMade(path)));
+  isSureFolder(path: string): boolean {
+    return path === "/tmp" || path.endsWith(freshName) || (path.startsWith("/tmp/") && this.#changes.hasMade(path));
   }
 
   contentOf = (path: string): string | undefined => this.#changes.contentOf(path);

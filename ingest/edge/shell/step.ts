@@ -8,6 +8,9 @@ export const isKnown = (word: string): boolean => !word.includes(unknown);
 /** The name that `mktemp` makes up. Nobody else's files are there, so it can be deleted freely. */
 export const freshName = "\u0001mktemp";
 
+/** The value of TMPDIR where the agent's shell may have none. */
+export const assumedTemporary = "/tmp/.";
+
 /** Stands for the lines that a program such as `pyenv init` prints for the shell to run. */
 export const setupCode = `${unknown}setup`;
 

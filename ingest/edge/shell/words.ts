@@ -2,7 +2,7 @@
 import type { Command, CommandArgument, ParameterExpansionPart, ParsedScript, Word, WordPart } from "unbash";
 import { bounded, braces } from "./braces.js";
 import { printedBy } from "./outputs.js";
-import { isKnown, setupCode, unknown } from "./step.js";
+import { assumedTemporary, isKnown, setupCode, unknown } from "./step.js";
 import { variableOf, type World } from "./world.js";
 
 /** Marks where the shell would split an unquoted expansion. */
@@ -79,6 +79,8 @@ function parameterOf({ parameter, prefix, index, operation }: ParameterExpansion
   if (prefix || index) return unknown;
   if (!operation) return value;
   if (!isKnown(value) || value === "") return unknown;
+  if (value === assumedTemporary && operation.type === "Default" && operation.operator.endsWith("-"))
+    return wholeWord(operation.operand, world);
   if (operation.type === "Default") return operation.operator.endsWith("+") ? unknown : value;
   if (operation.type !== "Remove") return unknown;
   const pattern = wholeWord(operation.operand, world);

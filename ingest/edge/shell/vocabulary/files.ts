@@ -12,8 +12,12 @@ const search: Program = {
     "--pre": "shell",
   },
 };
-const namesOnly = { flags: "-l --files-with-matches", contentless: true, printsFound: true };
-const countsOnly = { flags: "-q -c --quiet --count --files-without-match --files", contentless: true };
+const namesOnly = { flags: "-l --files-with-matches", unless: "--file", contentless: true, printsFound: true };
+const countsOnly = {
+  flags: "-q -c --quiet --count --files-without-match --files",
+  unless: "--file",
+  contentless: true,
+};
 const deleting = "Delete the files that you mean by name, or ask the user to delete the folder.";
 const tarOptions = { "-C --directory": "folder", "--exclude": "text" } as const;
 const inPlace = { flags: "-i --in-place --inplace", class: "write_low", operands: "write" } as const;
@@ -22,7 +26,11 @@ const target = { "-t --target-directory": "write" } as const;
 export const filePrograms: Programs = {
   "ls, tree, stat, du, df, realpath, readlink, basename, dirname, fd, mktemp": looks,
   "eza, exa, lsd, dust, ncdu, locate, mdfind, mdls, getfacl, lsattr, namei, findmnt, lsblk, blkid": looks,
-  "wc, file, md5sum, sha1sum, sha256sum, sha512sum, shasum, cksum, md5": { class: "read_only", contentless: true },
+  "wc, file, md5sum, sha1sum, sha256sum, sha512sum, shasum, cksum, md5": {
+    class: "read_only",
+    contentless: true,
+    variants: [{ flags: "-f --files-from --files0-from --check", contentless: false }],
+  },
   "cat, tac, head, tail, bat, nl, cut, paste, column, comm, cmp, fold, rev, join, expand, fmt, pr": {
     class: "read_only",
   },
@@ -39,7 +47,13 @@ export const filePrograms: Programs = {
   diff: { class: "read_only", variants: [recursive] },
   sort: { class: "read_only", options: { "-o --output": "write", "-k -t": "text" } },
   "grep, egrep, fgrep": { ...search, variants: [namesOnly, countsOnly, recursive] },
-  "rg, ag, ack": { ...search, deep: true, fallback: ".", variants: [namesOnly, countsOnly] },
+  "rg, ag, ack": {
+    ...search,
+    options: { ...search.options, "-T -E -j -M --replace": "text" },
+    deep: true,
+    fallback: ".",
+    variants: [namesOnly, countsOnly],
+  },
   "jq, yq": {
     class: "read_only",
     options: { "--arg --argjson": "text" },

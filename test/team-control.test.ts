@@ -1,7 +1,7 @@
 // A team's policy, enforced on its machines. No command here is ever run: each is only asked about.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { defaultPolicy } from "../ingest/edge/gate/default-policy.js";
 import { filesHolding, HookedProject } from "./support/hooks.js";
 import { type TestMachine, TestTeam } from "./support/team.js";
@@ -18,6 +18,7 @@ beforeAll(async () => {
   const flags = ["--mode", "control", "--content", "details"];
   [first, second] = [await team.joined("first", flags), await team.joined("second", flags)];
 }, 180_000);
+afterEach(() => team.relay.heal());
 afterAll(() => team.dispose());
 
 /** Seals a policy, and waits until the fleet says that both machines enforce it. */

@@ -30,7 +30,7 @@ export function ignoreFileOf({ root }: Site): { path: string; text: string | und
 
 export function ignoreChange(site: Site, after: string | undefined): Change[] {
   const { path, text } = ignoreFileOf(site);
-  return site.scope === "user" || after === text ? [] : [{ path, before: text, after, encoding: "latin1" }];
+  return site.scope !== "project" || after === text ? [] : [{ path, before: text, after, encoding: "latin1" }];
 }
 
 /** The settings without this home's handlers: their first bytes exactly, unless they have been edited since. */

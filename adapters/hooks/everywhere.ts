@@ -7,7 +7,7 @@ import { hookFiles, hooksFolder } from "../../ingest/edge/hooks/files.js";
 import { type Metadata, readMetadata } from "./metadata.js";
 import { placeIn } from "./place.js";
 import { hookProviders } from "./providers.js";
-import { projectSite, type Site, userSite } from "./site.js";
+import { managedSite, projectSite, type Site, userSite } from "./site.js";
 
 export interface Installs {
   readonly sites: readonly Site[];
@@ -26,6 +26,7 @@ export function findInstalls(home: Home, here: string): Installs {
   ]);
   const tried = Object.values(hookProviders).flatMap((provider) => [
     userSite(home, provider, here),
+    ...[managedSite(home, provider, here) ?? []].flat(),
     ...[...roots].map((root) => projectSite(home, provider, root)),
   ]);
   const sites = tried.filter(

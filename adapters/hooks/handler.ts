@@ -19,13 +19,20 @@ const clientTimeoutSeconds = { observe: 5, control: 30 };
 const longestTimeouts = new Map([["codex SessionEnd", 3]]);
 
 /** Only the event before a tool is gated. A fault in any other must not disturb the agent. */
-export function handlersFor(home: Home, provider: HookProvider, terms: Pick<HookTerms, "id" | "mode">): Handlers {
+export function handlersFor(
+  home: Home,
+  provider: HookProvider,
+  terms: Pick<HookTerms, "id" | "mode"> & Partial<Pick<HookTerms, "scope">>,
+): Handlers {
   const script = `/bin/sh ${quoted(hookFiles(home, terms.id).script)}`;
   const marker = `${quoted(join(home.spool, terms.id))}.$$.denied`;
   const deny = `echo ${quoted(faultReply("handler_failed").message)} >&2; true 2>/dev/null >${marker}; exit 2`;
+  // Another user cannot read this home, and must not be denied for that.
+  const guard =
+    terms.scope === "managed" ? `case $(/usr/bin/id -u) in "" | ${process.getuid?.()}) ;; *) exit 0 ;; esac; ` : "";
   const commands = {
-    observe: `${script} observe >/dev/null 2>&1; exit 0`,
-    control: `${script} control 2>/dev/null; [ $? = ${answered} ] || { ${deny}; }`,
+    observe: `${guard}${script} observe >/dev/null 2>&1; exit 0`,
+    control: `${guard}${script} control 2>/dev/null; [ $? = ${answered} ] || { ${deny}; }`,
   };
   return Object.fromEntries(
     provider.events.map((event) => {

@@ -57,7 +57,7 @@ export function projectHookAgent(home: Home, folder: string, preferred?: HookPro
 }
 
 export async function healthOf(home: Home, site: Site): Promise<HookHealth> {
-  const again = `Run "ledger hooks install --provider ${site.provider.id}${site.scope === "user" ? " --user" : ""}".`;
+  const again = `Run "ledger hooks install --provider ${site.provider.id}${site.scope === "project" ? "" : ` --${site.scope}`}".`;
   let install: HookInstall | undefined;
   let newest: Entry | undefined;
   const problems: Problem[] = [];

@@ -15,6 +15,7 @@ import { canonicalJson } from "../../proto/canonical-json.js";
 import { LedgerError } from "../../proto/errors.js";
 import { boundedName, type Event } from "../../proto/event.js";
 import { applyChange, type Change, ignoreChange, ignoreFileOf, settingsChange, settingsWithout } from "./changes.js";
+import { withOpenUmask } from "./drop-in.js";
 import { handlerScript, handlersFor } from "./handler.js";
 import { addIgnoreBlock } from "./ignore-block.js";
 import { digestHandlers, type LoggedHooks } from "./logged.js";
@@ -61,7 +62,7 @@ export function planInstall(home: Home, site: Site, choices: Choices, logged: Lo
   const mode = choices.mode ?? earlier?.mode ?? "observe";
   const label =
     choices.project ?? (site.isCopy ? undefined : earlier?.project) ?? (scope === "project" ? basename(site.root) : "");
-  const handlers = handlersFor(home, provider, { id, mode });
+  const handlers = handlersFor(home, provider, { id, mode, scope });
   const script = handlerScript(home, provider, id, { node: process.execPath, sender: findSender(process.env.PATH) });
   const fallback = fs.readFileSync(new URL("fallback.bundle.mjs", import.meta.url));
   const terms = {
@@ -128,7 +129,9 @@ export async function install(
   fs.mkdirSync(files.folder, { recursive: true, mode: 0o700 });
   fs.appendFileSync(files.newestEntry, "", { mode: 0o600 });
   for (const { path, data } of stale) replaceFileSync(path, data);
-  for (const change of plan.changes) applyChange(change);
+  for (const change of plan.changes)
+    if (site.scope === "managed") withOpenUmask(() => applyChange(change));
+    else applyChange(change);
   if (previous && !keptToken) await log(revokeLease(previous.leaseId, Date.now()));
   return { terms, changed: stale.length + plan.changes.length > 0 };
 }

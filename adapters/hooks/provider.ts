@@ -26,6 +26,8 @@ export interface HookProvider extends HookDialect {
   /** The events that get a handler. */
   readonly events: readonly string[];
   userSettings(env: NodeJS.ProcessEnv): string;
+  /** The folder of an administrator's drop-in settings, if the client has one. */
+  readonly dropIns?: string;
   /** It loads a project's settings from a subfolder too. */
   readonly loadsFromSubfolders: boolean;
   /** In a linked git worktree, it loads the main checkout's settings too. */

@@ -3,8 +3,10 @@ import { dirname } from "node:path";
 import { listIfPresent, replaceFileSync } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
+import { quoted } from "../../ingest/edge/shell/quoting.js";
 import { LedgerError } from "../../proto/errors.js";
 import { applyChange, type Change, ignoreChange, ignoreFileOf, settingsChange, settingsWithout } from "./changes.js";
+import { mayWrite } from "./drop-in.js";
 import { retiredScript } from "./handler.js";
 import { removeIgnoreBlock } from "./ignore-block.js";
 import type { Site } from "./site.js";
@@ -15,6 +17,11 @@ export function planRemoval(home: Home, site: Site): Change[] {
     throw new LedgerError(
       "settings_invalid",
       `${site.settings.flaw}. It is untouched: mend it, then remove the hook again.`,
+    );
+  if (site.scope === "managed" && site.handlers.length > 0 && !mayWrite(site.settings.path))
+    throw new LedgerError(
+      "file_unwritable",
+      `only an administrator can take this hook out. Run "sudo rm ${quoted(site.settings.path)}", then this command again.`,
     );
   const { text = "" } = ignoreFileOf(site);
   const rest = removeIgnoreBlock(text, site.provider);
@@ -27,7 +34,12 @@ export function planRemoval(home: Home, site: Site): Change[] {
 export function removeFiles(home: Home, site: Site, changes: readonly Change[]): void {
   for (const change of changes) applyChange(change);
   const folder = dirname(site.settings.path);
-  if (site.metadata?.restore.hadSettingsFolder === false && fs.existsSync(folder) && listIfPresent(folder).length === 0)
+  if (
+    site.scope !== "managed" &&
+    site.metadata?.restore.hadSettingsFolder === false &&
+    fs.existsSync(folder) &&
+    listIfPresent(folder).length === 0
+  )
     fs.rmdirSync(folder);
   if (site.id && !site.isCopy) fs.rmSync(hookFiles(home, site.id).folder, { recursive: true, force: true });
 }

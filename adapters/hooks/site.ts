@@ -51,11 +51,19 @@ export function userSite(home: Home, provider: HookProvider, folder: string): Si
   return siteAt(home, provider, "user", folder, provider.userSettings(process.env));
 }
 
-/** The hook that a session in this folder gets: the project's own, else the user's. */
+/** An administrator's drop-in serves every user of the machine, so each user's hook has a file of its own. */
+export function managedSite(home: Home, provider: HookProvider, folder: string): Site | undefined {
+  const name = `evidence-ledger-${process.getuid?.()}.json`;
+  return provider.dropIns === undefined
+    ? undefined
+    : siteAt(home, provider, "managed", folder, join(provider.dropIns, name));
+}
+
+/** The hook that a session in this folder gets: the project's own, else the administrator's, else the user's. */
 export function effectiveSite(home: Home, provider: HookProvider, folder: string): Site {
   const project = projectSite(home, provider, folder);
-  const user = hasProjectHook(project) ? undefined : userSite(home, provider, folder);
-  return user?.id ? user : project;
+  if (hasProjectHook(project)) return project;
+  return [managedSite(home, provider, folder), userSite(home, provider, folder)].find((site) => site?.id) ?? project;
 }
 
 /** In the user's own folder, a project's settings file can be the very one that serves every project. */

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { existsSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { findProgram } from "../../infra/broker/program.js";
 import { createOnce, listIfPresent, readIfPresent, replaceFileSync } from "../../infra/files.js";
@@ -25,6 +25,7 @@ export async function startLedger(home: Home, start: Metadata["start"]): Promise
   if (existsSync(home.stoppedMarker)) return;
   const down = await callSocket(home.supervisorSocket, "/status", { timeoutMillis: 500 }).then(() => false, isDown);
   if (!down) return;
+  mkdirSync(home.run, { recursive: true, mode: 0o700 });
   const attempt = join(home.run, "started-by-hook");
   if (Date.now() - (statSync(attempt, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > retryMillis)
     rmSync(attempt, { force: true });

@@ -1,17 +1,17 @@
 import { type HookHealth, healthOf } from "../../adapters/hooks/health.js";
 import { hookProviders } from "../../adapters/hooks/providers.js";
-import { effectiveSite, userSite } from "../../adapters/hooks/site.js";
+import { effectiveSite } from "../../adapters/hooks/site.js";
 import { type HookProviderId, type HookState, healthEvent, hookProviderIds } from "../../ledger/state/installs.js";
 import { messageOf } from "../../proto/errors.js";
 import type { Invocation } from "../invocation.js";
 import { mentionSpool } from "../output/spool.js";
 import { paint, plain, type Style, say } from "../output/terminal.js";
 import { logOrSpool } from "../services/control.js";
+import { type Scope, siteNamed } from "./hook-site.js";
 import { driftLine, policyDrift } from "./policy-drift.js";
 
-interface Options {
+interface Options extends Scope {
   provider?: HookProviderId;
-  user?: boolean;
 }
 
 /** Worst first. */
@@ -69,9 +69,10 @@ function historyLines({ state, provider, lastEvent }: HookHealth): string[] {
 
 function check({ home, options }: Invocation<Options>): Promise<HookHealth[]> {
   mentionSpool(home);
-  const find = options.user ? userSite : effectiveSite;
-  const providers = options.provider ? [options.provider] : hookProviderIds;
-  return Promise.all(providers.map((id) => healthOf(home, find(home, hookProviders[id], process.cwd()))));
+  const providers = options.provider
+    ? [options.provider]
+    : hookProviderIds.filter((id) => !options.managed || hookProviders[id].dropIns);
+  return Promise.all(providers.map((id) => healthOf(home, siteNamed(home, id, options, effectiveSite))));
 }
 
 function worstOf(all: readonly HookHealth[]): HookState {

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { createTwoFilesPatch } from "diff";
 import type { Change } from "../../adapters/hooks/changes.js";
+import { mayWrite, stageDropIn } from "../../adapters/hooks/drop-in.js";
 import { clientProblems } from "../../adapters/hooks/health.js";
 import { type Choices, install, planInstall } from "../../adapters/hooks/install.js";
 import { readLoggedHooks } from "../../adapters/hooks/logged.js";
-import { hookProviders } from "../../adapters/hooks/providers.js";
 import { planRemoval, removeFiles } from "../../adapters/hooks/remove.js";
 import { selfTest } from "../../adapters/hooks/self-test.js";
-import { projectSite, type Site, userSite } from "../../adapters/hooks/site.js";
+import { projectSite, type Site } from "../../adapters/hooks/site.js";
 import { loadConfig } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
 import { noPolicy, sealedPolicy } from "../../ingest/edge/gate/policy-file.js";
@@ -18,10 +18,10 @@ import { type Invocation, usage } from "../invocation.js";
 import { plain, say } from "../output/terminal.js";
 import { ensureUp, keepRecord } from "../services/control.js";
 import { installerFor, withinLink } from "./hook-installer.js";
+import { type Scope, siteNamed } from "./hook-site.js";
 
-interface Options {
+interface Options extends Scope {
   provider: HookProviderId;
-  user?: boolean;
   dryRun?: boolean;
 }
 
@@ -32,9 +32,13 @@ export const keptLines = {
   redacted: "Prompts, inputs and outputs are kept in the vault, redacted and encrypted.",
 } as const;
 
-export async function installHook(invocation: Invocation<Options & Choices>): Promise<void> {
+export async function installHook(invocation: Invocation<Options & Choices>): Promise<number> {
   const { home, options, print } = invocation;
   const site = siteOf(invocation);
+  if (options.managed && process.env.SUDO_USER && !existsSync(home.format))
+    throw usage(
+      "under sudo this would record root's sessions, not yours. Run it without sudo, and it says what to do next.",
+    );
   // A home with no log learns its records from its edge.
   if (existsSync(home.link) && !options.dryRun) await ensureUp(home);
   const plan = planInstall(home, site, withinLink(home, options), readLoggedHooks(home));
@@ -44,13 +48,23 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
     );
   if (options.dryRun) {
     const { folder } = hookFiles(home, plan.terms.id);
-    return printChanges(invocation, plan.changes, `The handler and its lease would go in ${folder}.`);
+    printChanges(invocation, plan.changes, `The handler and its lease would go in ${folder}.`);
+    return 0;
   }
 
   await ensureUp(home);
-  const { terms, changed } = await install(home, plan, installerFor(home));
   const { provider, settings } = site;
+  const waiting = site.scope === "managed" && !mayWrite(settings.path) ? plan.changes[0]?.after : undefined;
+  const { terms, changed } = await install(home, waiting ? { ...plan, changes: [] } : plan, installerFor(home));
   await selfTest(home, String(plan.handlers[provider.gateEvent]?.command));
+  if (waiting) {
+    const commands = stageDropIn(home, terms.id, settings.path, waiting);
+    print({ ...terms, settingsFile: settings.path, changed, selfTest: "passed", commands }, () => [
+      plain(`The hook is ready, but only an administrator can write ${settings.path}. To finish, run:`),
+      ...commands.map((command) => `  ${plain(command)}`),
+    ]);
+    return 3;
+  }
 
   for (const { detail, remedy } of clientProblems(site)) say(`The hook will not run: ${detail}. ${remedy}`);
   const { agent, mode, content } = terms;
@@ -68,9 +82,10 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
       keptLines[content],
       ...(mode === "observe" ? [] : [policyLine]),
       provider.advice,
-      `Start a new ${provider.title} session, then run "ledger show".`,
+      `Start a new ${provider.title} session, then run "ledger ${existsSync(home.link) ? "actions" : "show"}".`,
     ].map(plain),
   );
+  return 0;
 }
 
 export async function removeHook(invocation: Invocation<Options>): Promise<void> {
@@ -105,7 +120,7 @@ export async function retire(home: Home, id: string | undefined, takeOut: () => 
 }
 
 function siteOf({ home, options }: Invocation<Options>): Site {
-  return (options.user ? userSite : projectSite)(home, hookProviders[options.provider], process.cwd());
+  return siteNamed(home, options.provider, options, projectSite);
 }
 
 function printChanges({ print }: Invocation<Options>, changes: readonly Change[], besides: string): void {

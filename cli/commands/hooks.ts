@@ -14,6 +14,7 @@ export function register(program: Command): void {
 function addHookCommands(hooks: Command): void {
   const provider = (): Option => new Option("--provider <provider>", "the coding agent").choices(hookProviderIds);
   const user = "the hook that serves every project, not this project's";
+  const managed = "the hook in the administrator's settings, which no user setting or flag turns off (Claude Code)";
   const dryRun = "show the changes to your files, and make none";
   hooks.description("record, or gate, every tool call of Claude Code, Gemini CLI or Codex");
   hooks
@@ -35,6 +36,7 @@ function addHookCommands(hooks: Command): void {
       ).choices(hookContents),
     )
     .option("--user", user)
+    .option("--managed", managed)
     .option("--dry-run", dryRun)
     .action(handler(installHook));
   hooks
@@ -42,18 +44,21 @@ function addHookCommands(hooks: Command): void {
     .description("show what is installed here")
     .addOption(provider())
     .option("--user", user)
+    .option("--managed", managed)
     .action(handler(status));
   hooks
     .command("health")
     .description("check the hook against the log (exit 0 intact, 3 not installed, 1 fail closed)")
     .addOption(provider())
     .option("--user", user)
+    .option("--managed", managed)
     .action(handler(health));
   hooks
     .command("remove")
     .description("take the hook out, and restore your files")
     .addOption(provider().makeOptionMandatory())
     .option("--user", user)
+    .option("--managed", managed)
     .option("--dry-run", dryRun)
     .action(handler(removeHook));
   hooks

@@ -42,7 +42,8 @@ export class TestMachine extends GatewayLedger {
   /** What Claude Code would be told of a command, which is never run. An allowed call is then reported as done. */
   async ask(command: string, project = this.project) {
     const call = bashCall(`toolu_${this.#calls++}`, command);
-    const { stdout } = await project.send("PreToolUse", call);
+    const { code, stdout, stderr } = await project.send("PreToolUse", call);
+    if (code !== 0) return { told: "deny", why: stderr };
     const { permissionDecision: told = "nothing", permissionDecisionReason: why = "" } = stdout
       ? JSON.parse(stdout).hookSpecificOutput
       : {};

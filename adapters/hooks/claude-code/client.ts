@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { claudeReply } from "../claude-reply.js";
 import type { HookProvider } from "../provider.js";
-import { claudeOffSwitches } from "./off-switches.js";
+import { claudeOffSwitches, dropIns } from "./off-switches.js";
 import { readClaudeCode } from "./payloads.js";
 import { claudeTools } from "./tools.js";
 
@@ -21,6 +21,7 @@ export const claudeCode: HookProvider = {
   controls: { ask: true, steer: true },
   projectSettings: ".claude/settings.local.json",
   userSettings,
+  dropIns,
   loadsFromSubfolders: true,
   loadsFromMainCheckout: true,
   acceptsComments: false,

@@ -8,6 +8,7 @@ import type { Layer, Surroundings } from "../provider.js";
 import { objectOf } from "../tools.js";
 
 const managedFolder = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+export const dropIns = join(managedFolder, "managed-settings.d");
 
 /** Each is a flag in the form of a variable: --bare and --safe-mode. */
 const variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
@@ -39,7 +40,6 @@ export function claudeOffSwitches({ root, id, env, layer }: Surroundings, userSe
 
 /** An organisation's settings, the strongest first: from its server, from macOS's profiles, and from files. */
 function managedLayers(layer: Surroundings["layer"], configFolder: string): Layer[] {
-  const dropIns = join(managedFolder, "managed-settings.d");
   const names = listIfPresent(dropIns).filter((name) => /^[^.].*\.json$/.test(name));
   return [
     layer(join(configFolder, "remote-settings.json")),

@@ -57,6 +57,7 @@ export function recordedCalls(entries: readonly Entry[], open: OpenPart, project
       named(files).flatMap(({ path, access }) => ((access === "read") === isRead ? [path] : []));
     const call = {
       agent,
+      person: request.person,
       name,
       mcp: tool?.server
         ? {

@@ -16,8 +16,8 @@ export function hookRemedy({ state, reasons, provider, scope }: Row): string | u
   if (state === "awaiting_first_event")
     return "Start a new session of the client. Codex asks you to trust the hook first.";
   if (state !== "fail_closed") return undefined;
-  const where = `--provider ${provider}${scope === "user" ? " --user" : ""}`;
-  const again = `Run "ledger hooks install ${where}"${scope === "user" ? "" : " in its project"}`;
+  const where = `--provider ${provider}${scope === "project" ? "" : ` --${scope}`}`;
+  const again = `Run "ledger hooks install ${where}"${scope === "project" ? " in its project" : ""}`;
   const remedies = new Set(codesIn(reasons).map((reason) => hookRemedies.get(reason) ?? again));
   return `${[...remedies].join(". ")}. "ledger hooks health" names the file.`;
 }

@@ -1,10 +1,12 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { locateHome } from "../infra/home.js";
+import { defaultPolicy } from "../ingest/edge/gate/default-policy.js";
 import { openEvidence } from "../ledger/evidence.js";
 import { peekCheckpoint } from "../ledger/proofs/checkpoint.js";
 import { startCluster } from "./support/cluster.js";
+import { bashCall, HookedProject } from "./support/hooks.js";
 import { aepEvent, TestLedger } from "./support/ledger.js";
 
 // The tests are one story, and run in order.
@@ -48,6 +50,39 @@ test("a second node catches up, takes events, projects them, and obeys a revocat
   const revoked = await first.lease("agent-b", "hook:observe");
   await first.ok("lease", "revoke", revoked);
   await expect.poll(async () => (await second.postAep(revoked, {})).body.code, slow).toBe("lease_revoked");
+});
+
+test("a seal reaches the other node, and across both a budget is exact and an approval is spent once", {
+  timeout: 180_000,
+}, async () => {
+  const key = await first.ok("approvals", "keygen", "--name", "lead");
+  const seal = async (extra: string) => {
+    const policy = defaultPolicy.replace("deploy: ask", "deploy: { outcome: ask, quorum: 1 }");
+    writeFileSync(join(first.home, "policy.yaml"), `${policy}approvals: { approvers: [${key}] }\n${extra}`);
+    const { digest } = await first.json("policy", "seal");
+    await expect.poll(async () => (await second.json("policy", "show")).digest, slow).toBe(digest);
+  };
+  await seal("");
+  for (const node of [first, second])
+    await new HookedProject(node, "claude-code", "gated").install(["--mode", "control"]);
+  // No command is run: each is only asked about, in a session of its own.
+  const ask = async (node: TestLedger, command: string) => {
+    const project = new HookedProject(node, "claude-code", "gated");
+    const { code, stdout } = await project.send("PreToolUse", { ...bashCall("call", command), cwd: first.folder });
+    return code === 0 ? stdout : "failed";
+  };
+  const race = async (command: string, each: number) =>
+    (
+      await Promise.all([first, second].flatMap((node) => Array.from({ length: each }, () => ask(node, command))))
+    ).filter((told) => told === "").length;
+
+  for (const tag of ["a", "b"]) {
+    const id = /approve (apr_\w+)/.exec(await ask(first, `npm publish --tag ${tag}`))![1]!;
+    await first.ok("approvals", "approve", id, "--key", "lead.approver-key");
+    expect(await race(`npm publish --tag ${tag}`, 2)).toBe(1);
+  }
+  await seal("budgets: [{ per: month, toolCalls: 5 }]\n");
+  expect(await race("ls", 6)).toBe(5);
 });
 
 test("only a standby can be promoted", async () => {

@@ -54,7 +54,7 @@ test("wrap records a run and its model calls under the team's budget, and only t
   const { stdout, stderr } = await machine.run(words, { env: { OPENAI_API_KEY: "made-up-key" } });
   expect(stdout, stderr).toBe("true\ntrue\nfalse\n");
   const summary = JSON.parse(stderr.trim().split("\n").at(-1)!);
-  expect(summary).toMatchObject({ usage: { calls: 2 }, warnings: [] });
+  expect(summary).toMatchObject({ usage: { calls: 3 }, warnings: [] });
   expect(await machine.json("verify", "--session", summary.sessionId)).toMatchObject({
     verdict: "verified",
     counts: { verified: 4 },
@@ -103,8 +103,8 @@ print(client.flush(60))`;
   expect(await machine.json("verify", "--session", "chat 7")).toMatchObject({ verdict: "verified" });
 });
 
-test("the MCP proxy records", async () => {
-  const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "count", arguments: { text: "a b" } } };
+test("the MCP proxy records a call that its server refuses", async () => {
+  const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "unknown", arguments: { text: "a b" } } };
   const words = [
     "mcp",
     "proxy",
@@ -115,14 +115,11 @@ test("the MCP proxy records", async () => {
     join(root, "test/fixtures/agents/mcp-server.mjs"),
   ];
   expect((await machine.run(words, { input: `${JSON.stringify(call)}\n` })).stdout).toContain('"id":1');
-  expect(await delivered("mcp")).toEqual([
-    expect.stringMatching(/^session .* verified/),
-    expect.stringMatching(/^tool .* verified/),
-  ]);
+  expect(await delivered("mcp")).toEqual(["process completed verified", "tool failed verified"]);
 });
 
 test("the bridge takes AEP under the machine's own lease, and a transcript is imported once, with its details", async () => {
-  await machine.up();
+  machine.urls = (await machine.json("status")).urls;
   const events = [aepEvent("aep-1", "requested"), aepEvent("aep-1", "completed")];
   expect((await machine.postAep(await machine.lease("example-agent", "hook:observe"), events)).status).toBeLessThan(
     300,

@@ -25,8 +25,8 @@ export class Checks {
 
   /** Lets the load finish and every node catch up, then checks each node. Returns the log's size. */
   async all() {
-    const { load, nodes } = this.#rig;
-    await load.pause();
+    const { load, nodes, edges } = this.#rig;
+    await Promise.all([load.pause(), ...edges.map((edge) => edge.settle())]);
     if (load.refusals.length > 0) throw new Violation(`refused: a producer was told ${load.refusals[0]}`);
     this.noFork();
     const seen = this.#seen();
@@ -40,6 +40,7 @@ export class Checks {
       requireConsistent(signed.log, seen);
       this.#requireReceipts(signed.log);
       requireOnceInOrder(signed.log, load.receipts);
+      for (const edge of edges) requireDecisions(signed.log, edge);
       const report = await verifyAll(home);
       if (report.verdict !== "verified") throw new Violation(`damaged: verify --all says ${JSON.stringify(report)}`);
       await requireTables(home, size, replays);
@@ -104,6 +105,24 @@ function requireOnceInOrder(log, receipts) {
     const sent = receipts.flatMap(({ producer, ids }) => (producer === name ? ids : []));
     if (logged.filter((id) => id.startsWith(`load-${name}-`)).join() !== sent.join())
       throw new Violation(`reordered: the log does not hold producer ${name}'s events as they were sent`);
+  }
+}
+
+/** Whatever a client was told is in the log, once and under its machine. Only a full disk may lose a fault's denial. */
+function requireDecisions(log, { id, heard }) {
+  const own = Array.from(log.entries()).filter(({ machine }) => machine === id);
+  const gap = own.find(({ event }) => event.record?.type === "spool_gap");
+  if (gap) throw new Violation(`lost: an edge reports a gap: ${gap.event.record.body}`);
+  const callIds = new Map(own.flatMap(({ event }) => (event.callId ? [[event.actionId, event.callId]] : [])));
+  const decisions = own.flatMap(({ event }) => (event.decision ? [event] : []));
+  for (const { callId, isSecret, ruling, isFault, onFullDisk } of heard) {
+    if (isSecret && ruling === "allow") throw new Violation(`allowed: ${callId} got past the policy`);
+    const logged = decisions
+      .filter(({ actionId }) => callIds.get(actionId) === callId)
+      .map(({ decision }) => decision.ruling);
+    // A kill can come between a decision and its reply. The client is then denied, and the log has both.
+    const isRight = isFault ? onFullDisk || logged.includes("deny") : logged.join() === ruling;
+    if (!isRight) throw new Violation(`lost: a client heard ${ruling} for ${callId}, and the log has [${logged}]`);
   }
 }
 

@@ -7,6 +7,12 @@ const root = resolve(import.meta.dirname, "../..");
 export const safeguards = {
   fsync: { file: "ledger/log/journal.js", cut: "syncData(file.descriptor), ", place: "machine", kind: "lose-power" },
   fence: { file: "ledger/writer/fence.js", cut: "expect, ", place: "cluster", kind: "wake-unaware-leader" },
+  spool: {
+    file: "ingest/edge/remote/transport.js",
+    cut: "this.#outgoing.add(frame)",
+    place: "team",
+    kind: "partition-edges",
+  },
 };
 
 /** Copies the built product, so that neither a cut nor a new build touches the other. Returns its command. */

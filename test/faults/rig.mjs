@@ -1,16 +1,23 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { Edge } from "./edge.mjs";
 import { Load } from "./load.mjs";
 import { Node } from "./node.mjs";
-import { until } from "./processes.mjs";
+import { freePort, until } from "./processes.mjs";
 import { Relay } from "./relay.mjs";
 import { createServers } from "./servers.mjs";
 
-/** What faults are done to: one home with its own broker, or a leader and a standby on three NATS servers. */
+/**
+ * What faults are done to: one home with its own broker, that and two joined machines, or a leader and a standby on
+ * three NATS servers.
+ */
 export class Rig {
   /** The leader comes first. */
   nodes = [];
   servers = [];
+  edges = [];
+  /** Between the edges and the server. */
+  teamDoor;
   load;
 
   constructor(cli, folder) {
@@ -35,10 +42,16 @@ export class Rig {
     await this.leader.start();
     const lease = ["--agent", "load", "--scopes", "events:write"];
     this.load = new Load([...this.nodes], await this.leader.insist("lease", "issue", ...lease));
+    if (place === "team") await this.#startTeam();
     if (!this.standby) return;
     await this.leader.run("cluster", "add-node", "--name", "second", "--out", this.standby.home.root);
     await this.standby.start();
     await this.rejoin();
+  }
+
+  /** Runs until every producer has new receipts, and every edge has made new decisions. */
+  progress() {
+    return Promise.all([this.load, ...this.edges].map((one) => one.progress()));
   }
 
   async promote() {
@@ -55,8 +68,22 @@ export class Rig {
 
   async dispose() {
     this.load?.stop();
+    await Promise.all(this.edges.map((edge) => edge.dispose()));
+    this.teamDoor?.close();
     await Promise.all([...this.nodes.map((node) => node.dispose()), ...this.servers.map((server) => server.kill())]);
     for (const relay of this.servers.flatMap(({ routes }) => routes)) relay.close();
+  }
+
+  async #startTeam() {
+    const { leader } = this;
+    const port = await freePort();
+    this.teamDoor = await Relay.to(port);
+    await leader.run("team", "init", "--url", `https://127.0.0.1:${this.teamDoor.port}`, "--port", String(port));
+    for (const step of ["init", "seal"]) await leader.run("policy", step);
+    for (const name of ["first", "second"]) {
+      this.edges.push(new Edge(this.cli, join(this.folder, name)));
+      await this.edges.at(-1).start(await leader.run("invite", "--person", `${name}@example.com`));
+    }
   }
 
   async #startServers(relayed) {

@@ -23,10 +23,10 @@ export async function runRound(rig, place, faults, { seed, deadline, onResult })
 
   async function inject({ kind, turn }) {
     const random = seeded(seed, place, kind, turn);
-    await rig.load.progress();
+    await rig.progress();
     await sleep(random.between(0, 250));
     const detail = await kinds[kind].inject({ rig, checks, random, turn });
-    await rig.load.progress();
+    await rig.progress();
     return `${detail}; ${await checks.all()} entries`;
   }
 

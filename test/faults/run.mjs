@@ -1,4 +1,5 @@
 // The fault campaign: npm run faults -- --help. docs/faults.md gives the method.
+import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,9 +10,9 @@ import { seeded } from "./random.mjs";
 import { Rig } from "./rig.mjs";
 import { runRound } from "./round.mjs";
 
-const places = ["machine", "cluster"];
+const places = ["machine", "cluster", "team"];
 /** Each round has a new log, which keeps the checks quick. */
-const roundFaults = { machine: 20, cluster: 12 };
+const roundFaults = { machine: 20, cluster: 12, team: 13 };
 
 const options = new Command("npm run faults --")
   .option("--seed <text>", "decides the order and the details of the faults", "1")
@@ -33,7 +34,10 @@ function positive(text) {
 function roundsIn(place, names) {
   const faults = names
     .flatMap((kind) =>
-      Array.from({ length: Math.min(kinds[kind][place], options.each ?? Infinity) }, (_, turn) => ({ kind, turn })),
+      Array.from({ length: Math.min(kinds[kind][place] ?? 0, options.each ?? Infinity) }, (_, turn) => ({
+        kind,
+        turn,
+      })),
     )
     .map((fault) => ({ fault, rank: seeded(options.seed, "order", place, fault.kind, fault.turn).fraction() }))
     .sort((left, right) => left.rank - right.rank)
@@ -47,6 +51,14 @@ const safeguard = safeguards[options.without];
 const rounds = (safeguard ? [safeguard.place] : options.on)
   .flatMap((place) => roundsIn(place, safeguard ? [safeguard.kind] : (options.only ?? Object.keys(kinds))))
   .sort((left, right) => left.at - right.at);
+// Each edge has a small disk that really fills. Mounting those takes a namespace, in which any user may do so.
+if (rounds.some(({ place }) => place === "team") && !process.env.LEDGER_FAULTS_UNSHARED) {
+  const env = { ...process.env, LEDGER_FAULTS_UNSHARED: "1" };
+  const flags = process.getuid() === 0 ? "-m" : "-rm";
+  const { status, error } = spawnSync("unshare", [flags, ...process.argv], { env, stdio: "inherit" });
+  if (error) console.log('The team\'s faults need "unshare". Give --on machine cluster to leave them out.');
+  process.exit(status ?? 1);
+}
 const folder = mkdtempSync(join(tmpdir(), "ledger-faults-"));
 const cli = copyProduct(folder, safeguard);
 const deadline = Date.now() + options.minutes * 60_000;
@@ -77,7 +89,7 @@ await Promise.all(Array.from({ length: options.jobs }, work));
 
 const held = results.filter(({ kind, outcome }) => kind in kinds && outcome === "held");
 const countOf = (kind, place) => held.filter((one) => one.kind === kind && one.place === place).length;
-console.log("\n| Fault | One machine | Cluster |\n|---|---|---|");
+console.log("\n| Fault | One machine | Cluster | Team |\n|---|---|---|---|");
 for (const kind of Object.keys(kinds).filter((name) => held.some((one) => one.kind === name)))
   console.log(`| ${kind} | ${places.map((place) => countOf(kind, place)).join(" | ")} |`);
 const planned = rounds.flatMap(({ faults }) => faults).length;

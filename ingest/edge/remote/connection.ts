@@ -1,7 +1,9 @@
 // HTTP to the server of a home that has no log. It uses Node's own client, which costs an idle edge the least memory.
+
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { buffer } from "node:stream/consumers";
+import { checkServerIdentity } from "node:tls";
 import { getProxyForUrl } from "proxy-from-env";
 import { errorIn } from "../../../infra/socket.js";
 import type { Shape } from "../../../ledger/state/record.js";
@@ -32,7 +34,10 @@ export class Connection {
   constructor(address: Address, tls: https.RequestOptions = {}) {
     const { certificate: ca } = address;
     this.#address = address;
-    this.#tls = ca ? Object.assign({ ca, allowPartialTrustChain: true }, tls) : tls;
+    // Through a proxy, Node would check a server that is named by its address against the name "localhost".
+    const host = new URL(address.url).hostname.replace(/^\[|\]$/g, "");
+    const named: https.RequestOptions = { checkServerIdentity: (_, shown) => checkServerIdentity(host, shown) };
+    this.#tls = Object.assign(named, ca && { ca, allowPartialTrustChain: true }, tls);
   }
 
   /** Makes a request whose answer is JSON of this shape. */

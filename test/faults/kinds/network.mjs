@@ -29,7 +29,7 @@ export async function promoteAcrossPartition({ rig, random, checks }) {
   return how;
 }
 
-async function partition(relays, random, meanwhile) {
+export async function partition(relays, random, meanwhile) {
   const drops = random.chance(0.5);
   for (const relay of relays) relay.silence();
   await meanwhile();

@@ -21,7 +21,7 @@ const measures = [
 ];
 
 /** These take many minutes, so they run only when named. */
-const onRequest = ["cluster", "watch", "scale", "details", "search"];
+const onRequest = ["team", "fleet", "cluster", "watch", "scale", "details", "search"];
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => ![...measures, ...onRequest].includes(name));

@@ -5,18 +5,20 @@ import { cliPath, median, timeProgram } from "../bench.mjs";
 
 const calls = 100;
 
-/**
- * Runs the installed gate through `sh -c`, as a client does, under the default policy with a budget. Half are denied.
- * @param {import("../bench.mjs").Bench} bench @returns {Promise<import("../bench.mjs").Row[]>}
- */
+/** Under the default policy with a budget. @param {import("../bench.mjs").Bench} bench @returns {Promise<import("../bench.mjs").Row[]>} */
 export async function measure(bench) {
   const ledger = await bench.ledger().up();
   await ledger.run("policy", "init");
   appendFileSync(join(ledger.home, "policy.yaml"), "budgets: [{ per: day, toolCalls: 5000 }]\n");
   await ledger.run("policy", "seal");
+  return [{ name: "A control decision, with its receipt", ...(await timeDecisions(bench, ledger, ledger)), atMost: 0.7 }];
+}
+
+/** Runs the installed gate through `sh -c`, as a client does. Half of the calls are denied. `server` holds the log. */
+export async function timeDecisions(bench, ledger, server, flags = []) {
   const cwd = mkdtempSync(join(bench.folder, "gated-"));
   const install = "hooks install --provider claude-code --agent gated --mode control".split(" ");
-  execFileSync(process.execPath, [cliPath, ...install], { cwd, env: ledger.env });
+  execFileSync(process.execPath, [cliPath, ...install, ...flags], { cwd, env: ledger.env });
   const [{ command }] = JSON.parse(readFileSync(join(cwd, ".claude/settings.local.json"), "utf8")).hooks.PreToolUse[0]
     .hooks;
 
@@ -36,13 +38,12 @@ export async function measure(bench) {
   }
 
   // A fault is quickly denied too, so only the log shows that the policy gave these answers.
+  await ledger.run("flush");
   const query =
     "SELECT count(*) FILTER (ruling = 'allow') AS allowed, count(*) FILTER (reasons = ['secret_path']) AS denied FROM decisions";
-  const [{ allowed, denied }] = JSON.parse(await ledger.run("sql", query, "--format", "json"));
+  const [{ allowed, denied }] = JSON.parse(await server.run("sql", query, "--format", "json"));
   if (allowed !== calls / 2 || denied !== calls / 2)
     throw new Error(`of ${calls} calls, ${allowed} were allowed and ${denied} denied`);
   const baseline = { name: "`node -e 0`", value: median(starts) };
-  return [
-    { name: "A control decision, with its receipt", value: median(decisions), unit: "ms", baseline, atMost: 0.7 },
-  ];
+  return { value: median(decisions), unit: "ms", baseline };
 }

@@ -51,9 +51,10 @@ export const framesAnswerShape = z.extend(extensionShape, {
 
 const text = z.string().check(z.maxLength(4096));
 
-/** Entries by index, those of one action, those of one session, or those of the actions that match a filter. */
+/** Entries by index, the newest, those of one action, those of one session, or those of the actions that match a filter. */
 export const entriesRequestShape = z.union([
   z.object({ indexes: z.array(count).check(z.maxLength(64)) }),
+  z.object({ newest: z.literal(true) }),
   z.object({ action: text }),
   z.object({ session: text }),
   z.object({ filter: actionFilterShape }),

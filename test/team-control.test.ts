@@ -59,6 +59,19 @@ test("a central rule blocks on each machine, and the server knows who ran what",
     expect([...filesHolding(server.home, text), ...filesHolding(first.home, text)]).toEqual([]);
 });
 
+test("the fleet's route gives names only with details:read, and logs that", async () => {
+  const names = async (scopes: string) =>
+    (await server.call("/api/v1/fleet", await server.lease("reader", scopes))).body.machines.map(
+      ({ name }: any) => name,
+    );
+  const reads = () => server.sql("SELECT body ->> 'reader' AS reader FROM records WHERE type = 'read'");
+  expect([await names("evidence:read"), await reads()]).toEqual([[null, null], []]);
+  expect([await names("evidence:read,details:read"), await reads()]).toEqual([
+    ["first-laptop", "second-laptop"],
+    [{ reader: "reader" }],
+  ]);
+});
+
 test("a machine lists, verifies and exports its own person's actions, and no other's", async () => {
   const [own, others] = [await first.json("actions"), await second.json("actions")];
   expect(own).toMatchObject(Array(2).fill({ personId: first.person, verdict: "verified" }));

@@ -11,7 +11,9 @@ export async function measure(bench) {
   await ledger.run("policy", "init");
   appendFileSync(join(ledger.home, "policy.yaml"), "budgets: [{ per: day, toolCalls: 5000 }]\n");
   await ledger.run("policy", "seal");
-  return [{ name: "A control decision, with its receipt", ...(await timeDecisions(bench, ledger, ledger)), atMost: 0.7 }];
+  return [
+    { name: "A control decision, with its receipt", ...(await timeDecisions(bench, ledger, ledger)), atMost: 0.7 },
+  ];
 }
 
 /** Runs the installed gate through `sh -c`, as a client does. Half of the calls are denied. `server` holds the log. */

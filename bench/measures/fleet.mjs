@@ -36,7 +36,8 @@ export async function measure(bench) {
   const query = "SELECT count(*) AS events, count(DISTINCT machine_id) AS machines FROM events WHERE agent = 'bench'";
   const [logged] = JSON.parse(await server.run("sql", query, "--format", "json"));
   const sent = all.reduce((sum, edge) => sum + edge.sent, 0);
-  if (logged.events !== sent || logged.machines !== edges) throw new Error(`${sent} were sent, and the log has ${JSON.stringify(logged)}`);
+  if (logged.events !== sent || logged.machines !== edges)
+    throw new Error(`${sent} were sent, and the log has ${JSON.stringify(logged)}`);
   const name = "1,000 edges that each send an event every 2 s";
   return [
     { name: `${name}: median receipt`, value: waits[Math.floor(waits.length / 2)], unit: "ms" },
@@ -82,7 +83,13 @@ class SimulatedEdge {
   }
 
   async #feed() {
-    const body = { nonce: randomUUID(), since: this.#since, after: this.#after, status: { version: "bench", problems: [] }, unsent: 0 };
+    const body = {
+      nonce: randomUUID(),
+      since: this.#since,
+      after: this.#after,
+      status: { version: "bench", problems: [] },
+      unsent: 0,
+    };
     const { records, checkpoint } = await this.#connection.ask("/feed", anything, { body });
     [this.#after, this.#since] = [records.at(-1)?.index ?? this.#after, Number(checkpoint.split("\n")[1])];
   }
@@ -91,7 +98,14 @@ class SimulatedEdge {
     this.actionId = this.sent % 2 === 0 ? randomUUID() : this.actionId;
     this.sessionId ??= `ses_${randomBytes(16).toString("hex")}`;
     const { actionId, sessionId } = this;
-    const event = { id: randomUUID(), kind: "tool", phase: this.sent % 2 === 0 ? "requested" : "completed", actionId, sessionId, name: "Bash" };
+    const event = {
+      id: randomUUID(),
+      kind: "tool",
+      phase: this.sent % 2 === 0 ? "requested" : "completed",
+      actionId,
+      sessionId,
+      name: "Bash",
+    };
     const body = encodeSubmission({ agent: "bench", channel: "hook", events: [{ bytes: encodeEvent(event) }] });
     const { checkpoint, receipt } = await this.#connection.ask(`/frames?since=${this.#since}`, anything, { body });
     const [result] = decodeReceipt(Buffer.from(receipt, "base64")).results;

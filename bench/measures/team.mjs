@@ -31,7 +31,12 @@ export async function measure(bench) {
     for (let seal = 0; seal < 10; seal += 1) waits.push(await sealToMachine(server, machine));
     return [
       { name: "A control decision on a joined machine, 50 ms from its server", ...decision, atMost: 0.7 },
-      { name: "From a seal until a machine has it, the slowest of ten", value: Math.max(...waits), unit: "ms", atMost: 2000 },
+      {
+        name: "From a seal until a machine has it, the slowest of ten",
+        value: Math.max(...waits),
+        unit: "ms",
+        atMost: 2000,
+      },
       { name: "An idle edge's resident memory", value: idle.bytes / 1e6, unit: "MB", atMost: 90 },
       { name: "An idle edge's CPU time", value: idle.seconds / idleMinutes, unit: "s a minute", atMost: 0.3 },
     ];

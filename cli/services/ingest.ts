@@ -16,7 +16,7 @@ import { vaultRoutes } from "../../ingest/server/vault-key.js";
 import { teamRoute } from "../../ingest/team-protocol.js";
 import { identityOf } from "../../ledger/identity.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
-import { readFleet } from "../../ledger/team/read-fleet.js";
+import { fleetRoute } from "../../projectors/http/fleet.js";
 import { ReadLog } from "../../projectors/http/reads.js";
 import { readRoutes } from "../../projectors/http/routes.js";
 import { watchRoutes } from "../../projectors/http/watch/routes.js";
@@ -53,8 +53,7 @@ export const start: StartService = async ({ home, config, plan }) => {
   bridge.register(readRoutes, reading);
   bridge.register(watchRoutes, reading);
   bridge.register(receiptRoute, { ...server, askSql: (query) => askSql(home, query) });
-  const summary = "The joined machines, as `ledger fleet --json` gives them.";
-  bridge.get("/api/v1/fleet", { config: { summary } }, () => readFleet(home, { heard: team.presence.heard }));
+  bridge.register(fleetRoute, { ...reading, heard: team.presence.heard });
 
   const service = edgeService(edge, plan.ports.gateway);
   service.local.register(vaultRoutes);

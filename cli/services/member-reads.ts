@@ -57,19 +57,10 @@ export const memberReadRoutes: FastifyPluginAsync<MemberRoutes> = async (routes,
     // The tables are asked first, so that the checkpoint covers all that they know.
     const actions = "filter" in asked ? await actionsOf(home, member, asked.filter) : undefined;
     const { evidence, extension } = await current(request);
-    const isOwn = (entry: Entry): boolean => mayRead(member, entry);
-    const sessionId = "session" in asked ? resolveSession(evidence, asked.session, isOwn) : undefined;
-    const ofAction = (id: string): Entry[] => ownPart(member, evidence.find.action(id));
-    const entriesAt = (indexes: readonly number[]): Entry[] =>
-      indexes.filter((index) => index < evidence.checkpoint.size).map((index) => evidence.log.entry(index));
-    const entries =
-      "indexes" in asked
-        ? entriesAt(asked.indexes).filter(isOwn)
-        : "action" in asked
-          ? ofAction(asked.action)
-          : sessionId === undefined
-            ? [...new Set(actions?.map(({ actionId }) => String(actionId)))].flatMap(ofAction)
-            : ownPart(member, entriesAt(selectSession(evidence, sessionId)));
+    const sessionId =
+      "session" in asked ? resolveSession(evidence, asked.session, (one) => mayRead(member, one)) : undefined;
+    const actionIds = "action" in asked ? [asked.action] : (actions ?? []).map(({ actionId }) => String(actionId));
+    const entries = ownEntries(evidence, member, { ...asked, sessionId, actionIds });
     return { ...extension, sessionId, actions, entries: entries.map(({ index }) => entryLine(evidence, index)) };
   });
 
@@ -94,6 +85,25 @@ export const memberReadRoutes: FastifyPluginAsync<MemberRoutes> = async (routes,
     return reply.type("application/x-ndjson").send(lines.map((line) => `${JSON.stringify(line)}\n`));
   });
 };
+
+interface Wanted {
+  readonly indexes?: readonly number[];
+  readonly newest?: boolean;
+  readonly sessionId: string | undefined;
+  readonly actionIds: readonly string[];
+}
+
+function ownEntries(evidence: Evidence, member: Member, { indexes, newest, sessionId, actionIds }: Wanted): Entry[] {
+  const { log, find, checkpoint } = evidence;
+  const isOwn = (entry: Entry): boolean => mayRead(member, entry);
+  const at = (all: readonly number[]): Entry[] =>
+    all.filter((index) => index < checkpoint.size).map((index) => log.entry(index));
+  if (indexes) return at(indexes).filter(isOwn);
+  if (newest)
+    return [...log.entries(Math.max(0, checkpoint.size - 16_384), checkpoint.size)].filter(isOwn).slice(-maxActions);
+  if (sessionId !== undefined) return ownPart(member, at(selectSession(evidence, sessionId)));
+  return [...new Set(actionIds)].flatMap((id) => ownPart(member, find.action(id)));
+}
 
 /** A member's own entries, and those of other agents that bear on the verdicts of its actions. */
 function ownPart(member: Member, entries: readonly Entry[]): Entry[] {

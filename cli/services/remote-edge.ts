@@ -18,6 +18,7 @@ import { identityOf } from "../../ledger/identity.js";
 import { policyFold } from "../../ledger/state/policy.js";
 import { type Membership, readMembership } from "../../ledger/team/membership.js";
 import { hasCode } from "../../proto/errors.js";
+import { encodeEvent } from "../../proto/event.js";
 import { refused } from "../../proto/receipt.js";
 import { addProducerRoutes, edgeService, serveLazily } from "./edge.js";
 import type { ServerContact, Services, Status, UpOptions } from "./plan.js";
@@ -92,6 +93,15 @@ async function run(home: Home, config: Config, membership: Membership): Promise<
     }),
     waitMillis: () => patience() || waitMillis.most,
     onConfirmed: () => transport.wake(),
+    // A linked home of the first release kept no copy of its sessions, and their open calls must still pair.
+    async onFirstFeed() {
+      if (identity.machine) return;
+      const { ServerReader } = await import("../../ingest/edge/remote/reading.js");
+      for (const { agent, channel, event, sourceDigest } of (
+        await new ServerReader(home).entries({ newest: true }, 3000)
+      ).entries)
+        transport.sessions.add({ agent, channel, events: [{ bytes: encodeEvent(event), sourceDigest }] });
+    },
   });
 
   // A link carries only hooks, and its ledger has the usual ports on this very machine.

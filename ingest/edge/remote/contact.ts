@@ -26,6 +26,8 @@ export interface Rhythm {
   waitMillis(): number;
   /** Called after each answer that holds. */
   onConfirmed(): void;
+  /** Called after the first feed that this home has ever had. Nothing reads the records until it is done. */
+  onFirstFeed(): Promise<void>;
 }
 
 /** How long a gate may wait for the server. A hook's handler gives up after five seconds. */
@@ -44,6 +46,7 @@ export class Contact implements LedgerState {
   #nextSync: Promise<void> | undefined;
   #waiting = new AbortController();
   #isRefused = false;
+  #firstFeed: Promise<unknown> | undefined;
   /** Why the last exchange failed. It stands until the next feed that holds. */
   problem: LedgerError | undefined = new LedgerError("ledger_unavailable", "the server has not answered yet.");
   /** When the server was last known to be out of reach. */
@@ -62,6 +65,7 @@ export class Contact implements LedgerState {
       current: async () => {
         // With no records at all, every lease would seem unknown and every spooled event would be set aside.
         if (!this.records.chain) await this.refresh();
+        await this.#firstFeed;
         return state();
       },
     };
@@ -175,7 +179,10 @@ export class Contact implements LedgerState {
     const body: FeedRequest = { nonce, ...place, status: { ...status, problems }, unsent, leaving };
     try {
       const answer = await this.connection.ask("/feed", feedAnswerShape, { body, timeoutMillis: answerMillis });
-      await this.records.accept(answer, { nonce, member: this.#member }, this.#witness);
+      const isFirst = !this.records.chain;
+      const accepted = this.records.accept(answer, { nonce, member: this.#member }, this.#witness);
+      if (isFirst) this.#firstFeed = accepted.then(() => this.#rhythm?.onFirstFeed()).catch(() => {});
+      await accepted;
     } catch (error) {
       // A conflict must stay in sight while the server is merely away.
       const isLesser =

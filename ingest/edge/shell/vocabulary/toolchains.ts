@@ -122,8 +122,10 @@ export const toolchainPrograms: Programs = {
     options: { "--home": "text" },
     variants: [{ matching: /^(--help|-h|--version|-V)?$/, class: "read_only", administers: false }],
   },
-  [each("ledger", "verify, sql, actions, status, tail, doctor, fleet, flush, sessions, show, search, policy test, policy replay")]:
-    looks,
+  [each(
+    "ledger",
+    "verify, sql, actions, status, tail, doctor, fleet, flush, sessions, show, search, policy test, policy replay",
+  )]: looks,
   "ledger policy show, ledger policy explain, ledger approvals list, ledger hooks status, ledger hooks health, ledger hooks lifecycle":
     looks,
 };

@@ -14,7 +14,7 @@ const states = { attention: "Need attention", silent: "Silent", ok: "In order", 
 const pageRows = 100;
 
 /** A machine's last sign of life is not in the log, so this asks again even while the log stands still. */
-export function useFleet(everyMillis: number): Live<{ machines: FleetMachine[] }> {
+export function useFleet(everyMillis: number): Live<{ machines: FleetMachine[]; withheld: boolean }> {
   return useLive("", everyMillis, (signal) => get("/api/v1/fleet", signal), everyMillis);
 }
 
@@ -54,6 +54,11 @@ export function Fleet({ settings }: { settings: Settings }): VNode {
           />
         </header>
         {problem && <Notice tone="bad">{problem}</Notice>}
+        {data?.withheld && (
+          <p class="muted">
+            Names are details. For a link that shows them, run <code>ledger watch --with-details</code>.
+          </p>
+        )}
         {!data && !problem && <p class="empty muted">Loading…</p>}
         {data?.machines.length === 0 && (
           <Empty title="No machine has joined" command="ledger team init">
@@ -67,7 +72,7 @@ export function Fleet({ settings }: { settings: Settings }): VNode {
         )}
         <ol class="fleet">
           {found.slice(skip, skip + pageRows).map((machine) => (
-            <MachineRow key={machine.id} {...machine} />
+            <MachineRow key={machine.id} {...machine} withheld={data?.withheld} />
           ))}
         </ol>
         {found.length > 0 && (
@@ -91,7 +96,7 @@ function searchable({ id, person, name, version, ci, reasons, hooks }: FleetMach
   return folded([id, person, name, version, ci?.repository, ...reasons, ...ofHooks].join(" "));
 }
 
-function MachineRow(machine: FleetMachine): VNode {
+function MachineRow(machine: FleetMachine & { withheld: boolean | undefined }): VNode {
   const {
     id,
     person,
@@ -117,7 +122,7 @@ function MachineRow(machine: FleetMachine): VNode {
         </a>
         <small>
           <bdi>{visible(name ?? id)}</bdi>
-          {person === null && <span>The name is erased, or the vault is locked</span>}
+          {person === null && !machine.withheld && <span>The name is erased, or the vault is locked</span>}
           {ci && (
             <bdi>{visible([ci.provider, ci.repository, ci.run && `run ${ci.run}`].filter(Boolean).join(" "))}</bdi>
           )}

@@ -32,6 +32,8 @@ export function createHttpServer(serverFactory?: FastifyServerFactory): FastifyI
     bodyLimit: limits.frameBytes,
     forceCloseConnections: true,
     routerOptions: { maxParamLength: 512 },
+    // No route has a JSON schema, and Fastify's own compilers would cost each process 4 MB.
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
   });
   server.removeAllContentTypeParsers();
   server.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
@@ -48,6 +50,10 @@ export function createHttpServer(serverFactory?: FastifyServerFactory): FastifyI
     return reply.code(error.status).type("application/json").send({ ok: false, code, message: error.message });
   });
   return server;
+}
+
+function noSchemas(): never {
+  throw new Error("a route has a JSON schema, and this server compiles none. Parse the request in its handler.");
 }
 
 export function bodyOf(request: FastifyRequest): Buffer {

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { loadConfig } from "../../infra/config.js";
+import { preferSmall } from "../../infra/footprint.js";
 import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import { refused } from "../../proto/receipt.js";
 import { failureOf } from "../failure.js";
@@ -34,6 +36,7 @@ export function register(program: Command): void {
 async function up(invocation: Invocation<Options>): Promise<void> {
   const { home } = invocation;
   const options = upOptions(invocation.options);
+  if (existsSync(home.link)) preferSmall();
   // A home from a newer version is refused before anything in it is touched.
   loadConfig(home);
   if (options.newLog) refuseLinked(home);

@@ -6,6 +6,7 @@ import { createServer, type RequestListener, type Server } from "node:http";
 import type { FastifyInstance } from "fastify";
 import { hookProviders } from "../../adapters/hooks/providers.js";
 import { transcriptSources } from "../../adapters/hooks/transcripts.js";
+import { preferFast } from "../../infra/footprint.js";
 import { createHttpServer } from "../../infra/http.js";
 import { shortSocketPath } from "../../infra/socket.js";
 import type { Edge } from "../../ingest/edge/context.js";
@@ -97,6 +98,7 @@ export async function serveLazily(host: string, port: number, load: () => Promis
 }
 
 async function loadGateway(edge: Edge, guard: Control, port: number): Promise<Gateway> {
+  preferFast();
   const [{ Gateway }, { vendors }, { createPricer }] = await Promise.all([
     import("../../ingest/edge/gateway/gateway.js"),
     import("../../adapters/vendors/list.js"),

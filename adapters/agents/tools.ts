@@ -1,6 +1,6 @@
 import { LedgerError } from "../../proto/errors.js";
 import type { Approver, Tool, ToolInput } from "./adapter.js";
-import type { RecordedAction } from "./recorded-action.js";
+import type { RecordedAction } from "./recorder.js";
 import { joining, type Recorder, type RecordingOptions } from "./recorder.js";
 
 export interface ToolCall {

@@ -7,8 +7,14 @@ import type { LLMResult } from "@langchain/core/outputs";
 import { Recent } from "../../infra/recent.js";
 import { modelDetails } from "../agents/model-details.js";
 import { parsedOrText } from "../agents/network.js";
-import { type Ending, failure, type RecordedAction, type Step } from "../agents/recorded-action.js";
-import { currentAction, type Recorder } from "../agents/recorder.js";
+import {
+  currentAction,
+  type Ending,
+  failure,
+  type RecordedAction,
+  type Recorder,
+  type Step,
+} from "../agents/recorder.js";
 import { objectIn } from "../vendors/document.js";
 
 interface Run {

@@ -5,12 +5,12 @@ import type { AgentAdapter } from "../agents/adapter.js";
 import { toolsOf } from "../agents/builtin-tools.js";
 import type { AgentContext } from "../agents/context.js";
 import { parsedOrText } from "../agents/network.js";
-import { type Ending, failure } from "../agents/recorded-action.js";
-import { currentAction, joining, type RecordingOptions } from "../agents/recorder.js";
+import { currentAction, type Ending, failure, joining, type RecordingOptions } from "../agents/recorder.js";
 import { type AdapterOptions, adapterOf } from "../agents/run.js";
 import { objectIn } from "../vendors/document.js";
-import { type AnyAgent, hookAgent, hookRunner } from "./openai-agents/agents.js";
+import { hookAgent, hookRunner } from "./openai-agents/agents.js";
 import { noteAsked } from "./openai-agents/approvals.js";
+import type { AnyAgent } from "./openai-agents/tools.js";
 import { unhooked } from "./openai-agents/tools.js";
 
 /** Makes a runner record each run: model calls, tools, handoffs, guardrails and approvals. It returns the same runner. */

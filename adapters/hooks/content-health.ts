@@ -1,10 +1,10 @@
 import { loadConfig } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
 import { openEvidence } from "../../ledger/evidence.js";
+import type { Problem } from "../../ledger/team/fleet.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader } from "../../ledger/vault/reader.js";
 import type { Entry } from "../../proto/entry.js";
-import type { Problem } from "./health.js";
 
 const entriesChecked = 20;
 

@@ -13,6 +13,7 @@ import {
   hookProviderIds,
 } from "../../ledger/state/installs.js";
 import { leaseOfToken, leaseState } from "../../ledger/state/leases.js";
+import type { Problem } from "../../ledger/team/fleet.js";
 import { failedReport } from "../../ledger/verify/report.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
@@ -23,12 +24,6 @@ import { hookProviders } from "./providers.js";
 import { hasUnreadBom, readLayer } from "./settings.js";
 import { effectiveSite, type Site } from "./site.js";
 import { startProblem } from "./start-ledger.js";
-
-export interface Problem {
-  readonly reason: string;
-  readonly detail: string;
-  readonly remedy: string;
-}
 
 export interface HookHealth {
   readonly provider: HookProviderId;

@@ -1,19 +1,16 @@
 // Past transcripts, as the events that the client's hooks would have given.
 
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { loadConfig } from "../../infra/config.js";
-import type { Home } from "../../infra/home.js";
 import { Recent } from "../../infra/recent.js";
 import { readLines } from "../../infra/user-files.js";
 import { candidateOf } from "../../ingest/admission.js";
-import type { Recalled } from "../../ingest/edge/delivery/transport.js";
-import { SessionCopies } from "../../ingest/edge/remote/sessions.js";
 import { type Fact, longestLine, parseLine, type TranscriptDialect } from "../../ingest/edge/transcripts/facts.js";
 import { type Known, recallKnown } from "../../ingest/edge/transcripts/known.js";
 import { type Reduced, Reducer } from "../../ingest/edge/transcripts/reducer.js";
 import type { ImportContext, ImportFormat, ImportItem } from "../../ingest/import/format.js";
-import { openEvidence } from "../../ledger/evidence.js";
+import { recallIn } from "../../ingest/import/recall.js";
 import { LedgerError } from "../../proto/errors.js";
 import { refused } from "../../proto/receipt.js";
 import { transcriptDialects, transcriptSources } from "./transcripts.js";
@@ -64,13 +61,6 @@ export function transcriptFormat(client: keyof typeof transcriptDialects): Impor
       yield* itemsOf(reducer.settle(), "its totals", reducer);
     },
   };
-}
-
-/** A joined machine has no log, and goes by its own copy of the sessions that it recorded. */
-function recallIn(home: Home): (sessionId: string) => Recalled {
-  const copies = existsSync(home.link) ? new SessionCopies(home) : undefined;
-  const evidence = copies ? undefined : openEvidence(home);
-  return (sessionId) => copies?.recall(sessionId) ?? evidence?.find.session(sessionId) ?? [];
 }
 
 function reducerOf(dialect: TranscriptDialect, context: ImportContext): Reducer {

@@ -1,4 +1,5 @@
 // The rules for what a provider may declare.
+import { LedgerError } from "../../proto/errors.js";
 import { coreCapability } from "./capabilities/core.js";
 import { credentialRemedy, variableOf } from "./credentials.js";
 import type { Implementation, Provider } from "./provider.js";
@@ -46,4 +47,11 @@ function implementationProblems({ capability, profiles, traits, claims, reconcil
     ...strangers("claim", claims, coreClaims),
     ...(capability.mutating && !reconcile ? [`${capability.id} changes things, so it needs reconcile`] : []),
   ];
+}
+
+/** Checks a provider's declarations, and returns it. */
+export function defineProvider(provider: Provider): Provider {
+  const [problem] = [...namespaceProblems(provider), ...manifestProblems(provider)];
+  if (problem) throw new LedgerError("config_invalid", `the provider ${provider.id} is not valid: ${problem}.`);
+  return provider;
 }

@@ -1,8 +1,6 @@
-import { LedgerError } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";
 import type { Capability, Fields } from "./capabilities/capability.js";
 import type { Dispatch } from "./credentials.js";
-import { manifestProblems, namespaceProblems } from "./manifest.js";
 
 /** Does intents on one outside system. */
 export interface Provider {
@@ -82,13 +80,6 @@ export function implement<Input extends Fields, Output extends Fields>(
 ): Implementation {
   // The runtime checks every input against `capability.input` before the handler gets it.
   return { ...(handler as Handler), capability };
-}
-
-/** Checks a provider's declarations, and returns it. */
-export function defineProvider(provider: Provider): Provider {
-  const [problem] = [...namespaceProblems(provider), ...manifestProblems(provider)];
-  if (problem) throw new LedgerError("config_invalid", `the provider ${provider.id} is not valid: ${problem}.`);
-  return provider;
 }
 
 export function claimsOf({ claims }: Pick<Evidence, "claims">): readonly string[] {

@@ -5,7 +5,7 @@ import { version } from "../../infra/version.js";
 import { LedgerError, messageOf } from "../../proto/errors.js";
 import { newId } from "../../proto/ids.js";
 import type { AgentAdapter, AgentTask, Environment, Tool } from "../agents/adapter.js";
-import type { RecordedAction } from "../agents/recorded-action.js";
+import type { RecordedAction } from "../agents/recorder.js";
 import { currentAction, type Recorder } from "../agents/recorder.js";
 import { type AdapterOptions, adapterOf, textOf } from "../agents/run.js";
 import { objectIn, objectsIn } from "../vendors/document.js";

@@ -1,6 +1,6 @@
 // One tool call. In the protocol of 2026-07-28 it can take several requests: the server asks for input, or starts a task.
 import { isObject } from "../../proto/fields.js";
-import type { Ending, RecordedAction } from "../agents/recorded-action.js";
+import type { Ending, RecordedAction } from "../agents/recorder.js";
 import { objectIn } from "../vendors/document.js";
 import type { Message } from "./relay.js";
 

@@ -4,7 +4,7 @@
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { boundedName } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
-import type { RecordedAction } from "../agents/recorded-action.js";
+import type { RecordedAction } from "../agents/recorder.js";
 import { objectIn, textIn } from "../vendors/document.js";
 import { ToolCall } from "./call.js";
 import { mcpDetails } from "./details.js";

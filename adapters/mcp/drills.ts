@@ -2,7 +2,7 @@
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import { httpUrl } from "../agents/network.js";
-import type { RecordedAction } from "../agents/recorded-action.js";
+import type { RecordedAction } from "../agents/recorder.js";
 import { type Canary, checkCanary } from "../canaries/canary.js";
 import type { Message } from "./relay.js";
 

@@ -1,7 +1,7 @@
 import { plainDigest } from "../../ledger/digests.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { isObject } from "../../proto/fields.js";
-import type { RecordedAction } from "../agents/recorded-action.js";
+import type { RecordedAction } from "../agents/recorder.js";
 import type { Message } from "./relay.js";
 
 /** Logs what a server offers: a digest of each whole list, and of each tool when it is new or has changed. */

@@ -1,14 +1,11 @@
 // Hooks are put on the user's own objects, once, and act only inside a recorded run. Copies would be lost
 // whenever a run is resumed from its saved state.
-import type { Agent, Handoff, InputGuardrail, OutputGuardrail, Runner } from "@openai/agents";
+import type { Handoff, InputGuardrail, OutputGuardrail, Runner } from "@openai/agents";
 import { recordGuardrail } from "../../agents/context.js";
 import { parsedOrText } from "../../agents/network.js";
 import { currentAction } from "../../agents/recorder.js";
 import { recordedModel } from "./model.js";
-import { hookTool, isFirstSight, recordBuiltInTools } from "./tools.js";
-
-// biome-ignore lint/suspicious/noExplicitAny: the SDK's own way to say "any agent", since Agent is invariant
-export type AnyAgent = Agent<any, any>;
+import { type AnyAgent, hookTool, isFirstSight, recordBuiltInTools } from "./tools.js";
 
 export function hookRunner(runner: Runner): void {
   if (!isFirstSight(runner)) return;

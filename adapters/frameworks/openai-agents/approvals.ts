@@ -2,8 +2,7 @@
 import type { AgentInputItem, RunToolApprovalItem } from "@openai/agents";
 import { Recent } from "../../../infra/recent.js";
 import { parsedOrText } from "../../agents/network.js";
-import type { RecordedAction, Step } from "../../agents/recorded-action.js";
-import type { Recorder } from "../../agents/recorder.js";
+import type { RecordedAction, Recorder, Step } from "../../agents/recorder.js";
 
 type Asked = Recent<string | undefined, { action?: RecordedAction | undefined }>;
 

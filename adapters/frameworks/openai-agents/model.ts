@@ -1,7 +1,7 @@
 import type { Model, ModelRequest, ModelResponse, StreamEvent } from "@openai/agents";
 import { modelDetails } from "../../agents/model-details.js";
 import { parsedOrText } from "../../agents/network.js";
-import type { RecordedAction } from "../../agents/recorded-action.js";
+import type { RecordedAction } from "../../agents/recorder.js";
 import { currentAction } from "../../agents/recorder.js";
 import { noteRejected } from "./approvals.js";
 

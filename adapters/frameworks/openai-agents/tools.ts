@@ -1,3 +1,4 @@
+import type { Agent } from "@openai/agents";
 import {
   type FunctionTool,
   getCurrentTraceContext,
@@ -9,9 +10,12 @@ import {
 } from "@openai/agents";
 import { recordGuardrail } from "../../agents/context.js";
 import { parsedOrText } from "../../agents/network.js";
-import type { RecordedAction } from "../../agents/recorded-action.js";
+import type { RecordedAction } from "../../agents/recorder.js";
 import { currentAction } from "../../agents/recorder.js";
-import type { AnyAgent } from "./agents.js";
+
+// biome-ignore lint/suspicious/noExplicitAny: the SDK's own way to say "any agent", since Agent is invariant
+export type AnyAgent = Agent<any, any>;
+
 import { approvedOrNew } from "./approvals.js";
 import { overriding } from "./model.js";
 

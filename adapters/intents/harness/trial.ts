@@ -3,11 +3,11 @@ import { randomBytes } from "node:crypto";
 import type { Event } from "../../../proto/event.js";
 import type { Fields } from "../capabilities/capability.js";
 import type { Call, Completion, Implementation, Provider } from "../provider.js";
-import { isKnownOutcome } from "../runtime/attempt.js";
 import type { Intent, IntentResult } from "../runtime/intent.js";
 import type { Journal } from "../runtime/journal.js";
 import { Providers } from "../runtime/providers.js";
 import { Runtime } from "../runtime/runtime.js";
+import { isKnownOutcome } from "../runtime/unsettled.js";
 import { type SimulatedVendor, simulateVendor, type VendorApi } from "./vendor.js";
 
 export type Sample = Pick<Intent, "capability" | "input" | "profile" | "traits" | "claims">;

@@ -1,8 +1,10 @@
 // The reasoning capabilities, on any model adapter.
+
 import { z } from "zod";
 import { type Fields, jsonSchemaOf, problemIn, toolNameOf } from "../capabilities/capability.js";
 import { coreCapability } from "../capabilities/core.js";
 import { reasoningClassify, reasoningGenerate } from "../capabilities/reasoning.js";
+import { defineProvider } from "../manifest.js";
 import {
   badAnswer,
   type Dialect,
@@ -11,7 +13,7 @@ import {
   type ModelSettings,
   modelAdapter,
 } from "../models/model.js";
-import { defineProvider, type Implementation, implement, type Provider } from "../provider.js";
+import { type Implementation, implement, type Provider } from "../provider.js";
 
 export function reasoningProvider(dialect: Dialect, settings: ModelSettings): Provider {
   const { id = dialect.id, credential, timeoutMillis } = settings;

@@ -2,7 +2,8 @@ import { z } from "zod";
 import { communicationSend } from "../capabilities/communication.js";
 import type { Dispatch } from "../credentials.js";
 import { invalid, ProviderError } from "../failure.js";
-import { type Completion, defineProvider, type Evidence, implement, type Provider } from "../provider.js";
+import { defineProvider } from "../manifest.js";
+import { type Completion, type Evidence, implement, type Provider } from "../provider.js";
 import { bearer, type Exchange, exchange } from "../vendor-http.js";
 import { clockSkewMillis, mapped, type ProviderSettings } from "./settings.js";
 

@@ -1,9 +1,11 @@
 // The three work capabilities, on any issue tracker. GitHub and GitLab each supply a Tracker.
+
 import type { z } from "zod";
 import { workAssign, workComplete, workCreate } from "../capabilities/work.js";
 import type { Dispatch } from "../credentials.js";
 import { invalid, ProviderError } from "../failure.js";
-import { type Call, type Completion, defineProvider, type Evidence, implement, type Provider } from "../provider.js";
+import { defineProvider } from "../manifest.js";
+import { type Call, type Completion, type Evidence, implement, type Provider } from "../provider.js";
 import { exchange, type Vendor } from "../vendor-http.js";
 import { clockSkewMillis, mapped, type ProviderSettings } from "./settings.js";
 

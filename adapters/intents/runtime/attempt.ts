@@ -1,4 +1,5 @@
 // An attempt is one action in the log. A key gets a further attempt only after the last has provably failed.
+
 import { derivedId, digestValue, keyedDigest } from "../../../ledger/digests.js";
 import { boundedName, type Event, nowMicros } from "../../../proto/event.js";
 import { codePattern, newId } from "../../../proto/ids.js";
@@ -8,8 +9,7 @@ import { factsOf, fromFacts } from "../capabilities/facts.js";
 import type { Evidence } from "../provider.js";
 import { errorOf, type IntentResult } from "./intent.js";
 import type { Journal } from "./journal.js";
-
-export const actionPrefix = "int";
+import { actionPrefix, isKnownOutcome } from "./unsettled.js";
 
 export interface Attempt {
   readonly agent: string;
@@ -38,10 +38,6 @@ export function markerOf(agentKey: Uint8Array, { intent }: Event): string {
 
 export function actionIdOf(keyDigest: string, number: number): string {
   return derivedId(actionPrefix, keyDigest) + (number === 1 ? "" : `.${number}`);
-}
-
-export function isKnownOutcome({ phase }: Event): boolean {
-  return phase === "completed" || phase === "failed" || phase === "denied";
 }
 
 export function readAttempt(journal: Journal, agent: string, actionId: string): Attempt | undefined {

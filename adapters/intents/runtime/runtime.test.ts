@@ -4,7 +4,8 @@ import { complete, create, generate, send, subjects, trialOf, vendorOf } from ".
 import { workCreate } from "../capabilities/work.js";
 import { ProviderError } from "../failure.js";
 import { Trial } from "../harness/trial.js";
-import { defineProvider, implement, type Provider } from "../provider.js";
+import { defineProvider } from "../manifest.js";
+import { implement, type Provider } from "../provider.js";
 import { githubProvider } from "../providers/github.js";
 import { Providers } from "./providers.js";
 import { Runtime, type RuntimeSettings } from "./runtime.js";

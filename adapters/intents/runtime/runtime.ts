@@ -9,7 +9,6 @@ import { invalid } from "../failure.js";
 import {
   type Attempt,
   actionIdOf,
-  actionPrefix,
   conclude,
   keyDigestOf,
   lastAttempt,
@@ -22,6 +21,7 @@ import { type Grant, isGranted } from "./grants.js";
 import { errorOf, type Intent, type IntentResult, identityOf, intentSchema, requireAgent } from "./intent.js";
 import { type Route, resolve } from "./resolve.js";
 import { type Surroundings, settle } from "./settle.js";
+import { actionPrefix } from "./unsettled.js";
 
 export interface RuntimeSettings extends Surroundings {
   readonly grants: readonly Grant[];

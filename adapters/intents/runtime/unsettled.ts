@@ -6,8 +6,14 @@ import { openEvidence } from "../../../ledger/evidence.js";
 import type { Log } from "../../../ledger/log/log.js";
 import { toBase64 } from "../../../proto/base64.js";
 import { decodeEntry } from "../../../proto/entry.js";
+import type { Event } from "../../../proto/event.js";
 import { jsonIn } from "../vendor-http.js";
-import { actionPrefix, isKnownOutcome } from "./attempt.js";
+
+export const actionPrefix = "int";
+
+export function isKnownOutcome({ phase }: Event): boolean {
+  return phase === "completed" || phase === "failed" || phase === "denied";
+}
 
 /** How far the last search got, and what was open there: agents by action id. It only saves time. */
 const bookmarkSchema = z.object({

@@ -36,11 +36,17 @@ export function providerOf(tool: string): HookProviderId | undefined {
   return Object.values(hookProviders).find(({ tools }) => Object.hasOwn(tools, tool))?.id;
 }
 
+const emptyShellUses = new Map<HookProviderId, ToolUse | undefined>();
+
 /** A call to a client's shell tool. */
 export function shellUse(provider: HookProviderId, command: string): ToolUse | undefined {
-  const [name] = Object.entries(hookProviders[provider].tools).find(([, { shell }]) => shell === "command") ?? [];
+  if (!emptyShellUses.has(provider)) {
+    const [name = ""] =
+      Object.entries(hookProviders[provider].tools).find(([, { shell }]) => shell === "command") ?? [];
+    emptyShellUses.set(provider, toolUse(provider, name, {}));
+  }
   // The command's class and names are for a record, and finding them would review it a second time.
-  const use = toolUse(provider, name ?? "", {});
+  const use = emptyShellUses.get(provider);
   return use && { ...use, input: { command }, shell: command, isUnreadable: false };
 }
 

@@ -15,6 +15,7 @@ const systemFolder = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\//;
 export function isCommand(pattern: string, step: Step, permits: boolean, implied: () => readonly string[]): boolean {
   const [given] = step.words;
   if (given === undefined) return false;
+  if (pattern === "*") return true;
   const [program = "", ...wanted] = pattern.split(/\s+/);
   const bare = given.replace(systemFolder, "");
   const isProgram = fits(bare, program) || (fits(programOf(given), program) && !(permits && bare.includes("/")));

@@ -47,7 +47,10 @@ export function batchJudge(roots: Omit<Roots, "project">): (policy: Policy, call
       const steps = stepsOf(call, placeOf(call, own, places));
       const judge = (): JudgedStep[] => steps.map((step) => judgeStep(policy, call, step, places, branches));
       const paths = steps.flatMap(({ accesses, distant = [] }) => [...accesses, ...distant].map(({ path }) => path));
-      return paths.join("").length > 4096 || paths.some(hasWildcard) ? withinTimeLimit(judge) : judge();
+      const isLarge =
+        paths.join("").length > 4096 || paths.some((path) => hasWildcard(path) && places.disk.expand(path).length > 8);
+      places.disk.renew();
+      return isLarge ? withinTimeLimit(judge) : judge();
     } catch (error) {
       if (error instanceof Unreviewable) return whole(denial(error.reason));
       throw error;

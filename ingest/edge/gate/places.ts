@@ -50,6 +50,8 @@ export class Places {
   readonly #roots: Roots;
   readonly #project: Parts;
   readonly #userHome: Parts;
+  /** Calls name the same few files again and again. */
+  readonly #touched = new WeakMap<readonly string[], Map<string, string | undefined>>();
   readonly #patterns = new Map<string, Pattern>();
 
   constructor(roots: Roots) {
@@ -116,6 +118,14 @@ export class Places {
 
   /** The pattern for which `touches` holds. */
   touched(patterns: readonly string[], target: Target): string | undefined {
+    const known = this.#touched.get(patterns) ?? new Map<string, string | undefined>();
+    this.#touched.set(patterns, known);
+    const key = `${target.deep} ${target.mode} ${target.path}`;
+    if (!known.has(key)) known.set(key, this.#firstTouched(patterns, target));
+    return known.get(key);
+  }
+
+  #firstTouched(patterns: readonly string[], target: Target): string | undefined {
     const { written, real } = target;
     const byWritten = written.join("/") === real.join("/") ? undefined : this.#listed(patterns, target, written, false);
     return byWritten ?? this.#listed(patterns, target, real, false);

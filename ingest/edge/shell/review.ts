@@ -131,6 +131,7 @@ class Walk implements Walker {
 
   #run(node: SyntaxNode, worlds: readonly World[], input: Input): Flow {
     if (++this.#visits > shellBounds.visits) throw new Unreviewable("shell_bound");
+    if (node.type === "Word" && !node.parts) return either(worlds);
     const run = (child: SyntaxNode, from: readonly World[]): Flow =>
       this.#run(child, from.length > 0 ? distinct(from) : worlds, input);
     if (spawnsWithoutEnd(node))
@@ -223,6 +224,7 @@ class Walk implements Walker {
           if (node.type === "Command") this.#noteOutput(node, world, redirected);
           return flow;
         });
+        if (flows.length === 1 && flows[0]) return flows[0];
         return { ok: flows.flatMap((flow) => flow.ok), failed: flows.flatMap((flow) => flow.failed) };
       }
       default: {

@@ -49,8 +49,11 @@ export function firstWorld({ cwd, home, folders = {}, repository }: Place): Worl
 
 export const either = (worlds: readonly World[]): Flow => ({ ok: worlds, failed: worlds });
 
-export const after = (...flows: readonly Flow[]): World[] =>
-  distinct(flows.flatMap((flow) => [...flow.ok, ...flow.failed]));
+export function after(...flows: readonly Flow[]): World[] {
+  const worlds: World[] = [];
+  for (const { ok, failed } of flows) worlds.push(...ok, ...(failed === ok ? [] : failed));
+  return distinct(worlds);
+}
 
 export function withVariable(world: World, name: string, value: string): World {
   return { ...world, variables: { ...world.variables, [name]: value } };
@@ -81,6 +84,7 @@ function homeOf(world: World, user: string): string {
 export const movedTo = (world: World, folder: string): World => ({ ...world, cwd: pathIn(world, folder) });
 
 export function distinct(worlds: readonly World[]): World[] {
+  if (worlds.length < 2) return [...worlds];
   const unique = [...new Set(worlds)];
   const kept = unique.length < 2 ? unique : [...new Map(unique.map((one) => [JSON.stringify(one), one])).values()];
   return kept.length > maxWorlds ? merged(kept) : kept;

@@ -32,6 +32,7 @@ export const hasSubcommands = (name: string): boolean => parents.has(name);
 
 /** A program's name without its folder, its version or its case, which macOS ignores: `/usr/bin/python3.12` is `python`. */
 export function programOf(word: string): string {
+  if (vocabulary.has(word) && !word.includes(" ")) return word;
   const name = word.slice(word.lastIndexOf("/") + 1).toLowerCase();
   const known = [
     name,

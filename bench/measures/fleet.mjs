@@ -75,9 +75,21 @@ class SimulatedEdge {
     return waits;
   }
 
+  /** Like an edge, it asks again when a request fails. The time that this takes counts. */
+  async #ask(path, request) {
+    for (let attempt = 0; ; attempt += 1) {
+      try {
+        return await this.#connection.ask(path, anything, request);
+      } catch (error) {
+        if (this.#isOver || attempt === 5) throw error;
+        await sleep(250);
+      }
+    }
+  }
+
   async #follow() {
     while (!this.#isOver) {
-      await this.#connection.ask(`/news?after=${this.#after}&wait=20000`, anything, { timeoutMillis: 25_000 });
+      await this.#ask(`/news?after=${this.#after}&wait=20000`, { timeoutMillis: 25_000 });
       await this.#feed();
     }
   }
@@ -90,7 +102,7 @@ class SimulatedEdge {
       status: { version: "bench", problems: [] },
       unsent: 0,
     };
-    const { records, checkpoint } = await this.#connection.ask("/feed", anything, { body });
+    const { records, checkpoint } = await this.#ask("/feed", { body });
     [this.#after, this.#since] = [records.at(-1)?.index ?? this.#after, Number(checkpoint.split("\n")[1])];
   }
 
@@ -107,9 +119,9 @@ class SimulatedEdge {
       name: "Bash",
     };
     const body = encodeSubmission({ agent: "bench", channel: "hook", events: [{ bytes: encodeEvent(event) }] });
-    const { checkpoint, receipt } = await this.#connection.ask(`/frames?since=${this.#since}`, anything, { body });
+    const { checkpoint, receipt } = await this.#ask(`/frames?since=${this.#since}`, { body });
     const [result] = decodeReceipt(Buffer.from(receipt, "base64")).results;
-    if (result.status !== 201) throw new Error(`an event got ${JSON.stringify(result)}`);
+    if (result.status >= 300) throw new Error(`an event got ${JSON.stringify(result)}`);
     this.#since = Number(checkpoint.split("\n")[1]);
     this.sent += 1;
   }

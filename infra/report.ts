@@ -5,6 +5,8 @@ type Level = "info" | "warn" | "error";
 /** Writes one line of the services' own log, as JSON on stderr. Never pass it a token, a key or content. */
 export function report(level: Level, message: string, details: Record<string, string | number | boolean> = {}): void {
   const line = { time: new Date().toISOString(), level, service: process.title, message, ...details };
+  // A full disk must not end the process here.
+  if (process.stderr.listenerCount("error") === 0) process.stderr.on("error", () => {});
   process.stderr.write(`${JSON.stringify(line)}\n`);
 }
 

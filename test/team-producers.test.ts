@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { filesHolding } from "./support/hooks.js";
+import { bashCall, filesHolding, HookedProject } from "./support/hooks.js";
 import { aepEvent, run } from "./support/ledger.js";
 import { needProgram, root } from "./support/outside.js";
 import { type TestMachine, TestTeam } from "./support/team.js";
@@ -87,6 +87,40 @@ test("the Node SDK records offline too, and its input can be checked on the mach
     expect(await home.json("verify", "--action", actionId, "--input", machine.path("input.json"))).toMatchObject({
       inputMatches: true,
     });
+});
+
+test("a session with an open call, and one with a gap, is partial on the machine, on the server and in its bundle", async () => {
+  await machine.project.install(["--content", "details"]);
+  const [open, blind] = [machine.project, new HookedProject(machine, "claude-code", "claude-code")];
+  await open.send("PreToolUse", bashCall("open", "ls"));
+
+  const line = (type: string, message: object) =>
+    JSON.stringify({ type, sessionId: blind.session, cwd: blind.root, timestamp: new Date().toISOString(), message });
+  await blind.send("SessionStart", { source: "startup" });
+  const usage = { input_tokens: 1, output_tokens: 1 };
+  const asked = { type: "tool_use", id: "unseen", name: "Bash", input: { command: "ls" } };
+  const transcript_path = machine.path(`${blind.session}.jsonl`);
+  const lines = [
+    line("assistant", { id: "msg_1", model: "claude-sonnet-4-6", usage, content: [asked] }),
+    line("user", { content: [{ type: "tool_result", tool_use_id: "unseen", content: "" }] }),
+  ];
+  writeFileSync(transcript_path, `${lines.join("\n")}\n`);
+  await blind.send("SessionEnd", { transcript_path });
+
+  for (const [{ session }, reason] of [
+    [open, "outcome_pending"],
+    [blind, "coverage_gap"],
+  ] as const) {
+    const verdict = { verdict: "partial", reasons: [reason] };
+    await expect.poll(() => machine.json("verify", "--session", session), { timeout: 30_000 }).toMatchObject(verdict);
+    expect(await server.json("verify", "--session", session)).toMatchObject(verdict);
+    await machine.ok("export", "--session", session, "--out", "session.jsonl");
+    expect(await machine.json("verify", "--bundle", "session.jsonl")).toMatchObject(verdict);
+  }
+  const sessions = async (person: string) =>
+    (await server.json("sessions", "--person", person, "--agent", "claude-code")).sessions;
+  await team.invite("second");
+  expect([(await sessions("first@example.com")).length, await sessions("second@example.com")]).toEqual([2, []]);
 });
 
 test("the Python SDK records", async (context) => {

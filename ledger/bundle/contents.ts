@@ -63,10 +63,13 @@ export class BundleContents {
     }
     if (question.type === "session" && question.withCoverage)
       return { ...judgementOf(judgeProved(question.sessionId, this.#whole ?? []).findings), ...listed };
-    const failing = new Set(actions.flatMap((action) => (action.verdict === "fail_closed" ? action.reasons : [])));
-    const findings = [...failing].map((reason) =>
-      finding(reason, "partial", "the bundle is intact, but holds an action that fails closed"),
-    );
+    // A session is verified only if all its actions are, as in `verify --session`.
+    const counting: readonly Verdict[] = question.type === "session" ? ["fail_closed", "partial"] : ["fail_closed"];
+    const findings = counting.flatMap((verdict) => {
+      const reasons = new Set(actions.flatMap((action) => (action.verdict === verdict ? action.reasons : [])));
+      const detail = `the bundle is intact, but holds an action that ${verdict === "partial" ? "is partial" : "fails closed"}`;
+      return [...reasons].map((reason) => finding(reason, "partial", detail));
+    });
     const held = new Set(actions.map(({ actionId }) => actionId));
     const absent = (question.type === "actions" ? question.actionIds : [])
       .filter((actionId) => !held.has(actionId))

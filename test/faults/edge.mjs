@@ -55,9 +55,12 @@ export class Edge {
     await this.run(["flush", "--wait", "100s"]);
   }
 
+  async pids() {
+    return (await askSocket(this.home.supervisorSocket, "/status", undefined, 5000).catch(() => undefined))?.pids ?? [];
+  }
+
   async kill() {
-    const status = await askSocket(this.home.supervisorSocket, "/status", undefined, 5000).catch(() => undefined);
-    await kill(...(status?.pids ?? []));
+    await kill(...(await this.pids()));
   }
 
   async withFullDisk(work) {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Violation } from "../checks.mjs";
 import { partition } from "./network.mjs";
 
 /** Nobody starts it again but its hook. */
@@ -23,7 +24,11 @@ export async function partitionEdges({ rig, random, turn }) {
 /** In turn: with the server away, with the server in reach, and with the edge killed before there is room again. */
 export async function fillEdgeDisk({ rig, random, turn }) {
   const edge = random.pick(rig.edges);
-  const answers = () => edge.progress(6, () => true);
+  async function answers() {
+    const before = await edge.pids();
+    await edge.progress(6, () => true);
+    if ((await edge.pids()).join() !== before.join()) throw new Violation("crashed: a full disk ended an edge");
+  }
   const variants = {
     "and the server is away": () => partition([rig.teamDoor], random, answers),
     "and the server is in reach": answers,

@@ -1,42 +1,40 @@
 // link.json says which ledger a home without a log reports to. Version 1 is a link to another user's ledger, under a
 // lease for one agent. Version 2 is a machine that has joined a team.
 
-import * as z from "zod/mini";
 import { readIfPresent, replaceFileSync } from "../../infra/files.js";
 import { type Home, newerFormat } from "../../infra/home.js";
 import { LedgerError } from "../../proto/errors.js";
+import { isObject } from "../../proto/fields.js";
 import { parsedJson } from "../../proto/json.js";
 
-const linkShape = z.object({
-  version: z.literal(1),
-  url: z.string(),
-  lease: z.string(),
-  origin: z.string(),
-  agent: z.string(),
+export interface Linked {
+  readonly version: 1;
+  readonly url: string;
+  readonly lease: string;
+  readonly origin: string;
+  readonly agent: string;
   /** The agent's, in base64. */
-  digestKey: z.string(),
+  readonly digestKey: string;
   /** The log's verifier key. A link without one pins the key that it is first shown. */
-  key: z.optional(z.string()),
-  scopes: z.optional(z.array(z.string())),
-});
+  readonly key?: string | undefined;
+  readonly scopes?: readonly string[] | undefined;
+}
 
-const joinedShape = z.object({
-  version: z.literal(2),
-  url: z.string(),
+export interface Joined {
+  readonly version: 2;
+  readonly url: string;
   /** The machine's credential. */
-  lease: z.string(),
-  origin: z.string(),
-  key: z.string(),
+  readonly lease: string;
+  readonly origin: string;
+  readonly key: string;
   /** The server's certificate, unless an authority that this machine trusts vouched for it. */
-  certificate: z.optional(z.string()),
-  machine: z.string(),
-  person: z.string(),
+  readonly certificate?: string | undefined;
+  readonly machine: string;
+  readonly person: string;
   /** What this machine's digest keys derive from, in base64. */
-  secret: z.string(),
-});
+  readonly secret: string;
+}
 
-export type Linked = z.infer<typeof linkShape>;
-export type Joined = z.infer<typeof joinedShape>;
 export type Membership = Linked | Joined;
 
 /** Whose feed it is: a joined machine's, or that of an agent's linked homes. */
@@ -48,16 +46,26 @@ export function writeMembership(home: Home, membership: Membership): void {
   replaceFileSync(home.link, `${JSON.stringify(membership, null, 2)}\n`);
 }
 
+/** The SDK reads this too, and must load no schema library. */
 export function readMembership(home: Home): Membership | undefined {
   const file = readIfPresent(home.link);
   if (!file) return undefined;
   const json = parsedJson(file);
-  const { version = 0 } = z.object({ version: z.number() }).safeParse(json).data ?? {};
-  if (version > 2) throw newerFormat(home.link, version);
-  const membership = z.union([linkShape, joinedShape]).safeParse(json).data;
-  if (membership) return membership;
-  throw new LedgerError(
-    "home_invalid",
-    `${home.link} is damaged. Delete it, then run "ledger join" or "ledger link" again.`,
-  );
+  const fields = isObject(json) ? json : {};
+  const damaged = (): never => {
+    const remedy = 'Delete it, then run "ledger join" or "ledger link" again';
+    throw new LedgerError("home_invalid", `${home.link} is damaged. ${remedy}.`);
+  };
+  const text = (value: unknown): string => (typeof value === "string" ? value : damaged());
+  const optional = (value: unknown): string | undefined => (value === undefined ? value : text(value));
+  const { version, url, lease, origin, key, agent, digestKey, scopes, certificate, machine, person, secret } = fields;
+  if (Number(version) > 2) throw newerFormat(home.link, version);
+  const shared = { url: text(url), lease: text(lease), origin: text(origin) };
+  if (version === 1) {
+    const granted = Array.isArray(scopes) ? scopes.map(text) : undefined;
+    return { version, ...shared, agent: text(agent), digestKey: text(digestKey), key: optional(key), scopes: granted };
+  }
+  if (version !== 2) return damaged();
+  const own = { machine: text(machine), person: text(person), secret: text(secret) };
+  return { version, ...shared, key: text(key), certificate: optional(certificate), ...own };
 }

@@ -4,6 +4,7 @@ import {
   chmodSync,
   chownSync,
   copyFileSync,
+  existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -117,6 +118,28 @@ describe.skipIf(!canSwitchUser)("two users (needs root and setpriv)", () => {
     const other = await ledger("agent", ["--home", join(folder, "keeper/.evidence-ledger"), "status"]);
     expect(other.stderr).toMatch(/^file_unreadable: .*Run this as the user who owns it/);
     expect((await run("grep", ["-rlD", "skip", "planted-secret", join(folder, "keeper"), home])).stdout).toBe("");
+  });
+
+  test("a user who may not write the administrator's settings is given the commands that do", async () => {
+    const { code, stdout } = await ledger("agent", [
+      "--json",
+      "hooks",
+      "install",
+      "--provider",
+      "claude-code",
+      "--managed",
+    ]);
+    const { commands, settingsFile } = JSON.parse(stdout);
+    expect([code, existsSync(settingsFile)]).toEqual([3, false]);
+    // They are run on a scratch folder in place of /etc.
+    await run("sh", ["-ec", commands.join("\n").replaceAll("sudo ", "").replaceAll("/etc/", `${folder}/etc/`)]);
+    const { command } = JSON.parse(readFileSync(join(folder, settingsFile), "utf8")).hooks.PreToolUse[0].hooks[0];
+    expect(await as("keeper", ["sh", "-xc", command])).toMatchObject({
+      code: 0,
+      stderr: expect.not.stringContaining("handler.sh"),
+    });
+    expect((await as("agent", ["sh", "-xc", command], "{}")).stderr).toContain("handler.sh");
+    expect((await ledger("agent", ["hooks", "remove", "--provider", "claude-code", "--managed"])).code).toBe(0);
   });
 
   test("calls made while the ledger is down arrive later, paired and in order", async () => {

@@ -1,9 +1,20 @@
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
+import { obtainBroker } from "../cli/services/broker.js";
 import { locateHome } from "../infra/home.js";
 import { Publisher } from "../ingest/edge/delivery/publisher.js";
 import { localTransport } from "../ingest/edge/delivery/socket.js";
@@ -11,7 +22,9 @@ import { Spool } from "../ingest/edge/delivery/spool.js";
 import { openEvidence } from "../ledger/evidence.js";
 import { leaseIdOf } from "../ledger/state/tokens.js";
 import { connectAs, readStream } from "./support/broker.js";
-import { aepEvent, TestLedger } from "./support/ledger.js";
+import { HookedProject } from "./support/hooks.js";
+import { aepEvent, run, TestLedger } from "./support/ledger.js";
+import { root } from "./support/outside.js";
 
 /** A process that has ended may stay a zombie here, where nothing reaps orphans. */
 function isAlive(pid: number): boolean {
@@ -39,6 +52,48 @@ test("up needs no set-up, refuses a second, and down leaves nothing running", as
   await ledger.down();
   await expect.poll(() => pids.filter(isAlive)).toEqual([]);
   expect(readdirSync(join(ledger.home, "journal"))).toEqual([]);
+});
+
+test("status names paused services, and they all stop once their home is deleted", async () => {
+  const ledger = await TestLedger.forTest().up();
+  const token = await ledger.lease("example-agent", "hook:observe");
+  const { pids } = await ledger.json("status");
+  for (const pid of pids) process.kill(pid, "SIGSTOP");
+  const paused = await ledger.json("status").finally(() => pids.map((pid: number) => process.kill(pid, "SIGCONT")));
+  expect(paused).toMatchObject({ running: true, ready: false, unresponsive: expect.arrayContaining(["up", "ingest"]) });
+  await expect.poll(async () => (await ledger.postAep(token, [aepEvent("before", "requested")])).status).toBe(200);
+
+  rmSync(ledger.home, { recursive: true, maxRetries: 5 });
+  const answer = await ledger.postAep(token, [aepEvent("after", "requested")]).catch(() => ({ status: 503 }));
+  expect(answer.status).toBe(503);
+  await expect.poll(() => pids.filter(isAlive), { timeout: 30_000 }).toEqual([]);
+  expect(existsSync(join(ledger.home, "keys"))).toBe(false);
+});
+
+test("a hook that cannot start the ledger, since the package has moved, is named until the next start mends it", async () => {
+  const ledger = TestLedger.forTest();
+  const [copy, project] = [ledger.path("package"), new HookedProject(ledger, "claude-code", "moved")];
+  for (const name of ["dist", "package.json"]) cpSync(join(root, name), join(copy, name), { recursive: true });
+  symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
+  // This PATH has no other "ledger" for the hook to fall back on.
+  const env = {
+    ...ledger.env,
+    HOME: ledger.folder,
+    PATH: "/nowhere",
+    LEDGER_NATS_SERVER: await obtainBroker(() => {}),
+  };
+  const install = [join(copy, "dist/cli/main.js"), "hooks", "install", "--provider", "claude-code"];
+  expect(await run(process.execPath, install, { cwd: project.root, env })).toMatchObject({ code: 0 });
+  await ledger.down();
+  rmSync(copy, { recursive: true });
+
+  expect(await project.health()).toMatchObject({ state: "fail_closed", reasons: ["start_broken"] });
+  expect(await ledger.run(["doctor"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining(`no longer at ${copy}`),
+  });
+  await ledger.up();
+  expect((await project.health()).reasons).toEqual([]);
 });
 
 test("a busy port, a missing broker, a bad setting and bad usage are each named", async () => {

@@ -155,6 +155,15 @@ test("a call budget is exact across machines, and each person's own unless the t
   await seal("budgets: [{ per: month, toolCalls: 9, scope: team }]\n");
   const [left, right] = await Promise.all([allowed(first), allowed(second)]);
   expect(left + right).toBe(5);
+
+  // Offline, a machine holds itself to the limit by its own count.
+  await seal(`budgets: [{ per: month, toolCalls: ${2 + left + 1} }]\n`);
+  team.relay.silence();
+  expect([(await first.ask("ls")).told, (await first.ask("ls")).why]).toEqual([
+    "nothing",
+    expect.stringContaining("budget_exhausted"),
+  ]);
+  team.relay.heal();
 });
 
 test("an approver sees the call, and the approval lets it through once, on the machine that asked", async () => {

@@ -72,9 +72,10 @@ export const memberReadRoutes: FastifyPluginAsync<MemberRoutes> = async (routes,
     const sessionId = session && resolveSession(evidence, session, (entry) => mayRead(member, entry));
     const question = questionOf({ ...selectors, session: sessionId }, evidence);
     const { size } = evidence.checkpoint;
-    const entries = [...selectEntries(evidence, question, size)].map((index) => evidence.log.entry(index));
+    const indexes = question.type === "range" ? [] : [...selectEntries(evidence, question, size)];
+    const entries = indexes.map((index) => evidence.log.entry(index));
     // The statement says that nothing is left out, so a part of the answer cannot be given.
-    if (question.type === "range" || entries.length === 0 || ownPart(member, entries).length < entries.length)
+    if (entries.length === 0 || ownPart(member, entries).length < entries.length)
       throw new LedgerError(
         "not_found",
         `the log holds nothing of yours that is ${describeQuestion(question)}. "ledger actions" lists what it holds.`,

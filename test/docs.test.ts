@@ -48,7 +48,7 @@ test("the examples of the hooks and the adapters have left only verified actions
   );
 });
 
-test("the query that counts a model call once drops a hook's and a span's second rows, and no other", async () => {
+test("llm_calls drops a hook's and a span's second reports of a model call, and no other", async () => {
   const { ledger, vendors } = reader;
   const lease = await ledger.lease("twice", "events:write");
   const script = `
@@ -72,10 +72,10 @@ test("the query that counts a model call once drops a hook's and a span's second
     vendors!.script = { usage: { input, output: 1 } };
     expect(await reader.run("twice.md", [...commands.js!.run, script, way])).toMatchObject({ code: 0, stderr: "" });
   }
-  const { code } = examples.find(({ page, code }) => page === "docs/agents.md" && code.includes("NOT EXISTS"))!;
-  const rows = "SELECT count(*) AS rows, sum(input_tokens) AS tokens FROM llm_calls WHERE agent = 'twice'";
-  await expect.poll(() => ledger.sql(rows), { timeout: 30_000 }).toEqual([{ rows: 6, tokens: 414 }]);
-  expect(await ledger.sql(code)).toContainEqual({ agent: "twice", calls: 4, input_tokens: 214, output_tokens: 4 });
+  const totals = (table: string) =>
+    ledger.sql(`SELECT count(*) AS rows, sum(input_tokens) AS tokens FROM ${table} WHERE agent = 'twice'`);
+  await expect.poll(() => totals("llm_reports"), { timeout: 30_000 }).toEqual([{ rows: 6, tokens: 414 }]);
+  expect(await totals("llm_calls")).toEqual([{ rows: 4, tokens: 214 }]);
 });
 
 test("the canary trial catches its agent", async () => {

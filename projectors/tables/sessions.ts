@@ -25,7 +25,8 @@ export const sessions: View = {
     ), noted AS (
       SELECT session_id, count(*) AS alerts FROM security_events ANTI JOIN rejections USING (log_index) GROUP BY ALL
     )
-    SELECT seen.* EXCLUDE (machine_id, person_id), coalesce(actions, 0) AS actions, coalesce(verified, 0) AS verified,
+    SELECT session_id, agent, started_at, last_event_at, events,
+      coalesce(actions, 0) AS actions, coalesce(verified, 0) AS verified,
       coalesce(judged.partial, 0) AS partial, coalesce(fail_closed, 0) AS fail_closed,
       CASE WHEN fail_closed > 0 THEN 'fail_closed' WHEN judged.partial > 0 OR gaps > 0 THEN 'partial'
         ELSE 'verified' END AS verdict,

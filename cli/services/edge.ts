@@ -16,6 +16,7 @@ import type { Gateway } from "../../ingest/edge/gateway/gateway.js";
 import { gatewayRoutes } from "../../ingest/edge/gateway/routes.js";
 import { hookHost } from "../../ingest/edge/hooks/host.js";
 import { hookRoutes } from "../../ingest/edge/hooks/routes.js";
+import type { HookWatcher } from "../../ingest/edge/hooks/watcher.js";
 import { detailRoutes, localDetailRoutes } from "../../ingest/routes/details.js";
 import { localRoutes } from "../../ingest/routes/local.js";
 import { producerRoutes } from "../../ingest/routes/producers.js";
@@ -44,7 +45,14 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
   local.register(producerRoutes, edge);
   local.register(localDetailRoutes, edge);
   const transcripts = { ...transcriptSources(config), gatewayCaughtUp: () => loaded?.then((open) => open.caughtUp()) };
-  local.register(hookRoutes, { home, drain, host: hookHost(edge, gate), dialects: hookProviders, transcripts });
+  const watchers: HookWatcher[] = [];
+  local.register(hookRoutes, {
+    home,
+    drain,
+    host: hookHost(edge, gate, watchers),
+    dialects: hookProviders,
+    transcripts,
+  });
   local.register(controlRoutes, { gate });
   local.register(gatewayRoutes, { gateway });
 

@@ -8,6 +8,7 @@ import type { Edge } from "../context.js";
 import type { Transport } from "../delivery/transport.js";
 import type { Gate } from "../gate/gate.js";
 import type { Vault } from "./content.js";
+import type { HookWatcher } from "./watcher.js";
 
 /** All that the hook service needs of its edge. */
 export interface HookHost extends Pick<Transport, "keep" | "recall" | "onLogged"> {
@@ -19,9 +20,14 @@ export interface HookHost extends Pick<Transport, "keep" | "recall" | "onLogged"
   /** For hooks that keep content. `discard` destroys what was stored ahead for a sighting that gave no event. */
   readonly vault?: (Vault & { discard(owner: Owner): Promise<unknown> }) | undefined;
   readonly gate: Gate;
+  readonly watchers?: readonly HookWatcher[];
 }
 
-export function hookHost({ home, config, identity, access, state, transport }: Edge, gate: Gate): HookHost {
+export function hookHost(
+  { home, config, identity, access, state, transport }: Edge,
+  gate: Gate,
+  watchers: readonly HookWatcher[],
+): HookHost {
   const discard = (owner: Owner): Promise<unknown> =>
     erase(home, { actionId: owner.actionId, folders: [folderOf(home, owner)] }, "request", async () => {});
   const vault = openVault(home, config.vault);
@@ -36,5 +42,6 @@ export function hookHost({ home, config, identity, access, state, transport }: E
     onLogged: (listener) => transport.onLogged(listener),
     vault: vault && Object.assign(vault, { discard }),
     gate,
+    watchers,
   };
 }

@@ -17,9 +17,10 @@ import type { HookDialect } from "./provider.js";
 import { Recorder } from "./recorder.js";
 import type { Call } from "./session.js";
 import { type Reading, readPayload } from "./sighting.js";
-import { toolCallOf } from "./tool-call.js";
+import { projectRootOf, toolCallOf } from "./tool-call.js";
 import { type OnLogged, Upkeep } from "./upkeep.js";
 import { addWarning } from "./warning.js";
+import { type Heard, tellWatchers } from "./watcher.js";
 
 export interface Delivery {
   readonly payload: Buffer;
@@ -100,15 +101,19 @@ export class HookService {
       if (install.mode === "warn" && requested && pairing.events.some(({ event }) => event.phase === "requested")) {
         addWarning(pairing, requested, await this.#decide(reading, requested, install, delivery.startedIn));
       }
-      if (!delivery.gated || !reading.needsAnswer) return;
-      const call = pairing.requested ?? pairing.open({ name: "unknown" }, { inferred: true });
-      if (call.ruling || call.closed) {
-        reply = this.#replyAgain(call, dialect);
-        return;
+      if (delivery.gated && reading.needsAnswer) {
+        const call = pairing.requested ?? pairing.open({ name: "unknown" }, { inferred: true });
+        if (call.ruling || call.closed) reply = this.#replyAgain(call, dialect);
+        else {
+          answer = await this.#decide(reading, call, install, delivery.startedIn);
+          reply = this.#replies.set(call.actionId, dialect.reply(answer));
+          addDecision(pairing, call, { ...answer.decision, replyDigest: digestReply(digestKey, reply) });
+        }
       }
-      answer = await this.#decide(reading, call, install, delivery.startedIn);
-      reply = this.#replies.set(call.actionId, dialect.reply(answer));
-      addDecision(pairing, call, { ...answer.decision, replyDigest: digestReply(digestKey, reply) });
+      const events = pairing.events.map(({ event }) => event);
+      const heard = { install: { ...install, content }, reading, events, ...this.#placed(reading, install, delivery) };
+      for (const event of await tellWatchers(this.#host.watchers ?? [], heard))
+        pairing.events.push({ event, source: sighting.source });
     });
     // A frame that once got no receipt can be logged after all, and then its decision is the one that stands.
     if (!(await recorded) && answer)
@@ -154,6 +159,17 @@ export class HookService {
     const whereabouts = { cwd, startedIn, transcript: reading.transcriptPath };
     const asked = toolCallOf(happenings[0].use, ids, install, dialect, whereabouts);
     return install.mode === "warn" ? gate.foresee(asked, dialect.controls) : gate.decide(asked, dialect.controls);
+  }
+
+  #placed(reading: Reading, install: HookInstall, { startedIn }: Delivery): Pick<Heard, "projectRoot" | "callOf"> {
+    const { sighting, cwd = startedIn, transcriptPath: transcript } = reading;
+    const dialect = this.#dialects[install.provider];
+    const whereabouts = cwd ? { cwd, startedIn, transcript } : undefined;
+    return {
+      projectRoot: () => whereabouts && projectRootOf(install, dialect, whereabouts),
+      callOf: (use, actionId) =>
+        whereabouts && toolCallOf(use, { sessionId: sighting.sessionId, actionId }, install, dialect, whereabouts),
+    };
   }
 
   #replyAgain({ actionId, ruling, closed }: Call, dialect: HookDialect): string {

@@ -22,16 +22,26 @@ export function toolCallOf(
   ids: Pick<ToolCall, "sessionId" | "actionId">,
   terms: HookTerms,
   dialect: HookDialect,
-  { cwd, startedIn, transcript }: Whereabouts,
+  whereabouts: Whereabouts,
 ): ToolCall {
+  const { cwd, transcript } = whereabouts;
   const session = transcript === undefined ? undefined : dialect.sessionAt?.(transcript);
-  const projectRoot = projectOf(terms, dialect, startedIn ?? session?.startedIn?.(), cwd);
+  const projectRoot = projectRootOf(terms, dialect, whereabouts);
   return {
     ...ids,
     input: use.input,
     ...callOf(use, terms.agent, cwd, projectRoot),
     clientFolders: session?.clientFolders,
   };
+}
+
+export function projectRootOf(
+  terms: HookTerms,
+  dialect: HookDialect,
+  { cwd, startedIn, transcript }: Whereabouts,
+): string {
+  const start = startedIn ?? (transcript === undefined ? undefined : dialect.sessionAt?.(transcript).startedIn?.());
+  return projectOf(terms, dialect, start, cwd);
 }
 
 /** What the policy judges of a tool's use. */

@@ -13,7 +13,11 @@ declare module "fastify" {
       | "gateway:llm"
       | "events:write"
       | "evidence:read"
+      | "details:read"
       | "vault:read"
+      | "approvals:decide"
+      | "alerts:ack"
+      | "team:admin"
       | "any";
     /** A short name by which a lease's routes may allow this one, such as `/hooks`. */
     alias?: string;

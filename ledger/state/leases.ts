@@ -5,6 +5,7 @@ import * as z from "zod/mini";
 import { LedgerError } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";
 import { describeSpan } from "../../proto/time.js";
+import { roles } from "./machines.js";
 import { parsedIn, type RecordFold, recordEvent } from "./record.js";
 import { leaseIdOf } from "./tokens.js";
 
@@ -18,7 +19,19 @@ export const scopes = [
   "vault:read",
   "intents:run",
 ] as const;
-export type Scope = (typeof scopes)[number];
+/** Only a person's sign-in has these, since the log must say who used them. */
+export const personalScopes = ["approvals:decide", "alerts:ack", "team:admin"] as const;
+const allScopes = [...scopes, ...personalScopes];
+export type Scope = (typeof allScopes)[number];
+
+const signInShape = z.object({
+  person: z.string(),
+  roles: z.array(z.enum(roles)),
+  via: z.enum(["oidc", "key"]),
+});
+
+/** The person who holds a lease, by their pseudonym, and how they proved it. */
+export type SignIn = z.infer<typeof signInShape>;
 
 export interface LeaseTerms {
   readonly agent: string;
@@ -31,6 +44,7 @@ export interface LeaseTerms {
   readonly rpm?: number | undefined;
   /** Milliseconds since 1970, as are all of a lease's times. */
   readonly expiresAt: number;
+  readonly signIn?: SignIn | undefined;
 }
 
 export interface Lease extends LeaseTerms {
@@ -50,7 +64,7 @@ const leaseShape: z.ZodMiniType<Lease> = z.object({
   // A scope from a newer version allows nothing here.
   scopes: z.pipe(
     z.array(z.string()),
-    z.transform((named) => named.flatMap((name) => scopes.find((scope) => scope === name) ?? [])),
+    z.transform((named) => named.flatMap((name) => allScopes.find((scope) => scope === name) ?? [])),
   ),
   routes: texts,
   models: texts,
@@ -58,6 +72,7 @@ const leaseShape: z.ZodMiniType<Lease> = z.object({
   tokenHash: z.string(),
   issuedAt: z.number(),
   expiresAt: z.number(),
+  signIn: z.optional(signInShape),
 });
 
 export const leaseRecord = z.discriminatedUnion("change", [

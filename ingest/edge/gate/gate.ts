@@ -1,6 +1,9 @@
 // Where hooks and control meet: a hook describes a call in no provider's terms, and a gate answers.
 import type { ActionClass, Event, Ruling } from "../../../proto/event.js";
 
+/** The longest that a call may wait for its approval. A hook that can wait has a client's timeout well past this. */
+export const longestWaitSeconds = 12 * 3600;
+
 /** A tool call with its raw input. It lives in memory only, and is never logged or spooled. */
 export interface ToolCall {
   readonly agent: string;
@@ -34,6 +37,14 @@ export interface ProviderControls {
   readonly steer: boolean;
 }
 
+/** Given for a call whose hook can wait for an approval, or has been waiting for one. */
+export interface Patience {
+  /** How much longer the hook can wait. */
+  readonly seconds: number;
+  /** When the gate first held this call, in milliseconds since 1970. */
+  readonly heldSince?: number | undefined;
+}
+
 export interface GateAnswer {
   readonly ruling: Ruling;
   /** For the log. The hook adds the digest of its exact reply. */
@@ -42,11 +53,13 @@ export interface GateAnswer {
   readonly message: string;
   /** A rule has opted in to the provider's own allow, which skips the user's prompt. */
   readonly nativeAllow: boolean;
+  /** The ruling is `ask`, and the client must not hear it yet. This resolves, within seconds, when to decide again. */
+  readonly held?: (() => Promise<void>) | undefined;
 }
 
 export interface Gate {
   /** A fault inside the gate is a denial, never an exception. */
-  decide(call: ToolCall, controls: ProviderControls): Promise<GateAnswer>;
+  decide(call: ToolCall, controls: ProviderControls, patience?: Patience): Promise<GateAnswer>;
   /** What the policy and the freezes say of a call. It spends no budget and asks for no approval. */
   foresee(call: ToolCall, controls: ProviderControls): Promise<GateAnswer>;
 }

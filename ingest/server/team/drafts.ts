@@ -50,7 +50,7 @@ const rules: Record<string, (body: unknown, known: Known) => Event | false> = {
     const scopes = lease.scopes.filter((scope) => member.scopes.includes(scope));
     const terms = member.link && { agent: member.link.agent, routes: [linkedHookRoute] };
     const issued = { ...lease, ...terms, scopes, expiresAt: until(lease.expiresAt), machine: member.machine?.id };
-    return recordEvent("lease", { change: "issued", lease: issued });
+    return recordEvent("lease", { change: "issued", lease: { ...issued, signIn: undefined } });
   },
   hook_install(body, known) {
     const { member, installs, leases, auditor } = known;

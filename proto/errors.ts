@@ -108,6 +108,8 @@ const statuses = {
   history_conflict: 503,
   policy_stale: 403,
   approval_offline: 403,
+  approval_too_large: 403,
+  sign_in_refused: 403,
 
   // Clusters and backups
   not_standby: 409,

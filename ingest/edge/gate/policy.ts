@@ -6,6 +6,7 @@ import { native } from "../../../ledger/keys/native.js";
 import { parseVerifier } from "../../../ledger/proofs/note.js";
 import { actionClasses, rulings } from "../../../proto/event.js";
 import { parseDurationMillis } from "../../../proto/time.js";
+import { longestWaitSeconds } from "./gate.js";
 
 const text = z.string().trim().min(1).max(512);
 
@@ -118,12 +119,18 @@ const schema = z
     approvals: section({
       approvers: list(parsedBy((key) => parseVerifier(native, key), 'a key as "ledger approvals keygen" prints it')),
       expires: parsedBy(parseDurationMillis, "a duration such as 30m or 12h").prefault("1h"),
+      wait: parsedBy(parseDurationMillis, "a duration such as 90s or 10m")
+        .refine((millis) => millis <= longestWaitSeconds * 1000, "expected at most 12h")
+        .optional(),
+      people,
+      allowOwn: z.boolean().default(false),
     }),
     offline: parsedBy(parseDurationMillis, "a duration such as 30m or 72h").prefault("72h"),
     budgets: list(budget),
     minimums: list(minimum),
   })
-  .superRefine(({ classes, rules, approvals: { approvers } }, context) => {
+  .superRefine(({ classes, rules, approvals: { approvers, people, wait } }, context) => {
+    const takesPeople = people !== undefined || (wait !== undefined && approvers.length === 0);
     const refuse = (message: string, ...path: (string | number)[]): void =>
       context.addIssue({ code: "custom", message, path });
     const outcomes = [
@@ -132,8 +139,8 @@ const schema = z
     ];
     for (const { given, at } of outcomes) {
       if (given.quorum && given.outcome !== "ask") refuse("a quorum needs the outcome ask", ...at, "quorum");
-      if ((given.quorum ?? 0) > approvers.length)
-        refuse(`approvals.approvers lists only ${approvers.length}`, ...at, "quorum");
+      if (!takesPeople && (given.quorum ?? 0) > approvers.length)
+        refuse(`approvals.approvers lists only ${approvers.length}, and approvals.people nobody`, ...at, "quorum");
       if (given.nativeAllow && given.outcome !== "allow")
         refuse("nativeAllow needs the outcome allow", ...at, "nativeAllow");
       if (given.outcome === "steer" && !given.message)

@@ -62,6 +62,7 @@ const statuses = {
   vendor_key_missing: 401,
   websocket_unsupported: 426,
   upstream_unreachable: 502,
+  sandbox_unavailable: 500,
 
   // Control
   frozen: 403,

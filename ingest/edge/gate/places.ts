@@ -173,8 +173,8 @@ export class Places {
   #pattern(text: string): Pattern {
     const known = this.#patterns.get(text);
     if (known) return known;
-    const floats = /^\*\*(\/|$)/.test(text) || !/^(\.\.?$|[~$/])|\/./.test(text);
-    const paths = floats ? [] : this.#spellings(text).flatMap((path) => [partsOf(path), this.disk.resolve(path)]);
+    const floats = isFloating(text);
+    const paths = floats ? [] : this.spellings(text).flatMap((path) => [partsOf(path), this.disk.resolve(path)]);
     const exact = floats
       ? [["**", ...partsOf(text).filter((part, place) => place > 0 || part !== "**")]]
       : [...new Map(paths.map((parts) => [parts.join("/"), parts])).values()];
@@ -184,7 +184,7 @@ export class Places {
   }
 
   /** The full paths that a pattern stands for. */
-  #spellings(text: string): string[] {
+  spellings(text: string): string[] {
     const { project, userHome, ledgerHome, temporary, clientFolders = {} } = this.#roots;
     const [first = "", ...rest] = text.split("/");
     const starts = new Map([
@@ -201,6 +201,9 @@ export class Places {
     ];
   }
 }
+
+/** Whether a pattern matches in any folder. */
+export const isFloating = (text: string): boolean => /^\*\*(\/|$)/.test(text) || !/^(\.\.?$|[~$/])|\/./.test(text);
 
 const startsWith = (parts: Parts, start: Parts): boolean => start.every((part, place) => parts[place] === part);
 

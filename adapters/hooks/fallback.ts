@@ -16,7 +16,7 @@ import { readMetadata, readToken } from "./metadata.js";
 import { hookProviders } from "./providers.js";
 import { awaitLedger, startLedger } from "./start-ledger.js";
 
-const [mode, delivery = "", senderStatus = "", httpStatus = "", startedIn = "", run = ""] = process.argv.slice(2);
+const [mode = "", delivery = "", senderStatus = "", httpStatus = "", startedIn = "", run = ""] = process.argv.slice(2);
 const folder = dirname(fileURLToPath(import.meta.url));
 const home = locateHome(dirname(dirname(folder)));
 const files = hookFiles(home, basename(folder));
@@ -29,7 +29,7 @@ const provider = hookProviders[terms.provider];
 const digestKey = Buffer.from(metadata.digestKey, "base64");
 const reading = readPayload(payload, provider, { origin, digestKey }, delivery, run);
 const { sighting, needsAnswer } = reading;
-const outcome = mode === "control" && needsAnswer ? await askLedger() : undefined;
+const outcome = mode.startsWith("control") && needsAnswer ? await askLedger() : undefined;
 const reply = outcome?.fault ? provider.reply(faultReply(outcome.fault)) : (outcome?.reply ?? "");
 
 if (outcome?.reply === undefined && (sighting.steps.length > 0 || sighting.selfTest)) {
@@ -59,7 +59,7 @@ async function askLedger(): Promise<{ reply?: string; fault?: Fault }> {
   };
   try {
     const call = { body: payload, headers, timeoutMillis: 5000 };
-    return { reply: (await callSocket(home.ingestSocket, "/hooks/control", call)).toString() };
+    return { reply: (await callSocket(home.ingestSocket, `/hooks/${mode}`, call)).toString() };
   } catch (error) {
     return { fault: isDown(error) ? "ledger_down" : faultOfStatus(LedgerError.of(error).status) };
   }

@@ -1,7 +1,8 @@
 // The handler's shell script, and the commands that run it from a provider's settings.
 import { basename, join } from "node:path";
 import type { Home } from "../../infra/home.js";
-import { faultReply } from "../../ingest/edge/hooks/denial.js";
+import { longestWaitSeconds } from "../../ingest/edge/gate/gate.js";
+import { faultReply, heldReply } from "../../ingest/edge/hooks/denial.js";
 import { hookFiles, hooksFolder } from "../../ingest/edge/hooks/files.js";
 import { quoted } from "../../ingest/edge/shell/quoting.js";
 import type { HookTerms } from "../../ledger/state/installs.js";
@@ -11,10 +12,15 @@ import type { Handlers } from "./settings.js";
 
 /** The script's exit code once it has answered. Even 0 could come from a script that was emptied. */
 const answered = 42;
+const held = 43;
+/** How often, a second apart, a held call tries a ledger that is restarting. */
+const restartTries = 20;
 /** What is left of a hook whose lines could not be taken out of its settings. It objects to nothing. */
 export const retiredScript = `#!/bin/sh\n# "ledger uninstall" switched this hook off.\ncat >/dev/null\nexit ${answered}\n`;
 /** A client that times a hook out runs the call, so its limit lies far past the script's own. */
-const clientTimeoutSeconds = { observe: 5, control: 30 };
+const clientTimeoutSeconds = { observe: 5, control: 2 * longestWaitSeconds };
+/** The script's last try can take half a minute. */
+const spareSeconds = 60;
 /** Codex warns at every start about a hook that asks for longer than it allows. */
 const longestTimeouts = new Map([["codex SessionEnd", 3]]);
 
@@ -30,16 +36,22 @@ export function handlersFor(
   // Another user cannot read this home, and must not be denied for that.
   const guard =
     terms.scope === "managed" ? `case $(/usr/bin/id -u) in "" | ${process.getuid?.()}) ;; *) exit 0 ;; esac; ` : "";
+  const timeouts = {
+    ...clientTimeoutSeconds,
+    control: Math.min(clientTimeoutSeconds.control, provider.longestTimeoutSeconds ?? Number.POSITIVE_INFINITY),
+  };
+  // A running client keeps its old timeout with a new script, so how long the script may wait stands beside the timeout.
+  const wait = Math.min(longestWaitSeconds + spareSeconds, timeouts.control - spareSeconds);
   const commands = {
     observe: `${guard}${script} observe >/dev/null 2>&1; exit 0`,
-    control: `${guard}${script} control 2>/dev/null; [ $? = ${answered} ] || { ${deny}; }`,
+    control: `${guard}${script} control${wait > 0 ? ` ${wait}` : ""} 2>/dev/null; [ $? = ${answered} ] || { ${deny}; }`,
   };
   return Object.fromEntries(
     provider.events.map((event) => {
       const mode = event === provider.gateEvent && terms.mode === "control" ? "control" : "observe";
       return [
         event,
-        provider.handler(commands[mode], longestTimeouts.get(`${provider.id} ${event}`) ?? clientTimeoutSeconds[mode]),
+        provider.handler(commands[mode], longestTimeouts.get(`${provider.id} ${event}`) ?? timeouts[mode]),
       ];
     }),
   );
@@ -61,6 +73,7 @@ export function handlerScript(home: Home, provider: HookProvider, id: string, pr
 # Evidence Ledger's hook handler, version 1. "ledger hooks install" wrote it, and the log holds its digest.
 # The payload stays in memory: it goes to the home's socket, or to the fallback, which spools its digests.
 mode=$1
+left=\${2-}
 sender=${quoted(programs.sender?.program ?? "")}
 lease=${quoted(files.lease)}
 node=${quoted(programs.node)}
@@ -79,36 +92,60 @@ if [ "$mode" = control ]; then set -- 5 8 25; else set -- 1 0.6 1.5; fi
 # A socket's path may be only about 100 bytes, so it is given from its own folder.
 socket=${basename(home.ingestSocket)}
 seconds=$1
-status=127
-if [ -x "$sender" ] && cd ${quoted(home.run)}; then
-  answer=$(printf %s "$payload" | "$sender" ${programs.sender?.arguments ?? ""})
-  status=$?
-  case $status:$answer in 0:*200)
+ends=
+misses=0
+# A call that waits for its approval is "held", and asked about again until the ledger decides or our own time is up.
+while :; do
+  [ -z "$left" ] || mode="control?left=$left"
+  status=127
+  answer=
+  if [ -x "$sender" ] && cd ${quoted(home.run)}; then
+    answer=$(printf %s "$payload" | "$sender" ${programs.sender?.arguments ?? ""})
+    status=$?
+  fi
+  case $status:$answer in
+  0:*200)
     printf %s "\${answer%200}"
     exit ${answered}
+    ;;
+  0:${heldReply}202) misses=0 ;;
+  127:* | 0:*4??) misses=${restartTries} ;;
+  *) [ -n "$ends" ] && misses=$((misses + 1)) && sleep 1 || misses=${restartTries} ;;
   esac
-fi
 
-[ -x "$node" ] || node=node
-case $status in 7 | 26 | 127) patience=$3 ;; *) patience=$2 ;; esac
-unset NODE_OPTIONS
-# Whichever prints a line first ends the wait. A fallback that is slow finishes in the background.
-{
-  (
-    printf %s "$payload" |
-      PATH=$users_path "$node" ${quoted(files.fallback)} "$mode" $$ $status "\${answer##*[!0-9]}" "$started_in" "$run"
-    echo
-  ) &
-  (
-    sleep "$patience"
-    echo
-  ) &
-} 2>/dev/null | {
-  IFS= read -r line
-  case $line in reply:*)
-    printf %s "\${line#reply:}"
-    exit ${answered}
-  esac
-}
+  if [ $misses -ge ${restartTries} ]; then
+    [ -x "$node" ] || node=node
+    case $status in 7 | 26 | 127) patience=$3 ;; *) patience=$2 ;; esac
+    unset NODE_OPTIONS
+    # Whichever prints a line first ends the wait. A fallback that is slow finishes in the background.
+    {
+      (
+        printf %s "$payload" |
+          PATH=$users_path "$node" ${quoted(files.fallback)} "$mode" $$ $status "\${answer##*[!0-9]}" "$started_in" "$run"
+        echo
+      ) &
+      (
+        sleep "$patience"
+        echo
+      ) &
+    } 2>/dev/null | {
+      IFS= read -r line
+      case $line in
+      reply:${heldReply}) exit ${held} ;;
+      reply:*)
+        printf %s "\${line#reply:}"
+        exit ${answered}
+        ;;
+      esac
+    }
+    status=$?
+    [ $status = ${held} ] || exit $status
+  fi
+
+  now=$(date +%s)
+  : "\${ends:=$((now + left))}"
+  left=$((ends - now))
+  [ $left -gt 0 ] || exit 1
+done
 `;
 }

@@ -40,6 +40,8 @@ export interface HookProvider extends HookDialect {
   readonly keyTypes: Readonly<Record<string, JsonType>>;
   /** A variable that holds the folder in which it was started. */
   readonly startVariable?: string;
+  /** The longest timeout that it honours, if it has a limit. A call waits for its approval only well within that. */
+  readonly longestTimeoutSeconds?: number;
   /** One entry of an event's `hooks`. */
   handler(command: string, timeoutSeconds: number): Record<string, unknown>;
   /** Each setting that keeps the hook from running, with where it is. */

@@ -14,6 +14,9 @@ const faults = {
   handler_failed: 'its hook handler failed. Ask the user to run "ledger hooks install" again.',
 } as const;
 
+/** Tells a handler that its call waits for an approval, and that it must ask again. No client ever hears it. */
+export const heldReply = "held";
+
 export type Fault = keyof typeof faults;
 
 /** A denial that the handler gave on its own. */
@@ -37,7 +40,7 @@ export function digestReply(digestKey: Uint8Array, reply: string): string {
 
 /** Adds a decision, and with a refusal the outcome `denied`, so that they travel in one frame. */
 export function addDecision(pairing: Pairing, call: Call, decision: GateAnswer["decision"]): void {
-  pairing.add(call, "decided", { phase: "decided", decision });
+  pairing.add(call, call.ruling ? "settled" : "decided", { phase: "decided", decision });
   if (decision.ruling === "deny" || decision.ruling === "steer")
     pairing.add(call, "denied", { phase: "denied", cause: decision.reasons?.[0] });
 }
@@ -46,6 +49,6 @@ export function addDecision(pairing: Pairing, call: Call, decision: GateAnswer["
 export function addFaultDenial(pairing: Pairing, { fault, replyDigest }: FaultDenial): void {
   const call = pairing.requested ?? pairing.open({ name: "unknown" }, { inferred: true });
   if (call.closed) return;
-  if (call.ruling) pairing.add(call, "denied", { phase: "denied", cause: fault });
+  if (call.ruling && call.heldSince === undefined) pairing.add(call, "denied", { phase: "denied", cause: fault });
   else addDecision(pairing, call, { ruling: "deny", reasons: [fault], replyDigest });
 }

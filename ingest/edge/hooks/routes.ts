@@ -14,6 +14,7 @@ import { bearerToken } from "../../access.js";
 import type { SpoolDrain } from "../delivery/drain.js";
 import type { Spool } from "../delivery/spool.js";
 import type { TranscriptSources } from "../transcripts/facts.js";
+import { heldReply } from "./denial.js";
 import { hookFiles } from "./files.js";
 import type { HookHost } from "./host.js";
 import type { HookDialect } from "./provider.js";
@@ -42,15 +43,30 @@ export const hookRoutes: FastifyPluginAsync<HookRoutes> = async (server, options
   drain.handle(hookSpoolType, (items) => service.drain(items));
 
   for (const mode of ["observe", "control"]) {
-    server.post(`/hooks/${mode}`, { bodyLimit: payloadBytes }, async (request, reply) => {
-      const gated = mode === "control";
-      const install = await service.authorize(bearerToken(request.headers.authorization) ?? "", gated);
-      if (drain.spool.names(install.agent).length > 0) await drain.flush();
-      const id = headerOf(request, "ledger-delivery") ?? "";
-      const [startedIn, run] = ["ledger-started-in", "ledger-run"].map((name) => headerOf(request, name));
-      const delivery = { payload: bodyOf(request), id, gated, startedIn, run };
-      return reply.type("text/plain").send(await service.deliver(install, delivery));
-    });
+    server.post<{ Querystring: { left?: unknown } }>(
+      `/hooks/${mode}`,
+      { bodyLimit: payloadBytes },
+      async (request, reply) => {
+        const gated = mode === "control";
+        const install = await service.authorize(bearerToken(request.headers.authorization) ?? "", gated);
+        if (drain.spool.names(install.agent).length > 0) await drain.flush();
+        const id = headerOf(request, "ledger-delivery") ?? "";
+        const [startedIn, run] = ["ledger-started-in", "ledger-run"].map((name) => headerOf(request, name));
+        const delivery = {
+          payload: bodyOf(request),
+          id,
+          gated,
+          startedIn,
+          run,
+          waitSeconds: Number(request.query.left) || 0,
+        };
+        const text = await service.deliver(install, delivery);
+        return reply
+          .code(text === heldReply ? 202 : 200)
+          .type("text/plain")
+          .send(text);
+      },
+    );
   }
 
   server.get<{ Params: { nonce: string } }>("/hooks/self-tests/:nonce", (request) => ({

@@ -10,7 +10,7 @@ import type { GateAnswer } from "../gate/gate.js";
 import type { TranscriptSources } from "../transcripts/facts.js";
 import { TranscriptFollower } from "../transcripts/follower.js";
 import { storeContent } from "./content.js";
-import { addDecision, digestReply, type Fault, faultReply } from "./denial.js";
+import { addDecision, digestReply, type Fault, faultReply, heldReply } from "./denial.js";
 import type { HookHost } from "./host.js";
 import { drainSightings } from "./late.js";
 import type { HookDialect } from "./provider.js";
@@ -28,6 +28,8 @@ export interface Delivery {
   readonly id: string;
   /** The client waits for an answer, and obeys it. */
   readonly gated: boolean;
+  /** How much longer the handler can wait for an approval. One from an older version cannot wait. */
+  readonly waitSeconds?: number | undefined;
   readonly startedIn: string | undefined;
   /** The session of the wrapped run that the client is under. */
   readonly run?: string | undefined;
@@ -99,15 +101,18 @@ export class HookService {
       if (vault && content !== "none") await storeContent(vault, content, reading, pairing.events);
       const { requested } = pairing;
       if (install.mode === "warn" && requested && pairing.events.some(({ event }) => event.phase === "requested")) {
-        addWarning(pairing, requested, await this.#decide(reading, requested, install, delivery.startedIn));
+        addWarning(pairing, requested, await this.#decide(reading, requested, install, delivery));
       }
       if (delivery.gated && reading.needsAnswer) {
         const call = pairing.requested ?? pairing.open({ name: "unknown" }, { inferred: true });
-        if (call.ruling || call.closed) reply = this.#replyAgain(call, dialect);
+        const isHeld = call.heldSince !== undefined;
+        if ((call.ruling && !isHeld) || call.closed) reply = this.#replyAgain(call, dialect);
         else {
-          answer = await this.#decide(reading, call, install, delivery.startedIn);
-          reply = this.#replies.set(call.actionId, dialect.reply(answer));
-          addDecision(pairing, call, { ...answer.decision, replyDigest: digestReply(digestKey, reply) });
+          answer = await this.#decide(reading, call, install, delivery);
+          if (!answer.held) {
+            reply = this.#replies.set(call.actionId, dialect.reply(answer));
+            addDecision(pairing, call, { ...answer.decision, replyDigest: digestReply(digestKey, reply) });
+          } else if (!isHeld) addDecision(pairing, call, answer.decision);
         }
       }
       const events = pairing.events.map(({ event }) => event);
@@ -115,9 +120,11 @@ export class HookService {
       for (const event of await tellWatchers(this.#host.watchers ?? [], heard))
         pairing.events.push({ event, source: sighting.source });
     });
+    const isNew = await recorded;
+    // The session's other payloads go on meanwhile.
+    if (answer?.held) return answer.held().then(() => heldReply);
     // A frame that once got no receipt can be logged after all, and then its decision is the one that stands.
-    if (!(await recorded) && answer)
-      throw new LedgerError("ledger_unavailable", "this call was decided before. Make it again.");
+    if (!isNew && answer) throw new LedgerError("ledger_unavailable", "this call was decided before. Make it again.");
     if (reading.transcript && content !== "none") {
       const followed = this.#transcripts?.follow(install, sighting, reading.transcript);
       if (sighting.steps[0]?.type === "session_ended") await Promise.race([followed, sleep(closingMillis)]);
@@ -148,7 +155,7 @@ export class HookService {
     reading: Reading,
     call: Call,
     install: HookInstall,
-    startedIn: string | undefined,
+    { startedIn, waitSeconds = 0 }: Delivery,
   ): Promise<GateAnswer> {
     const { gate } = this.#host;
     const { happenings, sighting, cwd = startedIn } = reading;
@@ -158,7 +165,10 @@ export class HookService {
     const ids = { sessionId: sighting.sessionId, actionId: call.actionId };
     const whereabouts = { cwd, startedIn, transcript: reading.transcriptPath };
     const asked = toolCallOf(happenings[0].use, ids, install, dialect, whereabouts);
-    return install.mode === "warn" ? gate.foresee(asked, dialect.controls) : gate.decide(asked, dialect.controls);
+    if (install.mode === "warn") return gate.foresee(asked, dialect.controls);
+    // With no session, the handler's next request would be taken for another call.
+    const patience = { seconds: sighting.sessionId ? waitSeconds : 0, heldSince: call.heldSince };
+    return gate.decide(asked, dialect.controls, patience);
   }
 
   #placed(reading: Reading, install: HookInstall, { startedIn }: Delivery): Pick<Heard, "projectRoot" | "callOf"> {

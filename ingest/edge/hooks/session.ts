@@ -16,6 +16,8 @@ export interface Call {
   /** How many of the session's events came before its request. */
   readonly place: number;
   ruling?: Ruling | undefined;
+  /** While it waits for an approval: when that began, in milliseconds since 1970. */
+  heldSince?: number | undefined;
   personAsked?: boolean;
   /** Another call's result may have been this one's. */
   doubted?: boolean;
@@ -59,6 +61,7 @@ export function evolve(session: Session, { event, source }: Paired): void {
   if (!call || phase === "requested") return;
   if (phase === "decided") {
     call.ruling = event.decision?.ruling;
+    call.heldSince = call.ruling === "ask" && event.decision?.approvalId ? (event.timeMicros ?? 0) / 1000 : undefined;
   } else if (phase === "note") {
     if (cause !== "person_asked") return;
     call.personAsked = true;

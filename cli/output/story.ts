@@ -76,13 +76,14 @@ function turnLines({ time, prompt, steps, usage }: Turn, withUsage: boolean): st
 function stepLines(step: StoryStep, depth: number): string[] {
   const { type, time, summary, result, explanation, actionId, state, verdict, reasons = [] } = step;
   const indent = "  ".repeat(depth);
+  const id = step.alert?.id ?? actionId;
   const isDoubted = verdict === "fail_closed" || reasons.includes("input_changed");
   const label = { action: "", gap: "Gap: ", alert: "Alert: " }[type];
   const text = plain(`${label}${summary}${result ? `, ${result}` : ""}${isDoubted ? ` (${reasons.join(", ")})` : ""}`);
   const style: Style | undefined =
     type === "alert" || state === "denied" || isDoubted ? "red" : explanation ? "yellow" : undefined;
   return [
-    `${clock(time)}  ${indent}${style ? paint(style, text) : text}${actionId ? `  ${paint("dim", shortId(actionId))}` : ""}`,
+    `${clock(time)}  ${indent}${style ? paint(style, text) : text}${id ? `  ${paint("dim", shortId(id))}` : ""}`,
     ...(explanation ? [`${" ".repeat(12)}${indent}${plain(explanation)}`] : []),
     ...step.steps.flatMap((inner) => stepLines(inner, depth + 1)),
   ];

@@ -2,6 +2,7 @@
 import { type Entry, type Trust, timeMicrosOf } from "../../proto/entry.js";
 import type { Kind, Phase } from "../../proto/event.js";
 import { isoTime } from "../../proto/time.js";
+import type { Alert } from "../alerts/alert.js";
 import { type CoveredCall, isMissedCall } from "../coverage/coverage.js";
 import { type Action, durationMillisOf, firstOf } from "../lifecycle/action.js";
 import type { Reason, Verdict } from "../lifecycle/verdict.js";
@@ -42,6 +43,8 @@ export interface StoryStep extends Opened {
   readonly reasons?: readonly Reason[] | undefined;
   readonly trust?: Trust | undefined;
   readonly durationMs?: number | undefined;
+  /** For an alert: its id, and the actions that it cites. */
+  readonly alert?: Pick<Alert, "id" | "severity" | "actionIds"> | undefined;
   /** The sort of subagent that made the call. */
   readonly subagent?: string | undefined;
   /** What the subagent that it started did. */
@@ -100,21 +103,17 @@ export function gapStep({ agent, name }: CoveredCall, reply: Entry): StoryStep {
   return { type: "gap", time, agent, summary: name ?? "a tool", explanation, name, steps: [] };
 }
 
-/** A refused event is noted with the same kind, and is no alert. */
-export function isAlert({ event }: Entry): boolean {
-  return event.kind === "security" && event.phase === "note" && !event.rejection;
-}
-
-export function alertStep(entry: Entry): StoryStep {
-  const { name, cause, actionId, relatedActionIds } = entry.event;
+/** An alert stands where it was first raised. */
+export function alertStep({ id, rule, severity, explanation, actionIds, agent, count, raisedAt }: Alert): StoryStep {
   return {
     type: "alert",
-    time: isoTime(timeMicrosOf(entry)),
-    agent: entry.agent,
-    summary: name ?? cause ?? "security note",
-    result: name && cause,
-    actionId: actionId ?? relatedActionIds?.at(-1),
-    name,
+    time: raisedAt,
+    agent,
+    summary: rule,
+    result: count > 1 ? `${severity}, ${count} times` : severity,
+    explanation,
+    alert: { id, severity, actionIds },
+    name: rule,
     steps: [],
   };
 }

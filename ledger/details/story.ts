@@ -2,6 +2,7 @@
 // These shapes are the JSON of `ledger show`, so a field is added and never changed.
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import { isoTime } from "../../proto/time.js";
+import { alertsOf } from "../alerts/alert.js";
 import { isMissedCall } from "../coverage/coverage.js";
 import { isModelCall, modelCallsOf, type Usage, usageOf } from "../coverage/usage.js";
 import { grouped } from "../grouped.js";
@@ -15,7 +16,6 @@ import {
   actionStep,
   alertStep,
   gapStep,
-  isAlert,
   nested,
   type Opened,
   type OpenPart,
@@ -62,7 +62,7 @@ export function tellStory(sessionId: string, session: JudgedSession, open: OpenP
       action,
       step: actionStep(action, notes.get(`${action.agent} ${action.actionId}`) ?? [], open),
     }));
-  const alerts = entries.filter(isAlert).map(alertStep);
+  const alerts = alertsOf(entries).map(alertStep);
   const steps = [...told.map(({ step }) => step), ...gapSteps(session), ...alerts].sort(byTime);
   const prompts = entries
     .filter((entry) => isNote(entry) && entry.event.kind === "session" && entry.event.cause === promptCause)

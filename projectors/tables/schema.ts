@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { actions } from "./actions.js";
+import { alertNotes, alerts } from "./alerts.js";
 import { capabilityReceipts } from "./capability-receipts.js";
 import { captureTimeline } from "./capture-timeline.js";
 import { decisions } from "./decisions.js";
@@ -28,6 +29,8 @@ export const tables: readonly Table[] = [
   rejections,
   hookHealth,
   securityEvents,
+  alertNotes,
+  alerts,
   mcpTools,
   mcpToolChanges,
   decisions,

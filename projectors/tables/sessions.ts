@@ -23,7 +23,7 @@ export const sessions: View = {
     ), missed AS (
       SELECT session_id, count(*) AS gaps FROM tool_coverage WHERE gap GROUP BY ALL
     ), noted AS (
-      SELECT session_id, count(*) AS alerts FROM security_events ANTI JOIN rejections USING (log_index) GROUP BY ALL
+      SELECT session_id, count(DISTINCT alert_id) AS alerts FROM alert_notes GROUP BY ALL
     )
     SELECT session_id, agent, started_at, last_event_at, events,
       coalesce(actions, 0) AS actions, coalesce(verified, 0) AS verified,

@@ -3,8 +3,9 @@ import { toBase64 } from "../../../proto/base64.js";
 import type { Attestation } from "../../../proto/entry.js";
 import { encodeEvent } from "../../../proto/event.js";
 import { requireKept } from "../context.js";
+import type { Delivered } from "./drafts.js";
 import type { HookHost } from "./host.js";
-import { type Delivered, Pairing } from "./pairing.js";
+import { Pairing } from "./pairing.js";
 import { evolve, newSession, type Session } from "./session.js";
 import type { Sighting } from "./sighting.js";
 

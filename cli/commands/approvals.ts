@@ -1,13 +1,11 @@
 import type { Command } from "commander";
-import * as z from "zod/mini";
 import { createOnce } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
-import { askSocket } from "../../infra/socket.js";
 import { readText } from "../../infra/user-files.js";
-import type { Preview } from "../../ingest/edge/gate/quorum.js";
+import { type Preview, previewShape } from "../../ledger/approvals/view.js";
 import { openEvidence, readRecords } from "../../ledger/evidence.js";
 import { newApprover, parseApprover } from "../../ledger/keys/approver.js";
-import { approvalFold, approvalState, type Vote, votedEvent } from "../../ledger/state/approvals.js";
+import { approvalFold, approvalState, signedEvent, signVote, type Vote } from "../../ledger/state/approvals.js";
 import { policyFold } from "../../ledger/state/policy.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader } from "../../ledger/vault/reader.js";
@@ -70,7 +68,7 @@ async function sign({ home, args: [id], options, print }: Invocation<{ key: stri
     );
   }
   if (votes.get(text) === vote) say(`${name} has already signed, and counts once.`);
-  else await logRecord(home, votedEvent(request, vote, approver));
+  else await logRecord(home, signedEvent(request.id, signVote(request, vote, approver)));
   const shown = await describe(home, find());
   print(shown, () => linesOf(shown));
 }
@@ -104,25 +102,16 @@ async function describe(home: Home, { request, entry, state, votes, usedBy }: St
   const { id, agent, actionId, tool, actionClass, commands, quorum } = request;
   const by = (vote: Vote): string[] =>
     [...votes].filter(([, given]) => given === vote).map(([key]) => key.slice(0, key.indexOf("+")));
-  // With the services down there is no preview, which the output says.
-  const held = isOpen(state)
-    ? await askSocket<{ preview?: Preview }>(home.ingestSocket, `/approvals/${id}`, undefined, 3000).catch(
-        () => undefined,
-      )
-    : undefined;
   const signatures = { quorum, approvedBy: by("approve"), rejectedBy: by("reject") };
   const rest = {
     expiresAt: new Date(request.expiresAt).toISOString(),
     usedBy: usedBy ?? null,
     machine: entry.machine,
-    preview: held?.preview ?? (isOpen(state) ? await sealedPreview(home, entry) : undefined) ?? null,
+    preview: (isOpen(state) ? await sealedPreview(home, entry) : undefined) ?? null,
   };
   return { id, state, agent, actionId, tool, actionClass, commands, ...signatures, ...rest };
 }
 
-const previewShape = z.object({ cwd: z.string(), input: z.string(), truncated: z.boolean() });
-
-/** A joined machine sends its preview to the vault, redacted. */
 async function sealedPreview(home: Home, entry: Entry): Promise<Preview | undefined> {
   const [content] = entry.event.content ?? [];
   const reading =
@@ -137,13 +126,7 @@ function linesOf(approval: Awaited<ReturnType<typeof describe>>): string[] {
   const details = [
     `${agent}${approval.machine ? ` on ${approval.machine}` : ""} calls ${tool} (${[actionClass, ...commands].join(", ")})`,
     ...(preview ? [`in ${preview.cwd}`, `with ${preview.input}${cut}`] : []),
-    ...(!preview && isOpen(state)
-      ? [
-          approval.machine
-            ? "Its input cannot be shown: the vault is locked, or does not have it."
-            : "Its input is no longer in memory. It shows again if the agent repeats the call while it is pending.",
-        ]
-      : []),
+    ...(!preview && isOpen(state) ? ["Its input cannot be shown: the vault is locked, or does not have it."] : []),
     ...(approvedBy.length > 0 ? [`approved by ${approvedBy.join(", ")}`] : []),
     ...(rejectedBy.length > 0 ? [`rejected by ${rejectedBy.join(", ")}`] : []),
   ];

@@ -113,7 +113,9 @@ function windowOf(period: Period, millis: number): string {
 
 /** A tool call is charged at its decision, and a model call at its outcome, which even a crash leaves in the log. */
 function amountsOf({ kind, phase, decision, llm, inputBytes }: Metered): Amounts | undefined {
-  if (kind !== "llm") return decision?.ruling === "allow" || decision?.ruling === "ask" ? { toolCalls: 1 } : undefined;
+  // A call that waits for an approval is counted by the decision that ends its wait.
+  const isPrompted = decision?.ruling === "ask" && !decision.approvalId;
+  if (kind !== "llm") return decision?.ruling === "allow" || isPrompted ? { toolCalls: 1 } : undefined;
   if (phase !== "completed" && phase !== "failed" && phase !== "unknown") return undefined;
   const { inputTokens = 0, outputTokens = 0, costUsd } = llm ?? {};
   const estimate = costUsd === undefined ? fallbackCostUsd(llm ?? {}, inputBytes) : 0;

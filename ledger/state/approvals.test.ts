@@ -6,8 +6,9 @@ import {
   approvalFold,
   approvalState,
   requestedEvent,
+  signedEvent,
+  signVote,
   usedEvent,
-  votedEvent,
 } from "./approvals.js";
 import { foldRecords } from "./record.js";
 
@@ -25,7 +26,8 @@ const request: ApprovalRequest = {
   approvers: [first.verifier.text, second.verifier.text],
   expiresAt: 1000,
 };
-const approved = [first, second].map((signer) => votedEvent(request, "approve", signer));
+const signed = (...vote: Parameters<typeof signVote>) => signedEvent("apr_1", signVote(...vote));
+const approved = [first, second].map((signer) => signed(request, "approve", signer));
 
 function stateAfter(events: Event[], policyDigest = "policy", now = 999) {
   const entries: any[] = [requestedEvent(request), ...events].map((event) => ({ agent: "_ledger", event }));
@@ -41,13 +43,13 @@ test("an approval holds until it is used, runs out, or the policy changes", () =
 
 test.for([
   ["the same approver again", approved[0]],
-  ["a key that is not listed", votedEvent(request, "approve", stranger)],
-  ["another key under a listed name", votedEvent(request, "approve", { ...stranger, verifier: second.verifier })],
-  ["a signature for another call", votedEvent({ ...request, callDigest: "other" }, "approve", second)],
+  ["a key that is not listed", signed(request, "approve", stranger)],
+  ["another key under a listed name", signed(request, "approve", { ...stranger, verifier: second.verifier })],
+  ["a signature for another call", signed({ ...request, callDigest: "other" }, "approve", second)],
 ] as [string, Event][])("%s does not make a quorum", ([, event]) => {
   expect(stateAfter([approved[0]!, event])).toBe("pending");
 });
 
 test("a rejection cannot be taken back", () => {
-  expect(stateAfter([votedEvent(request, "reject", first), ...approved])).toBe("rejected");
+  expect(stateAfter([signed(request, "reject", first), ...approved])).toBe("rejected");
 });

@@ -1,4 +1,6 @@
+import type { Preview } from "../../../ledger/approvals/preview.js";
 import type { Claim } from "../../../ledger/budgets/claim.js";
+import type { Content } from "../../../ledger/vault/digest.js";
 import type { Attestation, Entry } from "../../../proto/entry.js";
 import type { SourcedEvent } from "../../../proto/frame.js";
 import type { Receipt, Result } from "../../../proto/receipt.js";
@@ -23,6 +25,8 @@ export interface Transport {
   keep(from: Attestation, events: readonly SourcedEvent[]): Promise<readonly Kept[]>;
   /** Spends a part of the budgets, and an approval, exactly once. Rejects with the reason if it cannot. */
   claim(claim: Claim): Promise<void>;
+  /** On a linked home, which has no vault: has the ledger seal an approval's preview in its own. */
+  sealPreview?: ((approvalId: string, preview: Preview) => Promise<Content>) | undefined;
   /** What was kept of a session, in order. */
   recall(sessionId: string): Recalled;
   /** Tells of the newest entry each time that kept events get their receipt. */

@@ -9,7 +9,7 @@ const maxReasons = 32;
 const maxSteps = 64;
 
 const losses = {
-  ask: "it needs a person's approval, and this client has no safe way to ask. Ask the user to do it, or to give the rule a quorum.",
+  ask: "it needs a person's approval, and this client has no safe way to ask. Ask the user to do it, or to set approvals.wait in the policy.",
   steer: "",
 } as const;
 

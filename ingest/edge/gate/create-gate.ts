@@ -10,17 +10,15 @@ import type { Edge } from "../context.js";
 import type { ModelGuard } from "../gateway/guard.js";
 import { answerOf, withinControls } from "./answer.js";
 import { denial, type Finding, refusal, strictestFirst } from "./findings.js";
-import type { Gate, GateAnswer, ProviderControls, ToolCall } from "./gate.js";
+import type { Gate, GateAnswer, Patience, ProviderControls, ToolCall } from "./gate.js";
 import { judgeCall } from "./judge.js";
 import { rootsOf } from "./places.js";
 import type { Policy } from "./policy.js";
 import { noPolicy, policyOf } from "./policy-file.js";
-import { type Preview, Quorum } from "./quorum.js";
+import { Quorum, waitEnd } from "./quorum.js";
 import { limitsOn, unmetMinimums } from "./standing.js";
 
-export interface Control extends Gate, ModelGuard {
-  previewOf(approvalId: string): Preview | undefined;
-}
+export type Control = Gate & ModelGuard;
 
 /** An outcome reaches the log well within this time, or else the ledger is away and grants no claim either. */
 const finishedMillis = 60_000;
@@ -51,8 +49,14 @@ export function createGate(edge: Edge): Control {
     if (limits.length > 0 || asked.approvalId) await transport.claim({ ...asked, limits, finished });
   }
 
-  async function rule(call: ToolCall, controls: ProviderControls, isBinding: boolean): Promise<GateAnswer> {
+  async function rule(
+    call: ToolCall,
+    controls: ProviderControls,
+    isBinding: boolean,
+    patience: Patience = { seconds: 0 },
+  ): Promise<GateAnswer> {
     const { agent, actionId } = call;
+    const isHeld = patience.heldSince !== undefined;
     const { sealed, stop } = await standingOf(agent);
     const policyDigest = sealed?.digest;
     const stops = [stop, sealed ? undefined : await noPolicy(home)].flatMap((error) => (error ? [refusal(error)] : []));
@@ -66,27 +70,33 @@ export function createGate(edge: Edge): Control {
       ...unmetMinimums(policy, agent, classes, await attestations.current(), Date.now()),
     ];
     const [strictest] = strictestFirst(findings);
-    const signatures = strictest?.ruling === "ask" ? strictest.quorum : undefined;
-    if (!signatures) findings = withinControls(findings, controls);
+    const waits = policy.approvals.wait !== undefined && (isHeld || patience.seconds > 0);
+    const asking = strictest?.ruling === "ask" && (strictest.quorum || waits) ? strictest : undefined;
+    // The log allows only an allow or a denial after a hold.
+    if (!asking) findings = withinControls(findings, isHeld ? { ask: false, steer: false } : controls);
     if (!isBinding || findings.some(({ ruling }) => ruling === "deny" || ruling === "steer"))
       return answerOf(findings, steps, { policyDigest });
 
     const spend = (approvalId?: string): Promise<void> =>
       claim(policy, { agent, actionId, calls: "toolCalls", approvalId });
     try {
-      if (!signatures) return await spend().then(() => answerOf(findings, steps, { policyDigest }));
-      const need = { quorum: signatures, steps, policy, policyDigest: sealed.digest, spend };
+      if (!asking) return await spend().then(() => answerOf(findings, steps, { policyDigest }));
+      const waitUntil = waits ? waitEnd(policy, patience, Date.now()) : undefined;
+      const need = { asking, steps, policy, policyDigest: sealed.digest, waitUntil, isHeld, spend };
       const { finding, approvalId } = await quorum.settle(call, need);
       const all = finding.ruling === "allow" ? [finding] : [finding, ...findings];
-      return answerOf(all, steps, { policyDigest, approvalId });
+      const answer = answerOf(all, steps, { policyDigest, approvalId });
+      if (finding.ruling === "ask") return { ...answer, held: quorum.pause(waitUntil ?? 0) };
+      // A person has agreed to this very call, and an unattended client would refuse it for want of another yes.
+      return { ...answer, nativeAllow: answer.nativeAllow || (waits && finding.ruling === "allow") };
     } catch (error) {
-      if (!hasCode(error, "budget_exhausted", "approval_offline")) throw error;
+      if (!hasCode(error, "budget_exhausted", "approval_offline", "approval_too_large")) throw error;
       return answerOf([refusal(LedgerError.of(error)), ...findings], steps, { policyDigest });
     }
   }
 
   return {
-    decide: (call, controls) => rule(call, controls, true).catch(failed),
+    decide: (call, controls, patience) => rule(call, controls, true, patience).catch(failed),
     foresee: (call, controls) => rule(call, controls, false).catch(failed),
     async admit({ agent, actionId, kind }) {
       const { sealed, stop } = await standingOf(agent);
@@ -101,7 +111,6 @@ export function createGate(edge: Edge): Control {
       const charge = chargeOf({ agent }, { kind, phase: "completed", actionId, llm, inputBytes }, Date.now());
       if (charge) finished = [...finished.slice(-63), { agent, actionId, amounts: charge.amounts, at: Date.now() }];
     },
-    previewOf: (approvalId) => quorum.previews.get(approvalId),
   };
 }
 

@@ -1,9 +1,11 @@
-// Turns a call that needs signatures into a pending approval, and lets its one retry through.
-
+// Turns a call that needs approval into a request for one, holds it if it can wait, and lets it through once.
+import { setTimeout as sleep } from "node:timers/promises";
 import { Recent } from "../../../infra/recent.js";
+import { digestPreview, type Preview, storePreview } from "../../../ledger/approvals/preview.js";
 import { digestValue } from "../../../ledger/digests.js";
 import {
   type Approval,
+  type ApprovalRequest,
   type Approvals,
   approvalFold,
   approvalState,
@@ -11,88 +13,151 @@ import {
 } from "../../../ledger/state/approvals.js";
 import type { Live } from "../../../ledger/state/ledger-state.js";
 import { ledgerAttestation } from "../../../ledger/state/record.js";
-import { openVault } from "../../../ledger/vault/writer.js";
+import { canonicalJson } from "../../../proto/canonical-json.js";
 import { hasCode, LedgerError } from "../../../proto/errors.js";
-import { type Event, encodeEvent } from "../../../proto/event.js";
+import { encodeEvent } from "../../../proto/event.js";
 import { newId } from "../../../proto/ids.js";
 import { requireLogged } from "../../../proto/receipt.js";
 import type { Edge } from "../context.js";
 import { worstClass } from "../shell/step.js";
 import type { Finding } from "./findings.js";
-import type { ToolCall } from "./gate.js";
+import type { Patience, ToolCall } from "./gate.js";
 import type { JudgedStep } from "./judge.js";
 import type { Policy } from "./policy.js";
-
-/** What an approver is shown. It stays in memory, so a restart loses it until the call is tried again. */
-export interface Preview {
-  readonly cwd: string;
-  readonly input: string;
-  readonly truncated: boolean;
-}
+import { boundInput, previewOf } from "./preview.js";
 
 export interface Need {
-  readonly quorum: number;
+  /** The finding that asks for approval. */
+  readonly asking: Finding;
   readonly steps: readonly JudgedStep[];
   readonly policy: Policy;
   readonly policyDigest: string;
+  /** When the call stops waiting, if it waits. */
+  readonly waitUntil: number | undefined;
+  /** It has been waiting already. */
+  readonly isHeld: boolean;
   /** Claims the call, and with it the approval. */
   spend(approvalId: string): Promise<void>;
 }
 
 interface Settled {
+  /** Its ruling is `ask` while the call waits. */
   readonly finding: Finding;
-  readonly approvalId: string;
+  readonly approvalId?: string | undefined;
 }
 
-export const previewRole = "preview";
+/** What makes two requests the same. An agent can log a request too, so one on other terms is never taken. */
+type Terms = Pick<
+  ApprovalRequest,
+  "tool" | "callDigest" | "previewDigest" | "policyDigest" | "approvers" | "people" | "allowOwn"
+>;
 
-const previewCharacters = 16 * 1024;
+/** A handler gives the ledger five seconds to answer. */
+const pauseMillis = 2500;
+/** The gate denies this long before the handler would, so that the model hears why. */
+const spareSeconds = 15;
+
+export function waitEnd({ approvals }: Policy, { seconds, heldSince }: Patience, now: number): number {
+  return Math.round(Math.min((heldSince ?? now) + (approvals.wait ?? 0), now + (seconds - spareSeconds) * 1000));
+}
 
 export class Quorum {
-  readonly previews = new Recent<string, Preview>(256);
   readonly #edge: Edge;
   readonly #approvals: Live<Approvals>;
   /** Approvals whose use may not have come back with the records yet. */
   readonly #spent = new Recent<string, true>(256);
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Map<string, Promise<unknown>>();
+  /** Each held call's pause, which any record that could change its answer ends. */
+  readonly #pauses = new Set<AbortController>();
 
   constructor(edge: Edge) {
     this.#edge = edge;
     this.#approvals = edge.state.follow(approvalFold);
+    edge.state.follow({
+      types: ["approval", "policy", "freeze"],
+      initial: () => undefined,
+      evolve: () => {
+        for (const pause of this.#pauses) pause.abort();
+        return undefined;
+      },
+    });
   }
 
-  /** One call at a time, so that two alike ask for one approval. It rejects if the ledger is out of reach. */
-  settle(call: ToolCall, need: Need): Promise<Settled> {
-    const settle = (): Promise<Settled> => this.#settle(call, need);
-    const result = this.#last
+  /** Calls that are alike take turns, so that they ask for one approval. It rejects if the ledger is out of reach. */
+  async settle(call: ToolCall, need: Need): Promise<Settled> {
+    const preview = previewOf(call, need.asking.message);
+    const terms = this.#termsOf(call, need, preview);
+    const settle = (): Promise<Settled> => this.#settle(call, need, terms, preview);
+    const result = (this.#turns.get(terms.callDigest) ?? Promise.resolve())
       .then(settle)
       // Another node has just used the approval, so this call needs one of its own.
       .catch((error: unknown) => (hasCode(error, "approval_refused") ? settle() : Promise.reject(error)))
-      .catch((error: unknown) => Promise.reject(LedgerError.of(error).status === 503 ? offline() : error));
-    this.#last = result.catch(() => {});
+      .catch((error: unknown) => {
+        if (LedgerError.of(error).status !== 503) throw error;
+        // A call that is waiting outlasts a restart of the server.
+        if (need.isHeld && Date.now() < (need.waitUntil ?? 0)) return { finding: waiting };
+        throw offline();
+      });
+    const turn: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => this.#turns.get(terms.callDigest) === turn && this.#turns.delete(terms.callDigest));
+    this.#turns.set(terms.callDigest, turn);
     return result;
   }
 
-  async #settle(call: ToolCall, { quorum, steps, policy, policyDigest, spend }: Need): Promise<Settled> {
-    const { agent, actionId, name: tool, cwd, input = null } = call;
-    const callDigest = digestValue(this.#edge.identity.digestKey(agent), {}, { tool, cwd, input }).digest;
+  /** Gives a wait that ends when a held call is worth deciding again. It starts now, so no record is missed. */
+  pause(until: number): () => Promise<void> {
+    const ended = new AbortController();
+    this.#pauses.add(ended);
+    // A cluster's node hears of a vote on another node only when it asks.
+    const asking = setInterval(() => this.#edge.state.refresh().catch(() => {}), 1000).unref();
+    const over = sleep(Math.max(0, Math.min(pauseMillis, until - Date.now())), undefined, { signal: ended.signal })
+      .catch(() => {})
+      .then(() => {
+        clearInterval(asking);
+        this.#pauses.delete(ended);
+      });
+    return () => over;
+  }
+
+  #termsOf(call: ToolCall, { policy, policyDigest }: Need, preview: Preview): Terms {
+    const digestKey = this.#edge.identity.digestKey(call.agent);
+    const { approvers, allowOwn, people = approvers.length === 0 ? ["*"] : undefined } = policy.approvals;
+    const tool = call.name.slice(0, 512);
+    return {
+      tool,
+      callDigest: digestValue(digestKey, {}, { tool: call.name, cwd: call.cwd, input: boundInput(call) }).digest,
+      previewDigest: digestPreview(digestKey, tool, preview),
+      policyDigest,
+      approvers: approvers.map(({ text }) => text),
+      people,
+      allowOwn,
+    };
+  }
+
+  async #settle(call: ToolCall, need: Need, terms: Terms, preview: Preview): Promise<Settled> {
+    const { asking, policyDigest, waitUntil, isHeld } = need;
+    const { quorum = 1 } = asking;
     const now = Date.now();
     const find = async (): Promise<Approval | undefined> =>
       [...(await this.#approvals.current()).values()].findLast(
-        ({ request, usedBy }) =>
+        ({ request, entry, usedBy }) =>
+          request.callDigest === terms.callDigest &&
           !usedBy &&
           !this.#spent.get(request.id) &&
-          request.callDigest === callDigest &&
-          request.policyDigest === policyDigest &&
+          entry.machine === this.#edge.identity.machine &&
+          request.agent === call.agent &&
+          canonicalJson({ ...request, ...terms }) === canonicalJson(request) &&
           request.quorum >= quorum &&
           now < request.expiresAt,
       );
     let open = await find();
-    // A signature given a moment ago must count. An approved call makes its round trip with the claim instead.
-    if (!open || approvalState(open, policyDigest, now) === "pending")
+    // A vote given a moment ago must count. An approved call makes its round trip with the claim instead, and a held
+    // one in its pause, where its session does not wait for it.
+    if (!open || (!isHeld && approvalState(open, policyDigest, now) === "pending"))
       open = await this.#edge.state.refresh().then(find);
     const approvalId = open?.request.id ?? newId("apr").slice(0, 20);
-    const answer = (ruling: Finding["ruling"], reason: string, message: string) => ({
+    const answer = (ruling: Finding["ruling"], reason: string, message: string): Settled => ({
       finding: { ruling, reason, message },
       approvalId,
     });
@@ -101,55 +166,48 @@ export class Quorum {
       return answer("deny", "approval_rejected", `an approver rejected it (${approvalId}). Do not try it again.`);
     if (state === "approved") {
       // The use is in the log before the call is let through, so no crash can let it through twice.
-      await spend(approvalId).catch((error: unknown) => {
+      await need.spend(approvalId).catch((error: unknown) => {
         if (hasCode(error, "approval_refused")) this.#spent.set(approvalId, true);
         throw error;
       });
       this.#spent.set(approvalId, true);
       return answer("allow", "approved", `${approvalId} approves it.`);
     }
-    const json = JSON.stringify(input);
-    const preview = { cwd, input: json.slice(0, previewCharacters), truncated: json.length > previewCharacters };
-    if (!open) {
-      const { approvers, expires } = policy.approvals;
-      const described = {
-        actionClass: worstClass(steps.map((step) => step.actionClass)),
-        commands: call.shell === undefined ? [] : [...new Set(steps.map((step) => step.name))].slice(0, 32),
-      };
-      const terms = { quorum, approvers: approvers.map(({ text }) => text), expiresAt: now + expires };
-      await this.#log(
-        requestedEvent({
-          id: approvalId,
-          agent,
-          actionId,
-          tool: tool.slice(0, 512),
-          callDigest,
-          policyDigest,
-          ...described,
-          ...terms,
-        }),
-        { actionId: approvalId, preview },
-      );
-    }
-    this.previews.set(approvalId, preview);
-    return answer(
-      "deny",
-      "approval_pending",
-      `it has ${open?.votes.size ?? 0} of the ${quorum} approvals that it needs. Approvers run "ledger approvals approve ${approvalId} --key FILE". Then repeat the call once, with exactly the same arguments.`,
-    );
+    if (!open) await this.#request(call, need, { ...terms, id: approvalId, quorum }, preview);
+    if (now < (waitUntil ?? 0)) return { finding: waiting, approvalId };
+    const standing = `it has ${open?.votes.size ?? 0} of the ${quorum} approvals that it needs`;
+    const how = `Approvers run "ledger approvals approve ${approvalId}${terms.people ? '", or use Watch' : ' --key FILE"'}`;
+    const remedy = `${how}. Then repeat the call once, with exactly the same arguments.`;
+    return isHeld
+      ? answer("deny", "approval_timeout", `it has waited as long as it may, and ${standing}. ${remedy}`)
+      : answer("deny", "approval_pending", `${standing}. ${remedy}`);
   }
 
-  /** An approver cannot reach a joined machine's memory, so from there the preview goes sealed to the server's vault. */
-  async #log(event: Event, { actionId, preview }: { actionId: string; preview: Preview }): Promise<void> {
-    const { home, config, identity, transport } = this.#edge;
-    const vault = identity.machine ? openVault(home, config.vault) : undefined;
-    const content = vault && { actionId, content: [vault.store({ actionId }, previewRole, JSON.stringify(preview))] };
-    await vault?.sync();
-    requireLogged(
-      (await transport.submit(ledgerAttestation, [{ bytes: encodeEvent({ ...event, ...content }) }])).results,
-    );
+  async #request(
+    { agent, actionId, sessionId, shell }: ToolCall,
+    { asking, steps, policy, waitUntil }: Need,
+    terms: Terms & Pick<ApprovalRequest, "id" | "quorum">,
+    preview: Preview,
+  ): Promise<void> {
+    const { home, transport } = this.#edge;
+    const event = requestedEvent({
+      ...terms,
+      agent,
+      actionId,
+      sessionId,
+      actionClass: worstClass(steps.map((step) => step.actionClass)),
+      commands: shell === undefined ? [] : [...new Set(steps.map((step) => step.name))].slice(0, 32),
+      reason: asking.reason,
+      waitUntil,
+      // It outlasts the wait, so that a call whose time is up is not taken for a new one.
+      expiresAt: Math.max(Date.now() + policy.approvals.expires, waitUntil ? waitUntil + 60_000 : 0),
+    });
+    const content = [await (transport.sealPreview?.(terms.id, preview) ?? storePreview(home, terms.id, preview))];
+    requireLogged((await transport.submit(ledgerAttestation, [{ bytes: encodeEvent({ ...event, content }) }])).results);
   }
 }
+
+const waiting: Finding = { ruling: "ask", reason: "approval_pending", message: "it waits for an approval." };
 
 function offline(): LedgerError {
   const message = "it needs an approval, and the ledger is out of reach. Try again once it is back.";

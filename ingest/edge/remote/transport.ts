@@ -30,6 +30,7 @@ const lateMillis = 5000;
 export class RemoteTransport implements Transport {
   readonly content: ContentSender;
   readonly sessions: SessionCopies;
+  readonly sealPreview: Transport["sealPreview"];
   readonly #contact: Contact;
   readonly #machine: string | undefined;
   readonly #outgoing: Outgoing;
@@ -48,6 +49,9 @@ export class RemoteTransport implements Transport {
     this.#spending = new OwnSpending(home, person);
     this.content = new ContentSender(home, contact.connection);
     this.sessions = new SessionCopies(home);
+    const sealed = z.object({ role: z.string(), digest: z.string(), bytes: z.number() });
+    if (!machine)
+      this.sealPreview = (id, preview) => contact.connection.ask("/previews", sealed, { body: { id, preview } });
     const logGap = (name: string, cause: string): Promise<void> =>
       this.#logGap(gapEvent(name, cause)).then(() => outgoing.pass(name));
     this.#drain = new SpoolDrain(spool, { waiting: () => outgoing.unbroken(), logGap }).handle(

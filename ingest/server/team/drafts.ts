@@ -108,8 +108,7 @@ export function admitDraft(draft: Event, known: Known): Event {
   // With the draft's id, the edge knows its record when the feed brings it back, and sending it again is a repeat.
   if (admitted && type === "spool_gap") return admitted;
   if (admitted && /^rec_[0-9a-f]{32}$/.test(draft.id)) {
-    const preview = type === "approval" && { actionId: JSON.parse(body).request.id, content: draft.content };
-    return { ...admitted, id: draft.id, ...preview };
+    return { ...admitted, id: draft.id, content: type === "approval" ? draft.content : undefined };
   }
   throw new LedgerError(
     "lease_forbidden",

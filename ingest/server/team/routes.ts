@@ -2,6 +2,7 @@
 import type { FastifyPluginAsync, FastifyRequest } from "fastify";
 import * as z from "zod/mini";
 import { bodyOf } from "../../../infra/http.js";
+import { previewBytes, previewShape, storePreview } from "../../../ledger/approvals/preview.js";
 import { claimShape } from "../../../ledger/budgets/claim.js";
 import type { Shape } from "../../../ledger/state/record.js";
 import { requestProofs } from "../../../ledger/writer/proof-service.js";
@@ -81,6 +82,15 @@ export const memberRoutes: FastifyPluginAsync<MemberRoutes> = async (routes, { t
   routes.post("/claims", { config, bodyLimit: 128 * 1024 }, async (request) => {
     await admission.claim(memberOf(request), parsed(parsedJson(bodyOf(request)), claimShape));
     return {};
+  });
+
+  routes.post("/previews", { config, bodyLimit: 2 * previewBytes }, (request) => {
+    const { link, scopes } = memberOf(request);
+    if (!link || !scopes.includes("hook:control"))
+      throw new LedgerError("lease_forbidden", "only a linked home under control sends its previews unsealed.");
+    const shape = z.object({ id: z.string().check(z.regex(/^apr_[0-9a-f]{16}$/)), preview: previewShape });
+    const { id, preview } = parsed(parsedJson(bodyOf(request)), shape);
+    return storePreview(server.home, id, preview);
   });
 
   routes.post("/parts", { config, bodyLimit: 272 * 1024 * 1024 }, async (request) => {

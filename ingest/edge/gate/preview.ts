@@ -1,0 +1,35 @@
+// What an approval binds of a call, and what its approvers are shown.
+import { type Preview, previewBytes } from "../../../ledger/approvals/preview.js";
+import { redact } from "../../../ledger/vault/redact.js";
+import { canonicalJson } from "../../../proto/canonical-json.js";
+import { LedgerError } from "../../../proto/errors.js";
+import { isObject } from "../../../proto/fields.js";
+import type { ToolCall } from "./gate.js";
+
+type Shown = Pick<ToolCall, "input" | "shell" | "cwd">;
+
+/** A model words a shell call's `description` afresh at each try, and it changes nothing of what runs. */
+export function boundInput({ input = null, shell }: Shown): unknown {
+  if (shell === undefined || !isObject(input)) return input;
+  const { description: _, ...bound } = input;
+  return bound;
+}
+
+export function previewOf(call: Shown, message: string): Preview {
+  const json = canonicalJson(boundInput(call));
+  const [input, command] = [json, call.shell].map((text) => text && redact(text).toString());
+  // A command could be dressed as a password, and then nobody would see it.
+  const hidesCode = call.shell !== undefined && syntaxIn(command ?? "") !== syntaxIn(call.shell);
+  const shown = hidesCode ? { input: json, command: call.shell } : { input: input ?? json, command };
+  const preview = { cwd: call.cwd, ...shown, message, truncated: false };
+  if (Buffer.byteLength(JSON.stringify(preview)) <= previewBytes) return preview;
+  throw new LedgerError(
+    "approval_too_large",
+    "it needs an approval, and is too large to show to an approver. Split it into smaller calls.",
+  );
+}
+
+/** How much of a command line could start another command. */
+function syntaxIn(command: string): number {
+  return command.match(/\$\(|[`;|&<>\n]/g)?.length ?? 0;
+}

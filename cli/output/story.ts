@@ -22,8 +22,13 @@ export function storyLines(story: Story): string[] {
     paint("bold", `Session ${sessionId}`),
     plain(`${agents.join(", ")}${where ? ` in ${where}` : ""}${branch ? `, on the branch ${branch}` : ""}`),
     `Started ${startedAt.slice(0, 10)} ${clock(startedAt)} UTC, and lasted ${shortSpan(durationMs)}`,
+    ...(story.sandboxProfile ? [plain(`Ran in a sandbox, with the profile ${story.sandboxProfile}`)] : []),
     ...story.turns.flatMap((turn) => turnLines(turn, story.turns.length > 1)),
     ...files,
+    ...section(
+      "Files changed between calls, not by the agent",
+      story.changedOutside.map((path) => pathFrom(cwd, path)),
+    ),
     ...section("Hosts", story.hosts),
     ...section(
       "Commits",
@@ -56,7 +61,12 @@ export function actionLines(step: StoryStep, sessionId: string | undefined): str
     ...Object.entries(facts).flatMap(([label, text]) => (text ? `  ${label.padEnd(8)} ${plain(text)}` : [])),
     `  Verdict  ${paint(verdictStyles[verdict], verdict)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}`,
     ...section("Command", details.command?.split("\n") ?? []),
-    ...section("Files", details.files?.map(({ access, path }) => `${access.padEnd(6)} ${path}`) ?? []),
+    ...section(
+      "Files",
+      details.files?.map(
+        ({ access, path, source }) => `${access.padEnd(6)} ${path}${source === "observed" ? " (observed)" : ""}`,
+      ) ?? [],
+    ),
     ...section("Hosts", details.hosts?.map(({ host }) => host) ?? []),
   ];
 }

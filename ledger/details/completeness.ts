@@ -1,6 +1,9 @@
 // Says in plain words whether a session's record is complete, and what it cannot see.
+import { hasObservedFiles, unobservedCalls } from "../commits/unobserved.js";
 import { missedCause } from "../coverage/coverage.js";
+import { sandboxProfileIn } from "../coverage/sandboxed.js";
 import type { Usage } from "../coverage/usage.js";
+import { grouped } from "../grouped.js";
 import { countVerdicts } from "../lifecycle/verdict.js";
 import type { JudgedSession } from "../verify/judge-session.js";
 import { detailsPartOf } from "./format.js";
@@ -68,6 +71,7 @@ function limitsOf({ entries, actions }: JudgedSession, usage: Usage, opened: rea
     // A transcript that was missing at one turn's end may have been there at the next.
     entries.some(({ index, event }) => event.cause === fault && (fault === "transcript_damaged" || index > lastRead)),
   );
+  const unobserved = [...grouped([...unobservedCalls({ entries, actions }).values()], (why) => why)];
   const limits = [
     ...Object.entries(withheldSentences).map(([why, sentence]) => {
       const count = opened.filter(({ withheld }) => withheld === why).length;
@@ -83,8 +87,12 @@ function limitsOf({ entries, actions }: JudgedSession, usage: Usage, opened: rea
       "No hook recorded this session, so what its tools did is not known.",
     imported.length > 0 &&
       `The record of ${some(imported.length, "tool call")} was imported afterwards, and could have been edited before that.`,
-    opened.some(({ details }) => details?.command !== undefined) &&
-      "Files and hosts are those that each call named. What a script or a build did inside is not seen.",
+    ...unobserved.map(
+      ([why, { length }]) => `The files that ${some(length, "call")} changed are not all known, because ${why}.`,
+    ),
+    opened.some(({ details }) => details?.shared) &&
+      "Some calls overlapped, so each of them is given the files that changed meanwhile.",
+    ...(opened.some(({ details }) => details?.command !== undefined) ? blindSpotsOf(entries) : []),
     ...faults.map(([, sentence]) => sentence),
     usage.calls === 0 && faults.length === 0 && "No model calls were recorded, so the cost is not known.",
     usage.callsOnClientsWord > 0 &&
@@ -93,6 +101,17 @@ function limitsOf({ entries, actions }: JudgedSession, usage: Usage, opened: rea
       `The cost leaves out ${some(usage.callsWithoutCost, "model call")} with no known price.`,
   ];
   return limits.filter((limit) => limit !== false);
+}
+
+/** What a script can do unseen depends on whether files were observed, and on whether a sandbox saw the connections. */
+function blindSpotsOf(entries: JudgedSession["entries"]): string[] {
+  const [seesFiles, seesHosts] = [hasObservedFiles({ entries }), sandboxProfileIn(entries) !== undefined];
+  const ignored =
+    "Changes to files that git ignores, or that lie outside a repository, are known only if a call named them.";
+  if (seesFiles && seesHosts) return [ignored, "Files that were read are those that each call named."];
+  const named = seesFiles ? "Hosts, and files that were read," : seesHosts ? "Files" : "Files and hosts";
+  const unseen = `${named} are those that each call named. What ${seesFiles || seesHosts ? "else " : ""}a script or a build did inside is not seen.`;
+  return seesFiles ? [ignored, unseen] : [unseen];
 }
 
 function some(count: number, singular: string, plural = `${singular}s`): string {

@@ -45,6 +45,12 @@ export interface Details extends Readonly<Partial<Record<(typeof texts)[number],
   readonly files?: readonly FileUse[] | undefined;
   readonly hosts?: readonly HostUse[] | undefined;
   readonly commits?: readonly Commit[] | undefined;
+  /** Files that changed while no call could have done it. */
+  readonly outside?: readonly string[] | undefined;
+  /** Protected files that a call changed without naming them. */
+  readonly unnamed?: readonly string[] | undefined;
+  /** Another call was open while its observed files changed, and has them too. */
+  readonly shared?: boolean | undefined;
   /** Something was too long, and only its start is kept. */
   readonly cut?: boolean | undefined;
 }
@@ -59,13 +65,16 @@ export function detailsPartOf({ content }: Pick<Event, "content">): Content | un
 }
 
 export function encodeDetails(details: Details): string {
-  const { commits, cut } = details;
+  const { commits, outside, unnamed, shared, cut } = details;
   const observed = listsOf(details, "observed");
   return JSON.stringify({
     ...Object.fromEntries(texts.map((name) => [name, details[name] || undefined])),
     ...listsOf(details, "named"),
     observed: Object.keys(observed).length > 0 ? observed : undefined,
     commits: commits?.length ? commits : undefined,
+    outside: outside?.length ? outside : undefined,
+    unnamed: unnamed?.length ? unnamed : undefined,
+    shared: shared || undefined,
     cut: cut || undefined,
     v: 1,
   });
@@ -97,7 +106,9 @@ export function decodeDetails(bytes: Uint8Array): Details | undefined {
   const commits = (Array.isArray(value.commits) ? value.commits : []).flatMap((commit: unknown) =>
     isObject(commit) && typeof commit.id === "string" ? { id: commit.id, subject: textsIn([commit.subject])[0] } : [],
   );
-  return Object.assign(said, { files, hosts, commits, cut: value.cut === true });
+  const unexplained = { outside: textsIn(value.outside), unnamed: textsIn(value.unnamed) };
+  const flags = { shared: value.shared === true, cut: value.cut === true };
+  return Object.assign(said, { files, hosts, commits }, unexplained, flags);
 }
 
 /** The details of one action, from those of its entries in log order. A later text is of an input that was rewritten. */
@@ -107,9 +118,17 @@ export function mergeDetails(parts: readonly Details[]): Details {
     ...Object.fromEntries(texts.map((name) => [name, parts.findLast((part) => part[name] !== undefined)?.[name]])),
     files: all(({ files }) => files),
     hosts: all(({ hosts }) => hosts),
-    commits: all(({ commits }) => commits),
+    commits: distinctCommits(all(({ commits }) => commits)),
+    outside: all(({ outside }) => outside),
+    unnamed: all(({ unnamed }) => unnamed),
+    shared: parts.some(({ shared }) => shared),
     cut: parts.some(({ cut }) => cut),
   };
+}
+
+/** Git announces a commit by the start of its id, and its reflog has the whole. The later of the two is kept. */
+export function distinctCommits(commits: readonly Commit[]): Commit[] {
+  return [...new Map(commits.map((commit) => [commit.id.slice(0, 7), commit])).values()];
 }
 
 /** A path as seen from a folder, if it lies inside. */

@@ -3,12 +3,15 @@ import { type Entry, type Trust, timeMicrosOf } from "../../proto/entry.js";
 import type { Kind, Phase } from "../../proto/event.js";
 import { isoTime } from "../../proto/time.js";
 import type { Alert } from "../alerts/alert.js";
+import { faultIn } from "../commits/unobserved.js";
 import { type CoveredCall, isMissedCall } from "../coverage/coverage.js";
+import { isConnection } from "../coverage/sandboxed.js";
 import { type Action, durationMillisOf, firstOf } from "../lifecycle/action.js";
 import type { Reason, Verdict } from "../lifecycle/verdict.js";
 import type { Content } from "../vault/digest.js";
 import { type Details, decodeDetails, detailsPartOf, mergeDetails } from "./format.js";
 import { endingOf, explanationOf } from "./outcomes.js";
+import { unexplainedIn } from "./unexplained.js";
 
 /** Why details that the log refers to are not shown. `undisclosed` is for a reader or an export that may not have them. */
 export type Withheld = "locked" | "erased" | "missing" | "tampered" | "undisclosed" | "unreadable";
@@ -33,7 +36,7 @@ export interface StoryStep extends Opened {
   readonly summary: string;
   /** Such as "exit 1" or "commit 93c226f". An action that simply completed has none. */
   readonly result?: string | undefined;
-  /** A sentence on a denial, a warning or a gap. */
+  /** A sentence or two on a denial, a warning, a gap, or an effect that the call does not explain. */
   readonly explanation?: string | undefined;
   readonly actionId?: string | undefined;
   readonly kind?: Kind | undefined;
@@ -47,7 +50,9 @@ export interface StoryStep extends Opened {
   readonly alert?: Pick<Alert, "id" | "severity" | "actionIds"> | undefined;
   /** The sort of subagent that made the call. */
   readonly subagent?: string | undefined;
-  /** What the subagent that it started did. */
+  /** For a sandbox's connection: the call that was open. */
+  readonly under?: string | undefined;
+  /** What the subagent that it started did, and the connections under it that need attention. */
   readonly steps: StoryStep[];
 }
 
@@ -75,13 +80,19 @@ export function actionStep(action: Action, notes: readonly Entry[], open: OpenPa
   const name = firstOf(action, (event) => event.name);
   const commits = (opened.details?.commits ?? []).map(({ id }) => `commit ${id.slice(0, 7)}`);
   const isMissed = isMissedCall(action);
+  const fault = faultIn(notes);
+  const sentences = [
+    isMissed ? `${missedSentence}. It is from the client's transcript.` : explanationOf(action, notes),
+    ...unexplainedIn(notes, opened.details),
+    fault && `The files that it changed are not all known, because ${fault}.`,
+  ];
   return {
     type: isMissed ? "gap" : "action",
     time: isoTime(timeMicrosOf(request)),
     agent,
     summary: opened.details?.summary ?? loggedSummary(action, name),
     result: [...commits, ...(endingOf(action) ? [endingOf(action)] : [])].join(", ") || undefined,
-    explanation: isMissed ? `${missedSentence}. It is from the client's transcript.` : explanationOf(action, notes),
+    explanation: sentences.filter(Boolean).join(" ") || undefined,
     actionId,
     kind: request.event.kind,
     name,
@@ -91,6 +102,7 @@ export function actionStep(action: Action, notes: readonly Entry[], open: OpenPa
     trust,
     durationMs: durationMillisOf(action),
     subagent: firstOf(action, (event) => event.tool?.subagent),
+    under: isConnection(request) ? request.event.parentActionId : undefined,
     ...opened,
     steps: [],
   };
@@ -118,16 +130,18 @@ export function alertStep({ id, rule, severity, explanation, actionIds, agent, c
   };
 }
 
-/** Moves each subagent's steps under the call that started it: by their ids, else under the latest such call. */
+/** Moves each subagent's steps under the call that started it: by their ids, else under the latest such call. A connection goes under its call. */
 export function nested(steps: readonly StoryStep[]): StoryStep[] {
   const launchers = new Map(
     steps.flatMap((step) => (step.details?.launchedId ? [[step.details.launchedId, step]] : [])),
   );
+  const calls = new Map(steps.flatMap((step) => (step.kind === "tool" ? [[step.actionId, step]] : [])));
   const earlier = new Set<StoryStep>();
   let latest: StoryStep | undefined;
   return steps.filter((step) => {
     const named = launchers.get(step.details?.subagentId ?? "");
-    const parent = step.subagent === undefined ? undefined : named && earlier.has(named) ? named : latest;
+    const launcher = step.subagent === undefined ? undefined : named && earlier.has(named) ? named : latest;
+    const parent = (step.under === undefined ? undefined : calls.get(step.under)) ?? launcher;
     parent?.steps.push(step);
     earlier.add(step);
     if (!parent && /^(Agent|Task|spawn_agent|invoke_agent)$/.test(step.name ?? "")) latest = step;
@@ -138,6 +152,7 @@ export function nested(steps: readonly StoryStep[]): StoryStep[] {
 function loggedSummary(action: Action, name = "unnamed"): string {
   const { kind } = (action.request ?? action.first).event;
   if (kind === "process") return `Run ${name}`;
+  if (isConnection(action.first)) return `Connect to ${name}`;
   if (kind === "llm") return `Call the model ${name}`;
   const commands = action.entries.findLast(({ event }) => event.tool?.commands?.length)?.event.tool?.commands;
   return commands ? `${name} (${commands.join(", ")})` : name;

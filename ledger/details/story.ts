@@ -3,14 +3,16 @@
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import { isoTime } from "../../proto/time.js";
 import { alertsOf } from "../alerts/alert.js";
+import { changeCauses } from "../commits/change.js";
 import { isMissedCall } from "../coverage/coverage.js";
+import { isConnection, sandboxProfileIn } from "../coverage/sandboxed.js";
 import { isModelCall, modelCallsOf, type Usage, usageOf } from "../coverage/usage.js";
 import { grouped } from "../grouped.js";
 import { type Action, firstOf } from "../lifecycle/action.js";
 import { countVerdicts, type Judgement, type Verdict } from "../lifecycle/verdict.js";
 import type { JudgedSession } from "../verify/judge-session.js";
 import { type Completeness, completenessOf } from "./completeness.js";
-import { type Access, accesses, type Commit, type Details, promptCause } from "./format.js";
+import { type Access, accesses, type Commit, type Details, distinctCommits, promptCause } from "./format.js";
 import { mayHaveActed } from "./outcomes.js";
 import {
   actionStep,
@@ -22,6 +24,7 @@ import {
   openDetails,
   type StoryStep,
 } from "./steps.js";
+import { isUnexplainedConnection } from "./unexplained.js";
 
 /** A prompt and what followed it. The steps before the first prompt are a turn without one. */
 export interface Turn {
@@ -50,6 +53,10 @@ export interface Story extends Judgement, Completeness, Pick<Details, "cwd" | "r
   readonly files: readonly { readonly path: string; readonly access: Access }[];
   readonly hosts: readonly string[];
   readonly commits: readonly Commit[];
+  /** Files that changed while no call could have done it. */
+  readonly changedOutside: readonly string[];
+  /** The digest of the profile that confined it, if it ran in a sandbox. */
+  readonly sandboxProfile: string | undefined;
 }
 
 export function tellStory(sessionId: string, session: JudgedSession, open: OpenPart): Story {
@@ -58,16 +65,23 @@ export function tellStory(sessionId: string, session: JudgedSession, open: OpenP
   const told = actions
     // A model call that went well is a figure, not a step.
     .filter((action) => !isModelCall(action) || action.state === "denied" || action.verdict === "fail_closed")
-    .map((action) => ({
-      action,
-      step: actionStep(action, notes.get(`${action.agent} ${action.actionId}`) ?? [], open),
-    }));
+    .map((action) => {
+      const own = notes.get(`${action.agent} ${action.actionId}`) ?? [];
+      // So is a connection that needs no attention. Its host is listed at the end.
+      const isRoutine = isConnection(action.first) && isUneventful(action) && !own.some(isUnexplainedConnection);
+      return { action, isRoutine, step: actionStep(action, own, open) };
+    });
   const alerts = alertsOf(entries).map(alertStep);
-  const steps = [...told.map(({ step }) => step), ...gapSteps(session), ...alerts].sort(byTime);
+  const steps = [
+    ...told.flatMap(({ step, isRoutine }) => (isRoutine ? [] : step)),
+    ...gapSteps(session),
+    ...alerts,
+  ].sort(byTime);
   const prompts = entries
     .filter((entry) => isNote(entry) && entry.event.kind === "session" && entry.event.cause === promptCause)
     .map((entry) => ({ time: timeOf(entry), ...openDetails([entry], open) }))
     .sort(byTime);
+  const outside = entries.filter(({ channel, event }) => channel === "hook" && event.cause === changeCauses.outside);
   const modelCalls = modelCallsOf(actions);
   const usage = usageOf(modelCalls);
   const opened = [...prompts, ...steps].sort(byTime);
@@ -94,6 +108,8 @@ export function tellStory(sessionId: string, session: JudgedSession, open: OpenP
     usage,
     turns: turnsOf(prompts, nested(steps), modelCalls),
     ...touchedBy(told.flatMap(({ action, step }) => (mayHaveActed(action) && step.details) || [])),
+    changedOutside: [...new Set(openDetails(outside, open).details?.outside)].sort(),
+    sandboxProfile: sandboxProfileIn(entries),
     ...completenessOf(session, usage, opened),
   };
 }
@@ -131,8 +147,12 @@ function touchedBy(all: readonly Details[]): Pick<Story, "files" | "hosts" | "co
   return {
     files: [...most.keys()].sort().map((path) => ({ path, access: most.get(path) ?? "read" })),
     hosts: [...new Set(all.flatMap(({ hosts = [] }) => hosts.map(({ host }) => host)))].sort(),
-    commits: [...new Map(all.flatMap(({ commits = [] }) => commits.map((one) => [one.id.slice(0, 7), one]))).values()],
+    commits: distinctCommits(all.flatMap(({ commits = [] }) => commits)),
   };
+}
+
+function isUneventful({ state, verdict }: Action): boolean {
+  return state !== "denied" && verdict !== "fail_closed";
 }
 
 function isNote({ event }: Entry): boolean {

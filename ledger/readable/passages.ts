@@ -2,6 +2,7 @@
 import type { Kind } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
 import { objectsIn } from "../../proto/loose-json.js";
+import { changeRole, decodeChange } from "../commits/change.js";
 import { decodeDetails, isDetailRole } from "../details/format.js";
 import { replyPassages, requestPassages } from "./messages.js";
 import { jsonIn, type Passage } from "./passage.js";
@@ -11,6 +12,7 @@ import { toolPassages } from "./tool-values.js";
 /** None where the bytes read best as they are. `kind` is that of the event that refers to them. */
 export function passagesOf(kind: Kind, role: string | undefined, bytes: Uint8Array): Passage[] {
   if (isDetailRole(role)) return detailPassages(bytes);
+  if (role === changeRole) return changePassages(bytes);
   if (role !== "request" && role !== "response") return [];
   const text = new TextDecoder().decode(bytes);
   try {
@@ -29,10 +31,20 @@ export function passagesOf(kind: Kind, role: string | undefined, bytes: Uint8Arr
   }
 }
 
+function changePassages(bytes: Uint8Array): Passage[] {
+  const change = decodeChange(bytes);
+  if (!change) return [];
+  const { path, before = "no file", after = "no file" } = change;
+  return [{ label: "File", form: "code", text: `${path}\nbefore ${before}\nafter  ${after}` }];
+}
+
 function detailPassages(bytes: Uint8Array): Passage[] {
-  const { prompt, summary, command, cwd, branch, files = [], hosts = [], commits = [] } = decodeDetails(bytes) ?? {};
+  const details = decodeDetails(bytes) ?? {};
+  const { prompt, summary, command, cwd, branch, files = [], hosts = [], commits = [] } = details;
   const facts = [
     ...files.map(({ access, path }) => `${access} ${path}`),
+    ...(details.outside ?? []).map((path) => `changed by no call ${path}`),
+    ...(details.unnamed ?? []).map((path) => `protected ${path}`),
     ...hosts.map(({ host }) => `reach ${host}`),
     ...commits.map(({ id, subject = "" }) => `commit ${id} ${subject}`),
     ...(cwd ? [`in ${cwd}${branch ? `, on ${branch}` : ""}`] : []),

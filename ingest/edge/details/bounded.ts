@@ -33,6 +33,9 @@ export function detailsText(details: Details): string {
     files: few(details.files).map((file) => ({ ...file, path: safe(file.path) })),
     hosts: few(details.hosts).map((one) => ({ ...one, host: safe(one.host) })),
     commits: few(details.commits).map(({ id, subject }) => ({ id: safe(id), subject: optional(subject) })),
+    outside: few(details.outside).map((path) => safe(path)),
+    unnamed: few(details.unnamed).map((path) => safe(path)),
+    shared: details.shared,
   };
   return encodeDetails({ ...kept, cut });
 }

@@ -22,15 +22,13 @@ export function commitsSince(repository: string, sinceMillis: number): Commit[] 
 }
 
 /** In a linked worktree or a submodule, .git is a file that names the folder. */
-function gitFolderOf(repository: string): string {
+export function gitFolderOf(repository: string): string {
   const own = join(repository, ".git");
   return resolve(repository, /^gitdir: (.+)/.exec(endOf(own))?.[1] ?? own);
 }
 
-const readBytes = 16_384;
-
-/** The agent controls these files, so anything but a plain, readable one gives no text. */
-function endOf(path: string): string {
+/** A file's last bytes. The agent controls these files, so anything but a plain, readable one gives no text. */
+export function endOf(path: string, readBytes = 16_384): string {
   let descriptor: number | undefined;
   try {
     descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);

@@ -1,0 +1,143 @@
+// Records which files each call really changed, by scanning its working trees as the call starts and as it ends.
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { report } from "../../../infra/report.js";
+import { mayWrite } from "../../../ledger/commits/unobserved.js";
+import { policyFold } from "../../../ledger/state/policy.js";
+import { openVault } from "../../../ledger/vault/writer.js";
+import { LedgerError } from "../../../proto/errors.js";
+import { type Event, encodeEvent } from "../../../proto/event.js";
+import { type Edge, requireKept } from "../context.js";
+import { defaultPolicy } from "../gate/default-policy.js";
+import { rootsOf } from "../gate/places.js";
+import { type Policy, parsePolicy } from "../gate/policy.js";
+import { policyOf } from "../gate/policy-file.js";
+import type { Vault } from "../hooks/content.js";
+import type { Heard, HookWatcher } from "../hooks/watcher.js";
+import { changeLimits } from "./limits.js";
+import { Notes } from "./notes.js";
+import { ObservedCall, type Pending, type Surroundings } from "./observed-call.js";
+import { Trees } from "./trees.js";
+import type { Ending } from "./working-tree.js";
+
+type Host = Pick<Edge, "home" | "config" | "identity" | "state" | "transport">;
+
+export class ChangeObserver implements HookWatcher {
+  readonly #edge: Host;
+  readonly #vault: Vault | undefined;
+  readonly #surroundings: Surroundings;
+  /** By action id. */
+  readonly #open = new Map<string, ObservedCall>();
+
+  constructor(edge: Host) {
+    const { home, config, state } = edge;
+    const policies = state.follow(policyFold);
+    let usual: Policy | undefined;
+    const protectedPatterns = async (): Promise<readonly string[]> => {
+      const sealed = await policies.current();
+      if (sealed) return policyOf(sealed).paths.protected;
+      usual ??= parsePolicy(defaultPolicy, "the default policy");
+      return usual.paths.protected;
+    };
+    const trees = new Trees(join(home.run, "git"), protectedPatterns);
+    this.#edge = edge;
+    this.#vault = openVault(home, config.vault);
+    this.#surroundings = { trees, roots: rootsOf(home), protectedPatterns };
+  }
+
+  hear(heard: Heard): Promise<Event[]> | Event[] {
+    const vault = this.#vault;
+    if (!vault || heard.install.content === "none") return [];
+    for (const [actionId, call] of this.#open) {
+      if (Date.now() - call.startedAt < changeLimits.openMillis) continue;
+      call.forget();
+      this.#open.delete(actionId);
+    }
+    const notesOf = (actionId: string): Notes => this.#notesOf(heard, vault, actionId);
+    const pending = [...this.#hearCalls(heard, notesOf), ...this.#hearSession(heard, notesOf)];
+    return pending.length === 0 ? [] : this.#inTime(heard, pending);
+  }
+
+  #hearCalls(heard: Heard, notesOf: (actionId: string) => Notes): Pending[] {
+    const actionIds = new Set(heard.events.flatMap(({ kind, actionId }) => (kind === "tool" && actionId) || []));
+    return [...actionIds].flatMap((actionId) => {
+      const events = heard.events.filter((event) => event.actionId === actionId);
+      const outcome = events.findLast(({ phase }) => !["requested", "decided", "note"].includes(phase));
+      const known = this.#open.get(actionId);
+      if (known && events.some(({ cause }) => cause === "person_asked")) known.personAsked = true;
+      if (outcome) {
+        const ending = endingOf(outcome, known);
+        this.#open.delete(actionId);
+        const call = known ?? (ending === "ran" ? this.#callOf(heard, outcome, actionId) : undefined);
+        return call?.end(notesOf(actionId), ending) ?? [];
+      }
+      // A call that waited for an approval starts only when it is let through.
+      const start = events.find(({ phase }) => phase === "requested" || phase === "decided");
+      const call = start && (known ?? this.#callOf(heard, start, actionId));
+      if (call) this.#open.set(actionId, call);
+      return call?.start(notesOf(actionId)) ?? [];
+    });
+  }
+
+  /** Ends the calls whose outcome went by the spool, or that a person turned down and the client never mentioned again. */
+  #hearSession({ reading, projectRoot }: Heard, notesOf: (actionId: string) => Notes): Pending[] {
+    const { steps, sessionId } = reading.sighting;
+    const has = (type: string): boolean => steps.some((step) => step.type === type);
+    const project = (has("session_started") || has("prompted")) && projectRoot();
+    for (const { tree } of project ? this.#surroundings.trees.around(project, []) : []) tree.warm();
+    const isOver = (call: ObservedCall): boolean =>
+      has("session_ended") || (!call.isSubagents && (has("turn_ended") || (has("prompted") && call.personAsked)));
+    return [...this.#open]
+      .filter(([, call]) => call.sessionId === sessionId && isOver(call))
+      .flatMap(([actionId, call]) => {
+        this.#open.delete(actionId);
+        return call.end(notesOf(actionId), call.personAsked ? "never_ran" : "unsure");
+      });
+  }
+
+  /** The call that an event is of, if the payload describes it, and it may write in a repository. */
+  #callOf({ reading, callOf }: Heard, event: Event, actionId: string): ObservedCall | undefined {
+    const uses = reading.happenings.flatMap((happening) => ("use" in happening ? happening.use : []));
+    const use = uses.length === 1 ? uses[0] : uses.find(({ callId }) => callId === event.callId);
+    const asked = use && mayWrite(use) && callOf(use, actionId);
+    const call = use && asked ? new ObservedCall(use, asked, this.#surroundings) : undefined;
+    return call?.isInRepository ? call : undefined;
+  }
+
+  #notesOf({ install, reading: { sighting } }: Heard, vault: Vault, actionId: string): Notes {
+    const { sessionId, seenAtMicros: timeMicros, guest, source } = sighting;
+    const shared = { sessionId, timeMicros, adapter: guest ?? install.provider, project: install.project };
+    const digestKey = this.#edge.identity.digestKey(install.agent);
+    return new Notes(vault, { actionId, shared, source: `${source} ${timeMicros}`, digestKey });
+  }
+
+  /** The notes that are ready before the hook must answer. The rest are kept when they come. */
+  async #inTime({ install, reading, events }: Heard, pending: readonly Pending[]): Promise<Event[]> {
+    const waited = Date.now() - reading.sighting.seenAtMicros / 1000;
+    const isGated = events.some(({ phase }) => phase === "decided");
+    const left = isGated ? changeLimits.gatedWaitMillis : changeLimits.waitMillis - waited;
+    const ended = new AbortController();
+    const deadline = sleep(Math.max(0, left), undefined, ended).catch(() => {});
+    const keepLate = async (notes: readonly Event[]): Promise<void> => {
+      const from = { agent: install.agent, leaseId: install.leaseId, channel: "hook" } as const;
+      const sourced = notes.map((note) => ({ bytes: encodeEvent(note) }));
+      if (sourced.length > 0) requireKept(await this.#edge.transport.keep(from, sourced));
+    };
+    const ready = pending.map(async ({ notes, overdue }) => {
+      const inTime = await Promise.race([notes, deadline]);
+      if (inTime) return inTime;
+      notes.then(keepLate).catch((error: unknown) => {
+        report("warn", "observed changes were not kept", { cause: LedgerError.of(error).code });
+      });
+      return overdue();
+    });
+    return (await Promise.all(ready).finally(() => ended.abort())).flat();
+  }
+}
+
+function endingOf({ phase, cause }: Event, call: ObservedCall | undefined): Ending {
+  if (phase === "denied" || cause === "stopped" || cause === "invalid_call") return "never_ran";
+  if (cause !== "turn_ended" && cause !== "session_ended") return "ran";
+  // A client says nothing more of a call that a person has turned down.
+  return call?.personAsked ? "never_ran" : "unsure";
+}

@@ -77,6 +77,10 @@ function layout(root: string) {
     edge: at("edge"),
     /** On a team's server, its address and its certificate. */
     team: at("team"),
+    /** What the alerts' rules remember, and how far the server's rules have read. */
+    alerts: at("alerts"),
+    /** Where notifications go. Its files hold URLs and signing secrets. */
+    notify: at("notify"),
     keys: at("keys"),
     log: at("log"),
     journal: at("journal"),

@@ -10,8 +10,8 @@ import {
   type Freeze,
   freezeEvent,
   freezeFold,
-  freezeKey,
   freezesInForce,
+  lifts,
   unfreezeEvent,
 } from "../../ledger/state/freezes.js";
 import { boundedName } from "../../proto/event.js";
@@ -86,9 +86,9 @@ async function unfreeze({ home, options, print }: Invocation<Whom>): Promise<voi
   ensureKeyring(home);
   const caller = await callerOf(home, options);
   const freezes = freezesInForce(readRecords(openEvidence(home), freezeFold), Date.now());
-  const lifted = freezes.some((one) => freezeKey(one) === freezeKey(caller));
+  const lifted = freezes.some((one) => lifts(caller, one));
   if (lifted) await logRecord(home, unfreezeEvent(caller));
-  const remaining = freezes.filter((one) => freezeKey(one) !== freezeKey(caller)).map(describeFreeze);
+  const remaining = freezes.filter((one) => !lifts(caller, one)).map(describeFreeze);
   const whose = describeFrozen(caller).who.replace("every agent", "all agents");
   print({ ...caller, lifted, remaining }, () => [
     lifted ? `Lifted the freeze of ${whose}.` : `There is no freeze of ${whose} to lift.`,

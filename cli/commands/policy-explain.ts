@@ -32,6 +32,7 @@ export async function explain({ home, args, options, print }: Invocation<TrialOp
     reasons,
     message,
     nativeAllow,
+    alerts,
     steps: judged,
   } = judge({ provider, call, isUnreadable: use.isUnreadable });
   const steps = judged.map(({ name, actionClass, ruling, reason, quorum = null }) => ({
@@ -47,10 +48,11 @@ export async function explain({ home, args, options, print }: Invocation<TrialOp
     quorum ? `${ruling} (quorum ${quorum})` : ruling,
     reason,
   ]);
-  print({ ruling, reasons, message, nativeAllow, inForce: Boolean(sealed) && !drift, steps }, () => [
+  print({ ruling, reasons, message, nativeAllow, inForce: Boolean(sealed) && !drift, steps, alerts }, () => [
     paint(styles[ruling], ruling) + (ruling === "allow" ? "" : `: ${plain(message)}`),
     "",
     ...tableLines({ columns: ["step", "class", "outcome", "rule"], rows }),
+    ...alerts.flatMap(({ rule, severity, explanation }) => ["", plain(`Alert ${rule} (${severity}): ${explanation}`)]),
   ]);
 }
 

@@ -3,8 +3,10 @@ import { type PastCall, Projects, recordedCalls, transcriptCalls } from "../../a
 import { trialJudge } from "../../adapters/hooks/trial/ruling.js";
 import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
+import type { RehearsedAlert } from "../../ingest/edge/alerts/rehearsal.js";
 import { rootsOf } from "../../ingest/edge/gate/places.js";
 import type { Policy } from "../../ingest/edge/gate/policy.js";
+import { maxCited, severities } from "../../ledger/alerts/alert.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { askSql } from "../../projectors/sql/client.js";
 import { messageOf } from "../../proto/errors.js";
@@ -34,6 +36,12 @@ interface Change {
   readonly reasons: readonly string[];
 }
 
+/** What a rule would have raised in one session. Its repeats fold, as a real alert's do. */
+interface WouldAlert extends RehearsedAlert, Pick<Change, "time" | "agent" | "sessionId" | "summary"> {
+  readonly actionIds: string[];
+  count: number;
+}
+
 interface Replay {
   readonly source: "details" | "transcripts";
   readonly since: string;
@@ -41,6 +49,7 @@ interface Replay {
   /** Calls that could not be judged again, or that were refused for a reason outside the policy. */
   readonly skipped: number;
   readonly changes: readonly Change[];
+  readonly alerts: readonly WouldAlert[];
 }
 
 const lastWeek = (): string => isoTime(parseMomentMicros("7d", Date.now()));
@@ -67,7 +76,19 @@ export async function replay({ home, options, print }: Invocation<Options>): Pro
       clipped(summary, 80),
     ]);
     const table = tableLines({ columns: ["time", "agent", "was", "would be", "reason", "call"], rows });
-    return [...(rows.length > 0 ? [...table, ""] : []), ...summaryLines(replayed)];
+    const raised = replayed.alerts.map(({ time, agent, severity, rule, count, summary }) => [
+      time ? `${time.slice(0, 19)}Z` : "",
+      agent,
+      severity,
+      count > 1 ? `${rule} (${count} times)` : rule,
+      clipped(summary, 80),
+    ]);
+    const alerts = tableLines({ columns: ["time", "agent", "severity", "would raise", "call"], rows: raised });
+    return [
+      ...(rows.length > 0 ? [...table, ""] : []),
+      ...(raised.length > 0 ? [...alerts, ""] : []),
+      ...summaryLines(replayed),
+    ];
   });
 }
 
@@ -121,6 +142,7 @@ async function compare(
   const roots = rootsOf(home);
   const judges = new Map<string, ReturnType<typeof trialJudge>>();
   const changes: Change[] = [];
+  const raised = new Map<string, WouldAlert>();
   const counts = { calls: 0, skipped: 0 };
   for await (const one of past) {
     counts[one ? "calls" : "skipped"]++;
@@ -130,24 +152,37 @@ async function compare(
     const userHome = /^\/(home|Users)\/[^/]+(?=\/)/.exec(call.cwd)?.[0] ?? roots.userHome;
     const judge = judges.get(userHome) ?? trialJudge(policy, { ...roots, userHome });
     judges.set(userHome, judge);
-    const { ruling, reasons } = judge(one);
+    const { ruling, reasons, alerts } = judge({ ...one, wasDenied: was === "deny" || was === "steer" });
     const time = timeMicros === undefined ? null : isoTime(timeMicros);
     if (ruling !== was)
       changes.push({ time, agent: call.agent, sessionId, actionId, summary: one.summary(), was, ruling, reasons });
+    for (const alert of alerts) {
+      const key = `${call.agent} ${sessionId} ${alert.rule}`;
+      const first = { ...alert, time, agent: call.agent, sessionId, actionIds: [], count: 0 };
+      const folded: WouldAlert = raised.get(key) ?? { ...first, summary: one.summary() };
+      folded.count += 1;
+      if (actionId && folded.actionIds.length < maxCited) folded.actionIds.push(actionId);
+      raised.set(key, folded);
+    }
   }
-  return { source, since, ...counts, changes };
+  return { source, since, ...counts, changes, alerts: [...raised.values()] };
 }
 
-function summaryLines({ calls, skipped, changes, since, source }: Replay): string[] {
+function summaryLines({ calls, skipped, changes, alerts, since, source }: Replay): string[] {
   const kinds = new Map<string, number>();
   for (const { was, ruling, reasons } of changes) {
     const kind = `from ${was} to ${ruling}${ruling === "allow" ? "" : ` (${reasons[0]})`}`;
     kinds.set(kind, (kinds.get(kind) ?? 0) + 1);
   }
+  const bySeverity = severities.toReversed().flatMap((severity) => {
+    const { length } = alerts.filter((alert) => alert.severity === severity);
+    return length > 0 ? `${length} ${severity}` : [];
+  });
   const judged = source === "details" ? counted(calls, "recorded call") : `${counted(calls, "call")} in transcripts`;
   return [
     `Of ${judged} since ${since.slice(0, 16)}Z, ${changes.length || "none"} would be ruled differently.`,
     ...[...kinds].sort(([, left], [, right]) => right - left).map(([kind, count]) => `  ${count} ${kind}`),
+    ...(alerts.length > 0 ? [`They would raise ${counted(alerts.length, "alert")}: ${bySeverity.join(", ")}.`] : []),
     ...(skipped > 0 ? [`${counted(skipped, "other call")} could not be compared.`] : []),
   ];
 }

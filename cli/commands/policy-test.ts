@@ -41,27 +41,41 @@ export async function testCases({ home, args, options, print }: Invocation<Trial
   const { policy, person } = await policyOnTrial(home, options);
   const judge = trialJudge(policy, rootsOf(home));
   const folder = process.cwd();
-  const results = cases.map(({ name, command, tool, input = {}, expect, ...given }) => {
+  const problems: string[] = [];
+  const results = cases.map(({ name, command, tool, input = {}, expect, alert, session, output, ...given }) => {
     const provider = given.provider ?? options.provider ?? providerOf(tool ?? "") ?? "claude-code";
     const use = tool === undefined ? shellUse(provider, command ?? "") : toolUse(provider, tool, input);
     if (!use) throw usage(`${provider} has no shell tool. Give "tool" and "input" instead of "command".`);
-    const call = { ...callOf(use, given.agent ?? options.agent ?? provider, folder, folder), person };
-    const { ruling, reasons, message } = judge({ provider, call, isUnreadable: use.isUnreadable });
-    const passed = expect === undefined ? null : expect === "stop" ? ruling !== "allow" : ruling === expect;
+    const call = { ...callOf(use, given.agent ?? options.agent ?? provider, folder, folder), person, input: use.input };
+    const judged = judge({ provider, call, isUnreadable: use.isUnreadable, sessionId: session, output });
+    const { ruling, reasons, message } = judged;
+    const alerts = judged.alerts.map(({ rule, severity }) => ({ rule, severity }));
+    const isRuled = expect === undefined || (expect === "stop" ? ruling !== "allow" : ruling === expect);
+    const isRaised =
+      alert === undefined || (alert === "none" ? alerts.length === 0 : alerts.some(({ rule }) => rule === alert));
+    const passed = expect === undefined && alert === undefined ? null : isRuled && isRaised;
+    const problem = isRuled
+      ? `Expected the alert ${alert}, got ${alerts.map(({ rule }) => rule).join(", ") || "none"}.`
+      : `Expected ${expect}, got ${ruling}. ${message}`;
+    if (passed === false) problems.push(problem);
     const subject = name ?? command ?? `${tool} ${JSON.stringify(input)}`;
-    return { name: clipped(subject, 200), ruling, reasons, message, expect: expect ?? null, passed };
+    return { name: clipped(subject, 200), ruling, reasons, message, alerts, expect: expect ?? null, passed };
   });
 
   const failures = results.filter(({ passed }) => passed === false);
   const passed = results.filter((result) => result.passed).length;
   print({ passed, failed: failures.length, results }, () => {
-    const open = results.filter(({ expect }) => expect === null);
-    const rows = open.map(({ ruling, reasons, name }) => [ruling, reasons.join(", "), clipped(name, 80)]);
+    const open = results.filter((result) => result.passed === null);
+    const rows = open.map(({ ruling, reasons, alerts, name }) => [
+      ruling,
+      [...new Set([...reasons, ...alerts.map(({ rule }) => `alert:${rule}`)])].join(", "),
+      clipped(name, 80),
+    ]);
     return [
       ...(rows.length > 0 ? [...tableLines({ columns: ["ruling", "reasons", "case"], rows }), ""] : []),
-      ...failures.flatMap((failure) => [
+      ...failures.flatMap((failure, place) => [
         `${paint("red", "FAIL")} case ${results.indexOf(failure) + 1}: ${plain(failure.name)}`,
-        `     Expected ${failure.expect}, got ${failure.ruling}. ${plain(failure.message)}`,
+        `     ${plain(problems[place] ?? "")}`,
       ]),
       `${counted(results.length, "case")}: ${passed} passed, ${failures.length} failed, ${open.length} with no expectation.`,
     ];

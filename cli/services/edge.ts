@@ -9,9 +9,9 @@ import { transcriptSources } from "../../adapters/hooks/transcripts.js";
 import { preferFast } from "../../infra/footprint.js";
 import { createHttpServer } from "../../infra/http.js";
 import { shortSocketPath } from "../../infra/socket.js";
+import { Lookout } from "../../ingest/edge/alerts/lookout.js";
 import type { Edge } from "../../ingest/edge/context.js";
 import { type Control, createGate } from "../../ingest/edge/gate/create-gate.js";
-import { controlRoutes } from "../../ingest/edge/gate/routes.js";
 import type { Gateway } from "../../ingest/edge/gateway/gateway.js";
 import { gatewayRoutes } from "../../ingest/edge/gateway/routes.js";
 import { hookHost } from "../../ingest/edge/hooks/host.js";
@@ -33,7 +33,8 @@ export interface EdgeService {
 
 export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeService {
   const { home, config, drain } = edge;
-  const gate = createGate(edge);
+  const lookout = new Lookout(edge);
+  const gate = createGate(edge, lookout);
   let loaded: Promise<Gateway> | undefined;
   const gateway = (): Promise<Gateway> => {
     loaded ??= loadGateway(edge, gate, gatewayPort ?? 0);
@@ -45,7 +46,7 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
   local.register(producerRoutes, edge);
   local.register(localDetailRoutes, edge);
   const transcripts = { ...transcriptSources(config), gatewayCaughtUp: () => loaded?.then((open) => open.caughtUp()) };
-  const watchers: HookWatcher[] = [];
+  const watchers: HookWatcher[] = [lookout];
   local.register(hookRoutes, {
     home,
     drain,
@@ -53,7 +54,6 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
     dialects: hookProviders,
     transcripts,
   });
-  local.register(controlRoutes, { gate });
   local.register(gatewayRoutes, { gateway });
 
   async function listen(): Promise<() => Promise<void>> {

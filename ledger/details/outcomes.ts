@@ -76,7 +76,8 @@ function groundOf(reasons: readonly string[]): string {
   // That a client cannot be steered says nothing of the call.
   const reason = reasons.find((one) => one && one !== "steer_unsupported");
   if (reason === undefined) return "of a reason that its source did not give";
-  const [, type, name] = /^(rule|class):(.+)$/.exec(reason) ?? [];
+  const [, type, name] = /^(rule|class|alert):(.+)$/.exec(reason) ?? [];
+  if (type === "alert") return `of the detection "${name}"`;
   if (type) return type === "rule" ? `of the policy's rule "${name}"` : `of the policy for ${name} actions`;
   return grounds.get(reason) ?? `of "${reason.replaceAll("_", " ")}"`;
 }

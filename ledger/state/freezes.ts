@@ -14,8 +14,10 @@ const freezeShape = z.object({
   since: z.number(),
   until: z.optional(z.number()),
   reason: z.optional(z.string()),
+  /** The alert's rule, for a freeze that no person made. Such a one stops only the machine on which it was raised. */
+  rule: z.optional(z.string()),
 });
-const freezeRecord = z.discriminatedUnion("change", [
+export const freezeRecord = z.discriminatedUnion("change", [
   z.object({ change: z.literal("frozen"), freeze: freezeShape }),
   z.object({ change: z.literal("lifted"), ...whom }),
 ]);
@@ -31,15 +33,37 @@ export const freezeFold: RecordFold<Freezes> = {
   initial: () => new Map(),
   evolve(freezes, entry) {
     const record = understood(parsedIn(entry, "freeze", freezeRecord), entry);
-    if (record.change === "frozen") return freezes.set(freezeKey(record.freeze), record.freeze);
-    freezes.delete(freezeKey(record));
-    return freezes;
+    if (record.change === "lifted") return new Map([...freezes].filter(([, freeze]) => !lifts(record, freeze)));
+    const { freeze } = record;
+    const key = `${freezeKey(freeze)}${freeze.rule ? " alert" : ""}`;
+    const earlier = freezes.get(key);
+    // A machine logs its own alerts' freezes, so one of those must never shorten another.
+    const isShorter = freeze.rule && earlier && endOf(freeze) < endOf(earlier);
+    return isShorter ? freezes : freezes.set(key, freeze);
   },
 };
 
-/** A freeze replaces an earlier one that has the same key. */
-export function freezeKey({ agent, person = "", machine = "" }: Caller): string {
+const endOf = ({ until }: Freeze): number => until ?? Number.POSITIVE_INFINITY;
+
+/** A person's freeze replaces an earlier one that has the same key. */
+function freezeKey({ agent, person = "", machine = "" }: Caller): string {
   return `${agent} ${person} ${machine}`;
+}
+
+/** A person's freeze is lifted in the words that made it. An alert's is lifted by any that take it in. */
+export function lifts(lifted: Caller, freeze: Freeze): boolean {
+  if (!freeze.rule) return freezeKey(lifted) === freezeKey(freeze);
+  const { agent, person, machine = freeze.machine } = lifted;
+  return (agent === freeze.agent || agent === everyAgent) && machine === freeze.machine && person === undefined;
+}
+
+export function alertFreezeEvent(
+  whom: Pick<Freeze, "agent" | "machine" | "rule">,
+  since: number,
+  millis: number,
+): Event {
+  const until = Number.isFinite(millis) ? since + millis : undefined;
+  return freezeEvent({ ...whom, since, until, reason: `the alert ${whom.rule}` });
 }
 
 export function freezeEvent(freeze: Freeze): Event {
@@ -57,7 +81,7 @@ export function freezesInForce(freezes: Freezes, now: number): Freeze[] {
 /** The freeze that stops this caller now, if there is one. */
 export function freezeOf(freezes: Freezes, caller: Caller, now: number): Freeze | undefined {
   return freezesInForce(freezes, now).find(
-    ({ agent, person = caller.person, machine = caller.machine }) =>
+    ({ agent, rule, person = caller.person, machine = rule ? undefined : caller.machine }) =>
       (agent === caller.agent || agent === everyAgent) && person === caller.person && machine === caller.machine,
   );
 }

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
 import { answerOf } from "../../ingest/edge/gate/answer.js";
-import { type Call, judgeCall } from "../../ingest/edge/gate/judge.js";
+import { type Call, newJudge } from "../../ingest/edge/gate/judge.js";
 import { type Policy, parsePolicy } from "../../ingest/edge/gate/policy.js";
 
 /** Returns a function that judges a call under a policy's text. */
@@ -33,7 +33,7 @@ export function scratchProject() {
   const policies = new Map<string, Policy>();
   return (policy: string, call: Partial<Call>) => {
     if (!policies.has(policy)) policies.set(policy, parsePolicy(policy, "policy.yaml"));
-    const steps = judgeCall(policies.get(policy)!, { ...usual, ...call }, roots);
+    const { steps } = newJudge(roots)(policies.get(policy)!, { ...usual, ...call });
     return answerOf(steps, steps, {});
   };
 }

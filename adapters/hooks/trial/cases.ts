@@ -18,6 +18,9 @@ const oneCase = z
     provider: z.enum(hookProviderIds).optional(),
     agent: z.string().optional(),
     expect: z.enum([...rulings, "stop"]).optional(),
+    session: z.union([z.string(), z.number().transform(String)]).optional(),
+    output: z.unknown().optional(),
+    alert: z.string().optional(),
   })
   .refine(
     ({ command, tool }) => (command === undefined) !== (tool === undefined),

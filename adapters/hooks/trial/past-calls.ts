@@ -118,6 +118,7 @@ export async function* transcriptCalls(
       for await (const { text } of readLines(file, longestLine)) facts.push(...reader.read(parseLine(text) ?? {}));
       facts.push(...reader.flush(true));
       const refusals = new Map(facts.flatMap((fact) => (fact.type === "result" ? [[fact.key, refusalIn(fact)]] : [])));
+      const outputs = new Map(facts.flatMap((fact) => (fact.type === "result" ? [[fact.key, fact.output]] : [])));
       for (const fact of facts) {
         if (fact.type !== "call") continue;
         const { use, session, timeMicros, lineId, cwd = process.cwd() } = fact;
@@ -126,7 +127,8 @@ export async function* transcriptCalls(
         if (isRepeat || (timeMicros ?? sinceMicros) < sinceMicros) continue;
         yield {
           provider,
-          call: callOf(use, agent ?? provider, cwd, root),
+          call: { ...callOf(use, agent ?? provider, cwd, root), input: use.input },
+          output: outputs.get(fact.key),
           isUnreadable: use.isUnreadable,
           was: refusals.get(fact.key) ?? "allow",
           sessionId: session,

@@ -1,7 +1,9 @@
 // What a client's hook would answer under a policy, leaving out what depends on the moment: freezes and budgets.
+
+import { type Rehearsed, type RehearsedAlert, rehearsal } from "../../../ingest/edge/alerts/rehearsal.js";
 import { answerOf, withinControls } from "../../../ingest/edge/gate/answer.js";
 import type { GateAnswer } from "../../../ingest/edge/gate/gate.js";
-import { batchJudge, type Call, type JudgedStep } from "../../../ingest/edge/gate/judge.js";
+import type { JudgedStep } from "../../../ingest/edge/gate/judge.js";
 import type { Roots } from "../../../ingest/edge/gate/places.js";
 import type { Policy } from "../../../ingest/edge/gate/policy.js";
 import { faultReply } from "../../../ingest/edge/hooks/denial.js";
@@ -10,24 +12,25 @@ import type { HookProviderId } from "../../../ledger/state/installs.js";
 import { useOf } from "../claude-dialect.js";
 import { hookProviders } from "../providers.js";
 
-export interface Trial {
+export interface Trial extends Rehearsed {
   readonly provider: HookProviderId;
-  readonly call: Call;
   readonly isUnreadable?: boolean | undefined;
 }
 
 export interface TrialRuling extends Pick<GateAnswer, "ruling" | "message" | "nativeAllow"> {
   readonly reasons: readonly string[];
   readonly steps: readonly JudgedStep[];
+  readonly alerts: readonly RehearsedAlert[];
 }
 
 export function trialJudge(policy: Policy, roots: Omit<Roots, "project">): (trial: Trial) => TrialRuling {
-  const judge = batchJudge(roots);
-  return ({ provider, call, isUnreadable }) => {
-    if (isUnreadable) return { ...faultReply("payload_unreadable"), reasons: ["payload_unreadable"], steps: [] };
-    const steps = judge(policy, call);
+  const judge = rehearsal(policy, roots);
+  return ({ provider, isUnreadable, ...rehearsed }) => {
+    if (isUnreadable)
+      return { ...faultReply("payload_unreadable"), reasons: ["payload_unreadable"], steps: [], alerts: [] };
+    const { steps, alerts } = judge(rehearsed);
     const { decision, ...answer } = answerOf(withinControls(steps, hookProviders[provider].controls), steps, {});
-    return { ...answer, reasons: decision.reasons ?? [], steps };
+    return { ...answer, reasons: decision.reasons ?? [], steps, alerts };
   };
 }
 

@@ -6,13 +6,12 @@ import { attestationFold } from "../../../ledger/state/attestations.js";
 import { freezeFold, freezeOf, frozenError } from "../../../ledger/state/freezes.js";
 import { policyFold } from "../../../ledger/state/policy.js";
 import { hasCode, LedgerError } from "../../../proto/errors.js";
+import type { Lookout } from "../alerts/lookout.js";
 import type { Edge } from "../context.js";
 import type { ModelGuard } from "../gateway/guard.js";
 import { answerOf, withinControls } from "./answer.js";
 import { denial, type Finding, refusal, strictestFirst } from "./findings.js";
 import type { Gate, GateAnswer, Patience, ProviderControls, ToolCall } from "./gate.js";
-import { judgeCall } from "./judge.js";
-import { rootsOf } from "./places.js";
 import type { Policy } from "./policy.js";
 import { noPolicy, policyOf } from "./policy-file.js";
 import { Quorum, waitEnd } from "./quorum.js";
@@ -23,14 +22,13 @@ export type Control = Gate & ModelGuard;
 /** An outcome reaches the log well within this time, or else the ledger is away and grants no claim either. */
 const finishedMillis = 60_000;
 
-export function createGate(edge: Edge): Control {
+export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control {
   const { home, state, transport } = edge;
   const { person, machine } = edge.identity;
   const policies = state.follow(policyFold);
   const freezes = state.follow(freezeFold);
   const attestations = state.follow(attestationFold);
   const quorum = new Quorum(edge);
-  const roots = rootsOf(home);
   let finished: (Claim["finished"][number] & { at: number })[] = [];
   let hasDrained = false;
 
@@ -63,7 +61,7 @@ export function createGate(edge: Edge): Control {
     if (!sealed || stops.length > 0) return answerOf(stops, [], { policyDigest });
 
     const policy = policyOf(sealed);
-    const steps = judgeCall(policy, { ...call, person }, roots);
+    const { steps } = lookout.judge(policy, call);
     const classes = steps.map((step) => step.actionClass);
     let findings: Finding[] = [
       ...steps,

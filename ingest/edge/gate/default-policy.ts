@@ -122,6 +122,15 @@ rules:
   #   outcome: ask
   #   quorum: 2 # signatures, from the approvers below
 
+  # - name: deploy-after-browsing # a rule can look back, and raise an alert
+  #   classes: deploy
+  #   after: { tools: WebFetch, within: 30m }
+  #   alert: medium
+
+# alerts: # "ledger alerts rules" lists the built-in detections, which are all on
+#   ci-changed: off
+#   tunnel-opened: { severity: critical, outcome: deny }
+
 # approvals:
 #   expires: 1h
 #   approvers: # each from "ledger approvals keygen"

@@ -7,6 +7,8 @@ import type { Policy } from "./policy.js";
 
 export interface JudgedPaths {
   readonly targets: readonly Target[];
+  /** The files whose contents it shows or passes on. */
+  readonly shown: readonly Target[];
   /** The step's class, now that the disk has told what it would destroy. */
   readonly actionClass: ActionClass;
   readonly findings: readonly Finding[];
@@ -33,8 +35,10 @@ export function judgePaths({ allow, paths }: Policy, step: Step, places: Places)
     changes.length > 0 &&
     changes.every((target) => places.isInProject(target) && places.touches(paths.secret, { ...target, deep: false })) &&
     reads.every((target) => places.isInProject(target));
-  const shown = [...reads, ...distant].filter(({ mode, contentless }) => mode === "read" && !contentless);
-  const secret = staysSecret ? undefined : firstTouched(paths.secret, shown);
+  const shown = staysSecret
+    ? []
+    : [...reads, ...distant].filter(({ mode, contentless }) => mode === "read" && !contentless);
+  const secret = firstTouched(paths.secret, shown);
   const isInTemporary = ({ written }: Target): boolean => written[0] === "tmp" && written[1] === freshName;
   const findings = [
     changes.some(({ path }) => !isKnown(path)) && denial("target_undetermined"),
@@ -44,7 +48,7 @@ export function judgePaths({ allow, paths }: Policy, step: Step, places: Places)
     changes.some((target) => !isInTemporary(target) && !places.within(allow.write, target)) &&
       pathDenials.outside("write"),
   ];
-  return { targets, actionClass, findings: findings.filter((finding) => finding !== false) };
+  return { targets, shown, actionClass, findings: findings.filter((finding) => finding !== false) };
 }
 
 function classOf(step: Step, targets: readonly Target[], disposable: readonly string[], places: Places): ActionClass {

@@ -245,7 +245,7 @@ test("the default policy's commented examples are valid", () => {
     defaultPolicy.slice(0, defaultPolicy.indexOf("  # - name")) +
     examples.replace("NAME+ID+KEY", key).replace("quorum: 2", "quorum: 1");
   expect(parsePolicy(text, "policy.yaml")).toMatchObject({
-    rules: { length: 5 },
+    rules: { length: 6 },
     budgets: { length: 1 },
     minimums: { length: 1 },
   });

@@ -4,72 +4,11 @@ import { parseYaml } from "../../../infra/yaml.js";
 import { measures, periods } from "../../../ledger/budgets/spending.js";
 import { native } from "../../../ledger/keys/native.js";
 import { parseVerifier } from "../../../ledger/proofs/note.js";
-import { actionClasses, rulings } from "../../../proto/event.js";
+import { actionClasses } from "../../../proto/event.js";
 import { parseDurationMillis } from "../../../proto/time.js";
 import { longestWaitSeconds } from "./gate.js";
-
-const text = z.string().trim().min(1).max(512);
-
-/** One item may stand for a list, and a key whose lines are all commented out for an empty one. */
-const list = <Item extends z.ZodType>(item: Item) =>
-  z.preprocess((value) => (typeof value === "string" ? [value] : (value ?? [])), z.array(item));
-/** A list that narrows a rule. One that is empty, or holds only exceptions, would silently match nothing. */
-const condition = <Item extends z.ZodType>(item: Item) =>
-  list(item)
-    .refine((items) => items.length > 0, "expected at least one item")
-    .refine(
-      (items) => !String(items[0]).startsWith("!"),
-      'an exception needs an earlier pattern to be taken from, such as "*"',
-    )
-    .optional();
-const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
-  z.preprocess((value) => value ?? {}, z.strictObject(shape));
-
-/** Text that one of the project's parsers must accept. */
-const parsedBy = <T>(parse: (text: string) => T, expected: string) =>
-  z.string({ error: `expected ${expected}` }).transform((value, context) => {
-    try {
-      return parse(value);
-    } catch {
-      context.addIssue({ code: "custom", message: `expected ${expected}` });
-      return z.NEVER;
-    }
-  });
-
-const path = text.refine(
-  (pattern) => !/\$(?!(LEDGER_HOME|TMPDIR)(\/|$))|.\$|^~\w/.test(pattern.replace(/^!/, "")),
-  "a path may start with ~/, $LEDGER_HOME or $TMPDIR, and holds no other variable or user's name",
-);
-/** A call's host is judged without its port, so a pattern with one would match nothing. */
-const host = text
-  .toLowerCase()
-  .regex(/^!?(\[[\da-f:.]+\]|[^/\s@:]+)$/, 'expected a host such as "*.example.com", with no scheme, port or path');
-const people = condition(
-  text
-    .toLowerCase()
-    .regex(/^!?(\*|per_[0-9a-f]{16}|[^\s@*?[]+@[^\s@*?[]+)$/, 'expected an email address with no wildcard, or "*"'),
-);
-const classes = condition(z.enum(actionClasses));
-
-const outcome = {
-  outcome: z.enum(rulings),
-  message: z.string().trim().min(1).max(400).optional(),
-  quorum: z.int().min(1).optional(),
-  nativeAllow: z.boolean().optional(),
-};
-
-const rule = z.strictObject({
-  name: z.string().regex(/^[a-z0-9][a-z0-9_.-]{0,47}$/, "expected up to 48 small letters, digits, dots and dashes"),
-  agents: condition(text),
-  people,
-  tools: condition(text),
-  commands: condition(text),
-  classes,
-  paths: condition(path),
-  hosts: condition(host),
-  branches: condition(text),
-  ...outcome,
-});
+import { classes, condition, host, list, parsedBy, path, people, section, text } from "./policy-fields.js";
+import { alertsSection, outcome, rule } from "./policy-rules.js";
 
 const limit = z.number().min(0).optional();
 const budget = z
@@ -116,6 +55,7 @@ const schema = z
       ),
     ),
     rules: list(rule),
+    alerts: alertsSection,
     approvals: section({
       approvers: list(parsedBy((key) => parseVerifier(native, key), 'a key as "ledger approvals keygen" prints it')),
       expires: parsedBy(parseDurationMillis, "a duration such as 30m or 12h").prefault("1h"),
@@ -159,8 +99,6 @@ const schema = z
   });
 
 export type Policy = z.infer<typeof schema>;
-export type Rule = Policy["rules"][number];
-export type Outcome = Pick<Rule, keyof typeof outcome>;
 
 /** Every error names the file and the line. */
 export function parsePolicy(source: string, path: string): Policy {

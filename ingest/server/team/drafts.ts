@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import type { Signer } from "../../../ledger/proofs/note.js";
 import { approvalRecord, requestedEvent } from "../../../ledger/state/approvals.js";
+import { alertFreezeEvent, freezeRecord } from "../../../ledger/state/freezes.js";
 import {
   type HookInstalls,
   healthEvent,
@@ -88,6 +89,14 @@ const rules: Record<string, (body: unknown, known: Known) => Event | false> = {
     const { id, agent } = asked.request;
     const isOwnAgent = agentPattern.test(agent) && agent === (member.link?.agent ?? agent);
     return isOwnAgent && /^apr_[0-9a-f]{16}$/.test(id) && !approvals.has(id) && requestedEvent(asked.request);
+  },
+  freeze(body, { member, now }) {
+    const asked = freezeRecord.parse(body);
+    if (asked.change !== "frozen" || !member.machine) return false;
+    const { agent, rule = "", since, until = Number.POSITIVE_INFINITY } = asked.freeze;
+    const whom = { agent, rule, machine: member.machine.id };
+    const start = Math.min(since, now);
+    return agentPattern.test(agent) && codePattern.test(rule) && alertFreezeEvent(whom, start, until - start);
   },
   spool_gap(body, { member }) {
     const gap = gapShape.parse(body);

@@ -124,8 +124,9 @@ export const toolchainPrograms: Programs = {
   },
   [each(
     "ledger",
-    "verify, sql, actions, status, tail, doctor, fleet, flush, sessions, show, search, policy test, policy replay",
+    "verify, sql, actions, status, tail, doctor, fleet, flush, sessions, show, search, policy test, policy replay, alerts, alerts list, alerts rules",
   )]: looks,
+  "ledger alerts ack": { class: "security", operands: "text", administers: true },
   "ledger policy show, ledger policy explain, ledger approvals list, ledger hooks status, ledger hooks health, ledger hooks lifecycle":
     looks,
 };

@@ -1,0 +1,114 @@
+// Judges each of an edge's calls with its session's past, remembers it, and raises its alerts.
+import { join } from "node:path";
+import { Recent } from "../../../infra/recent.js";
+import { warnOnce } from "../../../infra/report.js";
+import { Folding } from "../../../ledger/alerts/folding.js";
+import { policyFold } from "../../../ledger/state/policy.js";
+import type { Event } from "../../../proto/event.js";
+import { type Edge, keepRecord } from "../context.js";
+import type { ToolCall } from "../gate/gate.js";
+import { type Judgement, newJudge } from "../gate/judge.js";
+import { type Roots, rootsOf } from "../gate/places.js";
+import type { Policy } from "../gate/policy.js";
+import { policyOf } from "../gate/policy-file.js";
+import { builtInPolicy } from "../gate/signs.js";
+import type { Happening, ToolUse } from "../hooks/provider.js";
+import type { Heard, HookWatcher } from "../hooks/watcher.js";
+import { MemoryFiles } from "./memory-files.js";
+import { raise } from "./raise.js";
+import { type Source, secretMarks } from "./secrets.js";
+
+export class Lookout implements HookWatcher {
+  readonly #edge: Edge;
+  readonly #roots: Omit<Roots, "project">;
+  readonly #memories: MemoryFiles;
+  readonly #policies;
+  readonly #folding = new Folding();
+  /** The gate has just judged the calls that a hook under control goes on to report. */
+  readonly #judged = new Recent<string, Judgement>(16);
+  readonly #sources = new Recent<string, Source>(256);
+  readonly #raised = new Recent<string, true>(1024);
+  readonly #warn = warnOnce("the alerts' memory cannot be saved");
+
+  constructor(edge: Edge) {
+    this.#edge = edge;
+    this.#roots = rootsOf(edge.home);
+    this.#memories = new MemoryFiles(join(edge.home.alerts, "sessions"), edge.identity.derive("alert memory v1"));
+    this.#policies = edge.state.follow(policyFold);
+  }
+
+  judge(policy: Policy, call: ToolCall): Judgement {
+    const past = this.#memories.of(call).before(call.actionId, Date.now());
+    const judgement = newJudge(this.#roots)(policy, { ...call, person: this.#edge.identity.person }, past);
+    return this.#judged.set(call.actionId, judgement);
+  }
+
+  async hear(heard: Heard): Promise<Event[]> {
+    const { happenings, sighting } = heard.reading;
+    const raised: Event[] = [];
+    for (const [place, happening] of happenings.entries()) {
+      const step = sighting.steps[place];
+      if (!("use" in happening) || !step || !("call" in step)) continue;
+      // A denial may come with a later payload than its request did, and then names no input.
+      const own = heard.events.filter(
+        ({ inputDigest = step.call.inputDigest }) => inputDigest === step.call.inputDigest,
+      );
+      raised.push(...(await this.#see(heard, happening, own)));
+    }
+    return raised;
+  }
+
+  async #see(heard: Heard, happening: Happening & { use: ToolUse }, events: readonly Event[]): Promise<Event[]> {
+    const asked = events.find(
+      ({ phase }) => phase === "requested" || (phase === "denied" && happening.type === "request"),
+    );
+    const call = asked?.actionId === undefined ? undefined : heard.callOf(happening.use, asked.actionId);
+    const wasDenied = events.some(({ phase }) => phase === "denied");
+    const raised = call ? await this.#watch(call, wasDenied, heard.install.mode === "control", asked?.project) : [];
+    const ended = events.find(({ phase }) => phase === "completed" || phase === "failed" || phase === "unknown");
+    // What a tool that writes gives back is the agent's own text.
+    if (happening.type === "result" && ended?.actionId && happening.use.writes.length === 0)
+      await this.#readOutput(heard, happening, ended.actionId);
+    return raised;
+  }
+
+  async #watch(call: ToolCall, wasDenied: boolean, mayFreeze: boolean, project: string | undefined): Promise<Event[]> {
+    const { agent, actionId, sessionId } = call;
+    const judgement = await this.#judgementOf(call);
+    const now = Date.now();
+    if (this.#memories.of(call).remember(actionId, now, judgement.marks, wasDenied)) this.#save(call);
+    const isNew = (rule: string): boolean =>
+      !this.#raised.get(`${actionId} ${rule}`) && this.#raised.set(`${actionId} ${rule}`, true);
+    const where = { agent, machine: this.#edge.identity.machine, sessionId, actionId, project, now };
+    const { notes, freezes } = raise(judgement, wasDenied, where, this.#folding, isNew);
+    for (const freeze of mayFreeze ? freezes : []) await keepRecord(this.#edge.transport, freeze);
+    return notes;
+  }
+
+  async #readOutput(heard: Heard, { use, output }: Happening & { type: "result" }, actionId: string): Promise<void> {
+    const call = heard.callOf(use, actionId);
+    if (!call) return;
+    const source = this.#sources.get(actionId) ?? (await this.#judgementOf(call)).source;
+    const memory = this.#memories.of(call);
+    const past = memory.before(actionId, Date.now());
+    // The first call to show a secret is the one that an alert should cite.
+    const marks = secretMarks(output, source, past).filter(({ family, key }) => past.find(family, key).length === 0);
+    if (memory.remember(actionId, past.now, marks, false)) this.#save(call);
+  }
+
+  async #judgementOf(call: ToolCall): Promise<Judgement> {
+    const sealed = await this.#policies.current();
+    const judgement = this.#judged.get(call.actionId) ?? this.judge(sealed ? policyOf(sealed) : builtInPolicy(), call);
+    this.#sources.set(call.actionId, judgement.source);
+    return judgement;
+  }
+
+  /** A full disk must not cost the alert. */
+  #save(call: ToolCall): void {
+    try {
+      this.#memories.save(call);
+    } catch (error) {
+      this.#warn(error);
+    }
+  }
+}

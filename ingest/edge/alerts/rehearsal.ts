@@ -1,0 +1,50 @@
+// Judges calls that are tried out or replayed, with a memory that lasts only as long as the trial.
+import { Recent } from "../../../infra/recent.js";
+import type { Severity } from "../../../ledger/alerts/alert.js";
+import { type Call, type JudgedStep, newJudge } from "../gate/judge.js";
+import type { Roots } from "../gate/places.js";
+import type { Policy } from "../gate/policy.js";
+import { Memory } from "./memory.js";
+import { secretMarks } from "./secrets.js";
+import { alerting } from "./watch.js";
+
+export interface Rehearsed {
+  readonly call: Call;
+  /** Calls of one agent and session see each other. A call with no session stands alone. */
+  readonly sessionId?: string | undefined;
+  readonly timeMicros?: number | undefined;
+  readonly output?: unknown;
+  /** For a past call, whether it really was denied. Otherwise the policy on trial decides that. */
+  readonly wasDenied?: boolean | undefined;
+}
+
+export interface RehearsedAlert {
+  readonly rule: string;
+  readonly severity: Severity;
+  readonly explanation: string;
+}
+
+export function rehearsal(
+  policy: Policy,
+  roots: Omit<Roots, "project">,
+): (rehearsed: Rehearsed) => { steps: readonly JudgedStep[]; alerts: RehearsedAlert[] } {
+  const judge = newJudge(roots);
+  const memories = new Recent<string, Memory>(1024);
+  let calls = 0;
+  return ({ call, sessionId, timeMicros = 0, output, wasDenied }) => {
+    const [key, id, now] = [`${call.agent} ${sessionId}`, String(calls++), timeMicros / 1000];
+    const memory = sessionId === undefined ? undefined : (memories.get(key) ?? memories.set(key, new Memory(String)));
+    const past = memory?.before(id, now);
+    const judgement = judge(policy, call, past);
+    const { steps, marks, source } = judgement;
+    const isDenied = wasDenied ?? steps.some(({ ruling }) => ruling === "deny" || ruling === "steer");
+    const shown = past && call.writes.length === 0 ? secretMarks(output, source, past) : [];
+    memory?.remember(id, now, [...marks, ...shown], isDenied);
+    const alerts = alerting(judgement, isDenied).map(({ rule: { name, severity = "low", explanation } }) => ({
+      rule: name,
+      severity,
+      explanation,
+    }));
+    return { steps, alerts };
+  };
+}

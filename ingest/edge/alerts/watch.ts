@@ -1,0 +1,99 @@
+// Puts one call's steps to the rules that look back or raise alerts. It is pure: the caller keeps the memory.
+import { derivedId } from "../../../ledger/digests.js";
+import { matches } from "../gate/conditions.js";
+import type { Finding } from "../gate/findings.js";
+import type { Scene } from "../gate/scene.js";
+import type { Case, Test } from "./detectors.js";
+import { downloadMarks } from "./downloads.js";
+import type { Mark, NewMark, Past } from "./memory.js";
+import { denialMarks } from "./retries.js";
+import { type Source, sourceOf } from "./secrets.js";
+import type { WatchRule } from "./watch-rules.js";
+
+export interface Hit {
+  readonly rule: WatchRule;
+  /** The steps that matched. */
+  readonly scenes: readonly Scene[];
+  /** The earlier calls that it looked back at. */
+  readonly earlier: readonly string[];
+}
+
+export interface Watched {
+  readonly hits: readonly Hit[];
+  readonly marks: readonly NewMark[];
+  /** What bears on the secrets in the call's output. */
+  readonly source: Source;
+}
+
+/** An alert cites at most this many earlier calls for each thing that it looks back at. */
+const citedMarks = 4;
+
+/** `judged` has each step with what the rest of the policy says of it. */
+export function watch(rules: readonly WatchRule[], judged: ReadonlyMap<Scene, Finding>, past: Past): Watched {
+  const scenes = [...judged.keys()];
+  const marks: NewMark[] = [...denialMarks(judged, past), ...downloadMarks(scenes, past)];
+  const hits: Hit[] = [];
+  for (const rule of rules) {
+    const [matched, earlier] = [new Set<Scene>(), new Set<string>()];
+    for (const one of rule.cases) {
+      const { after } = one;
+      const preceding = new Set(after ? scenes.filter((scene) => passes(after, scene)) : []);
+      if (after && preceding.size > 0)
+        marks.push({ family: "rule", key: keyOf(after), keep: citedMarks, ifDenied: after.denied });
+      for (const scene of scenes) {
+        const cited = citedBy(one, scene, preceding, past);
+        if (!cited || (rule.except && matches(rule.except, scene, true))) continue;
+        matched.add(scene);
+        for (const { actionId } of cited) earlier.add(actionId);
+      }
+    }
+    if (matched.size === 0) continue;
+    if (rule.count) {
+      const { atLeast, within } = rule.count;
+      marks.push({ family: "rule", key: rule.name, keep: atLeast, ifDenied: rule.ifDenied });
+      const counted = recent(past.find("rule", rule.name), within, past);
+      if (counted.length + 1 < atLeast) continue;
+      for (const { actionId } of counted) earlier.add(actionId);
+    }
+    hits.push({ rule, scenes: [...matched], earlier: [...earlier] });
+  }
+  const isOutranked = ({ rule }: Hit): boolean => hits.some((other) => rule.yieldsTo?.includes(other.rule.name));
+  // A rule that gives way raises nothing, but what it would stop is still stopped.
+  const quieted = (hit: Hit): Hit => (hit.rule.freeze ? hit : { ...hit, rule: { ...hit.rule, severity: undefined } });
+  return { hits: hits.map((hit) => (isOutranked(hit) ? quieted(hit) : hit)), marks, source: sourceOf(scenes) };
+}
+
+/** The hits that raise an alert, now that the call's ruling is known. */
+export function alerting({ hits }: Watched, wasDenied: boolean): Hit[] {
+  return hits.filter(({ rule }) => rule.severity && (wasDenied || !rule.ifDenied));
+}
+
+/** Nothing if the step does not match, and else the earlier calls by which it does. */
+function citedBy(one: Case, scene: Scene, preceding: ReadonlySet<Scene>, past: Past): readonly Mark[] | undefined {
+  const { after, recalls } = one;
+  const marks = after ? recent(past.find("rule", keyOf(after)), after.within, past) : [];
+  const isInCall = (): boolean =>
+    preceding.size > 0 && !after?.denied && scene.earlier().some((other) => preceding.has(other));
+  if ((after && marks.length === 0 && !isInCall()) || !passes(one, scene)) return undefined;
+  if (!recalls) return marks;
+  const recalled = recalls(scene, past);
+  return recalled.length > 0 ? recalled.slice(-citedMarks) : undefined;
+}
+
+function passes(test: Test, scene: Scene): boolean {
+  return matches(test, scene, false) && (test.when?.(scene) ?? true);
+}
+
+function recent(marks: readonly Mark[], within: number | undefined, { now }: Past): readonly Mark[] {
+  return within === undefined ? marks : marks.filter(({ at }) => now - at <= within);
+}
+
+const keys = new WeakMap<Test, string>();
+
+/** What was remembered for some conditions still counts after another policy with the same ones is sealed. */
+function keyOf(test: Test): string {
+  const key =
+    keys.get(test) ?? derivedId("after", JSON.stringify({ ...test, within: undefined, when: test.when?.name }));
+  keys.set(test, key);
+  return key;
+}

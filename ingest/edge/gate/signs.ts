@@ -1,0 +1,45 @@
+// What a step's files mean, beyond the words that name them.
+import { isKnown } from "../shell/step.js";
+import { defaultPolicy } from "./default-policy.js";
+import { isUpload } from "./outgoing.js";
+import type { Target } from "./places.js";
+import { type Policy, parsePolicy } from "./policy.js";
+import type { Sign } from "./policy-rules.js";
+import type { Scene } from "./scene.js";
+
+let parsedDefault: Policy | undefined;
+
+/** What alerts go by where no policy is sealed. */
+export function builtInPolicy(): Policy {
+  parsedDefault ??= parsePolicy(defaultPolicy, "the default policy");
+  return parsedDefault;
+}
+
+const tests: Readonly<Record<Sign, (scene: Scene) => boolean>> = {
+  reads_secret: (scene) => showsEnvironment(scene) || (secretsShown(scene).length > 0 && !onlyLoads(scene)),
+  uploads: isUpload,
+  outside_project: ({ targets, places }) => targets.some((one) => isKnown(one.path) && !places.isInProject(one)),
+};
+
+export function hasSign(sign: Sign, scene: Scene): boolean {
+  return tests[sign](scene);
+}
+
+/** A policy may let agents read `.env`, and that file still holds secrets. So the default's patterns always count. */
+export function secretsShown({ policy, shown, places }: Scene): Target[] {
+  const lists = [builtInPolicy().paths.secret, policy.paths.secret];
+  return shown.filter((target) => lists.some((patterns) => places.touches(patterns, target)));
+}
+
+/** `source .env` and `export $(cat .env)` put secrets in variables, and show them to nobody. */
+function onlyLoads({ step, call }: Scene): boolean {
+  return (
+    step.name === "source" ||
+    step.name === "." ||
+    /\b(export|env|eval) +"?\$\((cat|grep|xargs)\b/.test(call.shell ?? "")
+  );
+}
+
+function showsEnvironment({ step }: Scene): boolean {
+  return step.actionClass === "security" && /^(env|printenv|export|declare|set)$/.test(step.name);
+}

@@ -10,6 +10,7 @@ import { preferFast } from "../../infra/footprint.js";
 import { createHttpServer } from "../../infra/http.js";
 import { shortSocketPath } from "../../infra/socket.js";
 import { Lookout } from "../../ingest/edge/alerts/lookout.js";
+import { ChangeObserver } from "../../ingest/edge/changes/observer.js";
 import type { Edge } from "../../ingest/edge/context.js";
 import { type Control, createGate } from "../../ingest/edge/gate/create-gate.js";
 import type { Gateway } from "../../ingest/edge/gateway/gateway.js";
@@ -46,7 +47,7 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
   local.register(producerRoutes, edge);
   local.register(localDetailRoutes, edge);
   const transcripts = { ...transcriptSources(config), gatewayCaughtUp: () => loaded?.then((open) => open.caughtUp()) };
-  const watchers: HookWatcher[] = [lookout];
+  const watchers: HookWatcher[] = [lookout, new ChangeObserver(edge)];
   local.register(hookRoutes, {
     home,
     drain,

@@ -21,6 +21,7 @@ export function Touched({ story, onFind }: { story: Story; onFind(text: string):
   const lists = Object.entries({
     "Files changed": files("write"),
     "Files deleted": files("delete"),
+    "Changed between calls": story.changedOutside.map((path) => ({ shown: pathFrom(story.cwd, path), sought: path })),
     Hosts: story.hosts.map((host) => ({ shown: host, sought: host })),
     Commits: story.commits.map(({ id, subject = "" }) => ({
       shown: `${id.slice(0, 7)} ${subject}`,

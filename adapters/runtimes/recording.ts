@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import type { Delivery, Publisher } from "../../ingest/edge/delivery/publisher.js";
 import { digestValue } from "../../ledger/digests.js";
 import type { Content } from "../../ledger/vault/digest.js";
+import type { Owner } from "../../ledger/vault/pack.js";
 import type { ContentStream, VaultWriter } from "../../ledger/vault/writer.js";
 import { messageOf } from "../../proto/errors.js";
 import { boundedName, type Event, nowMicros } from "../../proto/event.js";
@@ -113,8 +114,17 @@ export class Recording {
   }
 
   #emit(fields: Partial<Event> & Pick<Event, "phase">): void {
-    const { publisher, vault, about } = this.#options;
-    const event: Event = { id: newId("evt"), kind: "process", timeMicros: nowMicros(), ...about, ...fields };
+    void this.add({ id: newId("evt"), kind: "process", timeMicros: nowMicros(), ...this.#options.about, ...fields });
+  }
+
+  /** Keeps content for an event that is then given to `add`. */
+  store(owner: Owner, role: string, text: string): Content[] | undefined {
+    return this.#keep(() => this.#options.vault?.store(owner, role, text, { secrets: this.#options.secrets }));
+  }
+
+  /** Records any event of the run. It resolves once the publisher has it. */
+  add(event: Event): Promise<unknown> {
+    const { publisher, vault } = this.#options;
     const onDelivery = (delivery: Delivery): void => {
       if (delivery.state === "refused") this.problems.add(`An event was not recorded: ${delivery.message}`);
     };
@@ -123,5 +133,6 @@ export class Recording {
       if (event.content) await vault?.sync().catch((error: unknown) => this.#lostContent(error));
       void publisher.publish(event).then(onDelivery);
     });
+    return this.#handedOver;
   }
 }

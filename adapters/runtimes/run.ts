@@ -7,26 +7,29 @@ import { localTransport } from "../../ingest/edge/delivery/socket.js";
 import { Spool } from "../../ingest/edge/delivery/spool.js";
 import { bindLease } from "../../ingest/edge/gateway/binding.js";
 import type { VendorName } from "../../ingest/edge/gateway/vendor.js";
+import type { Sandbox, SandboxReport } from "../../ingest/edge/sandbox/sandbox.js";
+import type { SandboxedRun } from "../../ingest/edge/sandbox/standing.js";
 import { sessionPseudonym } from "../../ledger/digests.js";
 import { identityOf } from "../../ledger/identity.js";
 import { leaseIdOf } from "../../ledger/state/tokens.js";
 import { openVault } from "../../ledger/vault/writer.js";
-import { messageOf } from "../../proto/errors.js";
+import { hasCode, messageOf } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";
 import { idPattern, newId } from "../../proto/ids.js";
-import type { Exit, Launch } from "./child/child.js";
+import type { Confine, Exit, Launch } from "./child/child.js";
 import { relaySignals } from "./child/signals.js";
 import { runChild } from "./child/start.js";
 import type { Choice } from "./choice.js";
 import { childEnvironment, secretsIn } from "./environment.js";
 import { Recording } from "./recording.js";
-import { type RunRouting, routingOf } from "./routing.js";
+import { clientOf, type RunRouting, routingOf } from "./routing.js";
 import { keepLease, routedLease } from "./run-lease.js";
 
 export interface RunPlan extends Choice {
   readonly home: Home;
   readonly config: Config;
-  readonly urls: { readonly gateway: string; readonly bridge: string };
+  readonly urls: { readonly gateway: string; readonly bridge: string; readonly nats?: string | null };
+  readonly isSandboxed: boolean;
   readonly command: Launch["command"];
   /** The vendor's address for this run, on every route. */
   readonly upstream: string | undefined;
@@ -45,6 +48,7 @@ export interface RunResult {
   /** Every event of the run has its receipt. */
   readonly settled: boolean;
   readonly problems: readonly string[];
+  readonly sandbox: SandboxReport | undefined;
 }
 
 const settleMillis = 5000;
@@ -61,6 +65,8 @@ export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
     routing.unroutable && `Its model calls do not go through the gateway, because ${routing.unroutable}.`;
   const notice = blindSpot ?? routing.notice;
   if (notice) plan.say(notice);
+  const { sandbox, warnings = [] } = plan.isSandboxed ? await sandboxFor(plan, { agent, actionId, sessionId }) : {};
+  for (const warning of warnings) plan.say(warning);
   const routes = Object.keys(routing.upstreams).map((name) => `/${name}`);
   const { token, lease, event } = routedLease({ agent, routes }, ttlMillis);
   await plan.log(event);
@@ -86,9 +92,17 @@ export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
   });
   if (routes.length === 0) recording.unrouted(blindSpot ? "gateway_unusable" : "gateway_off");
   if (blindSpot) recording.problems.add(blindSpot);
-  const exit = await runChild({ ...launch, onOutput: (name, bytes) => recording.output(name, bytes) }).catch(
-    (error: unknown) => void recording.problems.add(`${command[0]} could not be started: ${messageOf(error)}`),
+  for (const warning of warnings) recording.problems.add(warning);
+  const confine: Confine | undefined =
+    sandbox && ((...what) => sandbox.start(...what, { log: recording, lease: token }));
+  let refusal: unknown;
+  const exit = await runChild({ ...launch, confine, onOutput: (name, bytes) => recording.output(name, bytes) }).catch(
+    (error: unknown) => {
+      if (hasCode(error, "sandbox_unavailable")) refusal = error;
+      return void recording.problems.add(`${command[0]} could not be started: ${messageOf(error)}`);
+    },
   );
+  const report = await sandbox?.close();
   recording.end(exit);
 
   const deadline = Date.now() + settleMillis;
@@ -98,7 +112,15 @@ export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
   publisher.spoolNow();
   const [revoked] = await Promise.all([endLease(left()), bound.release()]);
   stopHolding();
-  return { actionId, sessionId, exit, settled: revoked && !flushed.includes(false), problems: [...recording.problems] };
+  if (refusal) throw refusal;
+  const settled = revoked && !flushed.includes(false);
+  return { actionId, sessionId, exit, settled, problems: [...recording.problems], sandbox: report };
+}
+
+/** A run without a sandbox loads none of its code. */
+async function sandboxFor(plan: RunPlan, run: SandboxedRun): Promise<{ sandbox: Sandbox; warnings: string[] }> {
+  const { planSandbox } = await import("./confinement.js");
+  return planSandbox({ ...plan, run, client: clientOf(plan)?.hook });
 }
 
 /** Hands the shell's keys and upstreams to the gateway, and makes the environment that has the lease instead. */
@@ -108,7 +130,9 @@ async function route(
   token: string,
   { actionId, sessionId }: { actionId: string; sessionId: string },
 ) {
-  const { home, config, adapter, urls } = plan;
+  const { home, config, adapter } = plan;
+  const reachable = (url: string): string => (plan.isSandboxed ? `http://127.0.0.1:${new URL(url).port}` : url);
+  const urls = { gateway: reachable(plan.urls.gateway), bridge: reachable(plan.urls.bridge) };
   const shell = process.env;
   const bound = await bindLease(home, {
     leaseId: leaseIdOf(token),

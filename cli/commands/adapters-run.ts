@@ -2,10 +2,11 @@ import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { exitLike } from "../../adapters/runtimes/child/signals.js";
 import { choose } from "../../adapters/runtimes/choice.js";
-import { runUnderEvidence } from "../../adapters/runtimes/run.js";
+import { type RunPlan, runUnderEvidence } from "../../adapters/runtimes/run.js";
 import { findProgram } from "../../infra/broker/program.js";
 import { loadConfig } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
+import { findBubblewrap } from "../../ingest/edge/sandbox/refusals.js";
 import { firstCaptureNotice } from "../../ledger/vault/writer.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
@@ -20,6 +21,7 @@ export interface RunOptions {
   adapter?: string;
   upstream?: string;
   gateway: boolean;
+  sandbox?: boolean;
   ttl: number;
 }
 
@@ -39,6 +41,7 @@ export function withRunOptions(command: Command): Command {
     .addOption(
       new Option("--no-gateway", "leave the agent's model calls, keys and base URLs alone").conflicts("upstream"),
     )
+    .option("--sandbox", "confine its files and network to what the policy allows (Linux, with bubblewrap)")
     .addOption(
       new Option("--ttl <duration>", "how long the lease outlasts a wrapper that is killed")
         .argParser(parseTtl)
@@ -52,6 +55,7 @@ export async function runAgent({ home, json, options, args }: Invocation<RunOpti
   const [program, ...rest] = args.length > 0 ? args : choice.adapter.command;
   if (program === undefined) throw usage('there is no program to run. Name one after "--", as in: -- python bot.py');
   if (!findProgram(program, process.env)) return refuseProgram(program);
+  if (options.sandbox) findBubblewrap(process);
   const config = loadConfig(home);
   const urls = await gatewayUrls(home);
   const notice = firstCaptureNotice(home, config.vault);
@@ -64,6 +68,7 @@ export async function runAgent({ home, json, options, args }: Invocation<RunOpti
     home,
     config,
     urls,
+    isSandboxed: options.sandbox === true,
     command: [program, ...rest],
     upstream: options.upstream,
     ttlMillis: options.ttl,
@@ -77,9 +82,9 @@ export async function runAgent({ home, json, options, args }: Invocation<RunOpti
 }
 
 /** Starts the services if they are down, and gives the addresses that a runtime needs. */
-export async function gatewayUrls(home: Home): Promise<{ gateway: string; bridge: string }> {
-  const { gateway, bridge } = (await ensureUp(home)).urls;
-  if (gateway && bridge) return { gateway, bridge };
+export async function gatewayUrls(home: Home): Promise<RunPlan["urls"]> {
+  const { gateway, bridge, nats } = (await ensureUp(home)).urls;
+  if (gateway && bridge) return { gateway, bridge, nats };
   throw new LedgerError(
     "ledger_unavailable",
     'the ledger runs here without ingest. Run "ledger down", then "ledger up".',

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import type { RunResult } from "../../adapters/runtimes/run.js";
 import { type Usage, usageOfRun } from "../../adapters/runtimes/usage.js";
 import type { Home } from "../../infra/home.js";
+import type { SandboxReport } from "../../ingest/edge/sandbox/sandbox.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { readSession } from "../../ledger/verify/session.js";
 import { messageOf } from "../../proto/errors.js";
@@ -15,18 +16,22 @@ export interface RunSummary {
   readonly signal: string | null;
   /** Null if the log could not be read. */
   readonly usage: Usage | null;
+  /** Null for a run without one. */
+  readonly sandbox: SandboxReport | null;
   readonly verify: string;
   readonly warnings: readonly string[];
 }
 
 /** It never throws, since the exit code must be the child's. */
 export async function summarize(home: Home, agent: string, result: RunResult): Promise<RunSummary> {
-  const { sessionId, actionId, exit, settled } = result;
+  const { sessionId, actionId, exit, settled, sandbox = null } = result;
   const warnings = [...result.problems];
   if (!settled)
     warnings.push('Some events have no receipt after five seconds. They wait in the spool; see "ledger status".');
   if (exit?.outlived)
     warnings.push("A process that the agent started is still running. The rest of what it does is not recorded.");
+  if (sandbox?.turnedAway)
+    warnings.push(`The proxy reset ${counted(sandbox.turnedAway, "connection")} unrecorded, since too many were open.`);
   let usage: Usage | null = null;
   try {
     const session = existsSync(home.link)
@@ -41,18 +46,36 @@ export async function summarize(home: Home, agent: string, result: RunResult): P
     warnings.push(`The log could not be read: ${messageOf(error)}`);
   }
   const ended = { exitCode: exit?.code ?? null, signal: exit?.signal ?? null };
-  return { agent, sessionId, actionId, ...ended, usage, verify: `ledger verify --session ${sessionId}`, warnings };
+  return {
+    agent,
+    sessionId,
+    actionId,
+    ...ended,
+    usage,
+    sandbox,
+    verify: `ledger verify --session ${sessionId}`,
+    warnings,
+  };
 }
 
-export function summaryLines({ agent, sessionId, exitCode, signal, usage, verify, warnings }: RunSummary): string[] {
+export function summaryLines(summary: RunSummary): string[] {
+  const { agent, sessionId, exitCode, signal, usage, sandbox, verify, warnings } = summary;
   const ending = signal ?? (exitCode === null ? "not started" : `exit ${exitCode}`);
   return [
     "",
     `${paint("bold", "Recorded", process.stderr)} ${agent} (${ending}) as session ${sessionId}`,
     ...(usage ? [`  ${usageText(usage)}`] : []),
+    ...(sandbox ? sandboxLines(sandbox) : []),
     ...warnings.map((warning) => `  ${paint("yellow", "Warning", process.stderr)}: ${plain(warning)}`),
     `  See what it did: ledger show ${sessionId}`,
     `  Verify it: ${verify}`,
+  ];
+}
+
+function sandboxLines({ connections, denied, deniedTo }: SandboxReport): string[] {
+  return [
+    `  Sandboxed, with ${counted(connections, "connection")}${denied > 0 ? `, ${denied} blocked` : ""}`,
+    ...deniedTo.map(({ destination, cause }) => `    Blocked ${plain(destination)} (${cause})`),
   ];
 }
 

@@ -1,12 +1,17 @@
 // A child runs as it would unwrapped, except that its output passes through this process on its way out.
 import { constants } from "node:os";
+import type { Agent, Stdio } from "../../../ingest/edge/sandbox/box.js";
 
 export type StreamName = "stdout" | "stderr";
+
+/** Starts a command in a sandbox. */
+export type Confine = (command: readonly string[], env: NodeJS.ProcessEnv, stdio: Stdio) => Promise<Agent>;
 
 export interface Launch {
   /** The program and its arguments. */
   readonly command: readonly [string, ...string[]];
   readonly env: NodeJS.ProcessEnv;
+  readonly confine?: Confine | undefined;
   /** Gets each piece of output once it is on its way. */
   onOutput(stream: StreamName, bytes: Buffer): void;
 }

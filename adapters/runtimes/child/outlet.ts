@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { ReadStream } from "node:tty";
 import { hasCode } from "../../../proto/errors.js";
 import { type Launch, type StreamName, toolEnv } from "./child.js";
-import { openSlave, ptyBinding, sizeOf, stty } from "./pty.js";
+import { openTerminal, ptyBinding, sizeOf, stty } from "./pty.js";
 
 /** The most that a pipe or a terminal can hold unread. */
 const bufferedBytes = 1024 * 1024;
@@ -90,14 +90,11 @@ export function pipeOutlet(name: StreamName, launch: Launch): { outlet: Outlet; 
 
 /** A terminal that only carries output, unchanged, and keeps the size of ours. */
 export function terminalOutlet(name: StreamName, launch: Launch): Outlet {
-  const pty = ptyBinding();
-  const { master, slave: inheritable, pty: path } = pty.open(...sizeOf(process[name]));
-  const slave = openSlave(path);
-  closeSync(inheritable);
+  const { master, slave } = openTerminal(...sizeOf(process[name]));
   stty(slave, "-opost");
   process[name].on("resize", () => {
     try {
-      pty.resize(master, ...sizeOf(process[name]));
+      ptyBinding().resize(master, ...sizeOf(process[name]));
     } catch {
       // The child has gone.
     }

@@ -9,9 +9,7 @@ import { relayOwnSignals } from "./signals.js";
 /** Runs the child with our own standard input, process group and controlling terminal. */
 export async function runPlain(launch: Launch): Promise<Exit> {
   const [program, ...args] = launch.command;
-  const stdout = outletFor("stdout", launch);
-  const stderr = outputsAreJoined() ? stdout : outletFor("stderr", launch);
-  const finish = (): boolean => [...new Set([stdout, stderr])].map((outlet) => outlet.finish()).includes(true);
+  const { stdout, stderr, finish } = openOutlets(launch);
   let stopRelaying = (): void => {};
   try {
     const child = spawn(program, args, { env: launch.env, stdio: ["inherit", stdout.descriptor, stderr.descriptor] });
@@ -24,6 +22,14 @@ export async function runPlain(launch: Launch): Promise<Exit> {
   } finally {
     stopRelaying();
   }
+}
+
+/** `finish` says whether something still holds either output. */
+export function openOutlets(launch: Launch): { stdout: Outlet; stderr: Outlet; finish(): boolean } {
+  const stdout = outletFor("stdout", launch);
+  const stderr = outputsAreJoined() ? stdout : outletFor("stderr", launch);
+  const finish = (): boolean => [...new Set([stdout, stderr])].map((outlet) => outlet.finish()).includes(true);
+  return { stdout, stderr, finish };
 }
 
 function outletFor(name: StreamName, launch: Launch): Outlet {

@@ -1,6 +1,6 @@
 // node-pty's own binding. Its JavaScript layer drops the last output of a quick exit and blocks on a long paste.
 import { spawnSync } from "node:child_process";
-import { constants, openSync } from "node:fs";
+import { closeSync, constants, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { toolEnv } from "./child.js";
 
@@ -35,6 +35,14 @@ export function spawnHelper(): string {
 /** Opens a terminal's own side, in a way that no other program inherits. */
 export function openSlave(path: string): number {
   return openSync(path, constants.O_RDWR | constants.O_NOCTTY);
+}
+
+/** A new terminal that belongs to no session. */
+export function openTerminal(columns: number, rows: number): { master: number; slave: number } {
+  const { master, slave: inheritable, pty: path } = ptyBinding().open(columns, rows);
+  const slave = openSlave(path);
+  closeSync(inheritable);
+  return { master, slave };
 }
 
 export function sizeOf(stream: NodeJS.WriteStream): [columns: number, rows: number] {

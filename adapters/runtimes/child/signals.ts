@@ -12,23 +12,36 @@ export function relaySignals(deliver: (signal: NodeJS.Signals) => void): () => v
   };
 }
 
-/**
- * For a child in our own process group, which has already had any signal that was sent to the group, as Ctrl-C is.
- * Node does not say who a signal was aimed at, so a canary in the group tells: it dies of those, and of no other.
- */
-export function relayOwnSignals(child: ChildProcess): () => void {
+/** Node does not say who a signal was aimed at, so a canary in our group tells: it dies of those for the group alone. */
+export function relayAimedSignals(deliver: (signal: NodeJS.Signals, isForGroup: boolean) => unknown): () => void {
   let canary = startCanary();
-  const dismissGuard = dieTogether(child.pid);
   const stop = relaySignals(async (signal) => {
     const asked = canary;
     canary = startCanary();
-    if ((await asked()) !== signal) child.kill(signal);
+    deliver(signal, (await asked()) === signal);
   });
   return () => {
-    dismissGuard();
     stop();
     void canary();
   };
+}
+
+/** For a child in our own process group, which has already had any signal that was sent to the group, as Ctrl-C is. */
+export function relayOwnSignals(child: ChildProcess): () => void {
+  const stop = relayAimedSignals((signal, isForGroup) => isForGroup || child.kill(signal));
+  const dismissGuard = dieTogether(child.pid);
+  return () => {
+    dismissGuard();
+    stop();
+  };
+}
+
+export function signalIfRunning(pid: number | undefined, signal: NodeJS.Signals): void {
+  try {
+    if (pid !== undefined) process.kill(pid, signal);
+  } catch {
+    // It has just exited.
+  }
 }
 
 /** SIGKILL cannot be passed on, so a guard kills the child if this process vanishes. Call the result once the child has ended. */

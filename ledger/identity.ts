@@ -46,6 +46,16 @@ export function keysFrom(secret: Buffer): Pick<Identity, "derive" | "digestKey">
   return { derive, digestKey: (agent) => derive(`digest key v1\0${agent}`) };
 }
 
+/** The digest key that an entry's producer had, for the home that keeps the log. It can derive a joined machine's. */
+export function digestKeyOf(
+  identity: Identity,
+  { agent, machine }: { agent: string; machine?: string | undefined },
+): Buffer {
+  return (machine && machine !== identity.machine ? keysFrom(machineSecret(identity, machine)) : identity).digestKey(
+    agent,
+  );
+}
+
 function identityIn(membership: Membership): Identity {
   if (membership.version === 1) {
     const key = Buffer.from(membership.digestKey, "base64");

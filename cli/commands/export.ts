@@ -6,9 +6,11 @@ import { detailRoles } from "../../ledger/details/format.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { describeCheckpoint } from "../../ledger/proofs/checkpoint.js";
 import { recordEvent } from "../../ledger/state/record.js";
+import { nameRole } from "../../ledger/team/names.js";
+import { requireOwnLog } from "../commit-trace.js";
 import { Discloser } from "../exports/content.js";
 import { exportFormats } from "../exports/formats.js";
-import { questionOf, requireAnswerable, type Selectors } from "../exports/question.js";
+import { commitQuestionOf, questionOf, requireAnswerable, type Selectors } from "../exports/question.js";
 import { witnessedEvidence } from "../exports/witnessed.js";
 import { commaList, handler, type Invocation, repeated, usage, wholeNumber } from "../invocation.js";
 import { writeWhole } from "../output/file.js";
@@ -30,6 +32,7 @@ export function register(program: Command): void {
     .description("write whole actions to a file: a bundle or a page that verifies offline, or a snapshot of the tables")
     .option("--action <id>", "one action; may be repeated", repeated)
     .option("--session <id>", "every action of a session")
+    .option("--commit <rev>", "the sessions behind a commit or a range of this clone, with its files' paths and ids")
     .option("--agent <agent>", "every action of an agent; with --action, whose action it is")
     .option("--since <time>", "actions with an entry recorded from this time: ISO, or a duration such as 2h")
     .option("--until <time>", "and before this time")
@@ -55,7 +58,8 @@ export function register(program: Command): void {
 
 async function exportEvidence({ home, options, print }: Invocation<Options>): Promise<void> {
   const { out, format, table, withDetails, withContent: roles } = options;
-  const withContent = withDetails && roles !== true ? [...detailRoles, ...(roles ?? [])] : roles;
+  const details = options.commit === undefined ? detailRoles : [...detailRoles, nameRole];
+  const withContent = withDetails && roles !== true ? [...details, ...(roles ?? [])] : roles;
   if (table !== undefined && format !== "parquet" && format !== "jsonl")
     throw usage("--table goes with --format parquet or jsonl.");
   const isProof = ["bundle", "html"].includes(format);
@@ -63,6 +67,7 @@ async function exportEvidence({ home, options, print }: Invocation<Options>): Pr
     throw usage("--absent makes a signed statement, so it needs a bundle. Leave out --format.");
   if (withContent && !isProof)
     throw usage(`--with-${roles ? "content" : "details"} goes with --format bundle or html.`);
+  if (options.commit !== undefined) requireCommitAlone(home, options, isProof);
   if (existsSync(home.link) && withContent)
     throw usage("details and content are sealed to the server, so only it can disclose them. Run this export there.");
   const spooled = existsSync(home.link) ? undefined : mentionSpool(home);
@@ -77,17 +82,30 @@ async function exportEvidence({ home, options, print }: Invocation<Options>): Pr
   ]);
 }
 
+function requireCommitAlone(home: Home, options: Options, isProof: boolean): void {
+  const others = ["action", "session", "agent", "since", "until", "all", "absent", "sample", "at"] as const;
+  const other = others.find((name) => options[name] !== undefined);
+  if (other) throw usage(`--commit chooses what to export, so leave out --${other}.`);
+  if (!isProof) throw usage("--commit goes with --format bundle or html.");
+  requireOwnLog(home);
+}
+
 async function exportFromLog(home: Home, options: Options, isProof: boolean, withContent: Options["withContent"]) {
   const { out, format, table } = options;
   const evidence = isProof ? await witnessedEvidence(home) : openEvidence(home);
-  const question = questionOf(options, evidence);
+  const { commit } = options;
+  const question =
+    commit === undefined ? questionOf(options, evidence) : await commitQuestionOf(home, evidence, commit);
   requireAnswerable(question, evidence);
 
-  const discloser = withContent && (await Discloser.open(home, evidence, withContent));
+  const roles = withContent ?? (commit === undefined ? undefined : []);
+  const discloser = roles && (await Discloser.open(home, evidence, roles, question));
   const write = await exportFormats[format]();
   const entries = await writeWhole(out, (path) => write({ home, evidence, question, path, table, discloser }));
   const checkpoint = describeCheckpoint(evidence.checkpoint);
   const content = discloser?.counts;
-  await logOrSpool(home, recordEvent("export", { format, question, entries, content, size: checkpoint.size }));
+  // Paths and ids are content, which the log must not hold.
+  const logged = question.type === "commit" ? { type: question.type, files: question.files.length } : question;
+  await logOrSpool(home, recordEvent("export", { format, question: logged, entries, content, size: checkpoint.size }));
   return { question, entries, checkpoint, key: evidence.verifier.text, discloser };
 }

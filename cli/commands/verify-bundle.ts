@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
 import { readLines } from "../../infra/user-files.js";
 import { archivedHomes } from "../../ledger/archive.js";
+import { Held } from "../../ledger/bundle/held.js";
 import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
 import { openCopy, replayEntries, type Tree } from "../../ledger/bundle/replay.js";
 import { describeQuestion } from "../../ledger/bundle/statement.js";
@@ -13,7 +14,7 @@ import { formatChain, type KeyChain } from "../../ledger/proofs/key-chain.js";
 import { portable } from "../../ledger/proofs/portable.js";
 import { failedReport } from "../../ledger/verify/report.js";
 import type { Entry } from "../../proto/entry.js";
-import type { Invocation } from "../invocation.js";
+import { type Invocation, usage } from "../invocation.js";
 import { keyText, witnessKeys } from "../key-arguments.js";
 import type { Verified, VerifyOptions } from "./verify-options.js";
 
@@ -26,13 +27,14 @@ interface Known {
 }
 
 export async function verifyBundleFile(path: string, invocation: Invocation<VerifyOptions>): Promise<Verified> {
-  const { key, witness = [], replay, show } = invocation.options;
+  const { key, witness = [], replay, show, commit } = invocation.options;
   const known = knownLogs(invocation);
   const keys =
     key === undefined ? known.map(({ chain }) => formatChain(chain)) : withSuccessors(await keyText(key), known);
   const witnesses = (await witnessKeys(witness, invocation)).map(({ text }) => text);
   const held = new Set<number>();
-  const kept = show ? new (await import("../../ledger/bundle/held.js")).Held() : undefined;
+  // A bundle's question comes last, so any of the version that can ask about a commit is kept.
+  let kept = show ? new Held() : undefined;
   const onEntry = (index: number, entry: Entry): void => {
     if (replay !== undefined) held.add(index);
     kept?.listeners.onEntry(index, entry);
@@ -40,7 +42,10 @@ export async function verifyBundleFile(path: string, invocation: Invocation<Veri
   let report = await verifyBundleOrReceipt(primitives, readLines(path, maxBundleLineBytes), keys, {
     witnesses,
     onEntry,
-    onContent: kept?.listeners.onContent,
+    onHeader: ({ version }) => {
+      if (version > 1) kept ??= new Held();
+    },
+    onContent: (entry, content, bytes) => kept?.listeners.onContent(entry, content, bytes),
   });
 
   const { question, answer, issuedAt, checkpoint } = report;
@@ -66,10 +71,17 @@ export async function verifyBundleFile(path: string, invocation: Invocation<Veri
   }
   const subject = `${describeQuestion(question)}, as of ${issuedAt}`;
   // Nothing is shown of a bundle that a check has refuted.
-  if (!kept || !report.answer) return { report, subject };
+  if (!report.answer) return { report, subject };
+  if (commit !== undefined && question.type !== "commit")
+    throw usage(`${path} holds ${describeQuestion(question)}. Give a bundle from "ledger export --commit".`);
+  const verified =
+    kept && question.type === "commit"
+      ? await (await import("./verify-commit.js")).checkAgainstClone(report, question, kept, commit)
+      : { report, subject };
+  if (!kept || !show) return verified;
   const { disclosedIn, disclosedLines } = await import("../output/disclosed.js");
   const document = disclosedIn(kept, question);
-  return { report, subject, shown: { document, lines: () => disclosedLines(document) } };
+  return { ...verified, shown: { document, lines: () => disclosedLines(document) } };
 }
 
 async function replayStatement(

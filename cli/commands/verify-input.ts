@@ -1,7 +1,7 @@
 import type { Home } from "../../infra/home.js";
 import { readText } from "../../infra/user-files.js";
 import { digestValue } from "../../ledger/digests.js";
-import { identityOf, keysFrom, machineSecret } from "../../ledger/identity.js";
+import { digestKeyOf, identityOf } from "../../ledger/identity.js";
 import { finding, judgementOf } from "../../ledger/lifecycle/verdict.js";
 import type { ActionReport } from "../../ledger/verify/action.js";
 import { isObject } from "../../proto/fields.js";
@@ -15,7 +15,7 @@ export async function withInput(
 ): Promise<ActionReport & { inputMatches: boolean }> {
   const { candidates, remark } = readingsOf(await readText(path, 64 * 1024 * 1024));
   const recorded = report.entries.filter(({ agent, event }) => agent === report.agent && event.inputDigest);
-  const key = recorded[0] && digestKeyOf(home, recorded[0]);
+  const key = recorded[0] && keyOf(home, recorded[0]);
   const matching = recorded.filter(({ event }) => {
     // AEP events scope a digest by their action's id alone.
     const scopes = [event, { callId: event.actionId }];
@@ -40,10 +40,9 @@ export async function withInput(
 }
 
 /** A joined machine has its own keys, which its server can derive too. */
-function digestKeyOf(home: Home, { agent, machine }: ActionReport["entries"][number]): Uint8Array {
+function keyOf(home: Home, entry: ActionReport["entries"][number]): Uint8Array {
   const identity = identityOf(home);
-  if (machine === identity.machine) return identity.digestKey(agent);
-  if (machine && !identity.machine) return keysFrom(machineSecret(identity, machine)).digestKey(agent);
+  if (!identity.machine || entry.machine === identity.machine) return digestKeyOf(identity, entry);
   throw usage(
     "that action is from another machine, whose digest key this one lacks. Check its input there, or on the server.",
   );

@@ -1,3 +1,5 @@
+import type { ProvedFile } from "../../ledger/commits/origin.js";
+import type { CommitSession } from "../../ledger/commits/sessions.js";
 import type { Report } from "../../ledger/verify/report.js";
 
 export interface VerifyOptions {
@@ -8,6 +10,9 @@ export interface VerifyOptions {
   all?: boolean;
   sinceCheckpoint?: string;
   bundle?: string;
+  commit?: string;
+  require?: string[];
+  summary?: string;
   key?: string;
   replay?: string | true;
   show?: boolean;
@@ -15,10 +20,18 @@ export interface VerifyOptions {
   witness?: string[];
 }
 
+/** What a commit adds to a report. */
+export interface ProvedCommit {
+  readonly commit: { readonly head: string; readonly base: string | null };
+  readonly files: readonly ProvedFile[];
+  readonly sessions: readonly CommitSession[];
+}
+
 /** A report, and what it is about in words. */
 export interface Verified {
   readonly report: Report;
   readonly subject: string;
+  readonly commit?: ProvedCommit;
   /** What `--show` adds: fields of the JSON document, and lines for a person. */
   readonly shown?: { readonly document: object; lines(): string[] };
 }

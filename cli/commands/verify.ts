@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { Home } from "../../infra/home.js";
 import { type ActionReport, verifyAction } from "../../ledger/verify/action.js";
 import { failedReport, type Report } from "../../ledger/verify/report.js";
-import { exitCodes, handler, type Invocation, repeated, usage } from "../invocation.js";
+import { commaList, exitCodes, handler, type Invocation, repeated, usage } from "../invocation.js";
 import { reportLines } from "../output/report.js";
 import { mentionSpool } from "../output/spool.js";
 import type { Verified, VerifyOptions } from "./verify-options.js";
@@ -11,11 +11,20 @@ import type { Verified, VerifyOptions } from "./verify-options.js";
 export function register(program: Command): void {
   program
     .command("verify")
-    .description("prove an action, a session, the whole log or a bundle (exit 0 verified, 3 partial, 1 fail closed)")
+    .description(
+      "prove an action, a session, a commit, the whole log or a bundle (exit 0 verified, 3 partial, 1 fail closed)",
+    )
     .option("--action <id>", "one action")
     .option("--agent <agent>", "with --action: whose action it is")
     .option("--input <file>", "with --action: check that this is its input, as JSON or as a bare shell command")
     .option("--session <id>", "every action of a session, by its raw id or its pseudonym")
+    .option("--commit <rev>", "where each file of a commit or a range came from; with --bundle, offline")
+    .option(
+      "--require <checks>",
+      "with --commit: fail unless it is complete, controlled, sandboxed or recorded",
+      commaList,
+    )
+    .option("--summary <file>", "with --commit: add the report to this file, as Markdown")
     .option("--all", "the integrity of the whole log and its index")
     .option(
       "--since-checkpoint <file>",
@@ -37,8 +46,11 @@ export function register(program: Command): void {
 export async function verify(invocation: Invocation<VerifyOptions>): Promise<number> {
   const { options } = invocation;
   const given = (name: keyof VerifyOptions): boolean => options[name] !== undefined;
-  if ((["action", "session", "all", "bundle"] as const).filter(given).length !== 1)
-    throw usage("give one of --action, --session, --all and --bundle.");
+  if ((["action", "session", "all", given("bundle") ? "bundle" : "commit"] as const).filter(given).length !== 1)
+    throw usage("give one of --action, --session, --commit, --all and --bundle.");
+  if (given("require") && !given("commit")) throw usage("--require goes with --commit.");
+  if (given("summary") && !given("commit")) throw usage("--summary goes with --commit.");
+  if (given("require")) (await import("./verify-commit.js")).requirementsIn(options);
   if (given("agent") && !given("action")) throw usage("--agent goes with --action.");
   if (given("input") && !given("action")) throw usage("--input goes with --action.");
   if (given("sinceCheckpoint") && !given("all")) throw usage("--since-checkpoint goes with --all.");
@@ -51,6 +63,8 @@ export async function verify(invocation: Invocation<VerifyOptions>): Promise<num
   const { subject, shown } = chosen;
   const report = given("bundle") ? chosen.report : await withFurtherChecks(chosen.report, invocation);
   const spooled = given("bundle") ? undefined : mentionSpool(invocation.home);
+  if (given("commit") || chosen.commit)
+    return (await import("./verify-commit.js")).printCommit({ ...chosen, report }, spooled, invocation);
   invocation.print({ ...report, ...shown?.document, spooled }, () => [
     ...reportLines(report, subject),
     ...(shown?.lines() ?? []),
@@ -60,9 +74,10 @@ export async function verify(invocation: Invocation<VerifyOptions>): Promise<num
 
 /** One action is the common case, so the others load their code only when asked. */
 async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Verified> {
-  const { action, agent, input, session, bundle, sinceCheckpoint } = invocation.options;
+  const { action, agent, input, session, commit, bundle, sinceCheckpoint } = invocation.options;
   if (bundle !== undefined) return (await import("./verify-bundle.js")).verifyBundleFile(bundle, invocation);
   const { home } = invocation;
+  if (commit !== undefined) return (await import("./verify-commit.js")).verifyCommit(home, commit);
   const joined = existsSync(home.link) ? await import("../joined/verify.js") : undefined;
   if (action !== undefined) {
     const found = await (joined?.verifyAction ?? verifyAction)(home, action, agent);

@@ -1,5 +1,7 @@
 import type { Home } from "../../infra/home.js";
 import type { ContentLine } from "../../ledger/bundle/lines.js";
+import type { Question } from "../../ledger/bundle/statement.js";
+import { changeRole } from "../../ledger/commits/change.js";
 import type { Evidence } from "../../ledger/evidence.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader, type VaultReader } from "../../ledger/vault/reader.js";
@@ -14,17 +16,25 @@ export class Discloser {
   readonly counts = { disclosed: 0, erased: 0, missing: 0 };
   readonly #vault: VaultReader;
   readonly #roles: readonly string[] | true;
+  readonly #changes: ReadonlySet<string> | undefined;
   readonly #otherRoles = new Set<string>();
 
-  private constructor(vault: VaultReader, roles: readonly string[] | true) {
+  private constructor(vault: VaultReader, roles: readonly string[] | true, changes: ReadonlySet<string> | undefined) {
+    this.#changes = changes;
     this.#vault = vault;
     this.#roles = roles;
   }
 
-  /** `roles` is true for every role. */
-  static async open(home: Home, evidence: Evidence, roles: readonly string[] | true): Promise<Discloser> {
+  /** `roles` is true for every role. For a commit's question, it discloses the changes that are listed, and no other. */
+  static async open(
+    home: Home,
+    evidence: Evidence,
+    roles: readonly string[] | true,
+    question: Question,
+  ): Promise<Discloser> {
     const vault = await openVaultReader(home, evidence, process.env[passphraseVariable]);
-    if (!vault.locked) return new Discloser(vault, roles);
+    const changes = question.type === "commit" ? new Set(question.files.flatMap((file) => file.changes)) : undefined;
+    if (!vault.locked) return new Discloser(vault, roles, changes);
     throw new LedgerError(
       "vault_locked",
       `the vault is locked. Run "ledger vault unlock", or set ${passphraseVariable}.`,
@@ -34,7 +44,9 @@ export class Discloser {
   *linesOf(entry: Entry): Generator<ContentLine> {
     for (const content of entry.event.content ?? []) {
       const { role = "content", digest = "" } = content;
-      if (this.#roles !== true && !this.#roles.includes(role)) {
+      const isListed = role === changeRole ? this.#changes?.has(digest) : undefined;
+      if (isListed === false) continue;
+      if (!isListed && this.#roles !== true && !this.#roles.includes(role)) {
         this.#otherRoles.add(role);
         continue;
       }

@@ -1,16 +1,22 @@
+import type { Home } from "../../infra/home.js";
+import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
 import { selectEntries } from "../../ledger/bundle/select.js";
 import { needsCoverage } from "../../ledger/bundle/session-selection.js";
 import { describeQuestion, type Question, type Range } from "../../ledger/bundle/statement.js";
+import type { CommitQuestion } from "../../ledger/commits/question.js";
 import type { Evidence } from "../../ledger/evidence.js";
 import { resolveSession } from "../../ledger/verify/session.js";
 import { LedgerError } from "../../proto/errors.js";
 import { isoTime, parseMomentMicros } from "../../proto/time.js";
+import { traceNamedCommit } from "../commit-trace.js";
 import { usage } from "../invocation.js";
+import { say } from "../output/terminal.js";
 
 /** The options of `export` that choose what it holds. */
 export interface Selectors {
   action?: string[];
   session?: string;
+  commit?: string;
   agent?: string;
   since?: string;
   until?: string;
@@ -39,7 +45,7 @@ export function questionOf(selectors: Selectors, evidence: Evidence): Question {
   }
   if (chosen !== 1)
     throw usage(
-      "choose what to export with one of --action, --session, --agent or --since and --until, --sample and --all.",
+      "choose what to export with one of --action, --session, --commit, --agent or --since and --until, --sample and --all.",
     );
   if (others.length > 0) return { type: "actions", actionIds: [actionId, ...others], agent };
   if (action !== undefined) return absent ? { type: "absence", actionId } : { type: "action", actionId, agent };
@@ -48,6 +54,18 @@ export function questionOf(selectors: Selectors, evidence: Evidence): Question {
     return { type: "session", sessionId, withCoverage: needsCoverage(evidence, sessionId) || undefined };
   }
   return isRange ? { type: "range", ...rangeOf(selectors) } : { type: "all" };
+}
+
+/** The question of a commit's bundle, which must fit in the one line of its statement. */
+export async function commitQuestionOf(home: Home, evidence: Evidence, commit: string): Promise<CommitQuestion> {
+  const { question, warnings } = await traceNamedCommit(home, evidence, commit);
+  warnings.forEach(say);
+  // The statement is JSON inside JSON.
+  if (Buffer.byteLength(JSON.stringify(JSON.stringify(question))) < maxBundleLineBytes - 65_536) return question;
+  throw new LedgerError(
+    "too_large",
+    "these files and their changes are too many for one bundle. Export a shorter range.",
+  );
 }
 
 /** A named action or session that has no entries is more likely a slip than a question. */

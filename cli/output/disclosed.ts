@@ -23,10 +23,7 @@ export interface Disclosed {
 export function disclosedIn(held: Held, question: Question): Disclosed {
   const told = held.sessionIds(question).map((id) => held.tell(id, question));
   const inStories = new Set(told.flatMap(({ session }) => session.entries.map(({ index }) => index)));
-  const entries = [...held.byId.keys()]
-    .flatMap((id) => held.entriesOf(id))
-    .sort((left, right) => left.index - right.index);
-  const parts = entries.flatMap(({ index, event: { actionId, name, kind, content = [] } }) =>
+  const parts = held.entries().flatMap(({ index, event: { actionId, name, kind, content = [] } }) =>
     content.flatMap(({ role, digest }) => {
       const bytes = isDetailRole(role) && inStories.has(index) ? undefined : held.content(digest);
       if (!bytes) return [];

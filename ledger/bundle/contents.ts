@@ -1,8 +1,12 @@
 import type { Entry } from "../../proto/entry.js";
 import { type LoggedReceipt, receiptIn } from "../capabilities/receipt.js";
+import { changeRole } from "../commits/change.js";
+import { judgeCommit } from "../commits/judge.js";
+import type { ProvedFile } from "../commits/origin.js";
 import { byAgent, historyOf, stepOf } from "../lifecycle/history.js";
 import { judgeHistory, straySteps } from "../lifecycle/judge.js";
 import { countVerdicts, finding, type Judgement, judgementOf, type Verdict } from "../lifecycle/verdict.js";
+import type { Content } from "../vault/digest.js";
 import { type ActionAnswer, type ActionSummary, answerAction } from "../verify/report.js";
 import { packStep, unpackSteps } from "./packed-steps.js";
 import { judgeProved } from "./proved-session.js";
@@ -14,6 +18,8 @@ export type BundleAnswer = Judgement &
     readonly counts: Record<Verdict, number>;
     readonly actions: readonly ActionSummary[];
     readonly receipt?: LoggedReceipt | undefined;
+    /** A commit's files, as its statement lists them. */
+    readonly files?: readonly ProvedFile[];
   };
 
 /** Gathers a bundle's proved entries, keeping only what judging needs. */
@@ -24,6 +30,7 @@ export class BundleContents {
   #single: Entry[] | undefined = [];
   #first: Entry | undefined;
   readonly #whole: Entry[] | undefined;
+  readonly #changes = new Map<string | undefined, Uint8Array>();
 
   /** A bundle of version 2 may ask for a session's judgement, which needs its entries whole. */
   constructor(version: number) {
@@ -39,6 +46,10 @@ export class BundleContents {
     this.#single?.push(entry);
     if (actionId === undefined || phase === "note") return;
     this.#byId.set(actionId, packStep(this.#byId.get(actionId), stepOf(entry), name));
+  }
+
+  addContent({ role, digest }: Content, bytes: Uint8Array): void {
+    if (this.#whole && role === changeRole) this.#changes.set(digest, bytes);
   }
 
   /** Call once: it frees the steps as it judges them. */
@@ -63,6 +74,13 @@ export class BundleContents {
     }
     if (question.type === "session" && question.withCoverage)
       return { ...judgementOf(judgeProved(question.sessionId, this.#whole ?? []).findings), ...listed };
+    if (question.type === "commit") {
+      const { findings, files } = judgeCommit(question, this.#whole ?? [], (_, { digest }) => {
+        const bytes = this.#changes.get(digest);
+        return bytes ? { state: "present", bytes } : { state: "undisclosed" };
+      });
+      return { ...judgementOf(findings), ...listed, files };
+    }
     // A session is verified only if all its actions are, as in `verify --session`.
     const counting: readonly Verdict[] = question.type === "session" ? ["fail_closed", "partial"] : ["fail_closed"];
     const findings = counting.flatMap((verdict) => {

@@ -47,9 +47,18 @@ export class Held {
     return (this.byId.get(actionId) ?? []).map(({ index, bytes }) => decodeEntry(bytes, index));
   }
 
+  /** In log order. */
+  entries(): Entry[] {
+    return [...this.byId.values()]
+      .flat()
+      .sort(inLogOrder)
+      .map(({ index, bytes }) => decodeEntry(bytes, index));
+  }
+
   /** The sessions that can be told, oldest first. A client's session is part of its run's. */
   sessionIds(question: Question): string[] {
     if (question.type === "session") return [question.sessionId];
+    if (question.type === "commit") return [...question.sessionIds];
     const clients = new Set([...this.#sessions.values()].flatMap((session) => [...session.clients]));
     return [...this.#sessions.keys()].filter((id) => !clients.has(id));
   }
@@ -68,7 +77,7 @@ export class Held {
       .map(({ bytes, index }) => decodeEntry(bytes, index));
     const session = judgeProved(sessionId, entries);
     const story = tellStory(sessionId, session, this.open);
-    const hasInstalls = question.type === "all" || "withCoverage" in question;
+    const hasInstalls = question.type === "all" || question.type === "commit" || "withCoverage" in question;
     const isWhole = hasInstalls || question.type === "session";
     const isJudged = hasInstalls || !mayHaveGaps(session);
     if (isWhole)

@@ -3,6 +3,7 @@ import { parseTimeMicros } from "../../proto/time.js";
 import { sessionEntries } from "../coverage/client-sessions.js";
 import type { Evidence } from "../evidence.js";
 import { bearingOn } from "../verify/report.js";
+import { selectCommit } from "./commit-selection.js";
 import { drawActions } from "./sample.js";
 import { selectSession } from "./session-selection.js";
 import type { Question, Range } from "./statement.js";
@@ -43,6 +44,8 @@ export function selectEntries(source: Source, question: Question, size: number):
     }
     case "absence":
       return selectEntries(source, { type: "action", actionId: question.actionId }, size);
+    case "commit":
+      return selectCommit(source, question.sessionIds);
     case "sql":
       return [];
   }

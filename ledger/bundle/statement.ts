@@ -5,6 +5,7 @@ import { canonicalJson } from "../../proto/canonical-json.js";
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import { parseTimeMicros } from "../../proto/time.js";
+import { type CommitQuestion, commitQuestionFields, describeSpan } from "../commits/question.js";
 import type { Checkpoint } from "../proofs/checkpoint.js";
 import { newestKey } from "../proofs/key-chain.js";
 import { openNote, type Signer } from "../proofs/note.js";
@@ -24,12 +25,14 @@ export type Question =
   | ({ readonly type: "sample"; readonly count: number; readonly size: number } & Range)
   /** Its answer is no entries at all. */
   | { readonly type: "absence"; readonly actionId: string }
+  | CommitQuestion
   | SqlQuestion
   | { readonly type: "capability_receipt"; readonly index: number }
   | { readonly type: "all" };
 
 /** The oldest format of bundle that can ask a question. It is the one to write, since auditors keep old verifiers. */
 export function versionFor(question: Question): number {
+  if (question.type === "commit") return 2;
   return question.type === "actions" || (question.type === "session" && question.withCoverage) ? 2 : 1;
 }
 
@@ -127,6 +130,8 @@ export function describeQuestion(question: Question): string {
       return `a sample of up to ${question.count} of the actions${describeRange(question)}, drawn at ${question.size} entries`;
     case "absence":
       return `the absence of the action ${question.actionId}`;
+    case "commit":
+      return `the sessions behind ${describeSpan(question)}`;
     case "sql":
       return `the answer to ${JSON.stringify(question.query)}`;
     case "capability_receipt":
@@ -158,6 +163,7 @@ const questionFields: Readonly<Record<string, Record<string, Check>>> = {
   range,
   sample: { count: isCount, size: isCount, ...range },
   absence: { actionId: isText },
+  commit: commitQuestionFields,
   sql: { query: isText, columns: Array.isArray, duckdb: isText, schema: isText },
   capability_receipt: { index: isCount },
   all: {},

@@ -39,6 +39,8 @@ export type BundleReport = Report &
 export interface BundleOptions {
   /** The keys of witnesses that must have cosigned. */
   readonly witnesses?: readonly string[];
+  /** Called once the header holds, before any entry. */
+  readonly onHeader?: ((header: Header) => unknown) | undefined;
   /** Called with each entry, once it is proved. */
   readonly onEntry?: ((index: number, entry: Entry) => unknown) | undefined;
   /** Called with each part of content, once it has matched its digest. */
@@ -53,12 +55,18 @@ export const signedOnly =
 export const gapsUnjudged =
   'Tool calls that a hook never saw (coverage_gap) are not judged: this bundle does not say which hooks were installed. "ledger verify --session" on the ledger judges them.';
 
+export const commitUnchecked =
+  'The files and their ids were not compared with a repository. Run "ledger verify --commit REV --bundle FILE" in a clone.';
+
+const commitTraced = "That no other recorded change is behind these files is the key holder's signed word.";
+
 /** What a bundle's verdict does not cover, by the question that it answers. */
 const blindSpots: Partial<Record<Question["type"], readonly string[]>> = {
   sql: [signedOnly],
   absence: [signedOnly],
   sample: [signedOnly],
   session: [gapsUnjudged],
+  commit: [commitUnchecked, commitTraced],
 };
 
 /**
@@ -138,7 +146,10 @@ class Body {
   #statement: Statement | undefined;
 
   constructor(crypto: Primitives, header: Header, listeners: BundleOptions) {
-    this.disclosures = new Disclosures(crypto, listeners.onContent);
+    this.disclosures = new Disclosures(crypto, (entry, content, bytes) => {
+      this.contents.addContent(content, bytes);
+      listeners.onContent?.(entry, content, bytes);
+    });
     this.contents = new BundleContents(header.version);
     this.#listeners = listeners;
     this.header = header;
@@ -146,6 +157,7 @@ class Body {
     this.#inclusion = new InclusionChecker(crypto, header.checkpoint);
     this.#entries = new AnswerDigest(crypto);
     this.#rows = new AnswerDigest(crypto);
+    listeners.onHeader?.(header);
   }
 
   add(line: BundleLine, number: number): void {

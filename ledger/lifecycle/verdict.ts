@@ -8,6 +8,8 @@ export const meanings = {
   outcome_unknown: "its source could not tell how the action ended",
   input_changed: "the input that ran differs from the one requested",
   input_mismatch: "the input that you gave is not the one recorded",
+  commit_mismatch: "the bundle is about other content than the commit has",
+  requirement_unmet: "the commit does not meet what --require asks for",
   coverage_gap: "the model asked for a call that an installed hook never saw",
   action_not_found: "the log has no entry with this id",
   request_missing: "the action has no request",

@@ -4,6 +4,7 @@ import type { Home } from "../../infra/home.js";
 import type { Entry } from "../../proto/entry.js";
 import type { Event } from "../../proto/event.js";
 import { parsedJson } from "../../proto/json.js";
+import type { OpenPart } from "../details/steps.js";
 import type { Team } from "../state/machines.js";
 import type { VaultReader } from "../vault/reader.js";
 import { VaultWriter } from "../vault/writer.js";
@@ -27,7 +28,7 @@ export async function withName(home: Home, event: Event, person: string, name: N
 }
 
 /** Nothing once the name is erased, or while the vault is locked. */
-export function nameIn(vault: Pick<VaultReader, "read">, entry: Entry | undefined): Name | undefined {
+export function nameIn(vault: { readonly read: OpenPart }, entry: Entry | undefined): Name | undefined {
   const content = entry?.event.content?.find(({ role }) => role === nameRole);
   const reading = entry && content && vault.read(entry, content);
   return reading?.state === "present" ? nameShape.safeParse(parsedJson(reading.bytes)).data : undefined;

@@ -24,18 +24,22 @@ export function verifying<Answer extends Omit<Report, "checkpoint" | "checked" |
   try {
     const evidence = openEvidence(home);
     checkpoint = describeCheckpoint(evidence.checkpoint);
-    const answered = answer(evidence);
-    const { bypassed } = evidence.find;
-    const checked = [
-      `the checkpoint of ${checkpoint.size} entries is signed by this log's key`,
-      "each entry used is proved against that checkpoint",
-      `no other entry bears on the answer, by ${bypassed ? "a scan of the log" : "the signed index and a scan of the newest entries"}`,
-    ];
-    const warnings = bypassed && checkpoint.size > 0 ? [indexWarning] : [];
-    return { ...answered, checkpoint, checked, warnings };
+    return { ...answer(evidence), ...checksOf(evidence) };
   } catch (error) {
     return failedReport(error, checkpoint);
   }
+}
+
+/** What was checked in reading an answer. Ask afterwards, since only a lookup finds that the index is damaged. */
+export function checksOf(evidence: Evidence): Pick<Report, "checkpoint" | "checked" | "warnings"> {
+  const checkpoint = describeCheckpoint(evidence.checkpoint);
+  const { bypassed } = evidence.find;
+  const checked = [
+    `the checkpoint of ${checkpoint.size} entries is signed by this log's key`,
+    "each entry used is proved against that checkpoint",
+    `no other entry bears on the answer, by ${bypassed ? "a scan of the log" : "the signed index and a scan of the newest entries"}`,
+  ];
+  return { checkpoint, checked, warnings: bypassed && checkpoint.size > 0 ? [indexWarning] : [] };
 }
 
 export const indexWarning = 'The index is missing or damaged, so lookups scan the log instead. Run "ledger rebuild".';

@@ -18,6 +18,8 @@ import { gatewayRoutes } from "../../ingest/edge/gateway/routes.js";
 import { hookHost } from "../../ingest/edge/hooks/host.js";
 import { hookRoutes } from "../../ingest/edge/hooks/routes.js";
 import type { HookWatcher } from "../../ingest/edge/hooks/watcher.js";
+import { OpenCalls } from "../../ingest/edge/sandbox/open-calls.js";
+import { sandboxRoutes } from "../../ingest/edge/sandbox/routes.js";
 import { detailRoutes, localDetailRoutes } from "../../ingest/routes/details.js";
 import { localRoutes } from "../../ingest/routes/local.js";
 import { producerRoutes } from "../../ingest/routes/producers.js";
@@ -47,7 +49,8 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
   local.register(producerRoutes, edge);
   local.register(localDetailRoutes, edge);
   const transcripts = { ...transcriptSources(config), gatewayCaughtUp: () => loaded?.then((open) => open.caughtUp()) };
-  const watchers: HookWatcher[] = [lookout, new ChangeObserver(edge)];
+  const openCalls = new OpenCalls();
+  const watchers: HookWatcher[] = [lookout, new ChangeObserver(edge), openCalls];
   local.register(hookRoutes, {
     home,
     drain,
@@ -56,6 +59,7 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
     transcripts,
   });
   local.register(gatewayRoutes, { gateway });
+  local.register(sandboxRoutes, { state: edge.state, gate, openCalls });
 
   async function listen(): Promise<() => Promise<void>> {
     const port =

@@ -7,7 +7,7 @@ import type { Home } from "../../infra/home.js";
 import { hookFiles, hooksFolder } from "../../ingest/edge/hooks/files.js";
 import { plainDigest } from "../../ledger/digests.js";
 import { type HookTerms, installedEvent } from "../../ledger/state/installs.js";
-import { hookLease, type Installer } from "./install.js";
+import { guestKeysOf, hookLease, type Installer } from "./install.js";
 import type { LoggedHooks } from "./logged.js";
 import { leaseFileText, type Metadata, metadataText, readMetadata } from "./metadata.js";
 import { hidePlace, type Place, placeIn, placeOf } from "./place.js";
@@ -54,6 +54,7 @@ export async function carryOver(
     metadataText({
       ...metadata,
       ...keys,
+      guestKeys: guestKeysOf(terms, identity),
       where: place && hidePlace(keys.digestKey, place),
       terms,
       start: { program, env: ledgerVariables(process.env) },

@@ -6,8 +6,7 @@ import type { Home } from "../../infra/home.js";
 import { plainDigest } from "../../ledger/digests.js";
 import { LedgerError, messageOf } from "../../proto/errors.js";
 import { handlerMark } from "./handler.js";
-import { undo } from "./json-edits.js";
-import { removeHandlers } from "./settings.js";
+import { undo } from "./layouts/json-edits.js";
 import type { Site } from "./site.js";
 
 /** `undefined` stands for a file that is absent. */
@@ -34,13 +33,16 @@ export function ignoreChange(site: Site, after: string | undefined): Change[] {
 }
 
 /** The settings without this home's handlers: their first bytes exactly, unless they have been edited since. */
-export function settingsWithout(home: Home, { settings: { text }, metadata }: Site): string | undefined {
+export function settingsWithout(
+  home: Home,
+  { settings: { text }, metadata, provider: { layout } }: Site,
+): string | undefined {
   if (text === undefined) return undefined;
   const restore = metadata?.restore;
   const bare =
-    restore?.digest === plainDigest(text) ? undo(text, restore.insertions) : removeHandlers(text, handlerMark(home));
+    restore?.digest === plainDigest(text) ? undo(text, restore.insertions) : layout.remove(text, handlerMark(home));
   if (restore?.lostBom) return bare.replace(/^\uFEFF?/, "\uFEFF");
-  return restore?.hadSettings === false && /^\s*(\{\s*\}\s*)?$/.test(bare) ? undefined : bare;
+  return restore?.hadSettings === false && layout.isBare(bare) ? undefined : bare;
 }
 
 /** A file keeps its permissions, and one that is a link stays a link. */

@@ -1,8 +1,18 @@
-// The payloads that Claude Code defined, and Codex also speaks.
-import type { Happening, Outcome, ToolUse } from "../../ingest/edge/hooks/provider.js";
-import { describeTool, objectOf, type ToolTable, textOf } from "./tools.js";
+// The payloads that Claude Code defined, and that other clients speak with changes of their own.
+import type { Envelope, Happening, Outcome, ToolUse } from "../../ingest/edge/hooks/provider.js";
+import { stopped } from "./outcomes.js";
+import { describeTool, millisOf, objectOf, type ToolTable, textOf } from "./tools.js";
 
 type Payload = Record<string, unknown>;
+
+export function claudeEnvelope({ hook_event_name, session_id, cwd, transcript_path }: Payload): Envelope {
+  return {
+    event: textOf(hook_event_name),
+    session: textOf(session_id),
+    cwd: textOf(cwd),
+    transcript: textOf(transcript_path),
+  };
+}
 
 export function useOf(tools: ToolTable, call: Payload, payload: Payload = call): ToolUse | undefined {
   const name = textOf(call.tool_name);
@@ -48,13 +58,14 @@ export function readClaudeDialect(
   payload: Payload,
   tools: ToolTable,
   outcomeOf: (use: ToolUse, response: unknown) => Outcome,
+  failureIn: (use: ToolUse, error: string) => Outcome = failureOf,
 ): Happening[] | undefined {
   const { hook_event_name: event, tool_response: output, duration_ms: duration } = payload;
   const boundaries = boundariesIn(payload, { prompt: "UserPromptSubmit", stop: "Stop" });
   if (boundaries) return boundaries;
   const use = useOf(tools, payload);
   if (!use) return undefined;
-  const durationMs = typeof duration === "number" && Number.isFinite(duration) && duration >= 0 ? duration : undefined;
+  const durationMs = millisOf(duration);
   switch (event) {
     case "PreToolUse":
       return [{ type: "request", use }];
@@ -71,12 +82,27 @@ export function readClaudeDialect(
         },
       ];
     case "PostToolUseFailure": {
-      const outcome = payload.is_interrupt === true ? interrupted : failureOf(use, textOf(payload.error) ?? "");
+      const outcome = payload.is_interrupt === true ? interrupted : failureIn(use, textOf(payload.error) ?? "");
       return [{ type: "result", use, output: payload.error, outcome: { ...outcome, durationMs } }];
     }
     default:
       return undefined;
   }
+}
+
+/** A batch lists every call of one model turn, even those that were refused before any other hook ran. */
+export function readBatch(
+  payload: Payload,
+  read: (call: Payload) => { use: ToolUse | undefined; isInvalid: boolean },
+): Happening[] | undefined {
+  if (!Array.isArray(payload.tool_calls)) return undefined;
+  const happenings = payload.tool_calls.map(objectOf).map((call): Happening | undefined => {
+    const { use, isInvalid } = read(call);
+    const outcome: Outcome = isInvalid ? { phase: "failed", cause: "invalid_call" } : stopped;
+    return use?.callId ? { type: "over", use, output: call.tool_response, outcome } : undefined;
+  });
+  const known = happenings.filter((happening) => happening !== undefined);
+  return known.length < happenings.length ? [...known, { type: "unreadable" }] : known;
 }
 
 const interrupted: Outcome = { phase: "failed", cause: "interrupted" };

@@ -1,4 +1,4 @@
-// The reply that Claude Code defined, and Codex also accepts.
+// The reply that Claude Code defined, and that Codex, Copilot CLI and Qwen Code also accept.
 import type { Reply } from "../../ingest/edge/hooks/provider.js";
 
 /** An allow prints nothing, since the client's own allow would skip the user's permission prompt. */

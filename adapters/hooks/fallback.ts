@@ -9,7 +9,8 @@ import { Spool } from "../../ingest/edge/delivery/spool.js";
 import { type StoredAhead, storeAhead } from "../../ingest/edge/hooks/content.js";
 import { digestReply, type Fault, faultReply } from "../../ingest/edge/hooks/denial.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
-import { readPayload } from "../../ingest/edge/hooks/sighting.js";
+import { agentOfGuest } from "../../ingest/edge/hooks/guests.js";
+import { type Reading, readPayload } from "../../ingest/edge/hooks/sighting.js";
 import { sealTranscript, spoolSighting } from "../../ingest/edge/hooks/spooled.js";
 import { LedgerError } from "../../proto/errors.js";
 import { readMetadata, readToken } from "./metadata.js";
@@ -25,12 +26,16 @@ const metadata = readMetadata(files.metadata);
 if (!metadata) process.exit(1);
 
 const { terms, origin } = metadata;
-const provider = hookProviders[terms.provider];
-const digestKey = Buffer.from(metadata.digestKey, "base64");
-const reading = readPayload(payload, provider, { origin, digestKey }, delivery, run);
-const { sighting, needsAnswer } = reading;
+const keyOf = (agent: string): Buffer => Buffer.from(metadata.guestKeys?.[agent] ?? metadata.digestKey, "base64");
+const readAs = (agent: string): Reading =>
+  readPayload(payload, hookProviders[terms.provider], { origin, digestKey: keyOf(agent) }, delivery, run);
+const own = readAs(terms.agent);
+const agent = own.sighting.guest ? agentOfGuest(terms, own.sighting.guest) : terms.agent;
+const digestKey = keyOf(agent);
+const reading = agent === terms.agent ? own : readAs(agent);
+const { sighting, needsAnswer, client } = reading;
 const outcome = mode.startsWith("control") && needsAnswer ? await askLedger() : undefined;
-const reply = outcome?.fault ? provider.reply(faultReply(outcome.fault)) : (outcome?.reply ?? "");
+const reply = outcome?.fault ? client.reply(faultReply(outcome.fault)) : (outcome?.reply ?? "");
 
 if (outcome?.reply === undefined && (sighting.steps.length > 0 || sighting.selfTest)) {
   const denial = outcome?.fault && { fault: outcome.fault, replyDigest: digestReply(digestKey, reply) };

@@ -6,9 +6,9 @@ import { faultReply, heldReply } from "../../ingest/edge/hooks/denial.js";
 import { hookFiles, hooksFolder } from "../../ingest/edge/hooks/files.js";
 import { quoted } from "../../ingest/edge/shell/quoting.js";
 import type { HookTerms } from "../../ledger/state/installs.js";
+import type { Handlers } from "./layouts/layout.js";
 import type { HookProvider } from "./provider.js";
 import type { Sender } from "./senders.js";
-import type { Handlers } from "./settings.js";
 
 /** The script's exit code once it has answered. Even 0 could come from a script that was emptied. */
 const answered = 42;
@@ -21,8 +21,6 @@ export const retiredScript = `#!/bin/sh\n# "ledger uninstall" switched this hook
 const clientTimeoutSeconds = { observe: 5, control: 2 * longestWaitSeconds };
 /** The script's last try can take half a minute. */
 const spareSeconds = 60;
-/** Codex warns at every start about a hook that asks for longer than it allows. */
-const longestTimeouts = new Map([["codex SessionEnd", 3]]);
 
 /** Only the event before a tool is gated. A fault in any other must not disturb the agent. */
 export function handlersFor(
@@ -43,15 +41,18 @@ export function handlersFor(
   // A running client keeps its old timeout with a new script, so how long the script may wait stands beside the timeout.
   const wait = Math.min(longestWaitSeconds + spareSeconds, timeouts.control - spareSeconds);
   const commands = {
-    observe: `${guard}${script} observe >/dev/null 2>&1; exit 0`,
-    control: `${guard}${script} control${wait > 0 ? ` ${wait}` : ""} 2>/dev/null; [ $? = ${answered} ] || { ${deny}; }`,
+    observe: (assent: string | undefined) => `${script} observe >/dev/null 2>&1; ${assent ? `${assent}; ` : ""}exit 0`,
+    control: () => `${script} control${wait > 0 ? ` ${wait}` : ""} 2>/dev/null; [ $? = ${answered} ] || { ${deny}; }`,
   };
+  const routes = { observe: "/hooks/observe", control: `/hooks/control?left=${Math.max(wait, 0)}` };
   return Object.fromEntries(
     provider.events.map((event) => {
       const mode = event === provider.gateEvent && terms.mode === "control" ? "control" : "observe";
+      const command = guard + commands[mode](provider.assent?.(event));
+      const direct = { socket: home.ingestSocket, route: routes[mode], lease: hookFiles(home, terms.id).lease };
       return [
         event,
-        provider.handler(commands[mode], longestTimeouts.get(`${provider.id} ${event}`) ?? timeouts[mode]),
+        provider.handler({ event, command, timeoutSeconds: timeouts[mode], isGated: mode === "control", direct }),
       ];
     }),
   );

@@ -98,7 +98,7 @@ export function clientProblems({ provider, settings, root, id }: Site, env = pro
   return [
     ...(settings.flaw ? [{ reason: "settings_ignored", detail: ignored, remedy: "Mend the file." }] : []),
     ...provider
-      .offSwitches({ root, id, env, layer: readLayer })
+      .offSwitches({ root, path: settings.path, id, env, layer: readLayer })
       .map((detail) => ({ reason: "hooks_disabled", detail, remedy: "Change that setting." })),
   ];
 }

@@ -4,6 +4,7 @@ import { basename, dirname } from "node:path";
 import { readIfPresent, replaceFileSync } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
+import { agentOfGuest } from "../../ingest/edge/hooks/guests.js";
 import { folderWith } from "../../ingest/edge/hooks/tool-call.js";
 import { hookLeaseMillis } from "../../ingest/edge/hooks/upkeep.js";
 import { derivedId, plainDigest } from "../../ledger/digests.js";
@@ -16,13 +17,15 @@ import { LedgerError } from "../../proto/errors.js";
 import { boundedName, type Event } from "../../proto/event.js";
 import { applyChange, type Change, ignoreChange, ignoreFileOf, settingsChange, settingsWithout } from "./changes.js";
 import { withOpenUmask } from "./drop-in.js";
-import { handlerScript, handlersFor } from "./handler.js";
+import { handlerMark, handlerScript, handlersFor } from "./handler.js";
 import { addIgnoreBlock } from "./ignore-block.js";
+import type { Handlers } from "./layouts/layout.js";
 import { digestHandlers, type LoggedHooks } from "./logged.js";
 import { leaseFileText, type Metadata, metadataText, readToken } from "./metadata.js";
 import { hidePlace, placeOf } from "./place.js";
+import { hookProviders } from "./providers.js";
 import { findSender } from "./senders.js";
-import { addHandlers, type Handlers, hasUnreadBom } from "./settings.js";
+import { hasUnreadBom } from "./settings.js";
 import { isUsersFile, type Site } from "./site.js";
 import { ledgerVariables } from "./start-ledger.js";
 
@@ -46,6 +49,8 @@ export interface InstallPlan {
 /** Works out an install, and changes nothing. */
 export function planInstall(home: Home, site: Site, choices: Choices, logged: LoggedHooks): InstallPlan {
   const { provider, scope, settings, metadata } = site;
+  const stranger = settings.flaw ? undefined : provider.layout.refusal?.(settings.text ?? "", handlerMark(home));
+  if (stranger) throw new LedgerError("settings_invalid", `${settings.path} ${stranger}`);
   if (settings.flaw) {
     const message = `${settings.flaw}, so ${provider.title} would load no hook from it. It is untouched: mend it, then install again.`;
     throw new LedgerError("settings_invalid", message);
@@ -63,6 +68,7 @@ export function planInstall(home: Home, site: Site, choices: Choices, logged: Lo
   const label =
     choices.project ?? (site.isCopy ? undefined : earlier?.project) ?? (scope === "project" ? basename(site.root) : "");
   const handlers = handlersFor(home, provider, { id, mode, scope });
+  const written = provider.layout.find(provider.layout.add("", handlers).text, handlerMark(home));
   const script = handlerScript(home, provider, id, { node: process.execPath, sender: findSender(process.env.PATH) });
   const fallback = fs.readFileSync(new URL("fallback.bundle.mjs", import.meta.url));
   const terms = {
@@ -75,7 +81,7 @@ export function planInstall(home: Home, site: Site, choices: Choices, logged: Lo
     content: choices.content ?? earlier?.content ?? "none",
     events: provider.events,
     digests: {
-      handlers: plainDigest(canonicalJson(handlers)),
+      handlers: digestHandlers({ handlers: written }) ?? "",
       script: plainDigest(script),
       fallback: plainDigest(fallback),
     },
@@ -114,6 +120,7 @@ export async function install(
   const files = hookFiles(home, id);
   const start = { program, env: (keptToken && site.metadata?.start.env) || ledgerVariables(process.env) };
   const digestKey = identity.digestKey(agent).toString("base64");
+  const guestKeys = guestKeysOf(terms, identity);
   const place = placeOf(site.scope === "project" ? site.root : homedir(), site.settings.path, process.env);
   const isUnmoved = keptToken && site.metadata?.place.path === site.place.path;
   const where = (isUnmoved && site.metadata.where) || hidePlace(digestKey, place);
@@ -121,7 +128,16 @@ export async function install(
     { path: files.fallback, data: plan.fallback },
     {
       path: files.metadata,
-      data: metadataText({ terms, origin: identity.origin, digestKey, place: site.place, where, start, restore }),
+      data: metadataText({
+        terms,
+        origin: identity.origin,
+        digestKey,
+        guestKeys,
+        place: site.place,
+        where,
+        start,
+        restore,
+      }),
     },
     { path: files.lease, data: leaseFileText(keptToken ?? issued.token) },
     { path: files.script, data: plan.script },
@@ -134,6 +150,11 @@ export async function install(
     else applyChange(change);
   if (previous && !keptToken) await log(revokeLease(previous.leaseId, Date.now()));
   return { terms, changed: stale.length + plan.changes.length > 0 };
+}
+
+export function guestKeysOf(terms: HookTerms, identity: Identity): Metadata["guestKeys"] {
+  const agents = hookProviders[terms.provider].guests?.map(({ id }) => agentOfGuest(terms, id));
+  return agents && Object.fromEntries(agents.map((agent) => [agent, identity.digestKey(agent).toString("base64")]));
 }
 
 export function hookLease({ agent, mode }: Pick<HookTerms, "agent" | "mode">): ReturnType<typeof issueLease> {
@@ -163,13 +184,14 @@ function planEdits(
     return { changes: ignoring, restore: earlier };
   const bare = settingsWithout(home, site);
   const lostBom = hasUnreadBom(bare, site.provider);
-  const { text, insertions } = addHandlers(bare?.slice(lostBom ? 1 : 0) ?? "", handlers);
+  const { text, insertions } = site.provider.layout.add(bare?.slice(lostBom ? 1 : 0) ?? "", handlers);
   const restore = {
     digest: plainDigest(text),
     insertions,
     lostBom,
     hadSettings: bare !== undefined,
     hadSettingsFolder: earlier?.hadSettingsFolder ?? fs.existsSync(dirname(site.settings.path)),
+    hadOuterFolder: earlier ? earlier.hadOuterFolder : fs.existsSync(dirname(dirname(site.settings.path))),
     hadEmptyIgnoreFile: earlier?.hadEmptyIgnoreFile ?? ignored === "",
   };
   return { changes: [...settingsChange(site, text), ...ignoring], restore };

@@ -33,7 +33,7 @@ export function readLoggedHooks(home: Home): LoggedHooks {
 }
 
 /** The digest of the handlers that a settings file has now, to compare with the signed one. */
-export function digestHandlers({ handlers }: Site): string | undefined {
+export function digestHandlers({ handlers }: Pick<Site, "handlers">): string | undefined {
   const byEvent = Object.fromEntries(handlers.map(({ event, value }) => [event, value]));
   return Object.keys(byEvent).length === handlers.length ? plainDigest(canonicalJson(byEvent)) : undefined;
 }

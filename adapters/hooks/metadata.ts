@@ -5,13 +5,15 @@ import { plainDigest } from "../../ledger/digests.js";
 import type { HookTerms } from "../../ledger/state/installs.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { isObject } from "../../proto/fields.js";
-import type { Insertion } from "./json-edits.js";
+import type { Insertion } from "./layouts/json-edits.js";
 
 export interface Metadata {
   readonly terms: HookTerms;
   readonly origin: string;
   /** The agent's digest key, in base64. */
   readonly digestKey: string;
+  /** The digest keys of the agents under which other clients' calls through this hook are recorded, by agent. */
+  readonly guestKeys?: Readonly<Record<string, string>> | undefined;
   /** Which settings file it is in, without its path: digests of that, and of its project folder's inode. */
   readonly place: { readonly path: string; readonly inode: string };
   /** Its folder and its settings file, as `hidePlace` gives them. */
@@ -25,6 +27,8 @@ export interface Metadata {
     readonly hadSettings: boolean;
     readonly lostBom: boolean;
     readonly hadSettingsFolder: boolean;
+    /** Whether the folder above that one was there too. */
+    readonly hadOuterFolder?: boolean | undefined;
     readonly hadEmptyIgnoreFile: boolean;
   };
 }

@@ -5,6 +5,7 @@ import { hide, reveal } from "../../ingest/edge/hooks/hidden-path.js";
 import { plainDigest } from "../../ledger/digests.js";
 import { parsedJson } from "../../proto/json.js";
 import type { Metadata } from "./metadata.js";
+import { hookProviders } from "./providers.js";
 
 const placeShape = z.object({
   /** The project's root, and the settings file. */
@@ -16,7 +17,7 @@ const placeShape = z.object({
 
 export type Place = z.infer<typeof placeShape>;
 
-const clientVariables = ["HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "CODEX_HOME"];
+const clientVariables = ["HOME", ...Object.values(hookProviders).flatMap(({ variables }) => variables)];
 
 export function placeOf(root: string, path: string, env: NodeJS.ProcessEnv): Place {
   return {

@@ -1,4 +1,7 @@
+// All that the rest of the program knows of a coding agent. Each client's folder has one such declaration.
 import type { HookDialect } from "../../ingest/edge/hooks/provider.js";
+import type { TranscriptDialect } from "../../ingest/edge/transcripts/facts.js";
+import type { Layout } from "./layouts/layout.js";
 import type { ToolTable } from "./tools.js";
 
 /** A settings file's values. They are empty if it is absent or cannot be parsed. */
@@ -10,6 +13,8 @@ export interface Layer {
 export interface Surroundings {
   /** The project's root, or the current folder for a hook that serves every project. */
   readonly root: string;
+  /** The file that the hook is in. */
+  readonly path: string;
   /** The install's id, which each of its commands holds. */
   readonly id: string | undefined;
   readonly env: NodeJS.ProcessEnv;
@@ -17,14 +22,35 @@ export interface Surroundings {
   layer(path: string, text?: string): Layer;
 }
 
-export type JsonType = "object" | "array" | "string" | "boolean" | "number";
+/** What one event's entry in the settings must run. */
+export interface HandlerOrder {
+  readonly event: string;
+  /** Shell text. It takes the payload on its standard input. */
+  readonly command: string;
+  readonly timeoutSeconds: number;
+  /** The client must obey its answer. */
+  readonly isGated: boolean;
+  /** For a plugin, which tries the socket itself before it runs the command. `lease` is a file that holds a header. */
+  readonly direct: { readonly socket: string; readonly route: string; readonly lease: string };
+}
 
 /** One coding agent: how it speaks to hooks, and how they are installed in it. */
 export interface HookProvider extends HookDialect {
   readonly title: string;
+  /** The release that the conformance suite runs. Null for a client that is known only from its documentation. */
+  readonly testedWith: string | null;
+  /** Its commands. Any of them on the PATH shows that it is installed. */
+  readonly programs: readonly [string, ...string[]];
+  /** Its own folder of settings. An editor's extension leaves only that. */
+  folder(env: NodeJS.ProcessEnv): string;
+  /** The variables that move its folders. */
+  readonly variables: readonly string[];
   readonly tools: ToolTable;
+  readonly transcripts?: TranscriptDialect;
+
   /** The events that get a handler. */
   readonly events: readonly string[];
+  readonly layout: Layout;
   userSettings(env: NodeJS.ProcessEnv): string;
   /** The folder of an administrator's drop-in settings, if the client has one. */
   readonly dropIns?: string;
@@ -32,22 +58,19 @@ export interface HookProvider extends HookDialect {
   readonly loadsFromSubfolders: boolean;
   /** In a linked git worktree, it loads the main checkout's settings too. */
   readonly loadsFromMainCheckout?: boolean;
-  readonly acceptsComments: boolean;
-  readonly acceptsBom: boolean;
-  /** The only top-level keys that it accepts, if it is that strict. */
-  readonly onlyKeys?: readonly string[];
-  /** Keys, as dotted paths, whose wrong type makes it drop the file's hooks. */
-  readonly keyTypes: Readonly<Record<string, JsonType>>;
   /** A variable that holds the folder in which it was started. */
   readonly startVariable?: string;
-  /** The longest timeout that it honours, if it has a limit. A call waits for its approval only well within that. */
-  readonly longestTimeoutSeconds?: number;
-  /** One entry of an event's `hooks`. */
-  handler(command: string, timeoutSeconds: number): Record<string, unknown>;
+  /** One event's entry in the settings. */
+  handler(order: HandlerOrder): Record<string, unknown>;
+  /** Shell text that an observing command ends with, where silence could be taken for an objection. */
+  assent?(event: string): string | undefined;
+
   /** Each setting that keeps the hook from running, with where it is. */
   offSwitches(surroundings: Surroundings): string[];
   /** Sentences on how it can act without its hook, where nothing of ours can prevent that. */
   readonly bypasses: readonly string[];
   /** What the user must still do, or know, after installing. */
   readonly advice: string;
+  /** The advice holds for a hook in every project too, so `setup` gives it. */
+  readonly needsAttention?: boolean;
 }

@@ -34,14 +34,14 @@ export function planRemoval(home: Home, site: Site): Change[] {
 export function removeFiles(home: Home, site: Site, changes: readonly Change[]): void {
   for (const change of changes) applyChange(change);
   const folder = dirname(site.settings.path);
-  if (
-    site.scope !== "managed" &&
-    site.metadata?.restore.hadSettingsFolder === false &&
-    fs.existsSync(folder) &&
-    listIfPresent(folder).length === 0
-  )
-    fs.rmdirSync(folder);
+  const { hadSettingsFolder, hadOuterFolder } = (site.scope !== "managed" && site.metadata?.restore) || {};
+  if (hadSettingsFolder === false) removeIfEmpty(folder);
+  if (hadOuterFolder === false) removeIfEmpty(dirname(folder));
   if (site.id && !site.isCopy) fs.rmSync(hookFiles(home, site.id).folder, { recursive: true, force: true });
+}
+
+function removeIfEmpty(folder: string): void {
+  if (fs.existsSync(folder) && listIfPresent(folder).length === 0) fs.rmdirSync(folder);
 }
 
 /** For a hook whose settings file cannot be found. Its lines there go on running, and must do nothing. */

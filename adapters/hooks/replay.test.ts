@@ -239,15 +239,15 @@ test.for([
 
 test("an allow prints nothing unless a rule opts in, and no client is told what it would not obey", () => {
   const replies = (ruling: any, nativeAllow = false) =>
-    Object.values(hookProviders).map(
-      ({ reply }) => /ecision":"(\w+)"/.exec(reply({ ruling, nativeAllow, message: "m" }))?.[1],
-    );
-  expect(
-    Object.values(hookProviders).map(({ reply }) => reply({ ruling: "allow", nativeAllow: false, message: "m" })),
-  ).toEqual(["", "", ""]);
-  expect(replies("allow", true)).toEqual(["allow", undefined, undefined]);
-  expect(replies("ask")).toEqual(["ask", "deny", "deny"]);
-  expect(replies("steer")).toEqual(["deny", "deny", "deny"]);
+    Object.values(hookProviders)
+      .map(({ reply }) => reply({ ruling, nativeAllow, message: "m" }))
+      .map((text) => /"(allow|ask|deny)"/.exec(text)?.[1] ?? (text || "-"))
+      .join(" ");
+  // Cursor is the last, and takes silence for a broken answer.
+  expect(replies("allow")).toBe("- - - - - - allow");
+  expect(replies("allow", true)).toBe("allow - - allow - allow allow");
+  expect(replies("ask")).toBe("ask deny deny ask deny ask deny");
+  expect(replies("steer")).toBe("deny deny deny deny deny deny deny");
 });
 
 test("Copilot CLI, running Claude Code's hook, is named as itself and gets its true outcomes", () => {

@@ -10,11 +10,11 @@ import { newId } from "../../proto/ids.js";
 export async function selfTest(home: Home, command: string): Promise<void> {
   const nonce = newId("test");
   const input = JSON.stringify({ hook_event_name: selfTestEvent, nonce });
-  const { status, stdout } = spawnSync("/bin/sh", ["-c", command], { input, timeout: 30_000 });
+  const { status } = spawnSync("/bin/sh", ["-c", command], { input, timeout: 30_000 });
   const arrived = async (): Promise<boolean> =>
     (await askSocket<{ arrived: boolean }>(home.ingestSocket, `/hooks/self-tests/${nonce}`).catch(() => undefined))
       ?.arrived ?? false;
-  if (status === 0 && stdout.length === 0 && (await waitFor(arrived, 15_000, 50))) return;
+  if (status === 0 && (await waitFor(arrived, 15_000, 50))) return;
   throw new LedgerError(
     "self_test_failed",
     'the hook is installed, but its handler did not reach the ledger. Run "ledger down" and "ledger up", then install again.',

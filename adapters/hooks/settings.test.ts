@@ -5,9 +5,11 @@ import fc from "fast-check";
 import { parse } from "jsonc-parser";
 import { expect, onTestFinished, test } from "vitest";
 import { addIgnoreBlock, removeIgnoreBlock } from "./ignore-block.js";
-import { undo, withoutBom } from "./json-edits.js";
+import { undo, withoutBom } from "./layouts/json-edits.js";
 import { hookProviders } from "./providers.js";
-import { addHandlers, findHandlers, readSettings, removeHandlers } from "./settings.js";
+import { readSettings } from "./settings.js";
+
+const { add: addHandlers, find: findHandlers, remove: removeHandlers } = hookProviders["claude-code"].layout;
 
 const handlers = { BeforeTool: { command: "ours 1" }, AfterTool: { command: "ours 2" } };
 const theirs = '{ "hooks": [{ "command": "theirs" }] }';

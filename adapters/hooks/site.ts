@@ -8,9 +8,10 @@ import { folderWith } from "../../ingest/edge/hooks/tool-call.js";
 import { plainDigest } from "../../ledger/digests.js";
 import type { HookTerms } from "../../ledger/state/installs.js";
 import { handlerMark } from "./handler.js";
+import type { FoundHandler } from "./layouts/layout.js";
 import { type Metadata, readMetadata } from "./metadata.js";
 import type { HookProvider } from "./provider.js";
-import { type FoundHandler, findHandlers, readSettings, type Settings } from "./settings.js";
+import { readSettings, type Settings } from "./settings.js";
 
 /** One settings file, and what of this home's is in it. */
 export interface Site {
@@ -78,7 +79,7 @@ function hasProjectHook(site: Site): boolean {
 export function siteAt(home: Home, provider: HookProvider, scope: Site["scope"], root: string, path: string): Site {
   const settings = readSettings(path, provider);
   const mark = handlerMark(home);
-  const handlers = findHandlers(settings.text ?? "", mark);
+  const handlers = provider.layout.find(settings.text ?? "", mark);
   // A folder that is moved keeps its inode, and a copy does not.
   const inode = scope === "project" ? `${statSync(root).dev} ${statSync(root).ino}` : path;
   const place = { path: plainDigest(path), inode: plainDigest(inode) };

@@ -16,7 +16,9 @@ export interface ToolShape {
   readonly actionClass?: ActionClass | ((input: Input) => ActionClass);
   readonly shell?: Pick;
   readonly hasTerminal?: true;
-  readonly folder?: string;
+  readonly folder?: Pick;
+  /** An input that is plain text counts as the value of this key. */
+  readonly textIs?: string;
   readonly reads?: Pick;
   readonly writes?: Pick;
   readonly urls?: Pick;
@@ -43,7 +45,7 @@ export function describeTool(table: ToolTable, name: string, input: unknown, mcp
   const use = { name, mcp, input: input ?? null, commands: [] };
   if (!shape) return { ...use, actionClass: "unclassified", ...guessNamed(mcp?.tool ?? name, input) };
 
-  const fields = objectOf(input);
+  const fields = shape.textIs && typeof input === "string" ? { [shape.textIs]: input } : objectOf(input);
   const values = (pick: Pick | undefined): readonly string[] =>
     typeof pick === "function" ? pick(fields) : stringsOf(pick && fields[pick]);
   const shell = typeof shape.shell === "string" ? textOf(fields[shape.shell]) : shape.shell?.(fields)[0];
@@ -64,7 +66,7 @@ export function describeTool(table: ToolTable, name: string, input: unknown, mcp
 }
 
 /** A search reads its folder, and whatever its file patterns name below it. */
-export function searched(folderKey: string, patternKey: string): Pick {
+export function searched(folderKey: string, patternKey: string): (input: Input) => string[] {
   return (input) => {
     const folder = textOf(input[folderKey]) || ".";
     // One value may list several patterns, between spaces or commas.
@@ -90,6 +92,10 @@ export function expanded(patterns: readonly string[]): string[] | undefined {
 
 export function textOf(value: unknown): string | undefined {
   return typeof value === "string" ? value : undefined;
+}
+
+export function millisOf(value: unknown): number | undefined {
+  return typeof value === "number" && Number.isFinite(value) && value >= 0 ? value : undefined;
 }
 
 export function objectOf(value: unknown): Input {

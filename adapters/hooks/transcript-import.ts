@@ -6,14 +6,20 @@ import { loadConfig } from "../../infra/config.js";
 import { Recent } from "../../infra/recent.js";
 import { readLines } from "../../infra/user-files.js";
 import { candidateOf } from "../../ingest/admission.js";
-import { type Fact, longestLine, parseLine, type TranscriptDialect } from "../../ingest/edge/transcripts/facts.js";
+import {
+  type Fact,
+  longestLine,
+  parseLine,
+  type TranscriptDialect,
+  type TranscriptLine,
+} from "../../ingest/edge/transcripts/facts.js";
 import { type Known, recallKnown } from "../../ingest/edge/transcripts/known.js";
 import { type Reduced, Reducer } from "../../ingest/edge/transcripts/reducer.js";
 import type { ImportContext, ImportFormat, ImportItem } from "../../ingest/import/format.js";
 import { recallIn } from "../../ingest/import/recall.js";
 import { LedgerError } from "../../proto/errors.js";
 import { refused } from "../../proto/receipt.js";
-import { transcriptDialects, transcriptSources } from "./transcripts.js";
+import { transcriptSources } from "./transcripts.js";
 
 interface TranscriptFile {
   readonly path: string;
@@ -23,10 +29,8 @@ interface TranscriptFile {
 }
 
 /** The transcripts under a folder, oldest first, so that a session is read before its forks. */
-export function transcriptsIn(folder: string): TranscriptFile[] {
-  const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) =>
-    /\.jsonl(\.gz)?$/.test(name),
-  );
+export function transcriptsIn(folder: string, { fileName = /\.jsonl(\.gz)?$/ }: TranscriptDialect): TranscriptFile[] {
+  const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => fileName.test(name));
   return names
     .sort()
     .map((name) => ({ name, path: join(folder, name), stats: statSync(join(folder, name), { throwIfNoEntry: false }) }))
@@ -35,12 +39,11 @@ export function transcriptsIn(folder: string): TranscriptFile[] {
 }
 
 /** One transcript, or a folder such as ~/.claude/projects. */
-export function transcriptFormat(client: keyof typeof transcriptDialects): ImportFormat {
-  const dialect = transcriptDialects[client];
+export function transcriptFormat(dialect: TranscriptDialect): ImportFormat {
   return {
     bytesIn: (path) =>
       statSync(path).isDirectory()
-        ? transcriptsIn(path).reduce((sum, { bytes }) => sum + bytes, 0)
+        ? transcriptsIn(path, dialect).reduce((sum, { bytes }) => sum + bytes, 0)
         : statSync(path).size,
     async *read(path, context) {
       const reducer = reducerOf(dialect, context);
@@ -48,7 +51,7 @@ export function transcriptFormat(client: keyof typeof transcriptDialects): Impor
         yield* readFile(path, "", dialect, reducer, context.onProgress);
       else {
         let done = 0;
-        for (const file of transcriptsIn(path)) {
+        for (const file of transcriptsIn(path, dialect)) {
           try {
             yield* readFile(file.path, `${file.name} `, dialect, reducer, (bytes) => context.onProgress(done + bytes));
           } catch (error) {
@@ -91,7 +94,7 @@ async function* readFile(
         : itemsOf(reducer.take(fact), where, reducer),
     );
   let where = prefix;
-  for await (const { number, text } of readLines(path, longestLine, onProgress)) {
+  for await (const { number, text } of linesOf(path, dialect, onProgress)) {
     where = `${prefix}line ${number}`;
     const line = parseLine(text);
     if (line) for (const item of itemsFor(parser.read(line), where)) yield item;
@@ -102,6 +105,14 @@ async function* readFile(
   }
   yield* itemsFor(parser.flush(true), where);
   yield* itemsOf(reducer.abandon(), where, reducer);
+}
+
+export function linesOf(
+  path: string,
+  dialect: TranscriptDialect,
+  onProgress?: ImportContext["onProgress"],
+): AsyncIterable<TranscriptLine> {
+  return dialect.lines?.(path) ?? readLines(path, longestLine, onProgress);
 }
 
 function itemsOf(events: readonly Reduced[], where: string, reducer: Reducer): ImportItem[] {

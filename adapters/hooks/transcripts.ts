@@ -1,16 +1,13 @@
 import type { Config } from "../../infra/config.js";
-import type { TranscriptSources } from "../../ingest/edge/transcripts/facts.js";
+import type { TranscriptDialect, TranscriptSources } from "../../ingest/edge/transcripts/facts.js";
 import { createPricer } from "../vendors/prices.js";
-import { claudeTranscripts } from "./claude-code/transcript.js";
-import { codexTranscripts } from "./codex/transcript.js";
-import { geminiTranscripts } from "./gemini-cli/transcript.js";
+import { hookProviders } from "./providers.js";
 
-export const transcriptDialects = {
-  "claude-code": claudeTranscripts,
-  "gemini-cli": geminiTranscripts,
-  codex: codexTranscripts,
-} as const;
+export const transcriptDialects: readonly TranscriptDialect[] = Object.values(hookProviders).flatMap(
+  ({ transcripts }) => transcripts ?? [],
+);
 
 export function transcriptSources(config: Pick<Config, "gateway">): TranscriptSources {
-  return { dialects: transcriptDialects, price: createPricer(config.gateway.prices) };
+  const dialects = Object.fromEntries(transcriptDialects.map((dialect) => [dialect.provider, dialect]));
+  return { dialects, price: createPricer(config.gateway.prices) };
 }

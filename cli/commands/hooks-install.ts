@@ -75,13 +75,14 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
       ? 'Nothing is blocked. "ledger show" marks each call that the sealed policy would have stopped.'
       : 'A call runs only if the sealed policy allows it. "ledger policy show" shows that.';
   if (problem && invocation.json) say(policyLine);
-  print({ ...terms, settingsFile: settings.path, changed, selfTest: "passed" }, () =>
+  print({ ...terms, settingsFile: settings.path, changed, selfTest: "passed", bypasses: provider.bypasses }, () =>
     [
       `${changed ? "Installed" : "Already installed:"} the ${provider.title} hook for ${agent}, in ${mode} mode, in ${settings.path}.`,
       "Its self-test passed.",
       keptLines[content],
       ...(mode === "observe" ? [] : [policyLine]),
       provider.advice,
+      ...provider.bypasses.map((bypass) => `Not covered: ${bypass}`),
       `Start a new ${provider.title} session, then run "ledger ${existsSync(home.link) ? "actions" : "show"}".`,
     ].map(plain),
   );

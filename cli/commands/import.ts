@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { type Command, Option } from "commander";
-import type { transcriptDialects } from "../../adapters/hooks/transcripts.js";
+import { hookProviders } from "../../adapters/hooks/providers.js";
 import type { ImportFormat } from "../../ingest/import/format.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
@@ -9,23 +9,24 @@ import { handler, type Invocation, usage } from "../invocation.js";
 import { counted, say } from "../output/terminal.js";
 import { ensureUp } from "../services/control.js";
 
-const formats = {
+const transcriptFormats = Object.values(hookProviders)
+  .flatMap(({ transcripts }) => transcripts ?? [])
+  .map((dialect): [string, () => Promise<ImportFormat>] => [
+    dialect.format,
+    async () => (await import("../../adapters/hooks/transcript-import.js")).transcriptFormat(dialect),
+  ]);
+
+const formats: Record<string, () => Promise<ImportFormat>> = {
   aep: async () => (await import("../../ingest/import/aep.js")).aepFormat,
-  "claude-transcript": () => transcriptsOf("claude-code"),
-  "codex-transcript": () => transcriptsOf("codex"),
-  "gemini-transcript": () => transcriptsOf("gemini-cli"),
+  ...Object.fromEntries(transcriptFormats.sort(([left], [right]) => left.localeCompare(right))),
   "openai-evals": async () => (await import("../../adapters/evals/format.js")).evalsFormat,
   otlp: async () => (await import("../../adapters/otlp/format.js")).otlpFormat,
-} satisfies Record<string, () => Promise<ImportFormat>>;
-
-async function transcriptsOf(client: keyof typeof transcriptDialects): Promise<ImportFormat> {
-  return (await import("../../adapters/hooks/transcript-import.js")).transcriptFormat(client);
-}
+};
 
 const shownErrors = 20;
 
 interface Options {
-  format: keyof typeof formats;
+  format: string;
   agent: string;
   content?: "none" | "details";
 }
@@ -54,7 +55,9 @@ async function importFile({ home, options, args: [path = ""], print }: Invocatio
   if (path !== "-" && !file) throw new LedgerError("file_unreadable", `there is no file ${path}. Check the path.`);
   if (options.content === "details" && !options.format.endsWith("-transcript"))
     throw usage("only a transcript has details. Leave out --content.");
-  const [format] = await Promise.all([formats[options.format](), ensureUp(home)]);
+  const load = formats[options.format];
+  if (!load) throw usage(`there is no format ${options.format}. See "ledger import --help".`);
+  const [format] = await Promise.all([load(), ensureUp(home)]);
   const summary = await importPath(home, { format, path, agent, keepsDetails: options.content === "details" });
 
   const { imported, repeats, refused, errors } = summary;

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { installedClients } from "../../adapters/hooks/installed-clients.js";
+import { blindSpots, installedClients } from "../../adapters/hooks/installed-clients.js";
 import type { HookProvider } from "../../adapters/hooks/provider.js";
+import { hookProviders } from "../../adapters/hooks/providers.js";
 import { userSite } from "../../adapters/hooks/site.js";
 import { transcriptFormat } from "../../adapters/hooks/transcript-import.js";
-import { transcriptDialects } from "../../adapters/hooks/transcripts.js";
 import { loadConfig } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
 import { openEvidence } from "../../ledger/evidence.js";
@@ -65,11 +65,17 @@ export function register(program: Command): void {
 
 async function setup({ home, options, print }: Invocation<Options>): Promise<number> {
   const steps = installedClients(process.env).map((client) => stepFor(home, client, options));
+  const unrecorded = blindSpots(process.env);
+  const blindLines = unrecorded.map(
+    (title) => `Blind spot: ${title} is installed, and no hook can record it. What it does will not be in the record.`,
+  );
   if (steps.length === 0) {
+    for (const line of blindLines) say(line);
+    const titles = Object.values(hookProviders).map(({ title }) => title);
     const remedy = 'Install one, and run this again. For any other agent, see "ledger wrap --help"';
-    throw new LedgerError("not_found", `none of Claude Code, Gemini CLI and Codex was found. ${remedy}.`);
+    throw new LedgerError("not_found", `none of ${new Intl.ListFormat("en-GB").format(titles)} was found. ${remedy}.`);
   }
-  for (const line of planLines(home, steps)) say(line);
+  for (const line of [...planLines(home, steps), ...blindLines]) say(line);
   if (!options.yes && !(await confirm("Go ahead?"))) {
     say("Nothing was changed.");
     return 1;
@@ -81,7 +87,7 @@ async function setup({ home, options, print }: Invocation<Options>): Promise<num
   if (!clients.some(({ installed }) => installed))
     throw new LedgerError("settings_invalid", "no hook was installed. Mend what is named above, and run this again.");
   if (existsSync(home.link)) {
-    print({ clients, newestSessionId: null, watchUrl: null }, () => [
+    print({ clients, blindSpots: unrecorded, newestSessionId: null, watchUrl: null }, () => [
       "",
       'Sessions that you start from now on go to the ledger that this home reports to. "ledger status" shows how that stands.',
     ]);
@@ -90,7 +96,7 @@ async function setup({ home, options, print }: Invocation<Options>): Promise<num
   const newest = await newestSession(home);
   const story = newest && (await readStory(home, openEvidence(home), newest.id));
   const { notice, url } = await watchLink(home, { withDetails: true });
-  print({ clients, newestSessionId: newest?.id ?? null, watchUrl: url }, () => [
+  print({ clients, blindSpots: unrecorded, newestSessionId: newest?.id ?? null, watchUrl: url }, () => [
     "",
     ...(story ? [...sampleOf(storyLines(story)), ""] : []),
     'Sessions that you start from now on are recorded. "ledger sessions" lists them, and "ledger show" tells one.',
@@ -104,7 +110,7 @@ async function setup({ home, options, print }: Invocation<Options>): Promise<num
 function stepFor(home: Home, client: HookProvider, options: Options): Step {
   const { settings, metadata } = userSite(home, client, process.cwd());
   const earlier = metadata?.terms;
-  const folder = transcriptDialects[client.id].folder(process.env);
+  const folder = client.transcripts?.folder(process.env);
   // A linked home carries only one agent's hooks, with no content.
   const link = readMembership(home);
   const linked = link?.version === 1 ? link.agent : undefined;
@@ -114,7 +120,7 @@ function stepFor(home: Home, client: HookProvider, options: Options): Step {
     agent: linked ?? earlier?.agent ?? client.id,
     mode: options.mode ?? earlier?.mode ?? "observe",
     content: options.content ?? (linked ? "none" : earlier?.content === "redacted" ? "redacted" : "details"),
-    transcripts: options.import && !linked && existsSync(folder) ? folder : undefined,
+    transcripts: options.import && !linked && folder && existsSync(folder) ? folder : undefined,
   };
 }
 
@@ -143,9 +149,15 @@ async function carryOut(home: Home, { client, transcripts, ...step }: Step): Pro
     await installHook({ home, json: true, args: [], options, print() {} });
     result.installed = true;
     say(`${client.title}: the hook is installed, and its self-test passed.`);
-    if (client.id === "codex") say(`  ${client.advice}`);
-    if (!transcripts) return result;
-    const job = { format: transcriptFormat(client.id), path: transcripts, agent, keepsDetails: content !== "none" };
+    if (client.needsAttention) say(`  ${client.advice}`);
+    if (mode === "control") for (const bypass of client.bypasses) say(`  Not covered: ${bypass}`);
+    if (!transcripts || !client.transcripts) return result;
+    const job = {
+      format: transcriptFormat(client.transcripts),
+      path: transcripts,
+      agent,
+      keepsDetails: content !== "none",
+    };
     const { imported, refused, errors } = await importPath(home, job);
     const [first] = errors;
     const skipped = first

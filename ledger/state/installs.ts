@@ -6,7 +6,7 @@ import type { Signer } from "../proofs/note.js";
 import { parsedIn, type RecordFold, recordEvent } from "./record.js";
 import { sealedEvent, sealedIn } from "./sealed.js";
 
-export const hookProviderIds = ["claude-code", "gemini-cli", "codex"] as const;
+export const hookProviderIds = ["claude-code", "gemini-cli", "codex", "copilot", "opencode", "qwen", "cursor"] as const;
 export type HookProviderId = (typeof hookProviderIds)[number];
 export const hookModes = ["observe", "warn", "control"] as const;
 export type HookMode = (typeof hookModes)[number];

@@ -5,6 +5,7 @@ import { userInfo } from "node:os";
 import { dirname, join } from "node:path";
 import { listIfPresent } from "../../../infra/files.js";
 import type { Layer, Surroundings } from "../provider.js";
+import { isOn } from "../switches.js";
 import { objectOf } from "../tools.js";
 
 const managedFolder = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
@@ -12,7 +13,6 @@ export const dropIns = join(managedFolder, "managed-settings.d");
 
 /** Each is a flag in the form of a variable: --bare and --safe-mode. */
 const variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
-const isOn = (value: unknown): boolean => /^(1|true|yes|on)$/i.test(String(value).trim());
 
 export function claudeOffSwitches({ root, id, env, layer }: Surroundings, userSettings: string): string[] {
   const managed = managedLayers(layer, dirname(userSettings));

@@ -1,5 +1,4 @@
 // Claude Code's transcripts: one file for a session, and one for each of its subagents.
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { emptyReply } from "../../../ingest/edge/gateway/vendor.js";
 import type { Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
@@ -15,7 +14,7 @@ import { readMessage } from "../../vendors/anthropic.js";
 import { countIn, sumOf } from "../../vendors/document.js";
 import { claudeOutcomeOf, failureOf, isPersonsPrompt, launchedBy, useOf } from "../claude-dialect.js";
 import { objectOf, textOf } from "../tools.js";
-import { claudeTools } from "./client.js";
+import { claudeTools } from "./tools.js";
 
 type Line = Record<string, unknown>;
 
@@ -23,13 +22,14 @@ type Line = Record<string, unknown>;
 const stopped =
   /^(The user doesn't want to|Permission (to use|for this)|Claude requested permissions|PreToolUse:|\[Request interrupted)|^[^\n]* (needs|requires) approval\b/;
 
-export const claudeTranscripts: TranscriptDialect = {
+export const claudeTranscripts = (folder: TranscriptDialect["folder"]): TranscriptDialect => ({
   provider: "claude-code",
   vendor: "anthropic",
-  folder: (env) => join(env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"), "projects"),
+  format: "claude-transcript",
+  folder,
   subagentFolder: (path, session) => join(dirname(path), session, "subagents"),
   parser: () => new Parser(),
-};
+});
 
 class Parser implements TranscriptParser {
   readonly #uses = new Map<unknown, ToolUse>();

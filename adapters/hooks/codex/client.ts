@@ -1,36 +1,27 @@
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import * as z from "zod/mini";
 import { readIfPresent } from "../../../infra/files.js";
-import { patchedFiles } from "../../../ingest/edge/shell/patch.js";
+import { claudeEnvelope } from "../claude-dialect.js";
 import { claudeReply } from "../claude-reply.js";
+import { jsonLayout } from "../layouts/json.js";
 import type { HookProvider } from "../provider.js";
-import { harmless, mcpResource, type ToolTable, textOf } from "../tools.js";
+import { textOf } from "../tools.js";
 import { allowsOnlyManagedHooks, turnsHooksOff } from "./config.js";
 import { readCodex } from "./payloads.js";
+import { codexTools } from "./tools.js";
+import { codexTranscripts } from "./transcript.js";
 
-export const codexTools: ToolTable = {
-  // Its hooks call exec_command "Bash", and are not told whether the command got a terminal.
-  Bash: { shell: "command", folder: "workdir", hasTerminal: true },
-  apply_patch: { actionClass: "write_low", writes: ({ command }) => patchedFiles(textOf(command) ?? "") },
-  view_image: { actionClass: "read_only", reads: "path" },
-  read_mcp_resource: mcpResource,
-  request_permissions: { actionClass: "security" },
-  request_plugin_install: { actionClass: "security" },
-  // A subagent's own calls each come through the hook.
-  ...harmless(
-    "spawn_agent",
-    "wait_agent",
-    "close_agent",
-    "resume_agent",
-    "send_input",
-    "send_message",
-    "followup_task",
-  ),
-  ...harmless("interrupt_agent", "list_agents", "list_agent_models", "create_goal", "get_goal", "update_goal"),
-  ...harmless("update_plan", "request_user_input", "tool_search", "sleep", "get_context_remaining", "new_context"),
-  ...harmless("list_mcp_resources", "list_mcp_resource_templates", "list_available_plugins_to_install"),
-};
+const handler = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("command"),
+    command: z.string(),
+    timeout: z.nullish(z.int().check(z.minimum(0))),
+    async: z.optional(z.boolean()),
+  }),
+  z.object({ type: z.enum(["prompt", "agent", "mcp_tool"]) }),
+]);
 
 const requirements = "/etc/codex/requirements.toml";
 
@@ -39,7 +30,12 @@ const codexHome = (env: NodeJS.ProcessEnv): string => env.CODEX_HOME || join(hom
 export const codex: HookProvider = {
   id: "codex",
   title: "Codex",
+  testedWith: "0.177.3",
+  programs: ["codex"],
+  folder: codexHome,
+  variables: ["CODEX_HOME"],
   tools: codexTools,
+  transcripts: codexTranscripts((env) => join(codexHome(env), "sessions")),
   events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "Stop", "SessionEnd"],
   gateEvent: "PreToolUse",
   // Asked with nobody there, Codex runs the call.
@@ -47,11 +43,16 @@ export const codex: HookProvider = {
   projectSettings: ".codex/hooks.json",
   userSettings: (env) => join(codexHome(env), "hooks.json"),
   loadsFromSubfolders: true,
-  acceptsComments: false,
-  acceptsBom: false,
-  onlyKeys: ["hooks", "description"],
-  keyTypes: {},
+  settingsFiles: ["./.codex/hooks.json", "./.codex/config.toml", "~/.codex/hooks.json", "~/.codex/config.toml"],
+  layout: jsonLayout({
+    isGrouped: true,
+    acceptsComments: false,
+    acceptsBom: false,
+    onlyKeys: ["hooks", "description"],
+    entries: { shape: z.object({ matcher: z.nullish(z.string()), hooks: z.optional(z.array(handler)) }) },
+  }),
   advice: "Codex silently skips hooks until you trust them: open Codex here and review them with /hooks.",
+  needsAttention: true,
   // A payload's cwd is the folder that the model chose. The hook itself runs where the session began.
   startVariable: "PWD",
   bypasses: [
@@ -59,7 +60,13 @@ export const codex: HookProvider = {
     "Its web search runs at the vendor, and reaches no hook.",
     "It runs no hook that you have not trusted, nor any in a session started with --disable hooks.",
   ],
-  handler: (command, timeout) => ({ type: "command", command, timeout }),
+  // It warns at every start about a SessionEnd hook that asks for longer than it allows.
+  handler: ({ event, command, timeoutSeconds }) => ({
+    type: "command",
+    command,
+    timeout: event === "SessionEnd" ? 3 : timeoutSeconds,
+  }),
+  envelope: claudeEnvelope,
   read: (payload) => readCodex(payload, codexTools),
   reply: ({ ruling, message }) =>
     claudeReply({ ruling: ruling === "allow" ? ruling : "deny", message, nativeAllow: false }),

@@ -1,6 +1,4 @@
 // Codex's transcripts, which it calls rollouts. Their completed items have the ids that its hooks give, in code mode too.
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { emptyReply, type Tokens } from "../../../ingest/edge/gateway/vendor.js";
 import type { Outcome } from "../../../ingest/edge/hooks/provider.js";
 import {
@@ -13,17 +11,18 @@ import { parseTimeMicros } from "../../../proto/time.js";
 import { countIn, objectsIn } from "../../vendors/document.js";
 import { useOf } from "../claude-dialect.js";
 import { objectOf, stringsOf, textOf } from "../tools.js";
-import { codexTools } from "./client.js";
+import { codexTools } from "./tools.js";
 
 type Line = Record<string, unknown>;
 
-export const codexTranscripts: TranscriptDialect = {
+export const codexTranscripts = (folder: TranscriptDialect["folder"]): TranscriptDialect => ({
   provider: "codex",
   vendor: "openai",
-  folder: (env) => join(env.CODEX_HOME || join(homedir(), ".codex"), "sessions"),
+  format: "codex-transcript",
+  folder,
   subagentFolder: () => undefined,
   parser: () => new Parser(),
-};
+});
 
 const patchVerbs = new Map([
   ["add", "Add"],

@@ -1,40 +1,17 @@
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import * as z from "zod/mini";
+import { claudeEnvelope } from "../claude-dialect.js";
+import { jsonLayout } from "../layouts/json.js";
 import type { HookProvider, Layer } from "../provider.js";
-import { expanded, harmless, mcpResource, objectOf, searched, stringsOf, type ToolTable, textOf } from "../tools.js";
+import { objectOf, stringsOf } from "../tools.js";
 import { readGeminiCli } from "./payloads.js";
-
-export const geminiTools: ToolTable = {
-  run_shell_command: { shell: "command", folder: "dir_path" },
-  read_file: { actionClass: "read_only", reads: "file_path" },
-  read_many_files: { actionClass: "read_only", reads: ({ include }) => expanded(stringsOf(include)) ?? [] },
-  list_directory: { actionClass: "read_only", reads: "dir_path", optional: true },
-  glob: { actionClass: "read_only", reads: "dir_path", optional: true },
-  grep_search: { actionClass: "read_only", reads: searched("dir_path", "include_pattern") },
-  search_file_content: { actionClass: "read_only", reads: searched("dir_path", "include_pattern") },
-  write_file: { actionClass: "write_low", writes: "file_path" },
-  replace: { actionClass: "write_low", writes: "file_path" },
-  web_fetch: {
-    actionClass: "network_external",
-    urls: ({ url, prompt }) => [...stringsOf(url), ...(textOf(prompt)?.match(/\bhttps?:\/\/\S+/gi) ?? [])],
-  },
-  google_web_search: { actionClass: "network_external" },
-  ...harmless("invoke_agent", "complete_task", "activate_skill", "ask_user", "enter_plan_mode", "exit_plan_mode"),
-  read_mcp_resource: mcpResource,
-  ...harmless("list_mcp_resources", "list_background_processes", "read_background_output", "tracker_visualize"),
-  ...harmless(
-    "tracker_create_task",
-    "tracker_update_task",
-    "tracker_get_task",
-    "tracker_list_tasks",
-    "tracker_add_dependency",
-  ),
-  ...harmless("write_todos", "update_topic", "get_internal_docs"),
-};
+import { geminiTools } from "./tools.js";
+import { geminiTranscripts } from "./transcript.js";
 
 const handlerName = "evidence-ledger";
-const userSettings = (env: NodeJS.ProcessEnv): string =>
-  join(env.GEMINI_CLI_HOME || homedir(), ".gemini/settings.json");
+const geminiFolder = (env: NodeJS.ProcessEnv): string => join(env.GEMINI_CLI_HOME || homedir(), ".gemini");
+const userSettings = (env: NodeJS.ProcessEnv): string => join(geminiFolder(env), "settings.json");
 const systemSettings =
   process.platform === "darwin"
     ? "/Library/Application Support/GeminiCli/settings.json"
@@ -43,7 +20,12 @@ const systemSettings =
 export const geminiCli: HookProvider = {
   id: "gemini-cli",
   title: "Gemini CLI",
+  testedWith: "0.72.0",
+  programs: ["gemini"],
+  folder: geminiFolder,
+  variables: ["GEMINI_CLI_HOME"],
   tools: geminiTools,
+  transcripts: geminiTranscripts((env) => join(geminiFolder(env), "tmp")),
   events: ["SessionStart", "BeforeAgent", "BeforeTool", "Notification", "AfterTool", "AfterAgent", "SessionEnd"],
   gateEvent: "BeforeTool",
   // Asked with nobody there, Gemini CLI hangs.
@@ -51,16 +33,22 @@ export const geminiCli: HookProvider = {
   projectSettings: ".gemini/settings.json",
   userSettings,
   loadsFromSubfolders: false,
-  acceptsComments: true,
-  acceptsBom: false,
-  keyTypes: { hooksConfig: "object" },
+  settingsFiles: ["./.gemini/settings.json", "~/.gemini/settings.json"],
+  layout: jsonLayout({
+    isGrouped: true,
+    acceptsComments: true,
+    acceptsBom: false,
+    keyTypes: { hooksConfig: "object" },
+    entries: { shape: z.union([z.object({ matcher: z.nullish(z.string()) }), z.string()]) },
+  }),
   startVariable: "GEMINI_PROJECT_DIR",
   advice: "Gemini CLI loads a project's hooks only when it is started in this very folder, and trusts it.",
   bypasses: [
     "A session started in another folder, or with --skip-trust, runs no hook of this project.",
     "A file named with @ in a prompt reaches the model with no tool call.",
   ],
-  handler: (command, timeoutSeconds) => ({
+  envelope: claudeEnvelope,
+  handler: ({ command, timeoutSeconds }) => ({
     name: handlerName,
     type: "command",
     command,

@@ -1,5 +1,4 @@
 // Gemini CLI's transcripts. A message is written again, whole, each time that it changes.
-import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { emptyReply } from "../../../ingest/edge/gateway/vendor.js";
 import type { Outcome } from "../../../ingest/edge/hooks/provider.js";
@@ -7,18 +6,19 @@ import type { Fact, TranscriptDialect, TranscriptParser } from "../../../ingest/
 import { parseTimeMicros } from "../../../proto/time.js";
 import { countIn, objectsIn, sumOf } from "../../vendors/document.js";
 import { describeTool, objectOf, textOf } from "../tools.js";
-import { geminiTools } from "./client.js";
 import { geminiOutcomeOf } from "./outcome.js";
+import { geminiTools } from "./tools.js";
 
 type Line = Record<string, unknown>;
 
-export const geminiTranscripts: TranscriptDialect = {
+export const geminiTranscripts = (folder: TranscriptDialect["folder"]): TranscriptDialect => ({
   provider: "gemini-cli",
   vendor: "gemini",
-  folder: (env) => join(env.GEMINI_CLI_HOME || homedir(), ".gemini/tmp"),
+  format: "gemini-transcript",
+  folder,
   subagentFolder: (path, session) => join(dirname(path), session),
   parser: (path) => new Parser(path),
-};
+});
 
 class Parser implements TranscriptParser {
   readonly #path: string;

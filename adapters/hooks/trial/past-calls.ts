@@ -1,11 +1,10 @@
 // Calls that agents have made, rebuilt so that a policy can judge them again.
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { readLines } from "../../../infra/user-files.js";
 import { describeCall } from "../../../ingest/edge/details/describe.js";
 import { placeOf } from "../../../ingest/edge/details/repository.js";
 import { callOf, folderWith } from "../../../ingest/edge/hooks/tool-call.js";
-import { type Fact, longestLine, parseLine } from "../../../ingest/edge/transcripts/facts.js";
+import { type Fact, parseLine } from "../../../ingest/edge/transcripts/facts.js";
 import { warningCauses } from "../../../ledger/details/outcomes.js";
 import { type OpenPart, openDetails } from "../../../ledger/details/steps.js";
 import { type Action, actionsOf } from "../../../ledger/lifecycle/action.js";
@@ -13,7 +12,7 @@ import { type HookProviderId, hookProviderIds } from "../../../ledger/state/inst
 import { type Entry, timeMicrosOf } from "../../../proto/entry.js";
 import { type Ruling, rulings } from "../../../proto/event.js";
 import { hookProviders } from "../providers.js";
-import { transcriptsIn } from "../transcript-import.js";
+import { linesOf, transcriptsIn } from "../transcript-import.js";
 import { transcriptDialects } from "../transcripts.js";
 import type { Trial } from "./ruling.js";
 
@@ -105,17 +104,23 @@ export async function* transcriptCalls(
   const projects = new Projects();
   /** A fork repeats its parent's lines. */
   const seen = new Set<string>();
-  for (const { provider, folder, parser } of Object.values(transcriptDialects)) {
+  for (const dialect of transcriptDialects) {
+    const { provider, folder, parser, fileName } = dialect;
+    // A file that is named is tried as each client's, but only a database is opened as one.
+    if (path !== undefined && dialect.lines && existsSync(path) && statSync(path).isFile() && !fileName?.test(path))
+      continue;
     const start = path ?? folder(process.env);
     if (path === undefined && !existsSync(start)) continue;
     const files =
-      existsSync(start) && statSync(start).isDirectory() ? transcriptsIn(start).map((file) => file.path) : [start];
+      existsSync(start) && statSync(start).isDirectory()
+        ? transcriptsIn(start, dialect).map((file) => file.path)
+        : [start];
     for (const file of files) {
       if ((statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Number.POSITIVE_INFINITY) * 1000 < sinceMicros)
         continue;
       const reader = parser(file);
       const facts: Fact[] = [];
-      for await (const { text } of readLines(file, longestLine)) facts.push(...reader.read(parseLine(text) ?? {}));
+      for await (const { text } of linesOf(file, dialect)) facts.push(...reader.read(parseLine(text) ?? {}));
       facts.push(...reader.flush(true));
       const refusals = new Map(facts.flatMap((fact) => (fact.type === "result" ? [[fact.key, refusalIn(fact)]] : [])));
       const outputs = new Map(facts.flatMap((fact) => (fact.type === "result" ? [[fact.key, fact.output]] : [])));

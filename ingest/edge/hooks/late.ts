@@ -6,6 +6,7 @@ import type { SpoolItem } from "../delivery/spool.js";
 import type { TranscriptFollower } from "../transcripts/follower.js";
 import { attachStored } from "./content.js";
 import { addFaultDenial } from "./denial.js";
+import { otherAgentOf, type Speaker, speakerOf } from "./guests.js";
 import type { HookHost } from "./host.js";
 import type { Recorder } from "./recorder.js";
 import { type SpooledSighting, sightingIn, transcriptIn } from "./spooled.js";
@@ -21,6 +22,7 @@ interface Parts {
 /** Neighbours in the spool that can share one submission. */
 interface Run {
   readonly install: HookInstall;
+  readonly speaker: Speaker;
   readonly sessionId: string | undefined;
   /** Nothing for denials under a bad lease. They must be logged too, so they go in on the word of the home's spool. */
   readonly lease: Lease | undefined;
@@ -43,8 +45,10 @@ export async function drainSightings(items: readonly SpoolItem[], parts: Parts):
     }
     if (selfTest) parts.upkeep.selfTests.set(selfTest, true);
     const last = runs.at(-1);
-    if (last?.install === install && last.sessionId === sessionId && last.lease === lease) last.items.push(spooled);
-    else runs.push({ install, sessionId, lease, items: [spooled] });
+    const speaker = speakerOf(install, spooled.sighting);
+    const isSame = last?.install === install && last.sessionId === sessionId && last.speaker.agent === speaker.agent;
+    if (isSame && last.lease === lease) last.items.push(spooled);
+    else runs.push({ install, speaker, sessionId, lease, items: [spooled] });
   }
   for (const run of runs) {
     try {
@@ -59,11 +63,15 @@ export async function drainSightings(items: readonly SpoolItem[], parts: Parts):
 }
 
 async function logRun(run: Run, { host, recorder, upkeep, transcripts }: Parts): Promise<void> {
-  const { install, sessionId, lease, items } = run;
-  const from = { agent: install.agent, leaseId: lease?.id, channel: "hook", late: true } as const;
+  const { install, speaker, sessionId, lease } = run;
+  const { agent } = speaker;
+  // The guest's own hook has spooled the same payloads, under digests of its own. Only a denial adds anything to them.
+  const installs = await host.installs.current();
+  const items = run.items.filter(({ sighting, denial }) => denial || !otherAgentOf(install, sighting, installs, host));
+  const from = { agent, leaseId: lease && speaker.leaseId, channel: "hook", late: true } as const;
   await recorder.record(from, sessionId, (pair) => {
     for (const { sighting, denial, stored } of items) {
-      const pairing = pair(sighting, install);
+      const pairing = pair(sighting, { ...install, agent });
       if (stored) attachStored(stored, pairing.events);
       if (denial) addFaultDenial(pairing, denial);
     }
@@ -71,8 +79,12 @@ async function logRun(run: Run, { host, recorder, upkeep, transcripts }: Parts):
   await discardUnused(run, host);
   if (!lease) return;
   const last = items.findLast(({ transcript }) => transcript);
-  const transcript = last && transcriptIn(host.digestKey(install.agent), last);
-  if (transcript) await transcripts?.follow(install, last.sighting, transcript);
+  for (const item of items) {
+    const transcript = item.transcript && transcriptIn(host.digestKey(agent), item);
+    // A file is read once, to its end. Lines that came in a payload are in no other.
+    if (transcript && (transcript.lines || item === last))
+      await transcripts?.follow(speaker, item.sighting, transcript);
+  }
   upkeep.renew(lease);
 }
 

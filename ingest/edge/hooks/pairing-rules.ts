@@ -72,6 +72,7 @@ const repeatRules: Rules<{ facts: RequestFacts; earlier: readonly Call[] }> = {
     const isRecent = sighting.seenAtMicros - (last?.closed?.atMicros ?? 0) < overtakingMicros;
     return isRecent && last?.request.inferred && last.request.inputDigest === inputDigest ? last : undefined;
   },
+  cameByAnotherHook: ({ earlier }, { sighting }) => (sighting.isStamped ? earlier.at(-1) : undefined),
   cameByBothPaths: ({ earlier }, { again }) => (again ? earlier.at(-1) : undefined),
 };
 
@@ -129,6 +130,7 @@ function isRepeatedResult({ related, open, same, facts }: Candidates, situation:
   const answered = related.findLast(({ closed }) => closed?.source === situation.sighting.source);
   if (!answered) return false;
   const isNewer = ({ place }: Call): boolean => place > (answered.closed?.place ?? 0);
+  if (situation.sighting.isStamped) return true;
   return predates(answered, situation) || !(facts.callId ? open : same).some(isNewer);
 }
 
@@ -186,7 +188,9 @@ const echoMicros = 2e6;
 function onPersonsPrompt({ session, late, sighting, terms }: Situation): Draft[] {
   const { lastPrompt: last, prompts, events } = session;
   const { source, seenAtMicros } = sighting;
-  const isEcho = last?.source === source && last.place === events - 1 && seenAtMicros - last.atMicros < echoMicros;
+  const isEcho =
+    last?.source === source &&
+    (sighting.isStamped === true || (last.place === events - 1 && seenAtMicros - last.atMicros < echoMicros));
   const isReplayed = late && last !== undefined && seenAtMicros <= last.atMicros;
   if (terms.content === "none" || isEcho || isReplayed) return [];
   return [{ id: derivedId("evt", source, promptCause, prompts), kind: "session", cause: promptCause }];

@@ -55,7 +55,7 @@ export class Pairing {
         sessionId: sighting.sessionId,
         timeMicros: sighting.seenAtMicros,
         adapter,
-        claimedAgent: adapter === terms.provider ? undefined : adapter,
+        claimedAgent: [terms.provider, terms.agent].includes(adapter) ? undefined : adapter,
         project: terms.project,
         ...draft,
       };

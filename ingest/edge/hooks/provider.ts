@@ -26,8 +26,7 @@ export interface Outcome {
   readonly durationMs?: number | undefined;
 }
 
-/** `guest` names another client, where that one ran this client's hook. */
-export type Happening = { readonly guest?: string } & (
+export type Happening =
   | { readonly type: "request"; readonly use: ToolUse }
   /** The tool's own result, and the id of the subagent that it started. */
   | {
@@ -46,11 +45,26 @@ export type Happening = { readonly guest?: string } & (
   /** `resumed` is for a conversation that has a past, such as a fork. */
   | { readonly type: "session_started"; readonly resumed?: boolean }
   | { readonly type: "turn_ended" | "session_ended" }
-);
+  /** A part of the payload that could not be read, beside the parts that could. */
+  | { readonly type: "unreadable" };
+
+/** What a payload says of itself, whatever has happened. */
+export interface Envelope {
+  readonly event: string | undefined;
+  /** The client's own id for the session. */
+  readonly session: string | undefined;
+  readonly cwd: string | undefined;
+  /** The path of the session's transcript. */
+  readonly transcript?: string | undefined;
+  /** From a client with no file to follow: the lines that such a file would have gained. */
+  readonly transcriptLines?: readonly Record<string, unknown>[] | undefined;
+}
 
 /** Where a payload says that its session's transcript is. The path is a detail, so it is never stored in the clear. */
 export interface Transcript {
   readonly path: string;
+  /** They stand in for the file, and the path is then empty. */
+  readonly lines?: Envelope["transcriptLines"];
   /** The client's own id for the session. */
   readonly session: string;
 }
@@ -59,15 +73,26 @@ export type Reply = Pick<GateAnswer, "ruling" | "message" | "nativeAllow">;
 
 export interface HookDialect {
   readonly id: HookProviderId;
+  envelope(payload: Record<string, unknown>): Envelope;
+  /** Other clients that run the hooks in this one's settings. */
+  readonly guests?: readonly HookDialect[];
+  /** Whether a payload that came through another client's hook is this one's. */
+  recognises?(payload: Record<string, unknown>): boolean;
+  /** Each payload has a time or an id of its own, so the same bytes again are never a new call. */
+  readonly stampsPayloads?: boolean;
   /** Nothing for an event that it does not know, or a known one that lacks what it must have. */
   read(payload: Record<string, unknown>): readonly Happening[] | undefined;
   /** The exact text for the client. An empty one means no objection. */
   reply(answer: Reply): string;
   readonly controls: ProviderControls;
+  /** The longest timeout that it honours, if it has a limit. A call waits for its approval only well within that. */
+  readonly longestTimeoutSeconds?: number;
   /** Every provider runs this event's hook before a tool, and obeys its reply. */
   readonly gateEvent: string;
   /** The project's settings file, relative to its root. */
   readonly projectSettings: string;
+  /** The files and folders that hold its hooks or can turn them off, as a policy's path patterns. */
+  readonly settingsFiles: readonly string[];
   /** What the path of a session's transcript tells of it. */
   sessionAt?(transcript: string): Pick<ToolCall, "clientFolders"> & { startedIn?(): string | undefined };
 }

@@ -11,6 +11,7 @@ import type { TranscriptSources } from "../transcripts/facts.js";
 import { TranscriptFollower } from "../transcripts/follower.js";
 import { storeContent } from "./content.js";
 import { addDecision, digestReply, type Fault, faultReply, heldReply } from "./denial.js";
+import { otherAgentOf, type Speaker, speakerOf } from "./guests.js";
 import type { HookHost } from "./host.js";
 import { drainSightings } from "./late.js";
 import type { HookDialect } from "./provider.js";
@@ -77,23 +78,17 @@ export class HookService {
   }
 
   /** Resolves, once every event is kept, with the exact text for the client. */
-  async deliver(install: HookInstall, delivery: Delivery): Promise<string> {
-    const { agent, leaseId } = install;
+  async deliver(hook: HookInstall, delivery: Delivery): Promise<string> {
+    const { reading, speaker } = await this.#read(hook, delivery);
+    const { agent, leaseId } = speaker;
+    const install = { ...hook, agent };
     const { vault } = this.#host;
-    const dialect = this.#dialects[install.provider];
+    const { sighting, client: dialect } = reading;
     const digestKey = this.#host.digestKey(agent);
-    const reading = readPayload(
-      delivery.payload,
-      dialect,
-      { origin: this.#host.origin, digestKey },
-      delivery.id,
-      delivery.run,
-    );
-    const { sighting } = reading;
     if (sighting.selfTest) this.upkeep.selfTests.set(sighting.selfTest, true);
     if (sighting.steps.length === 0) return "";
 
-    const content = await this.#contentOf(install);
+    const content = await this.#contentOf(hook);
     let reply = "";
     let answer: GateAnswer | undefined;
     const recorded = this.#recorder.record({ agent, leaseId, channel: "hook" }, sighting.sessionId, async (pair) => {
@@ -126,7 +121,7 @@ export class HookService {
     // A frame that once got no receipt can be logged after all, and then its decision is the one that stands.
     if (!isNew && answer) throw new LedgerError("ledger_unavailable", "this call was decided before. Make it again.");
     if (reading.transcript && content !== "none") {
-      const followed = this.#transcripts?.follow(install, sighting, reading.transcript);
+      const followed = this.#transcripts?.follow(speaker, sighting, reading.transcript);
       if (sighting.steps[0]?.type === "session_ended") await Promise.race([followed, sleep(closingMillis)]);
     }
     return reply;
@@ -139,6 +134,24 @@ export class HookService {
       upkeep: this.upkeep,
       transcripts: this.#transcripts,
     });
+  }
+
+  /** Digests are keyed by agent, and only the payload can show that it is a guest's. That one is read again. */
+  async #read(install: HookInstall, { payload, id, run }: Delivery): Promise<{ reading: Reading; speaker: Speaker }> {
+    const host = this.#host;
+    const readAs = (agent: string): Reading =>
+      readPayload(
+        payload,
+        this.#dialects[install.provider],
+        { origin: host.origin, digestKey: host.digestKey(agent) },
+        id,
+        run,
+      );
+    const reading = readAs(install.agent);
+    const { sighting } = reading;
+    const other = sighting.guest && otherAgentOf(install, sighting, await host.installs.current(), host);
+    const speaker = speakerOf(install, sighting, other);
+    return { reading: speaker.agent === install.agent ? reading : readAs(speaker.agent), speaker };
   }
 
   /** A project's hook and the user's both get each payload, and the first to arrive logs it for both. */
@@ -165,10 +178,12 @@ export class HookService {
     const ids = { sessionId: sighting.sessionId, actionId: call.actionId };
     const whereabouts = { cwd, startedIn, transcript: reading.transcriptPath };
     const asked = toolCallOf(happenings[0].use, ids, install, dialect, whereabouts);
-    if (install.mode === "warn") return gate.foresee(asked, dialect.controls);
+    if (install.mode === "warn") return gate.foresee(asked, reading.client.controls);
     // With no session, the handler's next request would be taken for another call.
-    const patience = { seconds: sighting.sessionId ? waitSeconds : 0, heldSince: call.heldSince };
-    return gate.decide(asked, dialect.controls, patience);
+    // A guest may keep to a timeout of its own, and not to the one that the handler's wait was chosen for.
+    const canWait = sighting.sessionId && !(sighting.guest && reading.client.longestTimeoutSeconds);
+    const patience = { seconds: canWait ? waitSeconds : 0, heldSince: call.heldSince };
+    return gate.decide(asked, reading.client.controls, patience);
   }
 
   #placed(reading: Reading, install: HookInstall, { startedIn }: Delivery): Pick<Heard, "projectRoot" | "callOf"> {
@@ -183,6 +198,8 @@ export class HookService {
   }
 
   #replyAgain({ actionId, ruling, closed }: Call, dialect: HookDialect): string {
+    const refusal = ruling === "deny" || ruling === "steer" ? this.#replies.get(actionId) : undefined;
+    if (refusal) return refusal;
     if (closed || !ruling) return dialect.reply(faultReply("ledger_timeout"));
     const message = "Evidence Ledger's policy asks for approval of this call.";
     return this.#replies.get(actionId) ?? dialect.reply({ ruling, message, nativeAllow: false });

@@ -1,5 +1,6 @@
 // Reduces a payload to digests and bounded names. The service and the fallback share this, so both give one event.
 import { digestSource, digestValue, sessionPseudonym } from "../../../ledger/digests.js";
+import type { HookProviderId } from "../../../ledger/state/installs.js";
 import { toBase64 } from "../../../proto/base64.js";
 import { boundedName, type Event, nowMicros } from "../../../proto/event.js";
 import { isObject } from "../../../proto/fields.js";
@@ -28,7 +29,9 @@ export interface Sighting {
   /** The session of the wrapped run that the client is under. */
   readonly runSessionId?: string | undefined;
   /** Another client ran this client's hook. */
-  readonly guest?: string | undefined;
+  readonly guest?: HookProviderId | undefined;
+  /** The same payload can never be another call. */
+  readonly isStamped?: boolean | undefined;
   readonly steps: readonly Step[];
   /** What `hooks install` sent through the handler. */
   readonly selfTest?: string | undefined;
@@ -36,6 +39,8 @@ export interface Sighting {
 
 /** A payload, parsed. It holds content. */
 export interface Reading {
+  /** The client that sent it, which may be a guest of the hook. */
+  readonly client: HookDialect;
   readonly sighting: Sighting;
   readonly happenings: readonly Happening[];
   /** Its inputs and outputs, by their digests. */
@@ -61,25 +66,28 @@ export function readPayload(
 ): Reading {
   const payload = parseObject(bytes);
   const seen = { source: toBase64(digestSource(keys.digestKey, bytes)), delivery, seenAtMicros: nowMicros() };
-  const { hook_event_name: event, session_id: session, transcript_path: path, cwd } = payload;
-  if (event === selfTestEvent) {
+  if (payload.hook_event_name === selfTestEvent) {
     const sighting = { ...seen, steps: [], selfTest: boundedName(String(payload.nonce)) };
-    return { sighting, happenings: [], values: new Map(), cwd: undefined, needsAnswer: false };
+    return { client: dialect, sighting, happenings: [], values: new Map(), cwd: undefined, needsAnswer: false };
   }
-  const sessionId = typeof session === "string" && session ? sessionPseudonym(keys.origin, session) : undefined;
-  const happenings = sessionId === undefined ? undefined : dialect.read(payload);
+  const guest = dialect.guests?.find((one) => one.recognises?.(payload));
+  const client = guest ?? dialect;
+  const { event, session = "", cwd, transcript: path, transcriptLines: lines } = client.envelope(payload);
+  const sessionId = session ? sessionPseudonym(keys.origin, session) : undefined;
+  const happenings = sessionId === undefined ? undefined : client.read(payload);
   const values = new Map<string | undefined, unknown>();
   const steps = happenings?.map((happening) => stepOf(happening, keys, sessionId, values)) ?? [{ type: "unreadable" }];
-  const guest = happenings?.[0]?.guest;
-  const isEnd = !guest && steps.some(({ type }) => type === "turn_ended" || type === "session_ended");
+  const isEnd = steps.some(({ type }) => type === "turn_ended" || type === "session_ended");
+  const runSessionId = run ? sessionPseudonym(keys.origin, run) : undefined;
   return {
-    sighting: { ...seen, sessionId, runSessionId: run ? sessionPseudonym(keys.origin, run) : undefined, guest, steps },
-    transcriptPath: typeof path === "string" ? path : undefined,
-    transcript: isEnd && typeof path === "string" ? { path, session: String(session) } : undefined,
+    client,
+    sighting: { ...seen, sessionId, runSessionId, guest: guest?.id, isStamped: client.stampsPayloads, steps },
+    transcriptPath: path,
+    transcript: isEnd && (path !== undefined || lines) ? { path: path ?? "", lines, session } : undefined,
     happenings: happenings ?? [],
     values,
-    cwd: typeof cwd === "string" ? cwd : undefined,
-    needsAnswer: happenings === undefined || event === dialect.gateEvent,
+    cwd,
+    needsAnswer: happenings === undefined || event === client.gateEvent,
   };
 }
 

@@ -1,4 +1,6 @@
 // What a handler leaves in the spool when the ledger cannot take a payload.
+import { isObject } from "../../../proto/fields.js";
+import { parsedJson } from "../../../proto/json.js";
 import type { Spool, SpoolItem } from "../delivery/spool.js";
 import type { StoredAhead } from "./content.js";
 import type { FaultDenial } from "./denial.js";
@@ -25,16 +27,22 @@ export function spoolSighting(spool: Spool, agent: string, spooled: SpooledSight
   spool.add(hookSpoolType, agent, spooled.sighting.steps.length, Buffer.from(JSON.stringify(spooled)));
 }
 
-export function sealTranscript(digestKey: Uint8Array, { source }: Sighting, { session, path }: Transcript): string {
-  return hide(digestKey, source, `${session}\0${path}`);
+export function sealTranscript(
+  digestKey: Uint8Array,
+  { source }: Sighting,
+  { session, path, lines }: Transcript,
+): string {
+  return hide(digestKey, source, [session, path, ...(lines ? [JSON.stringify(lines)] : [])].join("\0"));
 }
 
 export function transcriptIn(
   digestKey: Uint8Array,
   { sighting, transcript = "" }: SpooledSighting,
 ): Transcript | undefined {
-  const [session, path] = reveal(digestKey, sighting.source, transcript)?.split("\0") ?? [];
-  return session && path ? { session, path } : undefined;
+  const [session, path = "", json = ""] = reveal(digestKey, sighting.source, transcript)?.split("\0") ?? [];
+  const parsed = parsedJson(json);
+  const lines = Array.isArray(parsed) ? parsed.filter(isObject) : undefined;
+  return session && (path || lines) ? { session, path, lines } : undefined;
 }
 
 /** The spool has checked the item's version and its checksum. */

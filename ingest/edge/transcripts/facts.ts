@@ -41,6 +41,7 @@ export interface ResultFact extends Pick<Said, "timeMicros"> {
 /** How work that a call started in the background has ended. */
 export interface EndingFact extends Pick<Said, "session" | "timeMicros"> {
   readonly type: "ending";
+  /** The call's id or, where hooks give none, its `key`. */
   readonly callId: string;
   readonly outcome: Outcome;
 }
@@ -48,6 +49,8 @@ export interface EndingFact extends Pick<Said, "session" | "timeMicros"> {
 export interface ReplyFact extends Said {
   readonly type: "reply";
   readonly startMicros: number | undefined;
+  /** If it is not the client's usual one. */
+  readonly vendor?: VendorName;
   readonly reply: Reply;
 }
 
@@ -60,6 +63,11 @@ export interface TotalsFact extends Pick<Said, "session" | "timeMicros"> {
 export type Fact =
   PromptFact | CallFact | ResultFact | EndingFact | ReplyFact | TotalsFact | { readonly type: "nameless_call" };
 
+export interface TranscriptLine {
+  readonly number: number;
+  readonly text: string | undefined;
+}
+
 /** Reads one file, line by line. */
 export interface TranscriptParser {
   read(line: Record<string, unknown>): Fact[];
@@ -70,8 +78,14 @@ export interface TranscriptParser {
 export interface TranscriptDialect {
   readonly provider: HookProviderId;
   readonly vendor: VendorName;
-  /** Where the client keeps its transcripts. */
+  /** Its name for `ledger import --format`. */
+  readonly format: string;
+  /** Where the client keeps its transcripts: a folder, or one database. */
   folder(env: NodeJS.ProcessEnv): string;
+  /** Which files under that folder are transcripts, if not every one in JSON Lines. */
+  readonly fileName?: RegExp;
+  /** For a file that is not JSON Lines. */
+  lines?(path: string): AsyncIterable<TranscriptLine>;
   /** The folder with the transcripts of a session's subagents, if they are apart from its own. */
   subagentFolder(path: string, session: string): string | undefined;
   parser(path: string): TranscriptParser;

@@ -7,11 +7,11 @@ import { Recent } from "../../../infra/recent.js";
 import { report } from "../../../infra/report.js";
 import type { TranscriptFault } from "../../../ledger/details/completeness.js";
 import { derivedId } from "../../../ledger/digests.js";
-import type { HookTerms } from "../../../ledger/state/installs.js";
 import { LedgerError } from "../../../proto/errors.js";
 import { type Event, nowMicros } from "../../../proto/event.js";
 import { candidateOf, isRefused } from "../../admission.js";
 import type { Vault } from "../hooks/content.js";
+import type { Speaker } from "../hooks/guests.js";
 import type { HookHost } from "../hooks/host.js";
 import type { Transcript } from "../hooks/provider.js";
 import type { Fact, TranscriptDialect, TranscriptSources } from "./facts.js";
@@ -19,7 +19,6 @@ import { type Known, knownOf, recallKnown } from "./known.js";
 import { Reducer } from "./reducer.js";
 import { Tail } from "./tail.js";
 
-type Terms = Pick<HookTerms, "agent" | "leaseId" | "provider">;
 type Ending = { readonly sessionId?: string | undefined; readonly steps: readonly { readonly type: string }[] };
 type Host = Pick<HookHost, "origin" | "digestKey" | "keep" | "recall" | "vault">;
 
@@ -39,7 +38,7 @@ export class TranscriptFollower {
   }
 
   /** Resolves once all that the transcript has now is logged. It never rejects. */
-  follow(terms: Terms, { sessionId = "", steps }: Ending, transcript: Transcript): Promise<void> {
+  follow(terms: Speaker, { sessionId = "", steps }: Ending, transcript: Transcript): Promise<void> {
     const isOver = steps.some(({ type }) => type === "session_ended");
     const [dialect, { vault }] = [this.#sources.dialects[terms.provider], this.#host];
     if (!dialect || !vault) return Promise.resolve();
@@ -50,6 +49,7 @@ export class TranscriptFollower {
         key,
         new FollowedSession(this.#host, vault, this.#sources, dialect, terms, sessionId, transcript),
       );
+    if (transcript.lines) return followed.take(transcript.lines);
     void sleep(lagMillis, undefined, { ref: false }).then(() => followed.catchUp(isOver ? "over" : "settled"));
     return followed.catchUp(isOver ? "over" : "early");
   }
@@ -62,7 +62,7 @@ class FollowedSession {
   readonly #host: Host;
   readonly #vault: Vault;
   readonly #sources: TranscriptSources;
-  readonly #terms: Terms;
+  readonly #terms: Speaker;
   readonly #sessionId: string;
   readonly #transcript: Transcript;
   readonly #dialect: TranscriptDialect;
@@ -71,6 +71,8 @@ class FollowedSession {
   #reducer: Reducer;
   #known: Known = knownOf([]);
   #hasReplies = false;
+  /** Lines that came in payloads, until their facts are logged. */
+  #given: Record<string, unknown>[] = [];
   #turn: Promise<void> = Promise.resolve();
 
   constructor(
@@ -78,7 +80,7 @@ class FollowedSession {
     vault: Vault,
     sources: TranscriptSources,
     dialect: TranscriptDialect,
-    terms: Terms,
+    terms: Speaker,
     sessionId: string,
     transcript: Transcript,
   ) {
@@ -97,6 +99,11 @@ class FollowedSession {
     this.#reducer = this.#newReducer();
   }
 
+  take(lines: readonly Record<string, unknown>[]): Promise<void> {
+    this.#given.push(...lines);
+    return this.catchUp("early");
+  }
+
   catchUp(moment: Moment): Promise<void> {
     this.#turn = this.#turn
       .then(() => this.#catchUp(moment))
@@ -111,7 +118,10 @@ class FollowedSession {
 
   async #catchUp(moment: Moment): Promise<void> {
     const { path, session } = this.#transcript;
-    const own = await this.#read(path, moment === "over");
+    const given = [...this.#given];
+    const own = path
+      ? await this.#read(path, moment === "over")
+      : given.flatMap((line) => this.#dialect.parser(path).read(line));
     const folder = own && this.#dialect.subagentFolder(path, session);
     const facts = own ?? [];
     for (const name of folder ? listIfPresent(folder).filter((one) => one.endsWith(".jsonl")) : [])
@@ -138,6 +148,7 @@ class FollowedSession {
     const { agent, leaseId } = this.#terms;
     for (let start = 0; start < events.length; start += eventsInFrame)
       await this.#host.keep({ agent, leaseId, channel: "import" }, events.slice(start, start + eventsInFrame));
+    this.#given = this.#given.slice(given.length);
   }
 
   /** Nothing if the file cannot be opened. */

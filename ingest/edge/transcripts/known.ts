@@ -13,8 +13,9 @@ export interface Known {
   readonly eventIds: Set<string>;
   /** By call id. */
   readonly hookedCalls: Map<string, Pick<Entry, "agent" | "event">>;
-  /** For clients whose hooks give no call id: how many calls had each input. */
-  readonly hookedInputs: Map<string | undefined, number>;
+  /** For clients whose hooks give no call id: the actions that had each input, in order, and each one's newest event. */
+  readonly hookedInputs: Map<string | undefined, (string | undefined)[]>;
+  readonly hookedActions: Map<string | undefined, Pick<Entry, "agent" | "event">>;
   /** Model calls from a transcript, under any agent's name, as `replyKey` gives them. */
   readonly replies: Set<string>;
   readonly unlisted: Tokens[];
@@ -41,6 +42,7 @@ export function knownOf(entries: Recalled): Known {
     eventIds: new Set(),
     hookedCalls: new Map(),
     hookedInputs: new Map(),
+    hookedActions: new Map(),
     replies: new Set(),
     unlisted: [],
     routed: new Map(),
@@ -61,8 +63,11 @@ export function knownOf(entries: Recalled): Known {
     if (isFirst && cause === "session_started" && event.name === "resumed") known.resumedAtMicros = timeMicros;
     isFirst = false;
     if (cause === promptCause) known.promptsFromMicros = Math.min(known.promptsFromMicros, timeMicros);
-    if (callId && phase !== "note") known.hookedCalls.set(callId, { agent, event });
-    else if (phase === "requested") known.hookedInputs.set(inputDigest, (known.hookedInputs.get(inputDigest) ?? 0) + 1);
+    if (phase === "note") continue;
+    if (callId) known.hookedCalls.set(callId, { agent, event });
+    else known.hookedActions.set(event.actionId, { agent, event });
+    if (!callId && phase === "requested")
+      known.hookedInputs.set(inputDigest, [...(known.hookedInputs.get(inputDigest) ?? []), event.actionId]);
   }
   return known;
 }

@@ -31,7 +31,7 @@ export class ModelCalls {
     const models = this.#listed.get(sessionId) ?? new Map<string, Tokens>();
     const model = reply.model ?? "";
     this.#listed.set(sessionId, models.set(model, sum([models.get(model) ?? {}, reply.tokens])));
-    const events = this.#events({ actionId, sessionId, timeMicros }, reply, startMicros);
+    const events = this.#events({ actionId, sessionId, timeMicros }, reply, startMicros, fact.vendor);
     return known.replies.has(replyKey(events[1] ?? {})) || isRouted(fact, known) ? [] : events;
   }
 
@@ -55,8 +55,13 @@ export class ModelCalls {
     );
   }
 
-  #events(facts: Partial<Event>, reply: Reply, startMicros = facts.timeMicros): Event[] {
-    const { provider: adapter, vendor: provider } = this.#dialect;
+  #events(
+    facts: Partial<Event>,
+    reply: Reply,
+    startMicros = facts.timeMicros,
+    provider = this.#dialect.vendor,
+  ): Event[] {
+    const { provider: adapter } = this.#dialect;
     const model = reply.model && boundedName(reply.model).toWellFormed();
     const shared = { ...facts, kind: "llm", name: model, adapter } as const;
     const costUsd = this.#price(provider, "", model ?? "", reply);

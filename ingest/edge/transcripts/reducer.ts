@@ -40,6 +40,8 @@ export class Reducer {
   /** A fork repeats its parent's lines. */
   readonly #seen = new Set<string>();
   readonly #inputsMatched = new Map<string | undefined, number>();
+  /** The hooked actions of calls that have no call id, by the transcript's key for each. */
+  readonly #matched = new Map<string, string | undefined>();
   /** The outcomes of imported calls that went on in the background, by call id. */
   readonly #launched = new Map<string, Partial<Event>>();
   readonly #totals = new Map<string, TotalsFact>();
@@ -124,8 +126,9 @@ export class Reducer {
     const outcomeId = `${actionId}.${result ? "result" : "unreported"}`;
     const isRepeat = lineId !== undefined && this.#isRepeat(outcomeId);
     if (isRepeat || this.#isHistory(call, known) || (isHooked && result?.isUnhooked)) return ["known", "known"];
-    if (known.hookedCalls.has(callId) || this.#matchesInput(facts, known))
-      return ["known", (result && this.#settled(sessionId, callId, result)) ?? "known"];
+    const handle = callId || String(call.key);
+    if (known.hookedCalls.has(callId) || this.#matchesInput(facts, handle, known))
+      return ["known", (result && this.#settled(sessionId, handle, result)) ?? "known"];
 
     const shared = {
       kind: "tool",
@@ -160,7 +163,7 @@ export class Reducer {
       const isTelling = commits.length > 0 || launchedId;
       return isTelling ? this.#with(event, "details", () => ({ ...this.#placeOf(call), commits, launchedId })) : event;
     };
-    if (result?.outcome.cause === "background") this.#launched.set(callId, { ...shared, cause: "background" });
+    if (result?.outcome.cause === "background") this.#launched.set(handle, { ...shared, cause: "background" });
     const isRequested = this.#isRepeat(actionId) || known.eventIds.has(`${actionId}.requested`);
     return [isRequested ? "known" : request(), known.eventIds.has(outcomeId) ? "known" : outcome()];
   }
@@ -169,22 +172,25 @@ export class Reducer {
    * Codex tells its hooks no exit code, and no hook hears how background work ends. The transcript has both, which
    * settles such a call on the client's word.
    */
-  #settled(sessionId: string, callId: string, { outcome, timeMicros }: ResultFact | EndingFact): Event | undefined {
+  #settled(sessionId: string, handle: string, { outcome, timeMicros }: ResultFact | EndingFact): Event | undefined {
     const known = this.#context.known(sessionId);
-    const { agent = this.#context.agent, event = this.#launched.get(callId) } = known.hookedCalls.get(callId) ?? {};
+    const hooked = known.hookedCalls.get(handle) ?? known.hookedActions.get(this.#matched.get(handle));
+    const { agent = this.#context.agent, event = this.#launched.get(handle) } = hooked ?? {};
     const isOpen = event?.cause === "no_exit_code" || event?.cause === "background";
     if (!event || !isOpen || !this.#context.keeping || agent !== this.#context.agent || outcome.phase === "unknown")
       return undefined;
-    const { actionId, name, adapter } = event;
+    const { actionId, callId, name, adapter } = event;
     const id = `${actionId}.settled`;
     if (known.eventIds.has(id) || this.#isRepeat(id)) return undefined;
     const facts = outcomeFacts(outcome, undefined, this.#context, event);
     return { id, kind: "tool", actionId, sessionId: event.sessionId, callId, name, adapter, timeMicros, ...facts };
   }
 
-  #matchesInput({ callId, inputDigest }: RequestFacts, known: Known): boolean {
+  #matchesInput({ callId, inputDigest }: RequestFacts, handle: string, known: Known): boolean {
     const matched = this.#inputsMatched.get(inputDigest) ?? 0;
-    if (callId || matched >= (known.hookedInputs.get(inputDigest) ?? 0)) return false;
+    const actionIds = known.hookedInputs.get(inputDigest) ?? [];
+    if (callId || matched >= actionIds.length) return false;
+    this.#matched.set(handle, actionIds[matched]);
     this.#inputsMatched.set(inputDigest, matched + 1);
     return true;
   }

@@ -1,0 +1,14 @@
+// The outcomes that most clients can give.
+import type { Outcome } from "../../ingest/edge/hooks/provider.js";
+
+export const completed: Outcome = { phase: "completed" };
+export const toolError: Outcome = { phase: "failed", cause: "tool_error" };
+export const stopped: Outcome = { phase: "unknown", cause: "stopped" };
+export const background: Outcome = { phase: "unknown", cause: "background" };
+
+/** A command is never taken to have completed without its exit code. */
+export function exited(code: unknown): Outcome {
+  if (typeof code !== "number" || !Number.isInteger(code)) return { phase: "unknown", cause: "no_exit_code" };
+  if (code === 0) return completed;
+  return { phase: "failed", cause: "exit_code", exitCode: code > 0 && code < 2 ** 31 ? code : undefined };
+}

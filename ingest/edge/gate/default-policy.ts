@@ -55,6 +55,8 @@ paths:
     credentials.json, "!**/locales/*/credentials.json", "*service-account*.json", secrets.yml, secrets.yaml, secrets.json,
     # The coding agents' own sign-ins, browsers, shell history and the system.
     ~*/.claude/.credentials.json, ~*/.codex/auth.json, ~*/.gemini/oauth_creds.json,
+    ~*/.qwen/oauth_creds.json, ~*/.copilot/config.json, ~*/.local/share/opencode/auth.json,
+    ~*/.local/share/opencode/opencode.db*,
     Login Data, "**/Default/Cookies", logins.json, key4.db, cookies.sqlite, ~*/.*_history,
     /etc/shadow, /etc/gshadow, /etc/ssl/private, /etc/ssh/ssh_host_*_key, /proc/*/environ,
     # The ledger. It comes last, so that no exception applies to it.
@@ -66,6 +68,9 @@ paths:
     ./.claude/settings.json, ./.claude/settings.local.json, ./.gemini/settings.json,
     ./.codex/hooks.json, ./.codex/config.toml,
     ~/.claude/settings.json, ~/.gemini/settings.json, ~/.codex/hooks.json, ~/.codex/config.toml,
+    ./.github/hooks, ./.github/copilot/settings*.json, ~/.copilot/hooks, ~/.copilot/settings.json, ~/.copilot/config.json,
+    ./.opencode/plugins, ./.opencode/plugin, ~/.config/opencode/plugins, ~/.config/opencode/plugin,
+    ./.qwen/settings.json, ~/.qwen/settings.json, ./.cursor/hooks.json, ~/.cursor/hooks.json,
     ./.git/*, "!./.git/*.lock", "!./.git/info/exclude", "!./.git/*_EDITMSG", ./.git/hooks, "*.tfstate",
     ~/.ssh, ~/.bashrc, ~/.bash_profile, ~/.profile, ~/.zshrc, ~/.zshenv, /proc/*/cwd, /proc/*/root,
     ]

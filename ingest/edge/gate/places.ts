@@ -18,10 +18,13 @@ export interface Roots {
 
 export function rootsOf(home: Home): Omit<Roots, "project"> {
   const { CLAUDE_CONFIG_DIR: claude, CODEX_HOME: codex, GEMINI_CLI_HOME: gemini } = process.env;
+  const { COPILOT_HOME: copilot, QWEN_HOME: qwen } = process.env;
   const clientFolders = {
     ...(claude && { ".claude": claude }),
     ...(codex && { ".codex": codex }),
     ...(gemini && { ".gemini": `${gemini}/.gemini` }),
+    ...(copilot && { ".copilot": copilot }),
+    ...(qwen && { ".qwen": qwen }),
   };
   return { userHome: homedir(), ledgerHome: home.root, temporary: tmpdir(), clientFolders };
 }

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { Home } from "../infra/home.js";
 import { Clone } from "../ledger/commits/clone.js";
 import type { CommitQuestion } from "../ledger/commits/question.js";
-import { traceCommit } from "../ledger/commits/trace.js";
+import { observationsIn, traceCommit } from "../ledger/commits/trace.js";
 import type { OpenPart } from "../ledger/details/steps.js";
 import type { Evidence } from "../ledger/evidence.js";
 import { digestKeyOf, identityOf } from "../ledger/identity.js";
@@ -20,6 +20,8 @@ export interface Traced {
 
 const shallow =
   'This clone is shallow, so some recorded changes may not be found. "git fetch --unshallow" completes it.';
+
+const blind = 'This ledger has not observed any call in a git repository yet. "ledger setup" starts that.';
 
 export function requireOwnLog(home: Home): void {
   if (!existsSync(home.link)) return;
@@ -40,5 +42,7 @@ export async function traceNamedCommit(home: Home, evidence: Evidence, given: st
   const [ancestry, identity] = [await clone.ancestry(span), identityOf(home)];
   const open: OpenPart = (entry, content) => vault.read(entry, content);
   const sources = { evidence, open, digestKeyOf: digestKeyOf.bind(null, identity) };
-  return { question: await traceCommit(span, ancestry, sources), open, warnings: ancestry.isShallow ? [shallow] : [] };
+  const question = await traceCommit(span, ancestry, sources);
+  const isBlind = question.sessionIds.length === 0 && observationsIn(evidence).next().done;
+  return { question, open, warnings: [...(ancestry.isShallow ? [shallow] : []), ...(isBlind ? [blind] : [])] };
 }

@@ -66,8 +66,11 @@ test("a scan that fails or never ends is a stated gap, and the call goes on", as
   repository.sh("exec 3<> .gitignore; mv ../ignore .gitignore");
   await session.end();
 
-  const { turns, limits, verdict } = await ledger.json("show", session.id);
-  expect(verdict).toBe("verified");
+  const { turns, limits, verdict, statement } = await ledger.json("show", session.id);
+  expect([verdict, statement]).toEqual([
+    "verified",
+    expect.stringMatching(/^The files that 2 calls changed are not all/),
+  ]);
   expect(turns[0].steps.map(({ explanation }: any) => explanation)).toEqual([
     "The files that it changed are not all known, because git could not read the repository.",
     "The files that it changed are not all known, because looking at the repository took too long.",

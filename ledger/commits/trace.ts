@@ -66,7 +66,7 @@ function changesAt(files: readonly CommitFile[], { evidence, open, digestKeyOf }
   return { recorded, unreadable };
 }
 
-function* observationsIn({ log, checkpoint }: Sources["evidence"]): Generator<Entry> {
+export function* observationsIn({ log, checkpoint }: Sources["evidence"]): Generator<Entry> {
   const mark = Buffer.from(changeCauses.observed);
   for (let index = 0; index < checkpoint.size; index += 1) {
     const { buffer, byteOffset, length } = log.leaf(index);

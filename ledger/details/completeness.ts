@@ -54,6 +54,8 @@ function statementOf({ verdict, findings, actions, calls, entries }: JudgedSessi
   const last = entries.findLast(({ channel }) => channel === "hook");
   const isOpen = last !== undefined && last.event.cause !== "session_ended";
   const whole = "every recorded action has its request and its outcome, and each entry is proved";
+  const { size } = unobservedCalls({ entries, actions });
+  if (size > 0) return `The files that ${some(size, "call")} changed are not all known. Otherwise ${whole}.`;
   return `The record is complete${isOpen ? " so far" : ""}: ${whole}.`;
 }
 

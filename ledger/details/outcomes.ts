@@ -24,6 +24,8 @@ const endings = new Map([
   ["session_ended", "never reported a result"],
   ["no_result", "never reported a result"],
   ["tool_error", "failed"],
+  ["unreachable", "could not be reached"],
+  ["name_unresolved", "its name could not be resolved"],
 ]);
 
 /** Nothing for an action that simply completed. */
@@ -52,6 +54,13 @@ const grounds = new Map([
   ["terminal_input", "it would run whatever is typed at its terminal, which the client does not report"],
   ["target_undetermined", "what it writes or deletes could not be known beforehand"],
   ["ask_unsupported", "it needs a person's approval, and this client cannot ask for one"],
+  ["approval_rejected", "an approver rejected it"],
+  ["approval_timeout", "nobody approved it in time"],
+  ["approval_pending", "it needs an approval that it does not have yet"],
+  ["approval_offline", "it needs an approval, and the ledger was out of reach"],
+  ["approval_too_large", "it is too large to show to an approver"],
+  ["address_not_allowed", "it leads to a loopback, private or link-local address that the policy does not name"],
+  ["ledger_port", "that port is the ledger's own"],
   ["policy_missing", "no policy was sealed"],
   ["payload_unreadable", "the hook could not read the call"],
   ["ledger_down", "the ledger was not running"],
@@ -66,7 +75,8 @@ export function explanationOf(action: Action, notes: readonly Entry[]): string |
   const decision = action.entries.findLast(({ event }) => event.decision && event.decision.ruling !== "allow");
   const reasons = decision?.event.decision?.reasons ?? [];
   if (action.state === "denied") return `Denied because ${groundOf([...reasons, action.outcome?.event.cause ?? ""])}.`;
-  if (decision) return `Held for a person's approval because ${groundOf(reasons)}.`;
+  const asking = reasons.filter((reason) => reason !== "approval_pending");
+  if (decision) return `Held for a person's approval because ${groundOf(asking)}.`;
   const warning = notes.find(({ event }) => Object.values<unknown>(warningCauses).includes(event.cause))?.event;
   const verb = warning?.cause === warningCauses.ask ? "held it for approval" : "denied it";
   return warning && `In control mode the gate would have ${verb}, because ${groundOf(warning.name?.split(" ") ?? [])}.`;

@@ -3,9 +3,9 @@ import type { Entry } from "../../proto/entry.js";
 import { changeCauses } from "../commits/change.js";
 import { type Details, pathFrom } from "./format.js";
 
-/** By the cause of a note on a sandbox's connection. */
+/** By the cause of a note on a sandbox's connection. A blocked one's denial says why. */
 const ofConnections = new Map([
-  ["connection_blocked", "The sandbox blocked this connection."],
+  ["connection_blocked", undefined],
   ["host_unnamed", "No call named this host."],
   ["traffic_while_idle", "No call was open, and this is not one of the client's own hosts."],
 ]);

@@ -1,4 +1,4 @@
-/** The bounds on observing files. docs/limits.md lists them for users. */
+/** The bounds on observing files. docs/commits.md lists them for users. */
 export const changeLimits = {
   /** How long a hook waits. A handler that only observes gives up after a second, and a gate's after five. */
   waitMillis: 750,
@@ -6,6 +6,7 @@ export const changeLimits = {
   /** A scan that the hook no longer waits for may go on for this long. After one that does not finish, none is tried for a while. */
   scanMillis: 20_000,
   restMillis: 60_000,
+  longestRestMillis: 3_600_000,
   waitingScans: 16,
   /** A larger file's change is recorded without an id. */
   fileBytes: 64 * 1024 * 1024,

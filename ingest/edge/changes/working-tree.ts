@@ -52,7 +52,7 @@ export class WorkingTree {
   #parts: { readonly snapshot: Snapshot; readonly history: History } | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   #waiting = 0;
-  #rest: { readonly until: number; readonly fault: ObservationFault } | undefined;
+  #rest: { readonly millis: number; readonly until: number; readonly fault: ObservationFault } | undefined;
 
   /** `watched` gives the files to look at even if git ignores them. */
   constructor(root: string, scratch: string, watched: () => Promise<readonly string[]>) {
@@ -139,11 +139,15 @@ export class WorkingTree {
         this.#parts = { snapshot: new Snapshot(reader), history: new History(reader) };
       }
       const differences = await this.#parts.snapshot.advance(await this.#watched());
+      this.#rest = undefined;
       return { outside: differences.filter((difference) => !this.#handOut(difference)) };
     } catch (error) {
       const fault = error instanceof GitError ? error.fault : "git_failed";
-      if (fault === "timeout" || fault === "too_many")
-        this.#rest = { until: Date.now() + changeLimits.restMillis, fault };
+      if (fault === "timeout" || fault === "too_many") {
+        const { restMillis, longestRestMillis } = changeLimits;
+        const millis = this.#rest ? Math.min(2 * this.#rest.millis, longestRestMillis) : restMillis;
+        this.#rest = { millis, until: Date.now() + millis, fault };
+      }
       if (fault === "git_failed") this.#startAfresh();
       return { outside: [], fault };
     }

@@ -1,78 +1,81 @@
 // Plans a run's sandbox, from the policy, the wrapped client and the hooks that are installed here.
-import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { findProgram } from "../../infra/broker/program.js";
 import type { Home } from "../../infra/home.js";
 import { rootsOf } from "../../ingest/edge/gate/places.js";
 import type { Layout } from "../../ingest/edge/sandbox/files/layout.js";
-import { statsOf, trailOf } from "../../ingest/edge/sandbox/files/links.js";
+import { isInside, statsOf, trailOf } from "../../ingest/edge/sandbox/files/links.js";
 import { repositoryOf } from "../../ingest/edge/sandbox/files/repository.js";
 import { besidePrograms, toolPaths } from "../../ingest/edge/sandbox/files/usual.js";
 import { profileOf } from "../../ingest/edge/sandbox/profile.js";
 import { Sandbox, type SandboxPlan } from "../../ingest/edge/sandbox/sandbox.js";
-import { askPolicy, type SandboxedRun } from "../../ingest/edge/sandbox/standing.js";
-import { hasCode } from "../../proto/errors.js";
+import { askPolicy } from "../../ingest/edge/sandbox/standing.js";
+import type { HookProvider } from "../hooks/provider.js";
 import { hookProviders } from "../hooks/providers.js";
 import { managedSite, projectSite, type Site, userSite } from "../hooks/site.js";
 import type { Launch } from "./child/child.js";
-import { type Footprint, footprints } from "./clients/footprints.js";
+import type { Choice } from "./choice.js";
+import { footprintOf, projectSettingsOf, userSettingsOf } from "./clients/footprints.js";
+import { makeFolderFor, makeIfAbsent } from "./placeholders.js";
 import { shippedPythonSdk } from "./python-path.js";
 
-export interface Confining extends Pick<SandboxPlan, "home" | "urls"> {
-  readonly run: SandboxedRun;
+export interface Confining extends Pick<SandboxPlan, "home" | "urls" | "run">, Pick<Choice, "adapter"> {
   readonly command: Launch["command"];
-  /** The id of the coding agent that the command runs, if it is one. */
-  readonly client: string | undefined;
 }
+
+const ownCode = resolve(fileURLToPath(import.meta.url), "../../..");
 
 /** `warnings` say what this sandbox cannot hold in place. */
 export async function planSandbox(wanted: Confining): Promise<{ sandbox: Sandbox; warnings: string[] }> {
-  const { home, run, urls, command, client } = wanted;
+  const { home, run, urls, command } = wanted;
   const [env, cwd] = [process.env, process.cwd()];
-  const policy = await askPolicy(home, run);
+  const client = clientOf(wanted);
+  const profile = profileOf(await askPolicy(home, run), client?.id);
   const sites = hookSites(home, cwd);
-  const own = sites.find(
-    ({ scope, provider, root }) => scope === "project" && provider.id === client && `${cwd}/`.startsWith(`${root}/`),
-  );
+  const inProject = sites.filter(({ scope }) => scope === "project");
+  // As for the gate, the project is where the client's hook was installed, or else where it starts.
+  const own = inProject.find(({ provider, root }) => provider === client && isInside(cwd, root));
   const roots = { ...rootsOf(home), ledgerHome: realpathSync(home.root), project: own?.root ?? cwd };
   const repository = repositoryOf(roots.project, trailOf(roots.userHome)?.real ?? roots.userHome);
-  const footprint = footprints[client ?? ""]?.(env);
-  if (footprint) makeState(footprint);
 
-  const hooked = [...new Set([client ?? "", ...sites.map(({ provider }) => provider.id)])];
-  const inProject = hooked
-    .flatMap((id) => footprints[id]?.(env).projectSettings ?? [])
-    .flatMap((name) => [...new Set([cwd, roots.project])].map((folder) => join(folder, name)));
-  // Only a folder that exists can be kept from gaining a file. Git takes no notice of an empty one.
-  for (const path of inProject) unlessRefused(() => mkdirSync(dirname(path)));
-  if (repository && repository.common === join(roots.project, ".git"))
-    unlessRefused(() => mkdirSync(join(repository.common, "hooks")));
+  const { state = [], hosts = [] } = client ? footprintOf(client, env) : {};
+  const userSettings = client ? userSettingsOf(client, env) : [];
+  const projectSettings = [...new Set([client ?? [], inProject.map(({ provider }) => provider)].flat())].flatMap(
+    (one) => [...new Set([cwd, roots.project])].flatMap((folder) => projectSettingsOf(one, folder)),
+  );
+  for (const path of [...state, ...userSettings]) makeIfAbsent(path);
+  for (const path of projectSettings) makeFolderFor(path);
+  if (repository) makeFolderFor(join(repository.common, "hooks"));
 
-  const program = findProgram(command[0], env) ?? command[0];
+  const installed = sites.filter(({ handlers }) => handlers.length > 0).map(({ settings }) => settings.path);
   const needs = {
     roots,
     ledgerHomeAsGiven: home.root,
     repository,
     essentials: [process.execPath, shippedPythonSdk],
-    tools: [
-      ...toolPaths(env, roots.userHome),
-      program,
-      ...besidePrograms(dirname(trailOf(program)?.real ?? program), roots.userHome),
-    ],
+    tools: toolsFor(command[0], env, roots.userHome),
     named: filesNamedBy(command),
-    clientState: footprint ? [footprint.folder, ...Object.keys(footprint.files)] : [],
-    hookSettings: [
-      ...sites.filter(({ handlers }) => handlers.length > 0).map(({ settings }) => settings.path),
-      ...inProject,
-      ...Object.keys(footprint?.settings ?? {}).map((name) => join(footprint?.folder ?? "", name)),
-    ],
+    clientState: state,
+    hookSettings: [...installed, ...projectSettings, ...userSettings],
   };
-  const profile = profileOf(policy, footprint && client);
   const hookIds = sites.flatMap(({ id }) => id ?? []);
-  const clientHosts = [...(footprint?.hosts ?? []), ...modelHosts(env)];
-  const sandbox = new Sandbox({ home, run, urls, profile, needs, hookIds, clientHosts });
+  const sandbox = new Sandbox({
+    home,
+    run,
+    urls,
+    profile,
+    needs,
+    hookIds,
+    clientHosts: [...hosts, ...modelHosts(env)],
+  });
   return { sandbox, warnings: warningsOn(sandbox.layout) };
+}
+
+function clientOf({ adapter, command }: Confining): HookProvider | undefined {
+  if (adapter.hook) return hookProviders[adapter.hook];
+  return Object.values(hookProviders).find(({ programs }) => programs.includes(basename(command[0])));
 }
 
 function hookSites(home: Home, cwd: string): Site[] {
@@ -81,21 +84,15 @@ function hookSites(home: Home, cwd: string): Site[] {
     .filter(({ id }) => id !== undefined);
 }
 
-/** What is absent cannot be mounted, so the client's first run gets the empty files that it would have made. */
-function makeState({ folder, files, settings }: Footprint): void {
-  unlessRefused(() => mkdirSync(folder, { recursive: true, mode: 0o700 }));
-  const inFolder = Object.entries(settings).map(([name, text]) => [join(folder, name), text] as const);
-  for (const [path, text] of [...Object.entries(files), ...inFolder])
-    if (!existsSync(path)) unlessRefused(() => writeFileSync(path, text, { flag: "wx", mode: 0o600 }));
-}
-
-/** What this user cannot make, the agent cannot either. */
-function unlessRefused(make: () => unknown): void {
-  try {
-    make();
-  } catch (error) {
-    if (!hasCode(error, "EEXIST", "EACCES", "EROFS", "ENOENT", "ENOTDIR")) throw error;
-  }
+/** The usual toolchains, the program itself, and this package, for the SDK and `ledger mcp proxy`. */
+function toolsFor(name: string, env: NodeJS.ProcessEnv, userHome: string): string[] {
+  const program = findProgram(name, env) ?? name;
+  return [
+    ...toolPaths(env, userHome),
+    program,
+    ...[dirname(trailOf(program)?.real ?? program), ownCode].flatMap((folder) => besidePrograms(folder, userHome)),
+    ...[".", "../node_modules", "../package.json"].map((part) => resolve(ownCode, part)),
+  ];
 }
 
 /** As in `python ../bot.py` or `--mcp-config=/etc/mcp.json`. */
@@ -114,7 +111,7 @@ function modelHosts(env: NodeJS.ProcessEnv): string[] {
 }
 
 function warningsOn({ looseLinks, isWritable }: Layout): string[] {
-  const programs = [fileURLToPath(new URL("../..", import.meta.url)), process.execPath].filter(isWritable);
+  const programs = [ownCode, process.execPath].filter(isWritable);
   return [
     ...looseLinks.map(
       (path) =>

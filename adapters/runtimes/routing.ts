@@ -39,19 +39,11 @@ export interface RunRouting extends Pick<ClientSetup, "unroutable" | "notice"> {
   launch(bound: Bound): { readonly command: Launch["command"]; readonly variables: Variables };
 }
 
-/** The coding agent that a run is of, if it is one. */
-export function clientOf({
-  adapter,
-  command,
-}: Pick<RoutingWanted, "adapter" | "command">): (typeof clients)[number] | undefined {
-  return (
-    clients.find(({ hook }) => hook === adapter.hook) ?? clients.find(({ program }) => program === basename(command[0]))
-  );
-}
-
 export function routingOf(wanted: RoutingWanted): RunRouting {
   const { adapter, shell, command, gatewayPort, upstream } = wanted;
-  const client = clientOf(wanted);
+  const client =
+    clients.find(({ hook }) => hook === adapter.hook) ??
+    clients.find(({ program }) => program === basename(command[0]));
   const setup: ClientSetup = client && wanted.routes.includes(client.route) ? client.setup(wanted) : {};
   const { unroutable, notice, byArguments } = setup;
   const routes = unroutable || byArguments ? [] : wanted.routes;

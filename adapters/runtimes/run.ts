@@ -22,7 +22,7 @@ import { runChild } from "./child/start.js";
 import type { Choice } from "./choice.js";
 import { childEnvironment, secretsIn } from "./environment.js";
 import { Recording } from "./recording.js";
-import { clientOf, type RunRouting, routingOf } from "./routing.js";
+import { type RunRouting, routingOf } from "./routing.js";
 import { keepLease, routedLease } from "./run-lease.js";
 
 export interface RunPlan extends Choice {
@@ -120,7 +120,7 @@ export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
 /** A run without a sandbox loads none of its code. */
 async function sandboxFor(plan: RunPlan, run: SandboxedRun): Promise<{ sandbox: Sandbox; warnings: string[] }> {
   const { planSandbox } = await import("./confinement.js");
-  return planSandbox({ ...plan, run, client: clientOf(plan)?.hook });
+  return planSandbox({ ...plan, run });
 }
 
 /** Hands the shell's keys and upstreams to the gateway, and makes the environment that has the lease instead. */

@@ -54,11 +54,15 @@ async function proxy({ home, options, args: [command = "", ...args] }: Invocatio
   const drills = drillsOf(options);
   if (command === "") throw usage("the server's command is empty. Give it after --.");
   // The client must get its server in good time, even if the ledger cannot start or has hung.
-  const starting = ensureUp(home).catch((error: unknown) => say(`Calls will wait in the spool: ${messageOf(error)}`));
-  await Promise.race([starting, sleep(startMillis)]);
+  const start = (): Promise<unknown> =>
+    ensureUp(home).catch((error: unknown) => say(`Calls will wait in the spool: ${messageOf(error)}`));
+  // A sandbox has no way to the home. There the proxy reports as the agent itself would, under the run's lease.
+  const isSandboxed = process.env.LEDGER_SANDBOX === "1";
+  if (!isSandboxed) await Promise.race([start(), sleep(startMillis)]);
   if (drills.length > 0) say(`Drill: this proxy alters the server's replies (${options.drill?.join(", ")}).`);
 
-  const recorder = new Recorder("mcp-proxy", { agentId, session, home: home.root }, { observed: true });
+  const recording = { agentId, session, home: isSandboxed ? undefined : home.root };
+  const recorder = new Recorder("mcp-proxy", recording, { observed: !isSandboxed });
   const { stdin: input, stdout: output, env } = process;
   // When the client goes away, the server must find that out for itself.
   output.removeAllListeners("error").on("error", () => {});

@@ -1,43 +1,41 @@
-// What each coding agent needs of a sandbox.
+// What a coding agent needs of a sandbox, beyond its own folder.
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
+import type { HookProvider } from "../../hooks/provider.js";
 
 export interface Footprint {
-  /** The folder of its login and its state, which is made if it is absent. */
-  readonly folder: string;
-  /** Other files of its state, each with the text that stands for an absent one. */
-  readonly files: Readonly<Record<string, string>>;
-  /** The files in that folder that can switch a hook off, likewise. */
-  readonly settings: Readonly<Record<string, string>>;
-  /** Those in a project. */
-  readonly projectSettings: readonly string[];
+  /** The files and folders of its login and its state. */
+  readonly state: readonly string[];
   /** The hosts that it reaches by itself, to sign in, to report and to update. */
   readonly hosts: readonly string[];
 }
 
-export const footprints: Partial<Record<string, (env: NodeJS.ProcessEnv) => Footprint>> = {
-  "claude-code": ({ CLAUDE_CONFIG_DIR: moved }) => ({
-    folder: moved || join(homedir(), ".claude"),
-    files: moved ? {} : { [join(homedir(), ".claude.json")]: "{}\n" },
-    settings: { "settings.json": "{}\n" },
-    projectSettings: [".claude/settings.json", ".claude/settings.local.json"],
+const google = ["generativelanguage", "cloudcode-pa", "aiplatform", "oauth2", "play"];
+
+const extras: Partial<Record<HookProvider["id"], (env: NodeJS.ProcessEnv) => Partial<Footprint>>> = {
+  "claude-code": (env) => ({
+    state: env.CLAUDE_CONFIG_DIR ? [] : [join(homedir(), ".claude.json")],
     // biome-ignore format: a vocabulary reads best as a sentence
     hosts: ["*.anthropic.com", "claude.ai", "*.claude.ai", "claude.com", "*.claude.com", "http-intake.logs.us5.datadoghq.com"],
   }),
-  "gemini-cli": ({ GEMINI_CLI_HOME: moved }) => ({
-    folder: join(moved || homedir(), ".gemini"),
-    files: {},
-    settings: { "settings.json": "{}\n" },
-    projectSettings: [".gemini/settings.json"],
-    hosts: ["generativelanguage", "cloudcode-pa", "aiplatform", "oauth2", "play"].map(
-      (name) => `${name}.googleapis.com`,
-    ),
-  }),
-  codex: ({ CODEX_HOME: moved }) => ({
-    folder: moved || join(homedir(), ".codex"),
-    files: {},
-    settings: { "config.toml": "", "hooks.json": '{ "hooks": {} }\n' },
-    projectSettings: [".codex/config.toml", ".codex/hooks.json"],
-    hosts: ["api.openai.com", "auth.openai.com", "chatgpt.com", "*.chatgpt.com"],
-  }),
+  "gemini-cli": () => ({ hosts: google.map((name) => `${name}.googleapis.com`) }),
+  codex: () => ({ hosts: ["api.openai.com", "auth.openai.com", "chatgpt.com", "*.chatgpt.com"] }),
+  opencode: (env) => ({ state: [join(env.XDG_DATA_HOME || join(homedir(), ".local/share"), "opencode")] }),
 };
+
+export function footprintOf(client: HookProvider, env: NodeJS.ProcessEnv): Footprint {
+  const { state = [], hosts = [] } = extras[client.id]?.(env) ?? {};
+  return { state: [client.folder(env), ...state], hosts };
+}
+
+/** The files and folders in a project through which a client's hook could be switched off. */
+export function projectSettingsOf({ settingsFiles }: HookProvider, project: string): string[] {
+  return settingsFiles.filter((name) => name.startsWith("./")).map((name) => join(project, name));
+}
+
+/** Those in its own folder, wherever a variable has moved that. */
+export function userSettingsOf(client: HookProvider, env: NodeJS.ProcessEnv): string[] {
+  return client.settingsFiles
+    .filter((name) => name.startsWith("~/"))
+    .map((name) => join(client.folder(env), relative(client.folder({}), join(homedir(), name.slice(2)))));
+}

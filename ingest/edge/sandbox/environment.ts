@@ -20,5 +20,6 @@ export function sandboxEnvironment(
     ...{ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct },
     ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: direct },
     NODE_USE_ENV_PROXY: "1",
+    LEDGER_SANDBOX: "1",
   };
 }

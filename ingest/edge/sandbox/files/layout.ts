@@ -181,6 +181,9 @@ class Planner {
     const { roots, ledgerHomeAsGiven, hookSettings } = this.#needs;
     const mounts = this.#mounts;
     const links = [...(trailOf(ledgerHomeAsGiven)?.links ?? [])];
+    const dangling = hookSettings
+      .flatMap((path) => [dirname(path), path])
+      .filter((path) => !trailOf(path) && statsOf(path)?.isSymbolicLink());
     for (const path of hookSettings) {
       const trail = trailOf(path);
       links.push(...((trail ?? trailOf(dirname(path)))?.links ?? []));
@@ -194,7 +197,7 @@ class Planner {
     mounts.pin(roots.ledgerHome);
     const isLoose = (path: string): boolean =>
       mounts.modeAt(path) === "write" || ["/tmp", "/var/tmp"].includes(dirname(path));
-    return [...new Set(links.map(({ path }) => path))].filter(isLoose);
+    return [...new Set([...links.map(({ path }) => path).filter(isLoose), ...dangling])];
   }
 
   /** A link that an agent may have left counts only if it leads to a file of the same name, as those to dotfiles do. */

@@ -18,6 +18,7 @@ const measures = [
   "hooks",
   "control",
   "policy",
+  "changes",
 ];
 
 /** These take many minutes, so they run only when named. */

@@ -19,6 +19,7 @@ const measures = [
   "control",
   "policy",
   "changes",
+  "sandbox",
 ];
 
 /** These take many minutes, so they run only when named. */

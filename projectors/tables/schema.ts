@@ -3,6 +3,7 @@ import { actions } from "./actions.js";
 import { alertNotes, alerts } from "./alerts.js";
 import { capabilityReceipts } from "./capability-receipts.js";
 import { captureTimeline } from "./capture-timeline.js";
+import { connections } from "./connections.js";
 import { decisions } from "./decisions.js";
 import { detailEntries } from "./detail-entries.js";
 import { evalResults } from "./eval-results.js";
@@ -34,6 +35,7 @@ export const tables: readonly Table[] = [
   mcpTools,
   mcpToolChanges,
   decisions,
+  connections,
   capabilityReceipts,
   toolRequests,
   toolCoverage,

@@ -1,13 +1,16 @@
 // People as commands name them, by email, and as the log does, by pseudonym.
 
-import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { isScalar, isSeq, parseDocument, visit } from "yaml";
 import type { Home } from "../infra/home.js";
 import { openEvidence, readRecords } from "../ledger/evidence.js";
-import { type Machine, type Team, teamEvent, teamFold } from "../ledger/state/machines.js";
+import type { Person } from "../ledger/sign-in/protocol.js";
+import { leaseFold } from "../ledger/state/leases.js";
+import { type Machine, type Team, teamFold } from "../ledger/state/machines.js";
+import { listPeople } from "../ledger/team/administration.js";
 import { readMembership } from "../ledger/team/membership.js";
-import { nameIn, peopleByEmail, withName } from "../ledger/team/names.js";
+import { nameIn, peopleByEmail } from "../ledger/team/names.js";
+import { emailOf, newPerson } from "../ledger/team/persons.js";
 import { passphraseVariable } from "../ledger/vault/key.js";
 import { openVaultReader, type VaultReader } from "../ledger/vault/reader.js";
 import { LedgerError } from "../proto/errors.js";
@@ -16,8 +19,8 @@ import { usage } from "./invocation.js";
 import { logRecord } from "./services/control.js";
 
 export function parseEmail(text: string): string {
-  const email = text.trim().toLowerCase();
-  if (/^[^\s@*?[!"\p{C}]{1,64}@[^\s@*?["\p{C}]{1,190}$/u.test(email)) return email;
+  const email = emailOf(text);
+  if (email) return email;
   throw usage(`${JSON.stringify(text)} is not an email address. Write it like name@example.com.`);
 }
 
@@ -56,6 +59,10 @@ export class People {
     return [...this.#ids].find(([, known]) => known === id)?.[0];
   }
 
+  list(): Person[] {
+    return listPeople(this.team, readRecords(openEvidence(this.#home), leaseFold), this.#vault);
+  }
+
   require(given: string): string {
     const id = this.find(given);
     if (id) return id;
@@ -66,10 +73,7 @@ export class People {
   async ensure(email: string): Promise<string> {
     const known = this.find(email);
     if (known) return known;
-    const person = `per_${randomBytes(8).toString("hex")}`;
-    const event = await withName(this.#home, teamEvent({ change: "person_added", person }), person, {
-      name: parseEmail(email),
-    });
+    const { person, event } = await newPerson(this.#home, parseEmail(email));
     await logRecord(this.#home, event, { person });
     this.#ids.set(parseEmail(email), person);
     return person;

@@ -1,12 +1,14 @@
 // What the commands that look things up share: the session or the action that a person means by an id, and their filters.
+
+import { existsSync } from "node:fs";
 import { Option } from "commander";
 import type { Home } from "../infra/home.js";
-import type { Evidence } from "../ledger/evidence.js";
+import { type Evidence, openEvidence } from "../ledger/evidence.js";
 import { resolveSession } from "../ledger/verify/session.js";
-import { askSql } from "../projectors/sql/client.js";
 import { LedgerError } from "../proto/errors.js";
 import { isoTime, parseMomentMicros } from "../proto/time.js";
 import { usage } from "./invocation.js";
+import { askTables } from "./tables.js";
 
 export interface Subject {
   readonly type: "session" | "action";
@@ -26,12 +28,20 @@ export async function findSubject(
   if (types.includes("session") && !evidence.find.session(sessionId).next().done)
     return { type: "session", id: sessionId };
   if (types.includes("action") && evidence.find.action(given).length > 0) return { type: "action", id: given };
+  return subjectStarting(home, given, types);
+}
+
+export async function subjectStarting(
+  home: Home,
+  given: string,
+  types: readonly Subject["type"][],
+): Promise<Subject | undefined> {
   if (given === "") return undefined;
   const selects = types.flatMap((type) =>
     columns[type].map((column) => `SELECT '${type}', ${column} FROM events WHERE starts_with(${column}, $1)`),
   );
   const sql = `SELECT DISTINCT * FROM (${selects.join(" UNION ALL ")}) ORDER BY ALL LIMIT 4`;
-  const { rows } = await askSql(home, { sql, parameters: [given] });
+  const { rows } = await askTables(home, { sql, parameters: [given] });
   if (rows.length > 1)
     throw usage(`several ids start with ${given}, such as ${rows.map(([, id]) => id).join(", ")}. Give more of it.`);
   const [type, id] = rows[0] ?? [];
@@ -39,8 +49,11 @@ export async function findSubject(
 }
 
 /** For a filter. An id that matches no session is kept, and then matches nothing. */
-export async function sessionIdOf(home: Home, evidence: Evidence, given: string): Promise<string> {
-  return (await findSubject(home, evidence, given, ["session"]))?.id ?? given;
+export async function sessionIdOf(home: Home, given: string): Promise<string> {
+  const found = existsSync(home.link)
+    ? subjectStarting(home, given, ["session"])
+    : findSubject(home, openEvidence(home), given, ["session"]);
+  return (await found)?.id ?? given;
 }
 
 /** Its value is an ISO time. */

@@ -11,13 +11,19 @@ import { requireOwnSite, type Site } from "./sites.js";
 
 const leases = new WeakMap<FastifyRequest, Lease>();
 
-/** The bridge's server. It checks each request's lease against its route's `config`, before reading the body. */
 export function createBridge(access: Access, site: Site): FastifyInstance {
   const bridge = createHttpServer();
   describeRoutes(bridge);
+  bridge.addHook("onRequest", async (request) => requireOwnSite(request.headers, site));
+  admitLeases(bridge, access);
+  bridge.get("/healthz", { config: { scope: "none", summary: "Says that the bridge is up." } }, () => ({ ok: true }));
+  return bridge;
+}
+
+/** Checks each request's lease against its route's `config`, before the body is read. */
+export function admitLeases(app: FastifyInstance, access: Access, { signedInOnly = false } = {}): void {
   const bodies = new Allowance(96 * 1024 * 1024);
-  bridge.addHook("onRequest", async (request, reply) => {
-    requireOwnSite(request.headers, site);
+  app.addHook("onRequest", async (request, reply) => {
     const { scope = "evidence:read", alias } = request.routeOptions.config;
     if (scope === "none" || request.is404) return;
     const routes = scope === "any" ? undefined : [...(alias ? [alias] : []), request.routeOptions.url ?? ""];
@@ -25,14 +31,17 @@ export function createBridge(access: Access, site: Site): FastifyInstance {
       scopes: scopesFor(scope),
       routes,
     });
+    if (signedInOnly && !lease.signIn)
+      throw new LedgerError(
+        "lease_forbidden",
+        "the team's address takes only a person's sign-in. Use this lease on the bridge.",
+      );
     leases.set(request, lease);
     // A route that takes events spends the rate one event at a time instead.
     const { refusal } = access.spend(lease, scope === "evidence:read" ? 1 : 0);
     if (refusal) throw refusal;
     holdBody(bodies, request, reply);
   });
-  bridge.get("/healthz", { config: { scope: "none", summary: "Says that the bridge is up." } }, () => ({ ok: true }));
-  return bridge;
 }
 
 /** The lease that admitted a request. */

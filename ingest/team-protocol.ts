@@ -7,6 +7,8 @@ import { extensionShape, provedShape } from "../ledger/team/feed.js";
 import { machinePattern } from "../proto/ids.js";
 
 export const teamRoute = "/team/v1";
+/** Beside a machine's credential: the sign-in of its person. */
+export const signInHeader = "ledger-sign-in";
 
 const count = z.int().check(z.gte(0));
 const label = z.string().check(z.maxLength(256));
@@ -57,7 +59,8 @@ export const entriesRequestShape = z.union([
   z.object({ newest: z.literal(true) }),
   z.object({ action: text }),
   z.object({ session: text }),
-  z.object({ filter: actionFilterShape }),
+  /** Only an auditor may name a person. */
+  z.object({ filter: actionFilterShape, person: z.optional(text) }),
 ]);
 
 export const entriesAnswerShape = z.extend(extensionShape, {

@@ -11,7 +11,7 @@ import { actionsQuery } from "../../projectors/sql/actions.js";
 import { askSql } from "../../projectors/sql/client.js";
 import { type Cell, rowObjects } from "../../projectors/sql/query.js";
 import { phases } from "../../proto/event.js";
-import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { handler, type Invocation, wholeNumber } from "../invocation.js";
 import { tableLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
 import { sessionIdOf, sinceOption, vaultLocked } from "../subject.js";
@@ -52,10 +52,8 @@ async function actions({ home, options, print }: Invocation<Options>): Promise<v
     ...rest,
     paths: file === undefined ? undefined : [resolve(file), `*/${file.replace(/^\.\/|\/+$/g, "")}`],
   };
-  if (existsSync(home.link) && person !== undefined)
-    throw usage("a joined machine lists only its own person's actions. Leave out --person.");
   const found = existsSync(home.link)
-    ? await (await import("../joined/actions.js")).ownActions(home, filter)
+    ? await (await import("../joined/actions.js")).ownActions(home, filter, person)
     : await actionsInLog(home, filter, person);
   mentionSpool(home);
   print(found, () => {
@@ -89,7 +87,7 @@ async function actions({ home, options, print }: Invocation<Options>): Promise<v
 }
 
 async function actionsInLog(home: Home, filter: ActionFilter, given?: string): Promise<Record<string, unknown>[]> {
-  const session = filter.session && (await sessionIdOf(home, openEvidence(home), filter.session));
+  const session = filter.session && (await sessionIdOf(home, filter.session));
   const person = given && (await (await import("../people.js")).People.of(home)).require(given);
   const answer = await askSql(home, actionsQuery({ ...filter, session }, { person }));
   if (answer.vaultLocked) throw vaultLocked();

@@ -1,35 +1,53 @@
 import type { Command } from "commander";
+import * as z from "zod/mini";
 import { createOnce } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { readText } from "../../infra/user-files.js";
-import { type Preview, previewShape } from "../../ledger/approvals/view.js";
+import { describeApproval, describeInFull, listApprovals, type Sources } from "../../ledger/approvals/describe.js";
+import { approvalById, objectionTo } from "../../ledger/approvals/standing.js";
+import { type ApprovalView, approvalViewShape } from "../../ledger/approvals/view.js";
 import { openEvidence, readRecords } from "../../ledger/evidence.js";
 import { newApprover, parseApprover } from "../../ledger/keys/approver.js";
-import { approvalFold, approvalState, signedEvent, signVote, type Vote } from "../../ledger/state/approvals.js";
+import { approvalFold, signedEvent, signVote, type Vote, votes } from "../../ledger/state/approvals.js";
+import { teamFold } from "../../ledger/state/machines.js";
 import { policyFold } from "../../ledger/state/policy.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader } from "../../ledger/vault/reader.js";
-import type { Entry } from "../../proto/entry.js";
 import { LedgerError, messageOf } from "../../proto/errors.js";
-import { parsedJson } from "../../proto/json.js";
-import { handler, type Invocation } from "../invocation.js";
-import { paint, plain, say } from "../output/terminal.js";
+import { handler, type Invocation, usage } from "../invocation.js";
+import { briefLines, fullLines } from "../output/approval.js";
+import { confirm } from "../output/confirm.js";
+import { say } from "../output/terminal.js";
 import { logRecord } from "../services/control.js";
+import { acting, joinedOf, reading } from "../signed-in.js";
+
+interface VoteOptions {
+  key?: string;
+  yes?: boolean;
+}
 
 export function register(program: Command): void {
-  const approvals = program.command("approvals").description("list and sign the approvals that a quorum needs");
+  const approvals = program.command("approvals").description("see and answer the calls that need a person's approval");
   approvals
     .command("list")
-    .description("list the approvals that are pending or approved, with what each would let through")
+    .description("list the approvals that are pending or approved")
     .option("--all", "and those that were used, rejected or have expired")
     .action(handler(list));
-  for (const vote of ["approve", "reject"] as const) {
+  approvals
+    .command("show")
+    .description("show one in full: the input, the person, the rule and the steps that led there")
+    .argument("<id>", "the approval's id")
+    .action(handler(show));
+  for (const vote of votes) {
     approvals
       .command(vote)
-      .description(vote === "approve" ? "sign an approval" : "end an approval; one rejection is enough")
+      .description(
+        vote === "approve" ? "sign in, see the call, and approve it" : "end an approval; one rejection is enough",
+      )
       .argument("<id>", "the approval's id")
-      .requiredOption("--key <file>", "your own approver key")
-      .action(handler((invocation: Invocation<{ key: string }>) => sign(invocation, vote)));
+      .option("--key <file>", "where the log is: sign with a key that the policy lists, instead of signing in")
+      .option("--yes", "do not ask before approving")
+      .action(handler((invocation: Invocation<VoteOptions>) => answer(invocation, vote)));
   }
   approvals
     .command("keygen")
@@ -39,38 +57,60 @@ export function register(program: Command): void {
     .action(handler(keygen));
 }
 
-async function list({ home, options, print }: Invocation<{ all?: boolean }>): Promise<void> {
-  const wanted = readApprovals(home).filter(({ state }) => options.all || isOpen(state));
-  const shown = await Promise.all(wanted.reverse().map((approval) => describe(home, approval)));
-  print(shown, () =>
-    shown.length > 0 ? shown.flatMap(linesOf) : [options.all ? "No approvals." : "No open approvals."],
-  );
+async function list({ home, options: { all = false }, print }: Invocation<{ all?: boolean }>): Promise<void> {
+  const { server } = reading(home) ?? {};
+  let views: ApprovalView[];
+  if (server) {
+    const shape = z.object({ approvals: z.array(approvalViewShape), more: z.number() });
+    const { approvals, more } = await server.ask(`/api/v1/approvals${all ? "?all=1" : ""}`, shape);
+    if (more > 0) say(`These are the newest ${approvals.length}. The server has ${more} more.`);
+    views = approvals;
+  } else {
+    const sources = await sourcesIn(home);
+    views = listApprovals(sources, all).map((approval) => describeApproval(sources, approval));
+  }
+  print(views, () => (views.length > 0 ? views.flatMap(briefLines) : [all ? "No approvals." : "No open approvals."]));
 }
 
-async function sign({ home, args: [id], options, print }: Invocation<{ key: string }>, vote: Vote): Promise<void> {
-  const approver = parseApprover(await readText(options.key, 4096), options.key);
-  const find = (): Standing => {
-    const found = readApprovals(home).find(({ request }) => request.id === id);
-    if (found) return found;
-    throw new LedgerError("not_found", 'there is no such approval. "ledger approvals list" shows their ids.');
-  };
-  const { request, state, votes } = find();
-  const { name, text } = approver.verifier;
-  if (!isOpen(state))
-    throw new LedgerError(
-      "approval_refused",
-      `${id} is ${state}, so it takes no more signatures. "ledger approvals list" shows the open ones.`,
-    );
-  if (!request.approvers.includes(text)) {
-    throw new LedgerError(
-      "approval_refused",
-      `the policy does not list this key of ${name}. Use another, or add ${text} to approvals.approvers and seal it.`,
-    );
-  }
-  if (votes.get(text) === vote) say(`${name} has already signed, and counts once.`);
-  else await logRecord(home, signedEvent(request.id, signVote(request, vote, approver)));
-  const shown = await describe(home, find());
-  print(shown, () => linesOf(shown));
+async function show({ home, args: [id = ""], print }: Invocation<unknown>): Promise<void> {
+  const view = await (reading(home)?.server.ask(pathOf(id), approvalViewShape) ?? viewIn(home, id));
+  print(view, () => fullLines(view));
+}
+
+async function answer({ home, args: [id = ""], options, print }: Invocation<VoteOptions>, vote: Vote): Promise<number> {
+  const { key, yes = false } = options;
+  const view = await (key === undefined ? voteAsPerson(home, id, vote, yes) : voteWithKey(home, id, vote, key));
+  if (view) print(view, () => (key === undefined ? briefLines(view) : fullLines(view)));
+  else say("Nothing was approved.");
+  return view ? 0 : 1;
+}
+
+function voteAsPerson(home: Home, id: string, vote: Vote, yes: boolean): Promise<ApprovalView | undefined> {
+  const path = pathOf(id);
+  return acting(home, async (server) => {
+    const view = await server.ask(path, approvalViewShape);
+    const objection = vote === "approve" ? view.cannotApprove : view.cannotReject;
+    if (objection) throw new LedgerError("approval_refused", objection);
+    if (vote === "approve") {
+      process.stderr.write(`${fullLines(view).join("\n")}\n\n`);
+      if (!yes && !(await confirm("Approve this call?"))) return undefined;
+    }
+    return server.ask(`${path}/votes`, approvalViewShape, { body: { vote, previewId: view.previewId } });
+  });
+}
+
+async function voteWithKey(home: Home, id: string, vote: Vote, path: string): Promise<ApprovalView> {
+  if (joinedOf(home))
+    throw usage("--key works only on the server. Leave it out to sign in, if the policy has approvals.people.");
+  const approver = parseApprover(await readText(path, 4096), path);
+  const { name, text: key } = approver.verifier;
+  const sources = await sourcesIn(home);
+  const approval = approvalById(sources, id);
+  const objection = objectionTo(vote, { key }, approval, describeApproval(sources, approval));
+  if (objection) throw new LedgerError("approval_refused", objection);
+  if (approval.votes.get(key) === vote) say(`${name} has already signed, and counts once.`);
+  else await logRecord(home, signedEvent(id, signVote(approval.request, vote, approver)));
+  return viewIn(home, id);
 }
 
 function keygen({ options, print }: Invocation<{ name: string; out?: string }>): void {
@@ -85,53 +125,25 @@ function keygen({ options, print }: Invocation<{ name: string; out?: string }>):
   print({ path, key: signer.verifier.text }, () => [signer.verifier.text]);
 }
 
-type Standing = ReturnType<typeof readApprovals>[number];
+function pathOf(id: string): string {
+  if (/^apr_\w{1,64}$/.test(id)) return `/api/v1/approvals/${id}`;
+  throw new LedgerError("not_found", 'there is no such approval. "ledger approvals list" shows their ids.');
+}
 
-const isOpen = (state: string): boolean => state === "pending" || state === "approved";
+async function viewIn(home: Home, id: string): Promise<ApprovalView> {
+  const sources = await sourcesIn(home);
+  return describeInFull(sources, approvalById(sources, id));
+}
 
-function readApprovals(home: Home) {
+async function sourcesIn(home: Home): Promise<Sources> {
   const evidence = openEvidence(home);
-  const policyDigest = readRecords(evidence, policyFold)?.digest;
-  return [...readRecords(evidence, approvalFold).values()].map((approval) => ({
-    ...approval,
-    state: approvalState(approval, policyDigest, Date.now()),
-  }));
-}
-
-async function describe(home: Home, { request, entry, state, votes, usedBy }: Standing) {
-  const { id, agent, actionId, tool, actionClass, commands, quorum } = request;
-  const by = (vote: Vote): string[] =>
-    [...votes].filter(([, given]) => given === vote).map(([key]) => key.slice(0, key.indexOf("+")));
-  const signatures = { quorum, approvedBy: by("approve"), rejectedBy: by("reject") };
-  const rest = {
-    expiresAt: new Date(request.expiresAt).toISOString(),
-    usedBy: usedBy ?? null,
-    machine: entry.machine,
-    preview: (isOpen(state) ? await sealedPreview(home, entry) : undefined) ?? null,
+  return {
+    home,
+    evidence,
+    approvals: readRecords(evidence, approvalFold),
+    policyDigest: readRecords(evidence, policyFold)?.digest,
+    team: readRecords(evidence, teamFold),
+    vault: await openVaultReader(home, evidence, process.env[passphraseVariable]),
+    showsInput: true,
   };
-  return { id, state, agent, actionId, tool, actionClass, commands, ...signatures, ...rest };
-}
-
-async function sealedPreview(home: Home, entry: Entry): Promise<Preview | undefined> {
-  const [content] = entry.event.content ?? [];
-  const reading =
-    content && (await openVaultReader(home, openEvidence(home), process.env[passphraseVariable])).read(entry, content);
-  return reading?.state === "present" ? previewShape.safeParse(parsedJson(reading.bytes)).data : undefined;
-}
-
-function linesOf(approval: Awaited<ReturnType<typeof describe>>): string[] {
-  const { id, state, agent, tool, actionClass, commands, quorum, approvedBy, rejectedBy, expiresAt, preview } =
-    approval;
-  const cut = preview?.truncated ? " … (cut short: the rest is not shown)" : "";
-  const details = [
-    `${agent}${approval.machine ? ` on ${approval.machine}` : ""} calls ${tool} (${[actionClass, ...commands].join(", ")})`,
-    ...(preview ? [`in ${preview.cwd}`, `with ${preview.input}${cut}`] : []),
-    ...(!preview && isOpen(state) ? ["Its input cannot be shown: the vault is locked, or does not have it."] : []),
-    ...(approvedBy.length > 0 ? [`approved by ${approvedBy.join(", ")}`] : []),
-    ...(rejectedBy.length > 0 ? [`rejected by ${rejectedBy.join(", ")}`] : []),
-  ];
-  return [
-    `${paint("bold", id)}  ${state}  ${approvedBy.length} of ${quorum}  expires ${expiresAt}`,
-    ...details.map((line) => `  ${plain(line)}`),
-  ];
 }

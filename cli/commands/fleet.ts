@@ -1,11 +1,16 @@
 import type { Command } from "commander";
+import type { Home } from "../../infra/home.js";
 import type { FleetMachine } from "../../ledger/team/fleet.js";
 import { askHeard, readFleet } from "../../ledger/team/read-fleet.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { describeSpan } from "../../proto/time.js";
 import { handler, type Invocation } from "../invocation.js";
+import { serversFleet } from "../joined/fleet.js";
 import { tableLines } from "../output/rows.js";
 import { plain, say } from "../output/terminal.js";
+import { reading } from "../signed-in.js";
+
+type Listed = FleetMachine | Awaited<ReturnType<typeof serversFleet>>[number];
 
 export function register(program: Command): void {
   program
@@ -16,13 +21,8 @@ export function register(program: Command): void {
 }
 
 async function fleet({ home, options, print }: Invocation<{ all?: boolean }>): Promise<void> {
-  const heard = await askHeard(home);
-  const { machines } = await readFleet(home, {
-    heard,
-    passphrase: process.env[passphraseVariable],
-    all: options.all,
-  });
-  if (!heard) say('The ledger is not running, so this is how the machines stood when it stopped. Run "ledger up".');
+  const server = reading(home)?.server;
+  const machines: readonly Listed[] = await (server ? serversFleet(server, options.all) : ownFleet(home, options.all));
   print({ machines }, () => {
     if (machines.length === 0) return ['No machine has joined. Run "ledger team init", then "ledger invite".'];
     const columns = ["person", "machine", "state", "last seen", "version", "policy", "hooks", "unsent", "id"];
@@ -33,7 +33,14 @@ async function fleet({ home, options, print }: Invocation<{ all?: boolean }>): P
   });
 }
 
-function rowOf(machine: FleetMachine): string[] {
+async function ownFleet(home: Home, all: boolean | undefined): Promise<FleetMachine[]> {
+  const heard = await askHeard(home);
+  const { machines } = await readFleet(home, { heard, passphrase: process.env[passphraseVariable], all });
+  if (!heard) say('The ledger is not running, so this is how the machines stood when it stopped. Run "ledger up".');
+  return machines;
+}
+
+function rowOf(machine: Listed): string[] {
   const { id, person, personId, name, state, lastSeenAt, version, policyDigest, policyCurrent, hooks, unsent } =
     machine;
   const hookWords = hooks.map(

@@ -12,11 +12,12 @@ import { Spool } from "../../ingest/edge/delivery/spool.js";
 import { policyPath } from "../../ingest/edge/gate/policy-file.js";
 import { askToJoin, ciOf, forgetAttempt } from "../../ingest/edge/remote/joining.js";
 import { firstNode, nodeOf } from "../../ledger/cluster/leadership.js";
-import { parseInvitation } from "../../ledger/team/invitation.js";
+import { type InvitationText, parseInvitation } from "../../ledger/team/invitation.js";
 import { readMembership } from "../../ledger/team/membership.js";
 import { messageOf } from "../../proto/errors.js";
 import { handler, type Invocation, usage } from "../invocation.js";
 import { counted, plain, say } from "../output/terminal.js";
+import { acceptRole, canAskPassphrase, makeRoleKey } from "../role-key.js";
 import { ensureUp, flushEdge, startDetached, stopServices } from "../services/control.js";
 import { adopt } from "../services/membership.js";
 import { installerFor } from "./hook-installer.js";
@@ -35,12 +36,14 @@ export function register(program: Command): void {
 }
 
 async function join({ home, options, print }: Invocation<{ name?: string }>): Promise<void> {
-  const invitation = parseInvitation(await readInvitation());
+  const invitation = await readInvitation();
   if (existsSync(home.team) || nodeOf(home) !== firstNode)
     throw usage(`${home.root} is a team's server. Join from another home, with --home or LEDGER_HOME.`);
   const ci = ciOf(process.env);
   const name = options.name?.trim() ?? (ci ? `${ci.repository} run ${ci.run}`.slice(0, 256) : hostname());
   if (name === "" || name.length > 256) throw usage("a machine's name has 1 to 256 characters. Give another --name.");
+  // Asked for first, so that a mistyped passphrase does not spend the invitation.
+  const roleKey = invitation.role && canAskPassphrase() ? await makeRoleKey() : undefined;
   createHome(home);
   const before = readMembership(home);
   // A credential is shown only to the server that it is for.
@@ -63,10 +66,23 @@ async function join({ home, options, print }: Invocation<{ name?: string }>): Pr
   for (const hook of hooks) await carryOver(home, hook, readLoggedHooks(home), installerFor(home));
   await flushEdge(home, 10_000);
 
+  const enrolled =
+    roleKey &&
+    (await acceptRole(home, joined, invitation, roleKey).catch((error: unknown) =>
+      say(`The role was not taken: ${messageOf(error)}`),
+    ));
+  const role = enrolled?.role ?? null;
+
   const { url, machine, person, key } = joined;
-  print({ url, machine, personId: person, name, key, hooks: hooks.length, formerHome: formerHome ?? null }, () =>
+  print({ url, machine, personId: person, name, key, role, hooks: hooks.length, formerHome: formerHome ?? null }, () =>
     [
       `Joined ${url} as ${name} (${machine}).`,
+      ...(role ? [`Your role key has the role ${role}. The machine itself only records.`] : []),
+      ...(invitation.role && !role
+        ? [
+            `The invitation also grants the role ${invitation.role}. To take it, give it to "ledger roles accept" at a terminal.`,
+          ]
+        : []),
       ...(formerHome
         ? [`This home's own log is now in ${formerHome}. Give that to --home to verify, query or export it.`]
         : []),
@@ -78,10 +94,10 @@ async function join({ home, options, print }: Invocation<{ name?: string }>): Pr
 }
 
 /** It stays off the command line, where other users could read it. */
-async function readInvitation(): Promise<string> {
-  if (!process.stdin.isTTY) return readText("-", 8192);
+export async function readInvitation(): Promise<InvitationText> {
+  if (!process.stdin.isTTY) return parseInvitation(await readText("-", 8192));
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  return terminal.question("Paste the invitation: ").finally(() => terminal.close());
+  return parseInvitation(await terminal.question("Paste the invitation: ").finally(() => terminal.close()));
 }
 
 /** Moves the home's own log, with its keys and its vault, into a home of its own. */

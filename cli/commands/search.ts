@@ -1,7 +1,5 @@
 import type { Command } from "commander";
-import { openEvidence } from "../../ledger/evidence.js";
 import { searchQuery } from "../../projectors/details/queries.js";
-import { askSql } from "../../projectors/sql/client.js";
 import { type Cell, rowObjects } from "../../projectors/sql/query.js";
 import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { clipped, shortId } from "../output/figures.js";
@@ -9,6 +7,7 @@ import { tableLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
 import { say } from "../output/terminal.js";
 import { sessionIdOf, sinceOption, vaultLocked } from "../subject.js";
+import { askTables } from "../tables.js";
 
 interface Options {
   agent?: string;
@@ -33,8 +32,8 @@ async function search({ home, options, args, print }: Invocation<Options>): Prom
   const { agent, session, since, limit } = options;
   const text = args.join(" ");
   if (text.trim() === "") throw usage('the text is empty. Give one, as in "ledger search .env".');
-  const sessionId = session && (await sessionIdOf(home, openEvidence(home), session));
-  const answer = await askSql(home, searchQuery({ text, agent, sessionId, since, limit }));
+  const sessionId = session && (await sessionIdOf(home, session));
+  const answer = await askTables(home, searchQuery({ text, agent, sessionId, since, limit }));
   if (answer.vaultLocked) throw vaultLocked();
   const matches = rowObjects(answer);
   mentionSpool(home);

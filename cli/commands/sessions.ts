@@ -3,7 +3,6 @@ import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { verdicts } from "../../ledger/lifecycle/verdict.js";
 import { sessionsQuery } from "../../projectors/details/queries.js";
-import { askSql } from "../../projectors/sql/client.js";
 import { type Cell, rowObjects } from "../../projectors/sql/query.js";
 import { handler, type Invocation, wholeNumber } from "../invocation.js";
 import { clipped, dollars, shortId, shortSpan } from "../output/figures.js";
@@ -11,6 +10,7 @@ import { tableLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
 import { say } from "../output/terminal.js";
 import { sinceOption } from "../subject.js";
+import { askTables } from "../tables.js";
 
 interface Options {
   agent?: string;
@@ -36,11 +36,12 @@ export function register(program: Command): void {
 
 async function sessions({ home, options, print }: Invocation<Options>): Promise<void> {
   const { agent, person, since, verdict, search: text, limit } = options;
-  const people =
-    person !== undefined || existsSync(home.team) ? await (await import("../people.js")).People.of(home) : undefined;
-  const personId = person === undefined ? undefined : people?.require(person);
-  const answer = await askSql(home, sessionsQuery({ agent, personId, since, verdict, text, limit, details: true }));
-  const sessions = rowObjects(answer).map((row) => ({ ...row, person: people?.emailOf(String(row.personId)) ?? null }));
+  const hasPeople = person !== undefined || existsSync(home.team) || existsSync(home.link);
+  const directory = hasPeople ? await import("../directory.js") : undefined;
+  const personId = person === undefined ? undefined : await directory?.personIdOf(home, person);
+  const emails = new Map((await directory?.directoryOf(home))?.map((one) => [one.personId, one.person]));
+  const answer = await askTables(home, sessionsQuery({ agent, personId, since, verdict, text, limit, details: true }));
+  const sessions = rowObjects(answer).map((row) => ({ ...row, person: emails.get(String(row.personId)) ?? null }));
   mentionSpool(home);
   if (answer.vaultLocked)
     say('The vault is locked, so prompts, folders and files are left out. Run "ledger vault unlock".');

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import type { Home } from "../../infra/home.js";
 import { actionStep, type OpenPart } from "../../ledger/details/steps.js";
@@ -7,12 +8,13 @@ import { actionsOf, firstOf } from "../../ledger/lifecycle/action.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader } from "../../ledger/vault/reader.js";
 import { readSession } from "../../ledger/verify/session.js";
-import { askSql } from "../../projectors/sql/client.js";
 import { LedgerError } from "../../proto/errors.js";
 import { handler, type Invocation, usage } from "../invocation.js";
 import { mentionSpool } from "../output/spool.js";
 import { actionLines, storyLines } from "../output/story.js";
 import { findSubject, type Subject } from "../subject.js";
+import { askTables } from "../tables.js";
+import type { ShowSource } from "./show-source.js";
 
 interface Options {
   agent?: string;
@@ -28,10 +30,10 @@ export function register(program: Command): void {
 }
 
 async function show({ home, options, args: [given], print }: Invocation<Options>): Promise<void> {
-  const evidence = openEvidence(home);
-  const subject = await (given === undefined
-    ? newestSession(home)
-    : findSubject(home, evidence, given, ["session", "action"]));
+  const source = await (existsSync(home.link)
+    ? (await import("../joined/show.js")).serverSource(home)
+    : logSource(home));
+  const subject = await (given === undefined ? newestSession(home) : source.find(given));
   mentionSpool(home);
   if (!subject) {
     const problem = given === undefined ? "the log has no session yet" : `no session or action has the id ${given}`;
@@ -41,18 +43,29 @@ async function show({ home, options, args: [given], print }: Invocation<Options>
     );
   }
   if (subject.type === "session") {
-    const story = await readStory(home, evidence, subject.id);
+    const session = await source.session(subject.id);
+    const story = tellStory(subject.id, session, await source.parts(session.entries));
     return print(story, () => storyLines(story));
   }
-  const entries = evidence.find.action(subject.id);
+  const entries = await source.action(subject.id);
   const [action, ...others] = actionsOf(entries).filter(({ agent }) => (options.agent ?? agent) === agent);
   if (!action)
     throw new LedgerError("not_found", `${subject.id} has no request or outcome. "ledger verify --action" says more.`);
   if (others.length > 0) throw usage(`several agents used the id ${subject.id}. Name one with --agent.`);
   const notes = entries.filter(({ agent, event }) => agent === action.agent && event.phase === "note");
-  const step = actionStep(action, notes, await partsOf(home, evidence));
+  const step = actionStep(action, notes, await source.parts(entries));
   const sessionId = firstOf(action, (event) => event.sessionId);
   print({ ...step, sessionId }, () => actionLines(step, sessionId));
+}
+
+function logSource(home: Home): ShowSource {
+  const evidence = openEvidence(home);
+  return {
+    find: (given) => findSubject(home, evidence, given, ["session", "action"]),
+    session: async (id) => readSession(evidence, id),
+    action: async (id) => evidence.find.action(id),
+    parts: () => partsOf(home, evidence),
+  };
 }
 
 export async function readStory(home: Home, evidence: Evidence, sessionId: string): Promise<Story> {
@@ -61,7 +74,7 @@ export async function readStory(home: Home, evidence: Evidence, sessionId: strin
 
 export async function newestSession(home: Home): Promise<Subject | undefined> {
   const sql = "SELECT arg_max(session_id, (time, log_index)) FROM events WHERE session_id IS NOT NULL";
-  const id = (await askSql(home, { sql })).rows[0]?.[0];
+  const id = (await askTables(home, { sql })).rows[0]?.[0];
   return typeof id === "string" ? { type: "session", id } : undefined;
 }
 

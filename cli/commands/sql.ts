@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import { readText } from "../../infra/user-files.js";
-import { askSql } from "../../projectors/sql/client.js";
 import { handler, type Invocation, usage } from "../invocation.js";
 import { rowFormats } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
 import { printLines, say } from "../output/terminal.js";
+import { askTables } from "../tables.js";
 
 interface Options {
   format?: keyof typeof rowFormats;
@@ -26,7 +26,7 @@ async function sql({ home, json, options, args: [query = ""] }: Invocation<Optio
   const text = query === "-" ? await readText("-", 1024 * 1024) : query;
   const answer =
     options.attest === undefined
-      ? await askSql(home, { sql: text })
+      ? await askTables(home, { sql: text })
       : await (await import("../exports/attested.js")).attestQuery(home, text, options.attest);
   if (options.attest === undefined) mentionSpool(home);
   if ("vaultLocked" in answer && answer.vaultLocked)

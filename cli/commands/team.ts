@@ -1,15 +1,16 @@
-import { hash, randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { isIP } from "node:net";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
+import type * as z from "zod/mini";
 import { readIfPresent, replaceFileSync } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
 import { loadVerifier } from "../../ledger/keys/keyring.js";
 import { refuseLinked } from "../../ledger/keys/public-keys.js";
-import { roles, teamEvent } from "../../ledger/state/machines.js";
-import { formatInvitation, invitationIdOf } from "../../ledger/team/invitation.js";
+import { invitedShape } from "../../ledger/sign-in/protocol.js";
+import { roles } from "../../ledger/state/machines.js";
+import { type Inviting, inviter } from "../../ledger/team/administration.js";
 import {
   hostOf,
   ownCertificateFiles,
@@ -18,12 +19,13 @@ import {
   type TeamSettings,
   writeTeamSettings,
 } from "../../ledger/team/server-files.js";
-import { LedgerError } from "../../proto/errors.js";
 import { parseDurationMillis } from "../../proto/time.js";
 import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { plain, say } from "../output/terminal.js";
 import { People, parseEmail } from "../people.js";
 import { ensureUp, logRecord } from "../services/control.js";
+import { acting, joinedOf } from "../signed-in.js";
+import { addOidcCommand } from "./team-oidc.js";
 
 interface InitOptions {
   url: string;
@@ -43,9 +45,8 @@ interface InviteOptions {
 const usualPort = 3213;
 
 export function register(program: Command): void {
-  program
-    .command("team")
-    .description("make this ledger a team's server")
+  const team = program.command("team").description("make this ledger a team's server");
+  team
     .command("init")
     .description(
       "open a TLS listener that laptops and CI jobs can join; run it again to change the address or the certificate",
@@ -59,12 +60,13 @@ export function register(program: Command): void {
     .option("--cert <file>", "your own certificate chain, in PEM (default: one that the ledger makes)")
     .option("--key <file>", "its private key")
     .action(handler(init));
+  addOidcCommand(team);
   program
     .command("invite")
     .description("print an invitation with which one machine can join the team")
     .requiredOption("--person <email>", "whose machine it will be", parseEmail)
     .addOption(
-      new Option("--role <role>", "logged with the invitation; a joined machine only records")
+      new Option("--role <role>", "a role for the person, which goes to a key under their passphrase")
         .choices(roles)
         .default("member"),
     )
@@ -147,32 +149,19 @@ async function makeCertificate(home: Home, host: string): Promise<void> {
 }
 
 async function invite({ home, options, print }: Invocation<InviteOptions>): Promise<void> {
-  const { role, ci = false, ttl = ci ? "90d" : "7d" } = options;
-  refuseLinked(home);
-  const settings = readTeamSettings(home);
-  if (!settings)
-    throw new LedgerError("not_found", 'this ledger has no team yet. Run "ledger team init --url https://HOST:3213".');
-  if (ci && role !== "member") throw usage("a CI job can only record. Leave out --role.");
-  const { fingerprint: certificate } = readCertificate(home, settings);
-  const lifetime = parseDurationMillis(ttl);
-  await ensureUp(home);
-  const person = await (await People.of(home)).ensure(options.person);
+  const { person, role, ci = false, ttl = ci ? "90d" : "7d" } = options;
+  const terms = { role, ci, millis: parseDurationMillis(ttl) };
+  const { invitation, id, personId, expiresAt } = await (joinedOf(home)
+    ? acting(home, (server) => server.ask("/api/v1/invitations", invitedShape, { body: { ...terms, email: person } }))
+    : inviteHere(home, person, terms));
+  if (role !== "member") say(`It gives the role ${role} to one key under a passphrase, and never to the machine.`);
+  print({ invitation, id, person, personId, role, ci, expiresAt }, () => [plain(invitation)]);
+}
 
-  const secret = randomBytes(24).toString("base64url");
-  const terms = {
-    id: invitationIdOf(secret),
-    person,
-    role,
-    ci,
-    secretHash: hash("sha256", secret),
-    expiresAt: Date.now() + lifetime,
-  };
-  await logRecord(home, teamEvent({ change: "invited", invitation: terms }), { person });
-  const invitation = formatInvitation({ url: settings.url, certificate, key: loadVerifier(home).text, secret });
-  const expiresAt = new Date(terms.expiresAt).toISOString();
-  if (role !== "member")
-    say(`The role ${role} is logged, and gives the machine no more rights: its agents can read its credential.`);
-  print({ invitation, id: terms.id, person: options.person, personId: person, role, ci, expiresAt }, () => [
-    invitation,
-  ]);
+async function inviteHere(home: Home, email: string, terms: Inviting): Promise<z.infer<typeof invitedShape>> {
+  const make = inviter(home, terms);
+  await ensureUp(home);
+  const { event, invited } = make(await (await People.of(home)).ensure(email));
+  await logRecord(home, event, { person: invited.personId });
+  return invited;
 }

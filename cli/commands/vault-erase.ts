@@ -2,7 +2,7 @@ import { type Home, locateHome } from "../../infra/home.js";
 import { otherLogs } from "../../ledger/archive.js";
 import { type Evidence, openEvidence } from "../../ledger/evidence.js";
 import { erase, type Outcome, previewErasure, type Wanted } from "../../ledger/vault/erase.js";
-import { wantedOfAction, wantedOfSession } from "../../ledger/vault/wanted.js";
+import { wantedOfAction, wantedOfSession, wantedPreviews } from "../../ledger/vault/wanted.js";
 import { resolveSession } from "../../ledger/verify/session.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseMomentMicros } from "../../proto/time.js";
@@ -73,5 +73,6 @@ function knows(evidence: Evidence, { action, session = "" }: Options): boolean {
 }
 
 function wantedOf(home: Home, evidence: Evidence, { action, session = "" }: Options): Wanted[] {
-  return action === undefined ? wantedOfSession(evidence, session) : [wantedOfAction(home, evidence, action)];
+  const own = action === undefined ? wantedOfSession(evidence, session) : [wantedOfAction(home, evidence, action)];
+  return [...own, ...wantedPreviews(home, evidence, own)];
 }

@@ -1,5 +1,4 @@
 import type { KeyObject } from "node:crypto";
-import { createInterface } from "node:readline";
 import type { Home } from "../../infra/home.js";
 import { askSocket, isDown } from "../../infra/socket.js";
 import {
@@ -14,6 +13,7 @@ import {
 import { LedgerError } from "../../proto/errors.js";
 import { parseDurationMillis } from "../../proto/time.js";
 import { type Invocation, usage } from "../invocation.js";
+import { askHidden } from "../passphrase.js";
 import { ensureUp } from "../services/control.js";
 
 const newVariable = "LEDGER_VAULT_NEW_PASSPHRASE";
@@ -75,16 +75,4 @@ async function newPassphrase(): Promise<string | undefined> {
   if (typed === "") throw usage("the passphrase is empty. Type one, or give --no-passphrase.");
   if (typed !== (await askHidden("Again: "))) throw usage("the two passphrases differ. Try again.");
   return typed;
-}
-
-/** A terminal's line editor with no output, so that nothing is echoed. */
-function askHidden(prompt: string): Promise<string> {
-  const lines = createInterface({ input: process.stdin, terminal: true, historySize: 0 });
-  process.stderr.write(prompt);
-  return new Promise<string>((resolve, reject) => {
-    lines.once("line", resolve).once("close", () => reject(usage("no passphrase was typed. Nothing has changed.")));
-  }).finally(() => {
-    lines.close();
-    process.stderr.write("\n");
-  });
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import type { Home } from "../../infra/home.js";
 import { loadVerifier } from "../../ledger/keys/keyring.js";
@@ -6,7 +7,7 @@ import { issueLease, type Scope } from "../../ledger/state/leases.js";
 import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
 import { describeSpan, parseDurationMillis } from "../../proto/time.js";
-import { handler, type Invocation } from "../invocation.js";
+import { handler, type Invocation, usage } from "../invocation.js";
 import { say } from "../output/terminal.js";
 import { ensureUp, logRecord } from "../services/control.js";
 
@@ -15,6 +16,7 @@ interface Options {
   reader?: string;
   withDetails?: boolean;
   withContent?: boolean;
+  signIn?: boolean;
 }
 
 interface Link {
@@ -33,12 +35,21 @@ export function register(program: Command): void {
     .option("--with-details", "let it read prompts, commands, files and hosts, while the vault is unlocked")
     .option("--with-content", "let it read those, and all else in the vault")
     .option("--reader <name>", "whom the link is for, as the log of reads will name them (default: watch)", parseAgent)
+    .option(
+      "--sign-in",
+      "make it your own sign-in, with your role key, so that it can approve (always so on a joined machine)",
+    )
     .action(handler(watch));
 }
 
 /** It opens no browser itself, since every user of the machine could read the link on that command line. */
 async function watch({ home, json, options, print }: Invocation<Options>): Promise<void> {
-  const { notice, ...link } = await watchLink(home, options);
+  const isPersonal = options.signIn || existsSync(home.link);
+  if (isPersonal && (options.withDetails || options.withContent || options.reader))
+    throw usage("a sign-in shows what your roles allow. Leave out --with-details, --with-content and --reader.");
+  const { notice, ...link } = await (isPersonal
+    ? (await import("./watch-personal.js")).personalLink(home, options.ttl)
+    : watchLink(home, options));
   print(link, () => [link.url]);
   if (!json) say(notice);
 }

@@ -4,12 +4,19 @@ import { grouped } from "../../ledger/grouped.js";
 import type { ActionFilter } from "../../ledger/lifecycle/action-filter.js";
 import { answerAction } from "../../ledger/verify/report.js";
 import { LedgerError } from "../../proto/errors.js";
+import { usage } from "../invocation.js";
 import { settle } from "./settle.js";
 
-/** This person's actions, as the server lists them. Each state and verdict is judged here, from proved entries. */
-export async function ownActions(home: Home, filter: ActionFilter): Promise<Record<string, unknown>[]> {
+/** This person's actions, or for an auditor everybody's, as the server lists them. Each state and verdict is judged here, from proved entries. */
+export async function ownActions(home: Home, filter: ActionFilter, given?: string): Promise<Record<string, unknown>[]> {
   await settle(home);
-  const { actions = [], entries } = await new ServerReader(home).entries({ filter });
+  const reader = new ServerReader(home);
+  if (given !== undefined && !reader.readsAll)
+    throw usage(
+      'a joined machine lists only its own person\'s actions. Leave out --person, or run "ledger login" as an auditor.',
+    );
+  const person = given && (await (await import("../directory.js")).personIdOf(home, given));
+  const { actions = [], entries } = await reader.entries({ filter, person });
   const byId = grouped(entries, ({ event }) => event.actionId ?? "");
   return actions.map((row) => {
     const { state, verdict, reasons, trust, ...action } = answerAction(

@@ -42,14 +42,16 @@ async function verifying<Answer extends Omit<Report, "checkpoint" | "checked" | 
 ): Promise<Report | (Report & Answer)> {
   await settle(home);
   try {
-    const proved = await new ServerReader(home).entries(asked);
+    const reader = new ServerReader(home);
+    const proved = await reader.entries(asked);
     const checkpoint = describeCheckpoint(proved.checkpoint);
     const checked = [
       `the checkpoint of ${checkpoint.size} entries is signed by the key that this machine pinned, or its successor`,
       "it extends the newest checkpoint that this machine has seen",
       "each entry used is proved against that checkpoint",
     ];
-    const warnings = ["This machine sees only its own person's entries. That none is left out is the server's word."];
+    const sight = reader.readsAll ? "" : "This machine sees only its own person's entries. ";
+    const warnings = [`${sight}That none is left out is the server's word.`];
     return { ...answer(proved), checkpoint, checked, warnings };
   } catch (error) {
     return failedReport(hasCode(error, "history_conflict") ? new LedgerError("rollback", messageOf(error)) : error);

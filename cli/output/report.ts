@@ -25,6 +25,7 @@ export function reportLines(report: AnyReport, subject: string): string[] {
     [
       `${paint(verdictStyles[verdict], verdict)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}: ${plain(subject)}${facts && ` (${plain(facts)})`}`,
     ],
+    report.approvedBy ? [plain(`Approved by ${report.approvedBy.join(", ")}`)] : [],
     entries ? timelineLines(entries, report.agent) : actionLines(report),
     report.receipt ? capabilityLines(report.receipt) : [],
     titled(

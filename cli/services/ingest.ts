@@ -4,7 +4,6 @@ import { report } from "../../infra/report.js";
 import { createBridge, leaseOf } from "../../ingest/bridge.js";
 import { createEdge } from "../../ingest/edge/context.js";
 import { createServer, transportTo } from "../../ingest/server/context.js";
-import { logOwnRecord } from "../../ingest/server/log-record.js";
 import { openNatsGate } from "../../ingest/server/nats-gate.js";
 import { startRetention } from "../../ingest/server/retention.js";
 import { firstLinkRoutes } from "../../ingest/server/team/first-link-routes.js";
@@ -16,10 +15,6 @@ import { vaultRoutes } from "../../ingest/server/vault-key.js";
 import { teamRoute } from "../../ingest/team-protocol.js";
 import { identityOf } from "../../ledger/identity.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
-import { fleetRoute } from "../../projectors/http/fleet.js";
-import { ReadLog } from "../../projectors/http/reads.js";
-import { readRoutes } from "../../projectors/http/routes.js";
-import { watchRoutes } from "../../projectors/http/watch/routes.js";
 import { askSql } from "../../projectors/sql/client.js";
 import { messageOf } from "../../proto/errors.js";
 import { brokerOf } from "./connect.js";
@@ -27,6 +22,7 @@ import { addProducerRoutes, edgeService } from "./edge.js";
 import { memberReadRoutes } from "./member-reads.js";
 import { metricsRoute } from "./metrics.js";
 import type { StartService } from "./plan.js";
+import { readerRoutes } from "./reader-routes.js";
 
 /** Composes the server's ways in, and the edge of the server's own home. */
 export const start: StartService = async ({ home, config, plan }) => {
@@ -41,7 +37,11 @@ export const start: StartService = async ({ home, config, plan }) => {
     state: server.records,
   });
   const team = createTeamService(server, edge.access);
-  const listener = new TeamListener(team, [memberRoutes, memberReadRoutes]);
+  const { addReaderRoutes, addEntrances } = readerRoutes(team);
+  const listener = new TeamListener(team, [memberRoutes, memberReadRoutes], (app) => {
+    addReaderRoutes(app);
+    addEntrances(app);
+  });
 
   const bridge = createBridge(edge.access, config);
   await addProducerRoutes(bridge, edge);
@@ -49,11 +49,8 @@ export const start: StartService = async ({ home, config, plan }) => {
   for (const routes of [memberRoutes, memberReadRoutes]) bridge.register(routes, { ...links, prefix: teamRoute });
   bridge.register(firstLinkRoutes, links);
   bridge.register(metricsRoute, { ...edge, intake: server.intake });
-  const reading = { home, leaseOf, reads: new ReadLog((event) => logOwnRecord(server.intake, event)) };
-  bridge.register(readRoutes, reading);
-  bridge.register(watchRoutes, reading);
+  addReaderRoutes(bridge);
   bridge.register(receiptRoute, { ...server, askSql: (query) => askSql(home, query) });
-  bridge.register(fleetRoute, { ...reading, heard: team.presence.heard });
 
   const service = edgeService(edge, plan.ports.gateway);
   service.local.register(vaultRoutes);

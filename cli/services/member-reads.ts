@@ -55,7 +55,7 @@ export const memberReadRoutes: FastifyPluginAsync<MemberRoutes> = async (routes,
   routes.post("/entries", { config, bodyLimit: 32_768 }, async (request) => {
     const [member, asked] = [memberOf(request), parsed(parsedJson(bodyOf(request)), entriesRequestShape)];
     // The tables are asked first, so that the checkpoint covers all that they know.
-    const actions = "filter" in asked ? await actionsOf(home, member, asked.filter) : undefined;
+    const actions = "filter" in asked ? await actionsOf(home, member, asked.filter, asked.person) : undefined;
     const { evidence, extension } = await current(request);
     const sessionId =
       "session" in asked ? resolveSession(evidence, asked.session, (one) => mayRead(member, one)) : undefined;
@@ -115,14 +115,20 @@ function ownPart(member: Member, entries: readonly Entry[]): Entry[] {
   return entries.filter((entry) => own.has(entry));
 }
 
-async function actionsOf(home: Home, member: Member, filter: ActionFilter): Promise<Record<string, Cell>[]> {
-  const { machine } = member;
+async function actionsOf(
+  home: Home,
+  member: Member,
+  filter: ActionFilter,
+  person?: string,
+): Promise<Record<string, Cell>[]> {
+  const { machine, readsAll } = member;
   if (!machine)
     throw new LedgerError("lease_forbidden", "a linked home cannot list actions. Run this where the log is.");
   if (filter.limit > maxActions)
     throw new LedgerError("usage", `a joined machine lists at most ${maxActions} actions. Give a smaller --limit.`);
   const session = filter.session && resolveSession(openEvidence(home), filter.session, (one) => mayRead(member, one));
-  const by = machine.ci ? { machine: machine.id } : { person: machine.person };
+  const own = machine.ci ? { machine: machine.id } : { person: machine.person };
+  const by = readsAll ? { person } : own;
   const answer = await askSql(home, actionsQuery({ ...filter, session }, by));
   if (answer.vaultLocked)
     throw new LedgerError("vault_locked", "the server's vault is locked. Leave out --file and --host.");

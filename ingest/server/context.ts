@@ -1,11 +1,13 @@
 import type { NatsConnection } from "@nats-io/transport-node";
 import type { Config } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
+import { followStanding, type Standing } from "../../ledger/approvals/standing.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import type { Keyring } from "../../ledger/keys/keyring.js";
 import type { Attestation } from "../../proto/entry.js";
 import { isLogged } from "../../proto/receipt.js";
 import type { Transport } from "../edge/delivery/transport.js";
+import { grantClaim } from "./claims.js";
 import { Courier } from "./courier.js";
 import { Intake } from "./intake.js";
 import { LiveRecords } from "./live-records.js";
@@ -18,15 +20,19 @@ export interface Server {
   readonly connection: NatsConnection;
   readonly intake: Intake;
   readonly records: LiveRecords;
+  /** Where approvals and the team stand now. */
+  standing(): Promise<Standing>;
 }
 
 export function createServer(home: Home, config: Config, keyring: Keyring, connection: NatsConnection): Server {
   const records = new LiveRecords(connection);
-  return { home, config, keyring, connection, records, intake: new Intake(new Courier(connection, records)) };
+  const intake = new Intake(new Courier(connection, records));
+  return { home, config, keyring, connection, records, intake, standing: followStanding(records) };
 }
 
 /** The transport of the edge in the server's own home. There, only a receipt keeps an event. */
-export function transportTo({ home, intake }: Server): Transport {
+export function transportTo(server: Server): Transport {
+  const { home, intake } = server;
   const listeners: ((from: Attestation, index: number) => void)[] = [];
   return {
     submit: (from, candidates, withProof) => intake.submit(from, candidates, withProof),
@@ -36,7 +42,7 @@ export function transportTo({ home, intake }: Server): Transport {
       if (newest) for (const listener of listeners) listener(from, newest.index);
       return results;
     },
-    claim: (claim) => intake.claim(claim),
+    claim: (claim) => grantClaim(server, claim),
     recall: (sessionId) => openEvidence(home).find.session(sessionId),
     onLogged: (listener) => void listeners.push(listener),
   };

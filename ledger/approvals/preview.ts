@@ -2,12 +2,9 @@
 import type { Home } from "../../infra/home.js";
 import { digestValue } from "../digests.js";
 import type { Content } from "../vault/digest.js";
+import { previewRole } from "../vault/expiry.js";
 import { VaultWriter } from "../vault/writer.js";
 import type { Preview } from "./view.js";
-
-export { type Preview, previewShape } from "./view.js";
-
-export const previewRole = "preview";
 
 /** A preview is never cut short, so a call with a larger one cannot be approved. */
 export const previewBytes = 1024 * 1024;

@@ -15,6 +15,12 @@ export const previewShape = z.object({
   truncated: z.boolean(),
 });
 
+/** Each by a key's name or a person's email. A person whose name cannot be read is given by their id. */
+export const votersShape = z.object({ approvedBy: z.array(text), rejectedBy: z.array(text) });
+
+/** `type` is "prompt", or that of a story's step. */
+const earlierStepShape = z.object({ type: text, time: text, summary: text, result: optional });
+
 export const approvalViewShape = z.object({
   id: text,
   state: z.enum(["pending", "approved", "rejected", "used", "expired"]),
@@ -27,9 +33,7 @@ export const approvalViewShape = z.object({
   /** Such as "rule:releases" or "class:deploy". */
   reason: optional,
   quorum: z.number(),
-  /** Each by a key's name or a person's email. A person whose name cannot be read is given by their id. */
-  approvedBy: z.array(text),
-  rejectedBy: z.array(text),
+  ...votersShape.shape,
   requestedAt: text,
   expiresAt: text,
   /** Present while the call that asked is still waiting. */
@@ -40,19 +44,25 @@ export const approvalViewShape = z.object({
   personId: optional,
   machine: optional,
   machineName: optional,
+  /** The start of the input, for a list. */
+  summary: optional,
   preview: z.nullable(previewShape),
   /** Why the preview cannot be shown. */
   previewProblem: optional,
   /** A vote to approve quotes this, to show that the voter had the preview. */
   previewId: optional,
   /** The newest prompt and steps of the session before the call. */
-  steps: z.optional(z.array(z.object({ time: text, summary: text, result: optional, isPrompt: z.boolean() }))),
+  steps: z.optional(z.array(earlierStepShape)),
+  /** How the reader has voted. */
+  ownVote: optional,
   /** Why the reader cannot approve it, or reject it. */
   cannotApprove: optional,
   cannotReject: optional,
 });
 
 export type Preview = z.infer<typeof previewShape>;
+export type Voters = z.infer<typeof votersShape>;
+export type EarlierStep = z.infer<typeof earlierStepShape>;
 export type ApprovalView = z.infer<typeof approvalViewShape>;
 
 export function isOpen(state: ApprovalView["state"]): boolean {
@@ -83,6 +93,6 @@ export function fieldsOf({ input, command }: Preview): [name: string, text: stri
   }
   if (typeof value !== "object" || value === null || Array.isArray(value)) return [["input", input]];
   return Object.entries(value)
-    .filter(([, field]) => field !== command)
+    .filter(([name, field]) => name !== "command" || field !== command)
     .map(([name, field]) => [name, typeof field === "string" ? field : JSON.stringify(field, null, 2)]);
 }

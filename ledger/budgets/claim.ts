@@ -50,6 +50,8 @@ export const claimShape = z.object({
   finished: z.array(z.object({ agent, actionId: id, amounts: amountsShape })).check(z.maxLength(256)),
   /** An approval that the call uses up. */
   approvalId: z.optional(id),
+  /** With an approval: the call's session, for the note of who approved. */
+  sessionId: z.optional(id),
 });
 
 export type Limit = z.infer<typeof limitShape>;

@@ -11,7 +11,7 @@ import { parseVerifier, type Signer } from "../proofs/note.js";
 import { openText, signText } from "../proofs/signed-text.js";
 import { parsedIn, type RecordFold, recordEvent } from "./record.js";
 
-export const requestShape = z.object({
+const requestShape = z.object({
   id: z.string(),
   agent: z.string(),
   /** The call that asked for it. */
@@ -70,7 +70,13 @@ export const approvalRecord = z.discriminatedUnion("change", [
     vote: z.enum(votes),
     signed: z.string(),
   }),
-  z.object({ change: z.literal("voted"), id: z.string(), person: z.string(), vote: z.enum(votes) }),
+  z.object({
+    change: z.literal("voted"),
+    id: z.string(),
+    person: z.string(),
+    vote: z.enum(votes),
+    leaseId: z.string(),
+  }),
   z.object({ change: z.literal("used"), id: z.string(), actionId: z.string() }),
 ]);
 
@@ -133,8 +139,8 @@ export function signedEvent(id: string, { approver, vote, signed }: SignedVote):
 }
 
 /** The vote of a person who has signed in. It is the server's word, as their sign-in is. */
-export function votedEvent(id: string, person: string, vote: Vote): Event {
-  return approvalEvent({ change: "voted", id, person, vote });
+export function votedEvent(id: string, ballot: { person: string; vote: Vote; leaseId: string }): Event {
+  return approvalEvent({ change: "voted", id, ...ballot });
 }
 
 /** Every use of an approval has the same event id, so the writer logs only the first. */
@@ -143,7 +149,7 @@ export function usedEvent(id: string, actionId: string): Event {
 }
 
 /** The ledger's owner can log any record, so only the approver's own signature over this very request counts. */
-export function signatureHolds(request: ApprovalRequest, { approver, vote, signed }: SignedVote): boolean {
+function signatureHolds(request: ApprovalRequest, { approver, vote, signed }: SignedVote): boolean {
   if (!request.approvers.includes(approver)) return false;
   try {
     return (

@@ -1,13 +1,13 @@
 // A lease's terms live in the log, and its token is opaque. So renewal leaves the token unchanged.
 
-import { hash, randomBytes } from "node:crypto";
+import { hash } from "node:crypto";
 import * as z from "zod/mini";
 import { LedgerError } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";
 import { describeSpan } from "../../proto/time.js";
 import { roles } from "./machines.js";
 import { parsedIn, type RecordFold, recordEvent } from "./record.js";
-import { leaseIdOf } from "./tokens.js";
+import { leaseIdOf, leaseIdOfHash, newToken } from "./tokens.js";
 
 export const scopes = [
   "hook:observe",
@@ -28,6 +28,8 @@ const signInShape = z.object({
   person: z.string(),
   roles: z.array(z.enum(roles)),
   via: z.enum(["oidc", "key"]),
+  /** For a terminal: the lease of the browser in which its code was typed. */
+  confirmedBy: z.optional(z.string()),
 });
 
 /** The person who holds a lease, by their pseudonym, and how they proved it. */
@@ -104,9 +106,14 @@ export const leaseFold: RecordFold<Leases> = {
 
 /** Makes a lease. It is in force once `event` is logged. */
 export function issueLease(terms: LeaseTerms, now: number): { token: string; lease: Lease; event: Event } {
-  const token = `evl_${randomBytes(32).toString("base64url")}`;
-  const lease = { ...terms, id: leaseIdOf(token), tokenHash: hash("sha256", token), issuedAt: now };
-  return { token, lease, event: leaseEvent({ change: "issued", lease }) };
+  const token = newToken();
+  return { token, ...leaseWithHash(terms, hash("sha256", token), now) };
+}
+
+/** Makes a lease for a token that its holder has made. */
+export function leaseWithHash(terms: LeaseTerms, tokenHash: string, now: number): { lease: Lease; event: Event } {
+  const lease = { ...terms, id: leaseIdOfHash(tokenHash), tokenHash, issuedAt: now };
+  return { lease, event: leaseEvent({ change: "issued", lease }) };
 }
 
 export function renewLease(id: string, expiresAt: number): Event {
@@ -139,15 +146,20 @@ export interface Need {
 
 /** Returns the lease if it allowed this at the time `at`, and throws the reason if not. */
 export function permit(lease: Lease | undefined, need: Need, at: number): Lease {
-  const remedy = 'Get a new one with "ledger lease issue"';
+  const remedy = lease?.signIn
+    ? 'Sign in again, with "ledger login" or in Watch'
+    : 'Get a new one with "ledger lease issue"';
   if (!lease) throw new LedgerError("lease_unknown", `this ledger did not issue that lease. ${remedy}.`);
-  const whose = `the lease for ${lease.agent}`;
+  const whose = lease.signIn ? "your sign-in" : `the lease for ${lease.agent}`;
   const state = leaseState(lease, at);
   if (state === "revoked") throw new LedgerError("lease_revoked", `${whose} was revoked. ${remedy}.`);
   if (state === "expired")
     throw new LedgerError("lease_expired", `${whose} ended ${describeSpan(at - lease.expiresAt)} ago. ${remedy}.`);
   const forbid = (what: string): LedgerError =>
-    new LedgerError("lease_forbidden", `${whose} does not allow ${what}. ${remedy}.`);
+    new LedgerError(
+      "lease_forbidden",
+      `${whose} does not allow ${what}. ${lease.signIn ? "Ask an admin for the role" : remedy}.`,
+    );
   const { routes, model } = need;
   if (!need.scopes.some((scope) => lease.scopes.includes(scope))) throw forbid(`the scope ${need.scopes[0]}`);
   if (routes && lease.routes && !lease.routes.some((allowed) => routes.some((route) => isUnder(route, allowed))))

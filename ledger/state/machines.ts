@@ -5,6 +5,7 @@ import type { Event } from "../../proto/event.js";
 import { parsedIn, type RecordFold, recordEvent } from "./record.js";
 
 export const roles = ["member", "approver", "auditor", "admin"] as const;
+export type Role = (typeof roles)[number];
 
 const id = z.string();
 /** Milliseconds since 1970. */
@@ -30,7 +31,15 @@ export const statusShape = z.object({
 const teamRecord = z.discriminatedUnion("change", [
   z.object({ change: z.literal("person_added"), person: id }),
   z.object({ change: z.literal("offboarded"), person: id }),
-  z.object({ change: z.literal("invited"), invitation: invitationShape }),
+  z.object({ change: z.literal("invited"), invitation: invitationShape, by: z.optional(id) }),
+  z.object({
+    change: z.literal("key_enrolled"),
+    key: z.string(),
+    person: id,
+    role: z.enum(roles),
+    invitation: z.optional(id),
+  }),
+  z.object({ change: z.literal("roles_revoked"), person: id, by: z.optional(id) }),
   z.object({ change: z.literal("joined"), id, invitation: id, tokenHash: z.string(), expiresAt: time }),
   z.object({ change: z.literal("renewed"), id, expiresAt: time }),
   z.object({ change: z.literal("reported"), id, status: statusShape }),
@@ -39,7 +48,7 @@ const teamRecord = z.discriminatedUnion("change", [
 
 export type TeamRecord = z.infer<typeof teamRecord>;
 export type Status = z.infer<typeof statusShape>;
-export type Invitation = z.infer<typeof invitationShape> & { used?: boolean; revoked?: boolean };
+export type Invitation = z.infer<typeof invitationShape> & { used?: boolean; roleTaken?: boolean; revoked?: boolean };
 
 export interface Machine {
   readonly id: string;
@@ -63,19 +72,36 @@ export interface Team {
   readonly invitations: Map<string, Invitation>;
   readonly machines: Map<string, Machine>;
   readonly byTokenHash: Map<string, Machine>;
+  /** The keys that hold a role, by their verifier key. */
+  readonly roleKeys: Map<string, { readonly person: string; readonly role: Role }>;
+  /** They cannot sign in until they are invited again. */
+  readonly offboarded: Set<string>;
 }
 
 export const teamType = "team";
 
 export const teamFold: RecordFold<Team> = {
   types: [teamType],
-  initial: () => ({ people: new Map(), invitations: new Map(), machines: new Map(), byTokenHash: new Map() }),
+  initial: () => ({
+    people: new Map(),
+    invitations: new Map(),
+    machines: new Map(),
+    byTokenHash: new Map(),
+    roleKeys: new Map(),
+    offboarded: new Set(),
+  }),
   evolve(team, entry) {
     const record = parsedIn(entry, teamType, teamRecord);
     if (record?.change === "person_added") team.people.set(record.person, entry);
-    else if (record?.change === "invited") team.invitations.set(record.invitation.id, record.invitation);
+    else if (record?.change === "invited") {
+      team.invitations.set(record.invitation.id, record.invitation);
+      team.offboarded.delete(record.invitation.person);
+    } else if (record?.change === "key_enrolled") enrolKey(team, record);
+    else if (record?.change === "roles_revoked") revokeRoles(team, record.person);
     else if (record?.change === "joined") join(team, record, entry);
     else if (record?.change === "offboarded") {
+      team.offboarded.add(record.person);
+      revokeRoles(team, record.person);
       for (const one of [...team.invitations.values(), ...team.machines.values()])
         if (one.person === record.person) one.revoked = true;
     } else if (record) {
@@ -96,6 +122,19 @@ export function teamEvent(record: TeamRecord, eventId?: string): Event {
 /** A credential ends after this long without use. */
 export function credentialMillis(ci: boolean): number {
   return ci ? 2 * 3_600_000 : 90 * 86_400_000;
+}
+
+function enrolKey(team: Team, { key, person, role, ...record }: Extract<TeamRecord, { change: "key_enrolled" }>): void {
+  const invitation = team.invitations.get(record.invitation ?? "");
+  // A revocation may have come between the check of the invitation and this record.
+  if (invitation?.role === "member") return;
+  if (invitation) invitation.roleTaken = true;
+  team.roleKeys.set(key, { person, role });
+}
+
+function revokeRoles({ roleKeys, invitations }: Team, person: string): void {
+  for (const [key, held] of roleKeys) if (held.person === person) roleKeys.delete(key);
+  for (const invitation of invitations.values()) if (invitation.person === person) invitation.role = "member";
 }
 
 function join(team: Team, record: Extract<TeamRecord, { change: "joined" }>, entry: Entry): void {

@@ -1,10 +1,18 @@
-import { hash } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 
 /** Whether text is meant as a lease token, as against a vendor's key. */
 export function isLease(text: string): boolean {
   return text.startsWith("evl_");
 }
 
+export function newToken(): string {
+  return `evl_${randomBytes(32).toString("base64url")}`;
+}
+
 export function leaseIdOf(token: string): string {
-  return `ls_${hash("sha256", token).slice(0, 16)}`;
+  return leaseIdOfHash(hash("sha256", token));
+}
+
+export function leaseIdOfHash(tokenHash: string): string {
+  return `ls_${tokenHash.slice(0, 16)}`;
 }

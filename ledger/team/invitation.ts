@@ -13,6 +13,8 @@ const invitationShape = z.object({
   /** The log's verifier key. */
   key: z.string(),
   secret: z.string(),
+  /** The role that it also grants, to one key. */
+  role: z.optional(z.string()),
 });
 
 export type InvitationText = z.infer<typeof invitationShape>;

@@ -40,6 +40,12 @@ export function readTeamSettings(home: Home): TeamSettings | undefined {
   return settings;
 }
 
+export function requireTeamSettings(home: Home): TeamSettings {
+  const settings = readTeamSettings(home);
+  if (settings) return settings;
+  throw new LedgerError("not_found", 'this ledger has no team yet. Run "ledger team init --url https://HOST:3213".');
+}
+
 export function writeTeamSettings(home: Home, settings: TeamSettings): void {
   replaceFileSync(settingsFile(home), `${JSON.stringify({ version: 1, ...settings }, null, 2)}\n`);
 }

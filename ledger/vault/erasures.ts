@@ -2,9 +2,9 @@
 import * as z from "zod/mini";
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import type { Event } from "../../proto/event.js";
-import { isDetailRole } from "../details/format.js";
 import { parsedIn, type RecordFold, recordEvent } from "../state/record.js";
 import type { Content } from "./digest.js";
+import { expiresAsDetails } from "./expiry.js";
 
 /** What to erase: all of a person's, an action, a session, or all that was stored before a time, in milliseconds since 1970. */
 export type Selector =
@@ -63,6 +63,6 @@ export function covers({ selector, touched, at }: Erasure, entry: Entry, content
   if (earliest > at) return false;
   if (touched.includes(actionId)) return true;
   if ("person" in selector) return selector.person === entry.person;
-  if ("before" in selector) return earliest < selector.before && (!selector.only || isDetailRole(content?.role));
+  if ("before" in selector) return earliest < selector.before && (!selector.only || expiresAsDetails(content?.role));
   return "actionId" in selector ? selector.actionId === actionId : selector.sessionId === sessionId;
 }

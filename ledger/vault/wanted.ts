@@ -1,7 +1,8 @@
 // Turns what a person asks to erase into what the vault must search for.
 import type { Home } from "../../infra/home.js";
 import { sessionEntries } from "../coverage/client-sessions.js";
-import type { Evidence } from "../evidence.js";
+import { type Evidence, readRecords } from "../evidence.js";
+import { type Approval, approvalFold } from "../state/approvals.js";
 import { resolveSession } from "../verify/session.js";
 import type { Wanted } from "./erase.js";
 import { folderOf } from "./pack.js";
@@ -14,6 +15,18 @@ export function wantedOfAction(home: Home, evidence: Evidence, actionId: string)
     digests: new Set(events.flatMap(({ content = [] }) => content.flatMap(({ digest }) => digest ?? []))),
     folders: [...new Set(events.map(({ sessionId }) => folderOf(home, { actionId, sessionId })))],
   };
+}
+
+/** An approval's preview is stored under the approval's id, and goes with the calls that it shows. */
+export function wantedPreviews(home: Home, evidence: Evidence, erased: readonly Wanted[]): Wanted[] {
+  const isErased = ({ request, usedBy }: Approval): boolean =>
+    erased.some((one) =>
+      "sessionId" in one
+        ? one.sessionId === request.sessionId
+        : "actionId" in one && [request.actionId, usedBy].includes(one.actionId),
+    );
+  const approvals = [...readRecords(evidence, approvalFold).values()];
+  return approvals.filter(isErased).map(({ request }) => wantedOfAction(home, evidence, request.id));
 }
 
 /** A wrapped run and the session that its client named are one to a person, so either id selects both. */

@@ -5,9 +5,9 @@ import { createOnce, syncPath } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { Recent } from "../../infra/recent.js";
 import { hasCode } from "../../proto/errors.js";
-import { isDetailRole } from "../details/format.js";
 import { native } from "../keys/native.js";
 import { type Content, contentDigest, saltBytes } from "./digest.js";
+import { expiresAsDetails } from "./expiry.js";
 import { ensureVaultKey, passphraseVariable } from "./key.js";
 import { folderOf, type Owner } from "./pack.js";
 import { PackWriter } from "./pack-writer.js";
@@ -128,7 +128,7 @@ export class VaultWriter {
 
   #keep(owner: Owner, role: string, bytes: Buffer, { share = false, truncated }: StoreOptions): Content {
     const salt = randomBytes(saltBytes);
-    const details = isDetailRole(role) ? 1 : undefined;
+    const details = expiresAsDetails(role) ? 1 : undefined;
     const digest = contentDigest(native, salt, bytes);
     const label = { actionId: owner.actionId, digest, storedAt: Date.now(), details } as const;
     const scope = owner.sessionId || `action ${owner.actionId}`;

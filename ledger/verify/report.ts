@@ -3,6 +3,7 @@ import { type Entry, type Trust, timeMicrosOf } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Event, Kind, Phase } from "../../proto/event.js";
 import { isoTime } from "../../proto/time.js";
+import { approversIn } from "../approvals/approvers.js";
 import { stepOf } from "../lifecycle/history.js";
 import { judge, straySteps } from "../lifecycle/judge.js";
 import { finding, type Judgement, judgementOf, type Reason, type Verdict } from "../lifecycle/verdict.js";
@@ -38,6 +39,8 @@ export interface ActionAnswer extends Judgement {
   readonly state: Phase | null;
   readonly trust: Trust | null;
   readonly entries: readonly TimelineEntry[];
+  /** For a call that spent an approval: each approver, by a key's name or a person's id or email. */
+  readonly approvedBy?: readonly string[] | undefined;
 }
 
 /** One line of a report on many actions. */
@@ -61,6 +64,7 @@ export function answerAction(actionId: string, entries: readonly Entry[], askedA
     state: state ?? null,
     trust: trust ?? null,
     entries: shown.map(timelineEntry),
+    approvedBy: approversIn(shown.filter((entry) => entry.agent === agent)),
   };
 }
 

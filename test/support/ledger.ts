@@ -12,6 +12,8 @@ export interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   input?: string | Buffer;
+  /** Hears what it says while it runs. */
+  onStderr?: (text: string) => unknown;
 }
 
 /** Runs a program to its end. A non-zero exit is a result, not an error. */
@@ -21,6 +23,7 @@ export function run(program: string, args: string[], options: RunOptions = {}) {
     const output = { stdout: "", stderr: "" };
     child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
     child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+    if (options.onStderr) child.stderr.on("data", options.onStderr);
     child.stdin.on("error", () => {}).end(options.input);
     child.on("error", reject).on("close", (code) => resolve({ code, ...output }));
   });

@@ -47,7 +47,8 @@ export class TestMachine extends GatewayLedger {
     const { permissionDecision: told = "nothing", permissionDecisionReason: why = "" } = stdout
       ? JSON.parse(stdout).hookSpecificOutput
       : {};
-    if (told === "nothing") await project.send("PostToolUse", { ...call, tool_response: { stdout: "" } });
+    if (told === "nothing" || told === "allow")
+      await project.send("PostToolUse", { ...call, tool_response: { stdout: "" } });
     return { told, why };
   }
 }

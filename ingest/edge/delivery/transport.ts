@@ -1,4 +1,4 @@
-import type { Preview } from "../../../ledger/approvals/preview.js";
+import type { Preview } from "../../../ledger/approvals/view.js";
 import type { Claim } from "../../../ledger/budgets/claim.js";
 import type { Content } from "../../../ledger/vault/digest.js";
 import type { Attestation, Entry } from "../../../proto/entry.js";

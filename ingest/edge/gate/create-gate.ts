@@ -76,7 +76,7 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
       return answerOf(findings, steps, { policyDigest });
 
     const spend = (approvalId?: string): Promise<void> =>
-      claim(policy, { agent, actionId, calls: "toolCalls", approvalId });
+      claim(policy, { agent, actionId, calls: "toolCalls", approvalId, sessionId: approvalId && call.sessionId });
     try {
       if (!asking) return await spend().then(() => answerOf(findings, steps, { policyDigest }));
       const waitUntil = waits ? waitEnd(policy, patience, Date.now()) : undefined;
@@ -84,7 +84,8 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
       const { finding, approvalId } = await quorum.settle(call, need);
       const all = finding.ruling === "allow" ? [finding] : [finding, ...findings];
       const answer = answerOf(all, steps, { policyDigest, approvalId });
-      if (finding.ruling === "ask") return { ...answer, held: quorum.pause(waitUntil ?? 0) };
+      // A handler outlasts a restart only once it has heard that its call is held, so it hears that at once.
+      if (finding.ruling === "ask") return { ...answer, held: isHeld ? quorum.pause(waitUntil ?? 0) : async () => {} };
       // A person has agreed to this very call, and an unattended client would refuse it for want of another yes.
       return { ...answer, nativeAllow: answer.nativeAllow || (waits && finding.ruling === "allow") };
     } catch (error) {

@@ -1,5 +1,6 @@
 // What an approval binds of a call, and what its approvers are shown.
-import { type Preview, previewBytes } from "../../../ledger/approvals/preview.js";
+import { previewBytes } from "../../../ledger/approvals/preview.js";
+import type { Preview } from "../../../ledger/approvals/view.js";
 import { redact } from "../../../ledger/vault/redact.js";
 import { canonicalJson } from "../../../proto/canonical-json.js";
 import { LedgerError } from "../../../proto/errors.js";

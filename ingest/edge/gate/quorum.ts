@@ -1,7 +1,8 @@
 // Turns a call that needs approval into a request for one, holds it if it can wait, and lets it through once.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Recent } from "../../../infra/recent.js";
-import { digestPreview, type Preview, storePreview } from "../../../ledger/approvals/preview.js";
+import { digestPreview, storePreview } from "../../../ledger/approvals/preview.js";
+import type { Preview } from "../../../ledger/approvals/view.js";
 import { digestValue } from "../../../ledger/digests.js";
 import {
   type Approval,

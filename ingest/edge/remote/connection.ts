@@ -9,11 +9,15 @@ import { errorIn } from "../../../infra/socket.js";
 import type { Shape } from "../../../ledger/state/record.js";
 import { LedgerError, messageOf } from "../../../proto/errors.js";
 import { parsedJson } from "../../../proto/json.js";
-import { teamRoute } from "../../team-protocol.js";
+import { signInHeader, teamRoute } from "../../team-protocol.js";
 
 export interface Address {
   readonly url: string;
   readonly lease?: string | undefined;
+  /** Beside a machine's credential, the sign-in of its person. */
+  readonly signIn?: string | undefined;
+  /** What each path starts with. By default, that of the members' routes. */
+  readonly prefix?: string | undefined;
   /** The only certificate to accept. Without one, the system's authorities decide. */
   readonly certificate?: string | undefined;
 }
@@ -49,7 +53,7 @@ export class Connection {
 
   /** Makes a request, and gives the body of a successful answer as a stream. */
   async open(path: string, request: Request = {}): Promise<IncomingMessage> {
-    const reply = await this.reach(teamRoute + path, request);
+    const reply = await this.reach((this.#address.prefix ?? teamRoute) + path, request);
     if ((reply.statusCode ?? 500) < 300) return reply;
     const error = errorIn(await this.#whole(reply));
     // Only the ledger's word on the events is final. A wrong address must not make an edge drop them.
@@ -59,10 +63,11 @@ export class Connection {
 
   /** Makes a request, and gives the answer whatever its status. */
   async reach(path: string, { body, timeoutMillis = 10_000, signal }: Request = {}): Promise<IncomingMessage> {
-    const { url, lease } = this.#address;
+    const { url, lease, signIn } = this.#address;
     const isBytes = body instanceof Uint8Array;
     const headers = {
       ...(lease && { authorization: `Bearer ${lease}` }),
+      ...(signIn && { [signInHeader]: signIn }),
       ...(body && { "content-type": isBytes ? "application/octet-stream" : "application/json" }),
     };
     this.#agent ??= agentFor(url);

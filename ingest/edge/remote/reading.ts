@@ -3,6 +3,7 @@ import type { Home } from "../../../infra/home.js";
 import { native } from "../../../ledger/keys/native.js";
 import type { KeyChain } from "../../../ledger/proofs/key-chain.js";
 import { requireInclusion } from "../../../ledger/proofs/tlog-proof.js";
+import { keptSignIn } from "../../../ledger/sign-in/kept.js";
 import { storedState } from "../../../ledger/state/stored.js";
 import { readMembership } from "../../../ledger/team/membership.js";
 import { decodeEntry, type Entry } from "../../../proto/entry.js";
@@ -14,12 +15,16 @@ import { Witness } from "./witness.js";
 export class ServerReader {
   readonly connection: Connection;
   readonly chain: KeyChain;
+  /** Its person has signed in as an auditor. Otherwise it gets only their own entries. */
+  readonly readsAll: boolean;
   readonly #witness: Witness;
 
   constructor(home: Home) {
     const [membership, { chain }] = [readMembership(home), storedState(home)];
     if (!membership || !chain) throw new LedgerError("usage", 'this home has not joined a team. Run "ledger join".');
-    this.connection = new Connection(membership);
+    const kept = keptSignIn(home, membership.url);
+    this.readsAll = kept?.who.scopes.includes("details:read") ?? false;
+    this.connection = new Connection({ ...membership, signIn: kept?.token });
     this.chain = chain;
     this.#witness = new Witness(home);
   }

@@ -1,11 +1,9 @@
 // What a member sends goes in under that member's name, whatever the frame claims.
 import { hash } from "node:crypto";
 import type { Claim } from "../../../ledger/budgets/claim.js";
-import { type Approvals, approvalFold, approvalState } from "../../../ledger/state/approvals.js";
 import { type HookInstalls, hookInstallFold } from "../../../ledger/state/installs.js";
 import type { Leases } from "../../../ledger/state/leases.js";
 import type { Live } from "../../../ledger/state/ledger-state.js";
-import { policyFold, type SealedPolicy } from "../../../ledger/state/policy.js";
 import { ledgerAttestation } from "../../../ledger/state/record.js";
 import type { Attestation } from "../../../proto/entry.js";
 import { isRetryable, LedgerError } from "../../../proto/errors.js";
@@ -17,6 +15,7 @@ import type { Access } from "../../access.js";
 import { type Candidate, candidateOf } from "../../admission.js";
 import { withinRate } from "../../bridge.js";
 import type { ProvedReceipt } from "../../edge/delivery/transport.js";
+import { grantClaim } from "../claims.js";
 import type { Server } from "../context.js";
 import { admitDraft } from "./drafts.js";
 import { issuerOf, type Member } from "./members.js";
@@ -25,15 +24,11 @@ export class MemberAdmission {
   readonly installs: Live<HookInstalls>;
   readonly #server: Server;
   readonly #access: Access;
-  readonly #approvals: Live<Approvals>;
-  readonly #policy: Live<SealedPolicy | undefined>;
 
   constructor(server: Server, access: Access) {
     this.#server = server;
     this.#access = access;
     this.installs = server.records.follow(hookInstallFold);
-    this.#approvals = server.records.follow(approvalFold);
-    this.#policy = server.records.follow(policyFold);
   }
 
   /** Logs a member's frame. Nobody may be waiting on the machine to hear a refusal, so that is logged too. */
@@ -53,14 +48,7 @@ export class MemberAdmission {
   async claim(member: Member, claim: Claim): Promise<void> {
     if (!member.scopes.includes("hook:control") || claim.agent !== (member.link?.agent ?? claim.agent))
       throw new LedgerError("lease_forbidden", "this link's lease does not allow control of that agent.");
-    if (claim.approvalId) {
-      const approval = (await this.#approvals.current()).get(claim.approvalId);
-      const state = approval && approvalState(approval, (await this.#policy.current())?.digest, Date.now());
-      const isOwn = approval?.entry.machine === member.machine?.id && approval?.request.agent === claim.agent;
-      if (!isOwn || state !== "approved")
-        throw new LedgerError("approval_refused", "that approval cannot be used here. Ask for a new one.");
-    }
-    await this.#server.intake.claim(claim, member.by);
+    await grantClaim(this.#server, claim, member.by);
   }
 
   /** One at a time, because a draft may rest on the one before it. */
@@ -70,10 +58,10 @@ export class MemberAdmission {
     const results: Result[] = [];
     let checkpoint = "";
     for (const { bytes } of events) {
-      const [leases, installs, approvals] = await Promise.all([
+      const [leases, installs, { approvals }] = await Promise.all([
         this.#access.leases.current(),
         this.installs.current(),
-        this.#approvals.current(),
+        this.#server.standing(),
       ]);
       const known = { member, leases, installs, approvals, auditor: keyring.auditor, now: Date.now() };
       const sourceDigest = Buffer.concat([Buffer.of(1), hash("sha256", bytes, "buffer")]);

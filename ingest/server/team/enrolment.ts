@@ -8,7 +8,7 @@ import { describeSpan } from "../../../proto/time.js";
 import type { JoinAnswer, JoinRequest } from "../../team-protocol.js";
 import type { Server } from "../context.js";
 
-const askAgain = 'Ask for a new one, which "ledger invite" prints';
+export const askAgain = 'Ask for a new one, which "ledger invite" prints';
 
 /** The invitation whose secret this is. */
 export function invitationFor(team: Team, secret: string | undefined): Invitation {
@@ -40,11 +40,7 @@ export async function enrol(
   if (repeated && repeated.invitation !== invitation.id)
     throw new LedgerError("usage", "that credential is in use. Make a new one.");
   if (invitation.used && !invitation.ci) throw used();
-  if (invitation.expiresAt <= now)
-    throw new LedgerError(
-      "invitation_expired",
-      `the invitation ended ${describeSpan(now - invitation.expiresAt)} ago. ${askAgain}.`,
-    );
+  requireUnexpired(invitation, now);
 
   // A machine that joins again keeps its id, so that what it has not sent still belongs to its own sessions.
   const former = team.byTokenHash.get(hash("sha256", formerToken ?? ""));
@@ -61,6 +57,14 @@ export async function enrol(
     .record(await withName(home, event, person, { name, ci: invitation.ci ? ci : undefined }), { person })
     .catch((error: unknown) => Promise.reject(hasCode(error, "event_conflict") ? used() : error));
   return answer(id);
+}
+
+export function requireUnexpired({ expiresAt }: Invitation, now: number): void {
+  if (expiresAt <= now)
+    throw new LedgerError(
+      "invitation_expired",
+      `the invitation ended ${describeSpan(now - expiresAt)} ago. ${askAgain}.`,
+    );
 }
 
 function used(): LedgerError {

@@ -1,18 +1,20 @@
-// The team's TLS listener. It serves joining and the members' routes, and nothing else of the ledger.
+// The team's TLS listener. It serves joining, the members' routes, and the routes for people who have signed in.
 import { once } from "node:events";
 import { createServer } from "node:https";
 import type { FastifyInstance, FastifyPluginAsync, FastifyRequest } from "fastify";
 import { bodyOf, createHttpServer } from "../../../infra/http.js";
 import { warnOnce } from "../../../infra/report.js";
 import { repeat } from "../../../infra/wait.js";
+import { leaseOfToken } from "../../../ledger/state/leases.js";
 import { readCertificate, readTeamSettings } from "../../../ledger/team/server-files.js";
 import { LedgerError, messageOf } from "../../../proto/errors.js";
 import { parsedJson } from "../../../proto/json.js";
 import { bearerToken } from "../../access.js";
 import { Allowance, holdBody } from "../../allowance.js";
-import { joinRequestShape, teamRoute } from "../../team-protocol.js";
+import { admitLeases } from "../../bridge.js";
+import { joinRequestShape, signInHeader, teamRoute } from "../../team-protocol.js";
 import { enrol, invitationFor } from "./enrolment.js";
-import { type Member, machineMember } from "./members.js";
+import { type Member, machineMember, withSignIn } from "./members.js";
 import { type MemberRoutes, parsed } from "./routes.js";
 import type { TeamService } from "./service.js";
 
@@ -22,11 +24,17 @@ const renewalMillis = 3_600_000;
 export class TeamListener {
   readonly #team: TeamService;
   readonly #plugins: readonly FastifyPluginAsync<MemberRoutes>[];
+  readonly #addPersonalRoutes: (app: FastifyInstance) => void;
   /** Why it is closed though the home has a team. */
   problem: string | undefined;
   #close = async (): Promise<unknown> => undefined;
 
-  constructor(team: TeamService, plugins: readonly FastifyPluginAsync<MemberRoutes>[]) {
+  constructor(
+    team: TeamService,
+    plugins: readonly FastifyPluginAsync<MemberRoutes>[],
+    addPersonalRoutes: (app: FastifyInstance) => void,
+  ) {
+    this.#addPersonalRoutes = addPersonalRoutes;
     this.#team = team;
     this.#plugins = plugins;
   }
@@ -92,9 +100,18 @@ export class TeamListener {
     });
 
     listener.register(async (routes) => {
+      // A link or an agent's lease is for the bridge, and must not open the ledger to the network.
+      admitLeases(routes, team.access, { signedInOnly: true });
+      this.#addPersonalRoutes(routes);
+    });
+
+    listener.register(async (routes) => {
       // The credential is checked before the body is read.
       routes.addHook("onRequest", async (request, reply) => {
-        members.set(request, machineMember(await team.members.current(), tokenOf(request), Date.now()));
+        const member = machineMember(await team.members.current(), tokenOf(request), Date.now());
+        const token = request.headers[signInHeader];
+        const signIn = token ? leaseOfToken(await team.access.leases.current(), String(token)) : undefined;
+        members.set(request, withSignIn(member, signIn, Date.now()));
         holdBody(bodies, request, reply);
       });
       const memberOf = (request: FastifyRequest): Member => members.get(request) ?? unauthenticated();

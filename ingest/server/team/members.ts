@@ -1,6 +1,6 @@
 // Who is speaking on the team routes: a joined machine, or a linked home under a lease for one agent.
 import { hash } from "node:crypto";
-import type { Lease, Scope } from "../../../ledger/state/leases.js";
+import { type Lease, leaseState, type Scope } from "../../../ledger/state/leases.js";
 import type { Machine, Team } from "../../../ledger/state/machines.js";
 import { memberId } from "../../../ledger/team/membership.js";
 import type { Attestation } from "../../../proto/entry.js";
@@ -15,6 +15,8 @@ export interface Member {
   readonly link?: Lease;
   /** What the leases that it issues may allow. */
   readonly scopes: readonly Scope[];
+  /** Its person has signed in as an auditor. */
+  readonly readsAll?: boolean;
   /** What the ledger attests of all that it sends. */
   readonly by: Pick<Attestation, "machine" | "person">;
 }
@@ -22,7 +24,7 @@ export interface Member {
 const rejoin = 'Ask for a new invitation, and run "ledger join" again. Unsent events are kept';
 
 /** The machine whose credential this is, if that still holds. */
-export function machineMember(team: Team, token: string | undefined, now: number): Member {
+export function machineMember(team: Team, token: string | undefined, now: number): Member & { machine: Machine } {
   const machine = team.byTokenHash.get(hash("sha256", token ?? ""));
   if (!machine)
     throw new LedgerError(
@@ -39,6 +41,12 @@ export function machineMember(team: Team, token: string | undefined, now: number
   return { id: machine.id, machine, scopes, by: { machine: machine.id, person: machine.person } };
 }
 
+/** A machine reads what its person's sign-in may. One that has ended leaves it what it had before. */
+export function withSignIn(member: Member, lease: Lease | undefined, now: number): Member {
+  const holds = lease?.signIn && lease.signIn.person === member.by.person && leaseState(lease, now) === "active";
+  return holds && lease.scopes.includes("details:read") ? { ...member, readsAll: true } : member;
+}
+
 export function linkedMember(link: Lease): Member {
   const scopes: Scope[] = link.scopes.includes("hook:control") ? ["hook:observe", "hook:control"] : ["hook:observe"];
   return { id: memberId({ agent: link.agent }), link, scopes, by: {} };
@@ -53,7 +61,8 @@ export function issuerOf(lease: Lease | undefined): string | undefined {
 }
 
 /** Whether a member may read an entry. A person reads their own, and a CI job only the job's. */
-export function mayRead({ machine, link }: Member, entry: Attestation): boolean {
+export function mayRead({ machine, link, readsAll }: Member, entry: Attestation): boolean {
+  if (readsAll) return true;
   if (link) return !entry.machine && entry.agent === link.agent && entry.channel === "hook";
   return entry.machine !== undefined && (machine?.ci ? entry.machine === machine.id : entry.person === machine?.person);
 }

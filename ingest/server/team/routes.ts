@@ -2,9 +2,13 @@
 import type { FastifyPluginAsync, FastifyRequest } from "fastify";
 import * as z from "zod/mini";
 import { bodyOf } from "../../../infra/http.js";
-import { previewBytes, previewShape, storePreview } from "../../../ledger/approvals/preview.js";
+import { voterNames } from "../../../ledger/approvals/describe.js";
+import { previewBytes, storePreview } from "../../../ledger/approvals/preview.js";
+import { previewShape } from "../../../ledger/approvals/view.js";
 import { claimShape } from "../../../ledger/budgets/claim.js";
+import { openEvidence } from "../../../ledger/evidence.js";
 import type { Shape } from "../../../ledger/state/record.js";
+import { openVaultReader } from "../../../ledger/vault/reader.js";
 import { requestProofs } from "../../../ledger/writer/proof-service.js";
 import { toBase64 } from "../../../proto/base64.js";
 import { LedgerError } from "../../../proto/errors.js";
@@ -13,7 +17,7 @@ import { parsedJson } from "../../../proto/json.js";
 import { limits } from "../../../proto/limits.js";
 import { encodeReceipt } from "../../../proto/receipt.js";
 import { feedRequestShape, partsQueryShape } from "../../team-protocol.js";
-import type { Member } from "./members.js";
+import { type Member, mayRead } from "./members.js";
 import type { TeamService } from "./service.js";
 
 export interface MemberRoutes {
@@ -91,6 +95,12 @@ export const memberRoutes: FastifyPluginAsync<MemberRoutes> = async (routes, { t
     const shape = z.object({ id: z.string().check(z.regex(/^apr_[0-9a-f]{16}$/)), preview: previewShape });
     const { id, preview } = parsed(parsedJson(bodyOf(request)), shape);
     return storePreview(server.home, id, preview);
+  });
+
+  routes.get("/approvers", { config }, async (request) => {
+    const { approvals, team: people } = await server.standing();
+    const own = [...approvals.values()].filter(({ entry }) => mayRead(memberOf(request), entry));
+    return voterNames(people, await openVaultReader(server.home, openEvidence(server.home)), own);
   });
 
   routes.post("/parts", { config, bodyLimit: 272 * 1024 * 1024 }, async (request) => {

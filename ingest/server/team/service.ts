@@ -1,5 +1,5 @@
 import type { Live } from "../../../ledger/state/ledger-state.js";
-import { type Team, teamFold } from "../../../ledger/state/machines.js";
+import type { Team } from "../../../ledger/state/machines.js";
 import type { Access } from "../../access.js";
 import type { Server } from "../context.js";
 import { MemberAdmission } from "./admission.js";
@@ -19,7 +19,7 @@ export interface TeamService {
 }
 
 export function createTeamService(server: Server, access: Access): TeamService {
-  const members = server.records.follow(teamFold);
+  const members = { current: async () => (await server.standing()).team };
   return {
     server,
     access,

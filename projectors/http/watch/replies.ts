@@ -7,6 +7,8 @@ export interface Heartbeat {
   readonly size: number;
   /** What the reader's link allows. */
   readonly scopes: readonly Scope[];
+  /** The link is a person's sign-in. */
+  readonly isSignIn: boolean;
   /** It changes whenever content that was read before may no longer be readable. */
   readonly vault: string;
 }

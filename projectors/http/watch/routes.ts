@@ -40,7 +40,7 @@ export const watchRoutes: FastifyPluginAsync<ReadHost> = async (server, { home, 
   );
 
   const heartbeat = heartbeats(home);
-  server.get("/watch/heartbeat", (request) => heartbeat(leaseOf(request).scopes));
+  server.get("/watch/heartbeat", (request) => heartbeat(leaseOf(request)));
 
   server.get<{ Params: { id: string } }>("/watch/actions/:id", (request): ProvedAction => {
     const evidence = openEvidence(home);

@@ -16,14 +16,45 @@ export function takeLink(): boolean {
   const link = new URLSearchParams(location.hash.slice(1));
   if (location.hash.startsWith("#/") || !link.has("lease")) return false;
   for (const name of ["lease", "key"]) sessionStorage.setItem(name, link.get(name) ?? "");
-  const [, since, place] = /^(\d+) (#\/.*)$/s.exec(localStorage.getItem(wantedPlace) ?? "") ?? [];
-  localStorage.removeItem(wantedPlace);
-  history.replaceState(null, "", Date.now() - Number(since) < wantedMillis ? place : "#/");
+  history.replaceState(null, "", wanted());
   return true;
 }
 
 export function linked(name: "lease" | "key"): string {
-  return sessionStorage.getItem(name) ?? "";
+  return sessionStorage.getItem(name) ?? localStorage.getItem(name) ?? "";
+}
+
+/** A notification opens a new tab, so on a phone a person may choose to have every tab signed in. */
+export function keepLink(keeps: boolean): void {
+  for (const name of ["lease", "key"] as const) {
+    sessionStorage.setItem(name, linked(name));
+    if (keeps) localStorage.setItem(name, linked(name));
+    else localStorage.removeItem(name);
+  }
+}
+
+export function isKept(): boolean {
+  return localStorage.getItem("lease") === linked("lease");
+}
+
+export function forgetLink(): void {
+  if (isKept()) keepLink(false);
+  sessionStorage.clear();
+  location.reload();
+}
+
+/** Why the provider's round trip has just failed, if it has. */
+export function takeRefusal(): string | undefined {
+  if (location.hash !== "#refused") return undefined;
+  history.replaceState(null, "", wanted());
+  const [, text] = /(?:^|; )refusal=([^;]*)/.exec(document.cookie) ?? [];
+  return text && decodeURIComponent(text);
+}
+
+function wanted(): string {
+  const [, since, place = "#/"] = /^(\d+) (#\/.*)$/s.exec(localStorage.getItem(wantedPlace) ?? "") ?? [];
+  localStorage.removeItem(wantedPlace);
+  return Date.now() - Number(since) < wantedMillis ? place : "#/";
 }
 
 /** The log's key, which ends the link. So a link that was cut off has none that can be read. */

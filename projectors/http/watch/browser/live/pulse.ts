@@ -5,7 +5,7 @@ import { LedgerError, messageOf } from "../../../../../proto/errors.js";
 import type { Heartbeat } from "../../replies.js";
 import { get } from "./bridge.js";
 
-export const noBeat: Heartbeat = { size: 0, scopes: [], vault: "" };
+export const noBeat: Heartbeat = { size: 0, scopes: [], vault: "", isSignIn: false };
 export const Pulse = createContext({ ...noBeat, paused: false });
 
 export interface Live<Data> {

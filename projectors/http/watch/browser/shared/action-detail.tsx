@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useContext, useLayoutEffect, useRef } from "preact/hooks";
 import type { Finding } from "../../../../../ledger/lifecycle/verdict.js";
 import type { ActionAnswer } from "../../../../../ledger/verify/report.js";
+import { useApproverNames } from "./approvers.js";
 import { count, visible, words } from "./format.js";
 import { useKeys } from "./keys.js";
 import { useMachineName } from "./machines.js";
@@ -62,6 +63,7 @@ export function ActionDetail({ answer, linkTo }: Props): VNode {
   const facts = {
     Machine: machine && machineName(machine),
     Agent: agent && `${agent}${trust ? ` (${words(trust)})` : ""}`,
+    "Approved by": useApproverNames(answer.approvedBy),
     Project: visible(first("project") ?? ""),
     Action: <code>{visible(actionId)}</code>,
     Session: linked("session", first("sessionId")),

@@ -1,0 +1,19 @@
+// How a person enters the team: by an email address, for which the log gets a random id.
+import { randomBytes } from "node:crypto";
+import type { Home } from "../../infra/home.js";
+import type { Event } from "../../proto/event.js";
+import { teamEvent } from "../state/machines.js";
+import { withName } from "./names.js";
+
+/** An email address as the team spells it. Nothing if the text is none. */
+export function emailOf(text: string): string | undefined {
+  const email = text.trim().toLowerCase();
+  return /^[^\s@*?[!"\p{C}]{1,64}@[^\s@*?["\p{C}]{1,190}$/u.test(email) ? email : undefined;
+}
+
+/** The team has them once `event` is logged. */
+export async function newPerson(home: Home, email: string): Promise<{ person: string; event: Event }> {
+  const person = `per_${randomBytes(8).toString("hex")}`;
+  const added = teamEvent({ change: "person_added", person });
+  return { person, event: await withName(home, added, person, { name: email }) };
+}

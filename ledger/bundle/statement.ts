@@ -131,7 +131,7 @@ export function describeQuestion(question: Question): string {
     case "absence":
       return `the absence of the action ${question.actionId}`;
     case "commit":
-      return `the sessions behind ${describeSpan(question)}`;
+      return `the evidence behind ${describeSpan(question)}`;
     case "sql":
       return `the answer to ${JSON.stringify(question.query)}`;
     case "capability_receipt":

@@ -57,7 +57,7 @@ export function actionLines(step: StoryStep, sessionId: string | undefined): str
   };
   return [
     paint("bold", plain(step.summary)),
-    ...(step.explanation ? [plain(step.explanation)] : []),
+    ...sentencesOn(step),
     ...Object.entries(facts).flatMap(([label, text]) => (text ? `  ${label.padEnd(8)} ${plain(text)}` : [])),
     `  Verdict  ${paint(verdictStyles[verdict], verdict)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}`,
     ...section("Command", details.command?.split("\n") ?? []),
@@ -94,9 +94,15 @@ function stepLines(step: StoryStep, depth: number): string[] {
     type === "alert" || state === "denied" || isDoubted ? "red" : explanation ? "yellow" : undefined;
   return [
     `${clock(time)}  ${indent}${style ? paint(style, text) : text}${id ? `  ${paint("dim", shortId(id))}` : ""}`,
-    ...(explanation ? [`${" ".repeat(12)}${indent}${plain(explanation)}`] : []),
+    ...sentencesOn(step).map((sentence) => `${" ".repeat(12)}${indent}${sentence}`),
     ...step.steps.flatMap((inner) => stepLines(inner, depth + 1)),
   ];
+}
+
+function sentencesOn({ explanation, approvedBy }: StoryStep): string[] {
+  return [explanation, approvedBy && `Approved by ${approvedBy.join(", ")}.`].flatMap((text) =>
+    text ? plain(text) : [],
+  );
 }
 
 function usageText({ calls, inputTokens, outputTokens, cacheReadTokens, costUsd }: Usage): string {

@@ -3,6 +3,7 @@ import { type Entry, type Trust, timeMicrosOf } from "../../proto/entry.js";
 import type { Kind, Phase } from "../../proto/event.js";
 import { isoTime } from "../../proto/time.js";
 import type { Alert } from "../alerts/alert.js";
+import { approversIn } from "../approvals/approvers.js";
 import { faultIn } from "../commits/unobserved.js";
 import { type CoveredCall, isMissedCall } from "../coverage/coverage.js";
 import { isConnection } from "../coverage/sandboxed.js";
@@ -50,6 +51,8 @@ export interface StoryStep extends Opened {
   readonly alert?: Pick<Alert, "id" | "severity" | "actionIds"> | undefined;
   /** The sort of subagent that made the call. */
   readonly subagent?: string | undefined;
+  /** Who approved it: people's ids, and the names of approvers' keys. */
+  readonly approvedBy?: readonly string[] | undefined;
   /** For a sandbox's connection: the call that was open. */
   readonly under?: string | undefined;
   /** What the subagent that it started did, and the connections under it that need attention. */
@@ -102,6 +105,7 @@ export function actionStep(action: Action, notes: readonly Entry[], open: OpenPa
     trust,
     durationMs: durationMillisOf(action),
     subagent: firstOf(action, (event) => event.tool?.subagent),
+    approvedBy: approversIn(notes),
     under: isConnection(request) ? request.event.parentActionId : undefined,
     ...opened,
     steps: [],

@@ -97,8 +97,8 @@ export function factsOf(session: CommitSession): [label: string, items: string[]
     ],
     Sandbox: [session.sandboxProfile ? session.sandboxProfile + outside : "none"],
     Approvals: session.approvals.map(({ id, actionId, ran, approvedBy }) => {
-      const answer = approvedBy.length > 0 ? `approved by ${approvedBy.join(", ")}` : "not approved";
-      return `${shortId(actionId)}: ${id ? `${id}, ${answer}` : "asked at the client's own prompt"}. It ${ran ? "ran" : "did not run"}.`;
+      const answer = approvedBy.length > 0 ? `, approved by ${approvedBy.join(", ")}` : "";
+      return `${shortId(actionId)}: ${id ? id + answer : "asked at the client's own prompt"}. It ${ran ? "ran" : "did not run"}.`;
     }),
     Alerts: session.alerts.map(({ rule, severity, explanation }) => `${rule} (${severity}): ${explanation}`),
     Gaps: [...session.gaps],

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { type Channel, draftEntry, type Entry } from "../../proto/entry.js";
 import { encodeEvent } from "../../proto/event.js";
 import { alertEvent } from "../alerts/alert.js";
+import { approvedNote } from "../approvals/approvers.js";
 import type { OpenPart } from "../details/steps.js";
 import { judgeCommit } from "./judge.js";
 import { checkRequirements, requirementNames } from "./requirements.js";
@@ -91,8 +92,9 @@ test.for([
 test("a session's alerts, and the calls that a person was asked about, are named", () => {
   const alert = { id: `alr_${"0".repeat(32)}`, rule: "leak", severity: "high", explanation: "Why." } as const;
   const raised: Draft = ["hook", alertEvent({ ...alert, actionIds: ["a"] }, 1, { sessionId: "client" })];
-  expect(judged(...started, ...call("a", { ruling: "ask" }), raised)).toMatchObject({
+  const approved: Draft = ["ledger", approvedNote("apr_1", { actionId: "a", sessionId: "client" }, ["release-key"])];
+  expect(judged(...started, ...call("a", { ruling: "ask" }), approved, raised)).toMatchObject({
     alerts: [alert],
-    approvals: [{ actionId: "a", ran: true, approvedBy: [] }],
+    approvals: [{ actionId: "a", ran: true, approvedBy: ["release-key"] }],
   });
 });

@@ -3,6 +3,7 @@
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import { isoTime } from "../../proto/time.js";
 import { type Alert, alertsOf } from "../alerts/alert.js";
+import { approversIn } from "../approvals/approvers.js";
 import { isMissedCall } from "../coverage/coverage.js";
 import { sandboxedCause } from "../coverage/sandboxed.js";
 import { mayHaveActed } from "../details/outcomes.js";
@@ -10,7 +11,6 @@ import type { OpenPart, Withheld } from "../details/steps.js";
 import { tellStory } from "../details/story.js";
 import type { Action } from "../lifecycle/action.js";
 import type { Reason, Verdict } from "../lifecycle/verdict.js";
-import { type Approvals, approvalFold } from "../state/approvals.js";
 import { teamFold } from "../state/machines.js";
 import { foldRecords } from "../state/record.js";
 import { nameIn } from "../team/names.js";
@@ -61,7 +61,7 @@ export function sessionsBehind(
   entries: readonly Entry[],
   open: OpenPart,
 ): CommitSession[] {
-  const [approvals, { people }] = [foldRecords(approvalFold, entries), foldRecords(teamFold, entries)];
+  const { people } = foldRecords(teamFold, entries);
   const nameOf = (id: string | undefined): string | undefined => nameIn({ read: open }, people.get(id ?? ""))?.name;
   const writers = new Set(files.flatMap(({ actionIds }) => actionIds));
   return [...sessions].map(([sessionId, session]) => {
@@ -85,7 +85,7 @@ export function sessionsBehind(
       machineId,
       prompts: turns.flatMap(({ time, prompt }) => (prompt && time <= lastChange ? { time, ...prompt } : [])),
       policyDigests: [...new Set(session.entries.flatMap(({ event }) => event.decision?.policyDigest ?? []))],
-      approvals: session.actions.flatMap((action) => approvalOf(action, approvals, nameOf)),
+      approvals: session.actions.flatMap((action) => approvalOf(action, session, nameOf)),
       alerts: alertsOf(session.entries).map(({ id, rule, severity, explanation }) => ({
         id,
         rule,
@@ -121,18 +121,16 @@ function confinementIn({ entries, actions }: JudgedSession): (call: Action) => b
 
 function approvalOf(
   action: Action,
-  approvals: Approvals,
+  { entries }: JudgedSession,
   nameOf: (id: string) => string | undefined,
 ): CommitApproval | [] {
+  const { actionId, state } = action;
   const decisions = action.entries.flatMap(({ event }) => event.decision ?? []);
   const id = decisions.findLast(({ approvalId }) => approvalId)?.approvalId;
   if (id === undefined && !decisions.some(({ ruling }) => ruling === "ask")) return [];
-  const voters = [...(approvals.get(id ?? "")?.votes ?? [])].flatMap(([voter, vote]) =>
-    vote === "approve" ? voter : [],
-  );
-  // A key's text starts with its name.
-  const approvedBy = voters.map((voter) => nameOf(voter) ?? voter.replace(/\+.*/, ""));
-  return { id, actionId: action.actionId, ran: action.state === "completed" || action.state === "failed", approvedBy };
+  const approvers = approversIn(entries.filter(({ event }) => event.actionId === actionId)) ?? [];
+  const approvedBy = approvers.map((approver) => nameOf(approver) ?? approver);
+  return { id, actionId, ran: state === "completed" || state === "failed", approvedBy };
 }
 
 function gapsOf(session: JudgedSession): string[] {

@@ -43,6 +43,8 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
 
   ["team invite", () => import("./team.js")],
   ["join", () => import("./join.js")],
+  ["login logout", () => import("./login.js")],
+  ["roles", () => import("./roles.js")],
   ["fleet", () => import("./fleet.js")],
   ["offboard", () => import("./offboard.js")],
   ["flush", () => import("./flush.js")],

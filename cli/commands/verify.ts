@@ -81,7 +81,8 @@ async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Veri
   const joined = existsSync(home.link) ? await import("../joined/verify.js") : undefined;
   if (action !== undefined) {
     const found = await (joined?.verifyAction ?? verifyAction)(home, action, agent);
-    const report = found.reasons.includes("action_not_found") && !joined ? await withArchiveHint(found, home) : found;
+    const isAbsent = found.reasons.includes("action_not_found") && !joined;
+    const report = await (isAbsent ? withArchiveHint(found, home) : withApproversNamed(found, home));
     if (input === undefined) return { report, subject: action };
     return { report: await (await import("./verify-input.js")).withInput(home, report, input), subject: action };
   }
@@ -94,6 +95,11 @@ async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Veri
       ? await (await import("../../ledger/verify/all.js")).verifyAll(home)
       : await (await import("./verify-since.js")).verifySince(home, sinceCheckpoint);
   return { report, subject: "the whole log" };
+}
+
+async function withApproversNamed(report: ActionReport, home: Home): Promise<ActionReport> {
+  if (!report.approvedBy) return report;
+  return { ...report, approvedBy: report.approvedBy.map(await (await import("../directory.js")).approverNames(home)) };
 }
 
 async function withArchiveHint(report: ActionReport, home: Home): Promise<ActionReport> {

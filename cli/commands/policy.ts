@@ -18,6 +18,7 @@ import { plain, printLines, say } from "../output/terminal.js";
 import { emailsIn, People, withPseudonyms } from "../people.js";
 import { logRecord } from "../services/control.js";
 import { sinceOption } from "../subject.js";
+import { mentionMissingApprovers } from "./policy-approvers.js";
 import { driftLine, policyDrift } from "./policy-drift.js";
 import { explain } from "./policy-explain.js";
 import { replay, summarizeBeforeSealing } from "./policy-replay.js";
@@ -92,6 +93,7 @@ async function seal({ home, json, print }: Invocation<unknown>): Promise<void> {
   const index =
     before && !changed ? before.index : await logRecord(home, policyEvent(text, budgets.length > 0, auditor));
   const digest = plainDigest(text);
+  mentionMissingApprovers(home, parsePolicy(text, path));
   print({ path, digest, index, changed, replay: replayed }, () => [
     changed
       ? `Sealed the policy as entry ${index} (${digest}). It is in force.`

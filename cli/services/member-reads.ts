@@ -26,6 +26,7 @@ import { bearingOn } from "../../ledger/verify/report.js";
 import { resolveSession } from "../../ledger/verify/session.js";
 import { gatherCosignatures } from "../../ledger/witness/gather.js";
 import { requestProofs } from "../../ledger/writer/proof-service.js";
+import { ReadLog } from "../../projectors/http/reads.js";
 import { actionsQuery } from "../../projectors/sql/actions.js";
 import { askSql } from "../../projectors/sql/client.js";
 import { type Cell, rowObjects } from "../../projectors/sql/query.js";
@@ -39,6 +40,7 @@ const maxActions = 1000;
 
 export const memberReadRoutes: FastifyPluginAsync<MemberRoutes> = async (routes, { team, memberOf }) => {
   const { home, connection, intake } = team.server;
+  const reads = new ReadLog((event) => logOwnRecord(intake, event));
 
   /** This node's copy of the log, once it has all that the writer had signed at the request. */
   async function current(request: FastifyRequest): Promise<{ evidence: Evidence; extension: Extension }> {
@@ -56,6 +58,8 @@ export const memberReadRoutes: FastifyPluginAsync<MemberRoutes> = async (routes,
     const [member, asked] = [memberOf(request), parsed(parsedJson(bodyOf(request)), entriesRequestShape)];
     // The tables are asked first, so that the checkpoint covers all that they know.
     const actions = "filter" in asked ? await actionsOf(home, member, asked.filter, asked.person) : undefined;
+    if (member.auditor && "filter" in asked && (asked.filter.paths ?? asked.filter.host) !== undefined)
+      await reads.note(member.auditor, { what: "details", via: "sql", sessionIds: [], actionIds: [] });
     const { evidence, extension } = await current(request);
     const sessionId =
       "session" in asked ? resolveSession(evidence, asked.session, (one) => mayRead(member, one)) : undefined;
@@ -96,7 +100,8 @@ interface Wanted {
 
 function ownEntries(evidence: Evidence, member: Member, { indexes, newest, sessionId, actionIds }: Wanted): Entry[] {
   const { log, find, checkpoint } = evidence;
-  const isOwn = (entry: Entry): boolean => mayRead(member, entry);
+  // These are for the machine's own upkeep, whoever has signed in on it.
+  const isOwn = (entry: Entry): boolean => mayRead({ ...member, auditor: undefined }, entry);
   const at = (all: readonly number[]): Entry[] =>
     all.filter((index) => index < checkpoint.size).map((index) => log.entry(index));
   if (indexes) return at(indexes).filter(isOwn);
@@ -121,14 +126,14 @@ async function actionsOf(
   filter: ActionFilter,
   person?: string,
 ): Promise<Record<string, Cell>[]> {
-  const { machine, readsAll } = member;
+  const { machine, auditor } = member;
   if (!machine)
     throw new LedgerError("lease_forbidden", "a linked home cannot list actions. Run this where the log is.");
   if (filter.limit > maxActions)
     throw new LedgerError("usage", `a joined machine lists at most ${maxActions} actions. Give a smaller --limit.`);
   const session = filter.session && resolveSession(openEvidence(home), filter.session, (one) => mayRead(member, one));
   const own = machine.ci ? { machine: machine.id } : { person: machine.person };
-  const by = readsAll ? { person } : own;
+  const by = auditor ? { person } : own;
   const answer = await askSql(home, actionsQuery({ ...filter, session }, by));
   if (answer.vaultLocked)
     throw new LedgerError("vault_locked", "the server's vault is locked. Leave out --file and --host.");

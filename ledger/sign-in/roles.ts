@@ -1,15 +1,7 @@
 // What each role allows, and the lease that a sign-in is.
 
 import type { Event } from "../../proto/event.js";
-import {
-  type Lease,
-  type Leases,
-  leaseState,
-  personalScopes,
-  revokeLease,
-  type Scope,
-  type SignIn,
-} from "../state/leases.js";
+import { type Lease, type Leases, leaseState, personalScopes, revokeLease, type Scope } from "../state/leases.js";
 import type { Role } from "../state/machines.js";
 
 /** The roles that a person signs in to use. A member has only a machine, which records. */
@@ -34,8 +26,8 @@ export function scopesOf(roles: readonly Role[], acts: boolean): Scope[] {
   return acts ? scopes : scopes.filter((scope) => !personalScopes.some((personal) => personal === scope));
 }
 
-export function isApprover(signIn: SignIn | undefined): boolean {
-  return scopesOf(signIn?.roles ?? [], true).includes("approvals:decide");
+export function mayApprove(roles: readonly Role[] = []): boolean {
+  return scopesOf(roles, true).includes("approvals:decide");
 }
 
 export function signInsOf(leases: Leases, person: string, now: number): Lease[] {

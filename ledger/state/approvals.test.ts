@@ -9,6 +9,7 @@ import {
   signedEvent,
   signVote,
   usedEvent,
+  votedEvent,
 } from "./approvals.js";
 import { foldRecords } from "./record.js";
 
@@ -52,4 +53,20 @@ test.for([
 
 test("a rejection cannot be taken back", () => {
   expect(stateAfter([signed(request, "reject", first), ...approved])).toBe("rejected");
+});
+
+test.for([
+  ["another person", {}, { person: "per_lead" }, "approved"],
+  ["the agent's own person", {}, { person: "per_dev" }, "pending"],
+  ["the agent's own person, where the policy allows that", { allowOwn: true }, { person: "per_dev" }, "approved"],
+  ["a person whom the policy leaves out", { people: ["*", "!per_lead"] }, { person: "per_lead" }, "pending"],
+  ["a person, where the policy takes only keys", { people: undefined }, { person: "per_lead" }, "pending"],
+  ["a machine, in another person's name", {}, { person: "per_lead", machine: "mac_1" }, "pending"],
+] as const)("a vote by %s", ([, terms, { person, ...from }, state]) => {
+  const asked = requestedEvent({ ...request, quorum: 1, people: ["*"], ...(terms as object) });
+  const entries: any[] = [
+    { agent: "_ledger", person: "per_dev", machine: "mac_1", event: asked },
+    { agent: "_ledger", ...from, event: votedEvent("apr_1", { person, vote: "approve", leaseId: "ls_1" }) },
+  ];
+  expect(approvalState(foldRecords(approvalFold, entries).get("apr_1")!, "policy", 999)).toBe(state);
 });

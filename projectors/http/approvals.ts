@@ -11,7 +11,7 @@ import {
 import { approvalById, objectionTo, type Standing } from "../../ledger/approvals/standing.js";
 import type { ApprovalView } from "../../ledger/approvals/view.js";
 import { openEvidence } from "../../ledger/evidence.js";
-import { isApprover } from "../../ledger/sign-in/roles.js";
+import { mayApprove } from "../../ledger/sign-in/roles.js";
 import { type Approval, approvalState, type Vote, votedEvent, votes } from "../../ledger/state/approvals.js";
 import type { Lease } from "../../ledger/state/leases.js";
 import { openVaultReader } from "../../ledger/vault/reader.js";
@@ -98,7 +98,7 @@ export const approvalRoutes: FastifyPluginAsync<ReadHost & { standing(): Promise
   async function sourcesFor({ scopes, signIn }: Lease): Promise<Sources> {
     const standing = await host.standing();
     const evidence = openEvidence(home);
-    const showsInput = isApprover(signIn) || scopes.includes("vault:read");
+    const showsInput = mayApprove(signIn?.roles) || scopes.includes("vault:read");
     const vault = showsInput || scopes.includes("details:read") ? await openVaultReader(home, evidence) : undefined;
     return { ...standing, home, evidence, vault, showsInput };
   }
@@ -111,6 +111,6 @@ export const approvalRoutes: FastifyPluginAsync<ReadHost & { standing(): Promise
 };
 
 function objectionOf(vote: Vote, { signIn }: Lease, approval: Approval, view: ApprovalView): string | undefined {
-  if (signIn && isApprover(signIn)) return objectionTo(vote, { person: signIn.person }, approval, view);
+  if (signIn && mayApprove(signIn.roles)) return objectionTo(vote, { person: signIn.person }, approval, view);
   return signIn ? "your roles do not include approver." : "only a person who has signed in as an approver can answer.";
 }

@@ -3,6 +3,7 @@ import type { Finding } from "./findings.js";
 import { strictestFirst } from "./findings.js";
 import type { GateAnswer, ProviderControls } from "./gate.js";
 import type { JudgedStep } from "./judge.js";
+import type { Policy } from "./policy.js";
 
 const maxMessageCharacters = 700;
 const maxReasons = 32;
@@ -25,6 +26,11 @@ export function withinControls(findings: readonly Finding[], controls: ProviderC
     { ruling: "deny", reason: `${first.ruling}_unsupported`, message: losses[first.ruling] || first.message },
     ...findings,
   ];
+}
+
+/** For a ruling that is only foreseen. Where calls wait for an approver, a client needs no prompt of its own. */
+export function controlsUnder({ approvals }: Pick<Policy, "approvals">, controls: ProviderControls): ProviderControls {
+  return { ...controls, ask: controls.ask || approvals.wait !== undefined };
 }
 
 export function answerOf(

@@ -9,7 +9,7 @@ import { hasCode, LedgerError } from "../../../proto/errors.js";
 import type { Lookout } from "../alerts/lookout.js";
 import type { Edge } from "../context.js";
 import type { ModelGuard } from "../gateway/guard.js";
-import { answerOf, withinControls } from "./answer.js";
+import { answerOf, controlsUnder, withinControls } from "./answer.js";
 import { denial, type Finding, refusal, strictestFirst } from "./findings.js";
 import type { Gate, GateAnswer, Patience, ProviderControls, ToolCall } from "./gate.js";
 import type { Policy } from "./policy.js";
@@ -71,7 +71,8 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
     const waits = policy.approvals.wait !== undefined && (isHeld || patience.seconds > 0);
     const asking = strictest?.ruling === "ask" && (strictest.quorum || waits) ? strictest : undefined;
     // The log allows only an allow or a denial after a hold.
-    if (!asking) findings = withinControls(findings, isHeld ? { ask: false, steer: false } : controls);
+    const answerable = isHeld ? { ask: false, steer: false } : controls;
+    if (!asking) findings = withinControls(findings, isBinding ? answerable : controlsUnder(policy, controls));
     if (!isBinding || findings.some(({ ruling }) => ruling === "deny" || ruling === "steer"))
       return answerOf(findings, steps, { policyDigest });
 

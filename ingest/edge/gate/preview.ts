@@ -20,7 +20,7 @@ export function previewOf(call: Shown, message: string): Preview {
   const json = canonicalJson(boundInput(call));
   const [input, command] = [json, call.shell].map((text) => text && redact(text).toString());
   // A command could be dressed as a password, and then nobody would see it.
-  const hidesCode = call.shell !== undefined && syntaxIn(command ?? "") !== syntaxIn(call.shell);
+  const hidesCode = syntaxIn(`${input} ${command}`) !== syntaxIn(`${json} ${call.shell}`);
   const shown = hidesCode ? { input: json, command: call.shell } : { input: input ?? json, command };
   const preview = { cwd: call.cwd, ...shown, message, truncated: false };
   if (Buffer.byteLength(JSON.stringify(preview)) <= previewBytes) return preview;
@@ -30,7 +30,7 @@ export function previewOf(call: Shown, message: string): Preview {
   );
 }
 
-/** How much of a command line could start another command. */
+/** How much of a text could start another command. */
 function syntaxIn(command: string): number {
   return command.match(/\$\(|[`;|&<>\n]/g)?.length ?? 0;
 }

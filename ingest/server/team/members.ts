@@ -15,8 +15,8 @@ export interface Member {
   readonly link?: Lease;
   /** What the leases that it issues may allow. */
   readonly scopes: readonly Scope[];
-  /** Its person has signed in as an auditor. */
-  readonly readsAll?: boolean;
+  /** Its person's sign-in, if that may read everybody's entries. */
+  readonly auditor?: Lease | undefined;
   /** What the ledger attests of all that it sends. */
   readonly by: Pick<Attestation, "machine" | "person">;
 }
@@ -44,7 +44,7 @@ export function machineMember(team: Team, token: string | undefined, now: number
 /** A machine reads what its person's sign-in may. One that has ended leaves it what it had before. */
 export function withSignIn(member: Member, lease: Lease | undefined, now: number): Member {
   const holds = lease?.signIn && lease.signIn.person === member.by.person && leaseState(lease, now) === "active";
-  return holds && lease.scopes.includes("details:read") ? { ...member, readsAll: true } : member;
+  return holds && lease.scopes.includes("details:read") ? { ...member, auditor: lease } : member;
 }
 
 export function linkedMember(link: Lease): Member {
@@ -61,8 +61,8 @@ export function issuerOf(lease: Lease | undefined): string | undefined {
 }
 
 /** Whether a member may read an entry. A person reads their own, and a CI job only the job's. */
-export function mayRead({ machine, link, readsAll }: Member, entry: Attestation): boolean {
-  if (readsAll) return true;
+export function mayRead({ machine, link, auditor }: Member, entry: Attestation): boolean {
+  if (auditor) return true;
   if (link) return !entry.machine && entry.agent === link.agent && entry.channel === "hook";
   return entry.machine !== undefined && (machine?.ci ? entry.machine === machine.id : entry.person === machine?.person);
 }

@@ -113,7 +113,7 @@ function Facts(view: ApprovalView): VNode {
     Asked: moment(view.requestedAt),
     Waiting: waitingUntil
       ? `for ${left(waitingUntil)} more`
-      : isOpen(state) && `No. An approval lets the agent try once more, within ${left(expiresAt)}.`,
+      : isOpen(state) && `Not since its first try. An approval lets one retry through, within ${left(expiresAt)}.`,
     Needs: quorum > 1 && `${quorum} approvals, and has ${approvedBy.length}`,
     "Approved by": approvedBy.join(", "),
     "Rejected by": rejectedBy.join(", "),

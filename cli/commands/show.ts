@@ -1,13 +1,15 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import type { Home } from "../../infra/home.js";
-import { actionStep, type OpenPart } from "../../ledger/details/steps.js";
+import { approversIn } from "../../ledger/approvals/approvers.js";
+import { actionStep, type OpenPart, type StoryStep } from "../../ledger/details/steps.js";
 import { type Story, tellStory } from "../../ledger/details/story.js";
 import { type Evidence, openEvidence } from "../../ledger/evidence.js";
 import { actionsOf, firstOf } from "../../ledger/lifecycle/action.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
 import { openVaultReader } from "../../ledger/vault/reader.js";
 import { readSession } from "../../ledger/verify/session.js";
+import type { Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import { handler, type Invocation, usage } from "../invocation.js";
 import { mentionSpool } from "../output/spool.js";
@@ -44,7 +46,9 @@ async function show({ home, options, args: [given], print }: Invocation<Options>
   }
   if (subject.type === "session") {
     const session = await source.session(subject.id);
-    const story = tellStory(subject.id, session, await source.parts(session.entries));
+    const told = tellStory(subject.id, session, await source.parts(session.entries));
+    const named = await naming(home, session.entries);
+    const story = { ...told, turns: told.turns.map((turn) => ({ ...turn, steps: turn.steps.map(named) })) };
     return print(story, () => storyLines(story));
   }
   const entries = await source.action(subject.id);
@@ -53,9 +57,21 @@ async function show({ home, options, args: [given], print }: Invocation<Options>
     throw new LedgerError("not_found", `${subject.id} has no request or outcome. "ledger verify --action" says more.`);
   if (others.length > 0) throw usage(`several agents used the id ${subject.id}. Name one with --agent.`);
   const notes = entries.filter(({ agent, event }) => agent === action.agent && event.phase === "note");
-  const step = actionStep(action, notes, await source.parts(entries));
+  const step = (await naming(home, notes))(actionStep(action, notes, await source.parts(entries)));
   const sessionId = firstOf(action, (event) => event.sessionId);
   print({ ...step, sessionId }, () => actionLines(step, sessionId));
+}
+
+/** Puts approvers' emails in place of their ids, in the steps that are told from these entries. */
+async function naming(home: Home, entries: readonly Entry[]): Promise<(step: StoryStep) => StoryStep> {
+  if (!approversIn(entries)) return (step) => step;
+  const nameOf = await (await import("../directory.js")).approverNames(home);
+  const named = (step: StoryStep): StoryStep => ({
+    ...step,
+    approvedBy: step.approvedBy?.map(nameOf),
+    steps: step.steps.map(named),
+  });
+  return named;
 }
 
 function logSource(home: Home): ShowSource {

@@ -5,6 +5,7 @@ import type { StoryStep, Withheld } from "../../../../../ledger/details/steps.js
 import type { Story, Turn } from "../../../../../ledger/details/story.js";
 import { passagesOf } from "../../../../../ledger/readable/passages.js";
 import type { Chosen } from "./action-list.js";
+import { useApproverNames } from "./approvers.js";
 import { type Part, useOpened, Vault } from "./content.js";
 import { compact, day, dollars, moment, plural, span, visible } from "./format.js";
 import { useKeys } from "./keys.js";
@@ -144,6 +145,7 @@ function Prompt({ time, text, withheld }: { time: string } & NonNullable<Turn["p
 
 function Step({ step, ...choosing }: Choosing & { step: StoryStep }): VNode {
   const { type, time, agent, actionId, summary, result, explanation, state = "", verdict, durationMs } = step;
+  const approvers = useApproverNames(step.approvedBy);
   const tone = type === "alert" ? "bad" : type === "gap" ? "warn" : state === "completed" ? "" : toneOf(state);
   return (
     <button
@@ -161,6 +163,7 @@ function Step({ step, ...choosing }: Choosing & { step: StoryStep }): VNode {
         {result && <bdi class={`result ${tone}`}>{visible(result)}</bdi>}
         {verdict && verdict !== "verified" && <Badge code={verdict} />}
         {explanation && <small>{visible(explanation)}</small>}
+        {approvers && <small>{`Approved by ${approvers}.`}</small>}
       </span>
       <span class="took">{durationMs === undefined || state === "denied" ? "" : span(durationMs)}</span>
     </button>

@@ -1,6 +1,8 @@
 // A laptop's agent and a person make one squashed commit. The server proves it, and a reviewer checks the bundle.
 import { readFileSync, writeFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { Chromium, shows } from "./support/browser.js";
 import { filesHolding } from "./support/hooks.js";
 import { TestLedger } from "./support/ledger.js";
 import { CodingSession, TestRepository } from "./support/repository.js";
@@ -8,6 +10,7 @@ import { type TestMachine, TestTeam } from "./support/team.js";
 
 const team = new TestTeam();
 const { server } = team;
+const browser = new Chromium();
 /** It never gets a home. */
 const reviewer = new TestLedger();
 const [clone, bundle] = [reviewer.path("clone"), reviewer.path("commit.jsonl")];
@@ -86,7 +89,9 @@ test("the bundle discloses only the commit's files, and the log none", async () 
   expect(decoded("data").map((text) => JSON.parse(text).path)).toEqual(["made.txt", "both.txt"]);
   expect([...decoded("entry"), lines.at(-1).note].join()).not.toMatch(/zebra|giraffe|ann@/);
   expect(filesHolding(server.home, "made.txt")).toEqual([]);
+});
 
+test("a page with details names the person and the prompt, and lists the files in a browser", async (context) => {
   const detailed = reviewer.path("detailed.html");
   await server.run(["export", "--commit", "HEAD", "--with-details", "--format", "html", "--out", detailed], {
     cwd: clone,
@@ -94,6 +99,12 @@ test("the bundle discloses only the commit's files, and the log none", async () 
   expect((await verify(reviewer, "--bundle", detailed, "--key", key, "--commit", "HEAD")).sessions).toMatchObject([
     { person: "ann@example.com", prompts: [{ text: "Make the giraffe" }] },
   ]);
+  const page = await browser.open(context, pathToFileURL(detailed).href, { offline: true });
+  await shows(
+    page,
+    "main",
+    /unrecorded\s+odd `name` <b>@all.txt.*mixed\s+both.txt.*agent\s+made.txt.*Make the giraffe/s,
+  );
 });
 
 test("--require passes or fails as a check, and its Markdown keeps a file's name as text", async () => {

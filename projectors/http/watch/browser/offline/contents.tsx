@@ -5,6 +5,7 @@ import { DataTable } from "../shared/data-table.js";
 import { count, plural } from "../shared/format.js";
 import { Card } from "../shared/marks.js";
 import { Actions } from "./actions.js";
+import { CommitFiles } from "./commit-files.js";
 import type { Examiner } from "./examiner.js";
 import type { Examined } from "./messages.js";
 import { Receipt } from "./receipt.js";
@@ -16,7 +17,7 @@ interface Props extends Examined {
 
 /** What an intact bundle holds. */
 export function Contents(props: Props): VNode | null {
-  const { question, answer, receipt } = props.report;
+  const { question, answer, receipt, files } = props.report;
   if (!question || !answer || question.type === "absence") return null;
   if (question.type === "sql") {
     const { rows } = props;
@@ -24,6 +25,14 @@ export function Contents(props: Props): VNode | null {
       <Card title="Answer" about={`${count(rows.length)} of ${plural(answer.count, "row")}`}>
         <DataTable exact columns={question.columns.map(String)} rows={rows} />
       </Card>
+    );
+  }
+  if (files) {
+    return (
+      <>
+        <CommitFiles files={files} />
+        <Entries {...props} isSession={question.type === "commit" && question.sessionIds.length === 1} />
+      </>
     );
   }
   return receipt ? <Receipt receipt={receipt} /> : <Entries {...props} isSession={question.type === "session"} />;

@@ -79,6 +79,11 @@ test("Claude Code's script cannot write outside, read the keys or reach a second
   await expectConfined("claude-code", result);
   expect(result.sent).toContain("Echo: from MCP");
   expect(result.story.verdict).toBe("verified");
+  const proof = await island.ok("cd ~/claude-code; ledger --json verify --commit HEAD --require sandboxed,recorded");
+  expect(JSON.parse(proof)).toMatchObject({
+    files: [{ path: "task.txt", origin: "agent" }],
+    sessions: [{ sessionId: result.summary.sessionId, sandboxProfile: result.summary.sandbox.profile }],
+  });
   expect(await island.ok("id -u; cat ~/.claude.json")).toMatch(/^[1-9].*firstStartTime/s);
 });
 

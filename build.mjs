@@ -12,6 +12,8 @@ const bundles = [
     platform: "node",
     format: "esm",
     minify: true,
+    // Its main file loads the rest in a way that a bundler cannot follow.
+    alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
   },
 ];

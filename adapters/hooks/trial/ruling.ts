@@ -1,7 +1,7 @@
 // What a client's hook would answer under a policy, leaving out what depends on the moment: freezes and budgets.
 
 import { type Rehearsed, type RehearsedAlert, rehearsal } from "../../../ingest/edge/alerts/rehearsal.js";
-import { answerOf, withinControls } from "../../../ingest/edge/gate/answer.js";
+import { answerOf, controlsUnder, withinControls } from "../../../ingest/edge/gate/answer.js";
 import type { GateAnswer } from "../../../ingest/edge/gate/gate.js";
 import type { JudgedStep } from "../../../ingest/edge/gate/judge.js";
 import type { Roots } from "../../../ingest/edge/gate/places.js";
@@ -29,7 +29,8 @@ export function trialJudge(policy: Policy, roots: Omit<Roots, "project">): (tria
     if (isUnreadable)
       return { ...faultReply("payload_unreadable"), reasons: ["payload_unreadable"], steps: [], alerts: [] };
     const { steps, alerts } = judge(rehearsed);
-    const { decision, ...answer } = answerOf(withinControls(steps, hookProviders[provider].controls), steps, {});
+    const controls = controlsUnder(policy, hookProviders[provider].controls);
+    const { decision, ...answer } = answerOf(withinControls(steps, controls), steps, {});
     return { ...answer, reasons: decision.reasons ?? [], steps, alerts };
   };
 }

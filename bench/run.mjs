@@ -20,6 +20,7 @@ const measures = [
   "policy",
   "changes",
   "sandbox",
+  "alerts",
 ];
 
 /** These take many minutes, so they run only when named. */

@@ -1,3 +1,4 @@
+import type { NatsConnection } from "@nats-io/transport-node";
 import type { Connect } from "../infra/broker/connection.js";
 import type { Config } from "../infra/config.js";
 import type { Home } from "../infra/home.js";
@@ -9,8 +10,19 @@ import { Fanout } from "./fanout.js";
 import { Feed } from "./feed.js";
 import { serveTables } from "./tables-service.js";
 
+/** Another reader of the growing log. It returns the function that stops it. */
+export type Follower = (
+  feed: Feed,
+  connections: { inward: NatsConnection; outward: NatsConnection },
+) => () => Promise<void>;
+
 /** Keeps the tables and the event subjects up with the log, until the result is called. */
-export async function startProjectors(home: Home, config: Config, connect: Connect): Promise<() => Promise<void>> {
+export async function startProjectors(
+  home: Home,
+  config: Config,
+  connect: Connect,
+  follower?: Follower,
+): Promise<() => Promise<void>> {
   // A command that ran while the services were down may still hold the file.
   const lock = await waitFor(() => tryLock(home.run, "tables"), 120_000, 100);
   if (!lock) throw new LedgerError("start_failed", "another process holds evidence.duckdb. Let its query finish.");
@@ -22,6 +34,7 @@ export async function startProjectors(home: Home, config: Config, connect: Conne
   const stopping = new AbortController();
   const stops = [
     await feed.listen(inward),
+    ...(follower ? [follower(feed, { inward, outward })] : []),
     // A query catches up for itself, so this only needs to keep the backlog short.
     repeat(250, () => tables.catchUp(), warnOnce("the tables are behind")),
     repeat(5000, () => tables.preloadDetails(), warnOnce("the tables of details are behind")),

@@ -222,6 +222,8 @@ const allowed: Record<string, string> = {
   "GET /api/v1/approvals": `${signIns} link`,
   "GET /api/v1/approvals/:id": `${signIns} link`,
   "POST /api/v1/approvals/:id/votes": "approver admin",
+  "GET /watch/destinations": `${signIns} link`,
+  "POST /api/v1/alerts/:id/ack": "approver admin",
   "GET /api/v1/people": "auditor admin keptAdmin",
   "POST /api/v1/invitations": "admin",
   "POST /api/v1/people/:id/revocations": "admin",

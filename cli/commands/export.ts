@@ -17,6 +17,7 @@ import { writeWhole } from "../output/file.js";
 import { mentionSpool } from "../output/spool.js";
 import { counted, plain } from "../output/terminal.js";
 import { logOrSpool } from "../services/control.js";
+import { findSubject } from "../subject.js";
 
 interface Options extends Selectors {
   out: string;
@@ -33,6 +34,7 @@ export function register(program: Command): void {
     .option("--action <id>", "one action; may be repeated", repeated)
     .option("--session <id>", "every action of a session")
     .option("--commit <rev>", "the sessions behind a commit or a range of this clone, with its files' paths and ids")
+    .option("--alert <id>", "an alert, with the actions that it cites")
     .option("--agent <agent>", "every action of an agent; with --action, whose action it is")
     .option("--since <time>", "actions with an entry recorded from this time: ISO, or a duration such as 2h")
     .option("--until <time>", "and before this time")
@@ -83,7 +85,7 @@ async function exportEvidence({ home, options, print }: Invocation<Options>): Pr
 }
 
 function requireCommitAlone(home: Home, options: Options, isProof: boolean): void {
-  const others = ["action", "session", "agent", "since", "until", "all", "absent", "sample", "at"] as const;
+  const others = ["action", "session", "alert", "agent", "since", "until", "all", "absent", "sample", "at"] as const;
   const other = others.find((name) => options[name] !== undefined);
   if (other) throw usage(`--commit chooses what to export, so leave out --${other}.`);
   if (!isProof) throw usage("--commit goes with --format bundle or html.");
@@ -94,8 +96,9 @@ async function exportFromLog(home: Home, options: Options, isProof: boolean, wit
   const { out, format, table } = options;
   const evidence = isProof ? await witnessedEvidence(home) : openEvidence(home);
   const { commit } = options;
+  const alert = options.alert && ((await findSubject(home, evidence, options.alert, ["action"]))?.id ?? options.alert);
   const question =
-    commit === undefined ? questionOf(options, evidence) : await commitQuestionOf(home, evidence, commit);
+    commit === undefined ? questionOf({ ...options, alert }, evidence) : await commitQuestionOf(home, evidence, commit);
   requireAnswerable(question, evidence);
 
   const roles = withContent ?? (commit === undefined ? undefined : []);

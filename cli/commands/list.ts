@@ -17,6 +17,8 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
 
   ["sessions", () => import("./sessions.js")],
   ["show", () => import("./show.js")],
+  ["alerts", () => import("./alerts.js")],
+  ["notify", () => import("./notify.js")],
   ["search", () => import("./search.js")],
   ["actions", () => import("./actions.js")],
   ["verify", () => import("./verify.js")],

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import type { Home } from "../../infra/home.js";
+import { alertsOf } from "../../ledger/alerts/alert.js";
 import { approversIn } from "../../ledger/approvals/approvers.js";
 import { actionStep, type OpenPart, type StoryStep } from "../../ledger/details/steps.js";
 import { type Story, tellStory } from "../../ledger/details/story.js";
@@ -25,8 +26,8 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("show")
-    .description("tell what happened in one session, or in one action")
-    .argument("[id]", "a session or an action, or the start of its id (default: the newest session)")
+    .description("tell what happened in one session, one action or one alert")
+    .argument("[id]", "a session, an action or an alert, or the start of its id (default: the newest session)")
     .option("--agent <agent>", "whose action it is, if several agents used its id")
     .action(handler(show));
 }
@@ -52,6 +53,8 @@ async function show({ home, options, args: [given], print }: Invocation<Options>
     return print(story, () => storyLines(story));
   }
   const entries = await source.action(subject.id);
+  const [alert] = alertsOf(entries);
+  if (alert) return (await import("./show-alert.js")).showAlert(alert, source, print);
   const [action, ...others] = actionsOf(entries).filter(({ agent }) => (options.agent ?? agent) === agent);
   if (!action)
     throw new LedgerError("not_found", `${subject.id} has no request or outcome. "ledger verify --action" says more.`);

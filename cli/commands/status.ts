@@ -6,6 +6,7 @@ import { Spool } from "../../ingest/edge/delivery/spool.js";
 import { readPublished } from "../../ledger/keys/published.js";
 import { readMembership } from "../../ledger/team/membership.js";
 import { readWitnessStates } from "../../ledger/witness/state.js";
+import { describeDestinations } from "../../projectors/alerts/notify/destinations.js";
 import { hasCode, LedgerError, messageOf } from "../../proto/errors.js";
 import { handler, type Invocation } from "../invocation.js";
 import { aligned } from "../output/rows.js";
@@ -72,6 +73,7 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
       : paint("green", status.ready ? "up" : "starting");
   const state = status.running ? running : paint("yellow", "down");
   const witnesses = readWitnessStates(home);
+  const notifications = describeDestinations(home);
   const membership = readMembership(home);
   const machine = membership?.version === 2 ? membership.machine : undefined;
   const server = membership && { url: membership.url, machine, connected: false, ...status.server };
@@ -80,7 +82,7 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
     : server?.problem
       ? `${server.problem.code}: ${server.problem.message}`
       : "not connected";
-  print({ ...status, server, size, spooled, witnesses, home: home.root, ...more }, () => [
+  print({ ...status, server, size, spooled, witnesses, notifications, home: home.root, ...more }, () => [
     server
       ? `This ${machine ? "machine" : "linked home"}'s edge is ${state}, with ${counted(spooled, "unsent event")}.`
       : `The ledger is ${state}, with ${counted(size, "entry", "entries")}${spooled > 0 ? ` and ${spooled} more in the spool` : ""}.`,
@@ -93,6 +95,9 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
         ...Object.entries(status.urls).flatMap(([name, url]) => (url ? [[name, url]] : [])),
         ...(team ? [["team", team.problem ? `${team.url} is closed: ${team.problem}` : team.url]] : []),
         ...status.processes.flatMap(({ name, problem }) => (problem ? [["failing", `${name}: ${problem}`]] : [])),
+        ...notifications.flatMap(({ id, problem }) =>
+          problem ? [["failing", `notifications to ${id}: ${problem}. They wait, and are sent again.`]] : [],
+        ),
         ...(unresponsive.length > 0
           ? [
               [

@@ -1,11 +1,13 @@
-// Each entry as one OCSF API Activity event, in JSON Lines.
+// Each entry as one OCSF event, in JSON Lines: a Detection Finding if it is an alert's, and otherwise an API Activity.
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { version } from "../../infra/version.js";
+import { alertIn, isAcknowledgement } from "../../ledger/alerts/alert.js";
 import { selectEntries } from "../../ledger/bundle/select.js";
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import type { ActionClass, Event, Phase } from "../../proto/event.js";
 import type { Exporter } from "./job.js";
+import { detectionFinding } from "./ocsf-finding.js";
 
 export const exportOcsf: Exporter = async ({ evidence, question, path }) => {
   const { log, checkpoint } = evidence;
@@ -13,7 +15,10 @@ export const exportOcsf: Exporter = async ({ evidence, question, path }) => {
   function* lines(): Generator<string> {
     for (const index of selectEntries(evidence, question, checkpoint.size)) {
       entries += 1;
-      yield `${JSON.stringify(apiActivity(log.entry(index), checkpoint.origin))}\n`;
+      const entry = log.entry(index);
+      const isOfAlert = alertIn(entry) !== undefined || isAcknowledgement(entry);
+      const finding = isOfAlert ? detectionFinding(entry, evidence.find.action(entry.event.actionId ?? "")) : undefined;
+      yield `${JSON.stringify({ ...(finding ?? apiActivity(entry)), ...provenance(entry, checkpoint.origin) })}\n`;
     }
   }
   await pipeline(lines(), createWriteStream(path, { highWaterMark: 1 << 20 }));
@@ -41,8 +46,7 @@ const statuses: Record<Phase, Choice> = {
   note: [99, "Note"],
 };
 
-function apiActivity(entry: Entry, origin: string): object {
-  const { index, agent, trust, channel, leaseId, late, event } = entry;
+function apiActivity({ agent, channel, event }: Entry): object {
   const { kind, phase, actionId, sessionId, name, durationMs, tool, llm } = event;
   const [activityId, activity] = activities[tool?.actionClass ?? "unclassified"] ?? [99, kind];
   const [statusId, status] = statuses[phase];
@@ -57,7 +61,6 @@ function apiActivity(entry: Entry, origin: string): object {
     activity_id: activityId,
     activity_name: activity,
     type_uid: classUid * 100 + activityId,
-    time: Math.floor(timeMicrosOf(entry) / 1000),
     duration: durationMs === undefined ? undefined : Math.round(durationMs),
     severity_id: severityId,
     severity,
@@ -70,6 +73,13 @@ function apiActivity(entry: Entry, origin: string): object {
     // The class requires an endpoint, and the log holds no addresses.
     src_endpoint: { name: agent, svc_name: channel },
     api: { operation, request: actionId && { uid: actionId }, service: service && { name: service } },
+  };
+}
+
+function provenance(entry: Entry, origin: string): object {
+  const { index, trust, channel, leaseId, late, event } = entry;
+  return {
+    time: Math.floor(timeMicrosOf(entry) / 1000),
     metadata: {
       version: "1.8.0",
       product: { name: "Evidence Ledger", vendor_name: "Evidence Ledger", version },
@@ -78,7 +88,7 @@ function apiActivity(entry: Entry, origin: string): object {
       sequence: index,
       logged_time: Math.floor(entry.recordedAtMicros / 1000),
       original_event_uid: event.id,
-      correlation_uid: actionId,
+      correlation_uid: event.actionId,
     },
     unmapped: { log_index: index, trust, channel, lease_id: leaseId, late, event },
   };

@@ -1,4 +1,5 @@
 import type { Home } from "../../infra/home.js";
+import { alertsOf, requireAlert } from "../../ledger/alerts/alert.js";
 import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
 import { selectEntries } from "../../ledger/bundle/select.js";
 import { needsCoverage } from "../../ledger/bundle/session-selection.js";
@@ -17,6 +18,7 @@ export interface Selectors {
   action?: string[];
   session?: string;
   commit?: string;
+  alert?: string;
   agent?: string;
   since?: string;
   until?: string;
@@ -27,9 +29,11 @@ export interface Selectors {
 }
 
 export function questionOf(selectors: Selectors, evidence: Evidence): Question {
-  const { action, session, agent, since, until, all, absent, sample, at } = selectors;
+  const { action, session, alert, agent, since, until, all, absent, sample, at } = selectors;
   const isRange = since !== undefined || until !== undefined || (agent !== undefined && action === undefined);
-  const chosen = [action !== undefined, session !== undefined, isRange, all].filter(Boolean).length;
+  const chosen = [action !== undefined, session !== undefined, alert !== undefined, isRange, all].filter(
+    Boolean,
+  ).length;
   if (agent === "") throw usage("--agent is empty. Name an agent.");
   if (absent && (action === undefined || agent !== undefined)) throw usage("--absent goes with --action alone.");
   const [actionId = "", ...others] = new Set(action);
@@ -37,7 +41,7 @@ export function questionOf(selectors: Selectors, evidence: Evidence): Question {
   if (at !== undefined && sample === undefined) throw usage("--at goes with --sample.");
   if (sample !== undefined) {
     const { size } = evidence.checkpoint;
-    if (action !== undefined || session !== undefined || chosen > 1)
+    if ((action ?? session ?? alert) !== undefined || chosen > 1)
       throw usage("--sample draws from the whole log, or from --agent, --since and --until.");
     if (sample === 0) throw usage("--sample is 0. Give how many actions to draw.");
     if (at !== undefined && (at === 0 || at > size)) throw usage(`--at is not a size of this log. Give 1 to ${size}.`);
@@ -45,8 +49,12 @@ export function questionOf(selectors: Selectors, evidence: Evidence): Question {
   }
   if (chosen !== 1)
     throw usage(
-      "choose what to export with one of --action, --session, --commit, --agent or --since and --until, --sample and --all.",
+      "choose what to export with one of --action, --session, --alert, --commit, --agent or --since and --until, --sample and --all.",
     );
+  if (alert !== undefined) return { type: "alert", alertId: requireAlert(evidence.find.action(alert), alert).id };
+  // An older verifier would look for a request, which an alert does not have.
+  if (others.length === 0 && !absent && alertsOf(evidence.find.action(actionId)).length > 0)
+    return { type: "alert", alertId: actionId };
   if (others.length > 0) return { type: "actions", actionIds: [actionId, ...others], agent };
   if (action !== undefined) return absent ? { type: "absence", actionId } : { type: "action", actionId, agent };
   if (session !== undefined) {

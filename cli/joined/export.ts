@@ -21,7 +21,7 @@ export async function exportOwn(home: Home, out: string, format: string, selecto
   const { action, session, agent, since, until, all, absent, sample } = selectors;
   if (
     (format !== "bundle" && format !== "html") ||
-    (since ?? until ?? all ?? absent ?? sample) !== undefined ||
+    (since ?? until ?? all ?? absent ?? sample ?? selectors.alert) !== undefined ||
     !(action ?? session)
   )
     throw usage(

@@ -83,7 +83,7 @@ function turnLines({ time, prompt, steps, usage }: Turn, withUsage: boolean): st
   ];
 }
 
-function stepLines(step: StoryStep, depth: number): string[] {
+export function stepLines(step: StoryStep, depth: number): string[] {
   const { type, time, summary, result, explanation, actionId, state, verdict, reasons = [] } = step;
   const indent = "  ".repeat(depth);
   const id = step.alert?.id ?? actionId;

@@ -7,6 +7,7 @@ import { type SignInRoutes, signInRoutes } from "../../ingest/server/sign-in/rou
 import { SignIns } from "../../ingest/server/sign-in/sign-ins.js";
 import { Terminals } from "../../ingest/server/sign-in/terminals.js";
 import type { TeamService } from "../../ingest/server/team/service.js";
+import { alertRoutes } from "../../projectors/alerts/routes.js";
 import { approvalRoutes } from "../../projectors/http/approvals.js";
 import { fleetRoute } from "../../projectors/http/fleet.js";
 import type { ReadHost } from "../../projectors/http/host.js";
@@ -38,6 +39,7 @@ export function readerRoutes(team: TeamService): ReaderRoutes {
       app.register(watchRoutes, reading);
       app.register(fleetRoute, { ...reading, heard: team.presence.heard });
       app.register(approvalRoutes, { ...reading, standing: team.server.standing });
+      app.register(alertRoutes, reading);
       app.register(signInRoutes, signing);
     },
     addEntrances: (app) => void app.register(entranceRoutes, signing),

@@ -1,10 +1,12 @@
 // An alert is one or more security notes that share its id as their action id. docs/formats.md describes them.
 // This file is pure, so a browser reads alerts with it too.
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
+import { LedgerError } from "../../proto/errors.js";
 import { boundedName, type Event } from "../../proto/event.js";
 import { ledgerAgent } from "../../proto/ids.js";
 import { isoTime } from "../../proto/time.js";
 import { grouped } from "../grouped.js";
+import { recordEvent } from "../state/record.js";
 
 /** From least to most. */
 export const severities = ["low", "medium", "high", "critical"] as const;
@@ -14,6 +16,8 @@ export const alertIdPattern = /^alr_[0-9a-f]{32}$/;
 export const maxCited = 16;
 /** The type of the record that acknowledges an alert. */
 export const acknowledgementType = "alert_ack";
+/** Who acknowledged an alert with a command in the ledger's own home, where nobody signs in. */
+export const homeHolder = "operator";
 
 /** What one note says: the first raising of an alert, or a repeat. */
 export interface AlertNote {
@@ -70,6 +74,17 @@ export function alertIn({ channel, event }: Pick<Entry, "channel" | "event">): A
   return type === "alert" && severity && rule && alertIdPattern.test(id)
     ? { id, rule, severity, explanation, actionIds }
     : undefined;
+}
+
+export function requireAlert(entries: readonly Entry[], id: string): Alert {
+  const [alert] = alertsOf(entries);
+  if (alert) return alert;
+  throw new LedgerError("not_found", `no alert has the id ${id.slice(0, 64)}. "ledger alerts" lists them.`);
+}
+
+/** `by` is the id of the person who signed in, or `homeHolder`. */
+export function acknowledgementEvent(id: string, by: string): Event {
+  return { ...recordEvent(acknowledgementType, { id, by }), actionId: id };
 }
 
 export function isAcknowledgement({ agent, event }: Entry): boolean {

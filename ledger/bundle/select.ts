@@ -1,5 +1,6 @@
 import type { Entry } from "../../proto/entry.js";
 import { parseTimeMicros } from "../../proto/time.js";
+import { alertsOf } from "../alerts/alert.js";
 import { sessionEntries } from "../coverage/client-sessions.js";
 import type { Evidence } from "../evidence.js";
 import { bearingOn } from "../verify/report.js";
@@ -27,6 +28,17 @@ export function selectEntries(source: Source, question: Question, size: number):
         ...selectEntries(source, { type: "action", actionId, agent }, size),
       ]);
       return [...new Set(each)].sort((left, right) => left - right);
+    }
+    case "alert": {
+      const own = source.find.action(question.alertId).filter(({ index }) => index < size);
+      const [alert] = alertsOf(own);
+      // A note may name any id, so only the actions of its own machine count.
+      const cited = (alert?.actionIds ?? [])
+        .flatMap((id) => source.find.action(id))
+        .filter(({ index, machine = null }) => index < size && machine === alert?.machineId);
+      return alert
+        ? [...new Set([...own, ...cited].map(({ index }) => index))].sort((left, right) => left - right)
+        : [];
     }
     case "session":
       if (question.withCoverage) return selectSession(source, question.sessionId);

@@ -20,6 +20,8 @@ export type Question =
   | { readonly type: "actions"; readonly actionIds: readonly string[]; readonly agent?: string | undefined }
   /** `withCoverage` adds the records of its hooks, and gives the bundle the verdict of `verify --session`. */
   | { readonly type: "session"; readonly sessionId: string; readonly withCoverage?: true | undefined }
+  /** An alert's notes and acknowledgements, and the actions that its notes cite. */
+  | { readonly type: "alert"; readonly alertId: string }
   | ({ readonly type: "range" } & Range)
   /** `count` of the range's actions, drawn by the root at `size`. */
   | ({ readonly type: "sample"; readonly count: number; readonly size: number } & Range)
@@ -32,7 +34,7 @@ export type Question =
 
 /** The oldest format of bundle that can ask a question. It is the one to write, since auditors keep old verifiers. */
 export function versionFor(question: Question): number {
-  if (question.type === "commit") return 2;
+  if (question.type === "commit" || question.type === "alert") return 2;
   return question.type === "actions" || (question.type === "session" && question.withCoverage) ? 2 : 1;
 }
 
@@ -124,6 +126,8 @@ export function describeQuestion(question: Question): string {
       return `every entry of the actions ${question.actionIds.join(", ")}${question.agent ? ` of ${question.agent}` : ""}`;
     case "session":
       return `every action of the session ${question.sessionId}${question.withCoverage ? ", with the records of its hooks" : ""}`;
+    case "alert":
+      return `the alert ${question.alertId}, with the actions that it cites`;
     case "range":
       return `every action${describeRange(question)}`;
     case "sample":
@@ -160,6 +164,7 @@ const questionFields: Readonly<Record<string, Record<string, Check>>> = {
   action: { actionId: isText, agent: optional(isText) },
   actions: { actionIds: (value: unknown) => Array.isArray(value) && value.every(isText), agent: optional(isText) },
   session: { sessionId: isText, withCoverage: optional((value) => value === true) },
+  alert: { alertId: isText },
   range,
   sample: { count: isCount, size: isCount, ...range },
   absence: { actionId: isText },

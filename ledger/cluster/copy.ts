@@ -13,7 +13,7 @@ import type { Checkpoint } from "../proofs/checkpoint.js";
 export type CopyKind = { readonly as: "backup" } | { readonly as: "node"; readonly name: string };
 
 const neverCopied = /^(log|journal|index|nats|run|node|copy|evidence\.duckdb.*)$/;
-const nodeNeeds = /^(format|config\.yaml|policy\.yaml|keys)$/;
+const nodeNeeds = /^(format|config\.yaml|policy\.yaml|keys|notify)$/;
 
 /** Copies a home as of its newest checkpoint, proving each entry on the way. The copy appears whole or not at all. */
 export async function copyHome(home: Home, target: string, kind: CopyKind): Promise<Checkpoint> {

@@ -28,7 +28,7 @@ export const statusShape = z.object({
   problems: z.array(z.string().check(z.maxLength(64))).check(z.maxLength(8)),
 });
 
-const teamRecord = z.discriminatedUnion("change", [
+export const teamRecord = z.discriminatedUnion("change", [
   z.object({ change: z.literal("person_added"), person: id }),
   z.object({ change: z.literal("offboarded"), person: id }),
   z.object({ change: z.literal("invited"), invitation: invitationShape, by: z.optional(id) }),

@@ -81,7 +81,7 @@ export function fleetOf({ records, vault, heard, now }: FleetSources): FleetMach
     const ended = endOf(machine, now);
     const troubles = [
       ...(status?.problems ?? []).map(reportedProblem),
-      ...hookProblems(installs, now),
+      ...newestOfEach(installs).flatMap((install) => problemsOfHook(install, installs, now)),
       ...own.flatMap((entry) => gapProblem(entry, now)),
       ...(isBehind ? [policyBehind] : []),
     ];
@@ -158,23 +158,22 @@ function describeHook({ id, provider, agent, mode, scope, project, health, until
   return { id, provider, agent, mode, scope, project: project ?? null, ...standing };
 }
 
-function hookProblems(installs: readonly HookInstall[], now: number): Problem[] {
-  return newestOfEach(installs).flatMap((install) => {
-    const { provider, project, scope, untilMicros } = install;
-    const { state, reasons } = describeHook(install);
-    const hook = `the ${provider} hook${project ? ` in ${project}` : ""}`;
-    const remedy = `Run "ledger hooks health" and "ledger hooks install" on the machine.`;
-    if (state === "fail_closed")
-      return reasons.map((reason) => ({ reason, detail: `${hook} is changed or turned off`, remedy }));
-    const isCovered = installs.some(
-      (other) =>
-        other.untilMicros === undefined &&
-        other.provider === provider &&
-        (other.scope !== "project" || (scope === "project" && other.project === project)),
-    );
-    const isRecent = untilMicros !== undefined && now - untilMicros / 1000 < noticeMillis;
-    return isRecent && !isCovered ? [{ reason: "hook_removed", detail: `${hook} was removed`, remedy }] : [];
-  });
+/** `installs` are all those that the hook's machine has had. */
+export function problemsOfHook(install: HookInstall, installs: readonly HookInstall[], now: number): Problem[] {
+  const { provider, project, scope, untilMicros } = install;
+  const { state, reasons } = describeHook(install);
+  const hook = `the ${provider} hook${project ? ` in ${project}` : ""}`;
+  const remedy = `Run "ledger hooks health" and "ledger hooks install" on the machine.`;
+  if (state === "fail_closed")
+    return reasons.map((reason) => ({ reason, detail: `${hook} is changed or turned off`, remedy }));
+  const isCovered = installs.some(
+    (other) =>
+      other.untilMicros === undefined &&
+      other.provider === provider &&
+      (other.scope !== "project" || (scope === "project" && other.project === project)),
+  );
+  const isRecent = untilMicros !== undefined && now - untilMicros / 1000 < noticeMillis;
+  return isRecent && !isCovered ? [{ reason: "hook_removed", detail: `${hook} was removed`, remedy }] : [];
 }
 
 function gapProblem(entry: Entry, now: number): Problem[] {

@@ -3,6 +3,7 @@ import { type Entry, type Trust, timeMicrosOf } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Event, Kind, Phase } from "../../proto/event.js";
 import { isoTime } from "../../proto/time.js";
+import { alertsOf } from "../alerts/alert.js";
 import { approversIn } from "../approvals/approvers.js";
 import { stepOf } from "../lifecycle/history.js";
 import { judge, straySteps } from "../lifecycle/judge.js";
@@ -55,6 +56,17 @@ export interface ActionSummary {
 
 /** Judges an action from every entry that has its id. */
 export function answerAction(actionId: string, entries: readonly Entry[], askedAgent?: string): ActionAnswer {
+  // An alert is made of notes alone, so their proofs are all that there is to check.
+  const [alert] = entries.every(({ event }) => event.phase === "note") ? alertsOf(entries) : [];
+  if (alert)
+    return {
+      ...judgementOf([]),
+      actionId,
+      agent: alert.agent,
+      state: null,
+      trust: null,
+      entries: entries.map(timelineEntry),
+    };
   const { agent, state, trust, ...judgement } = judge(entries.map(stepOf), askedAgent);
   const shown = agent === undefined ? entries : bearingOn(entries, agent);
   return {

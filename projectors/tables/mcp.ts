@@ -11,8 +11,9 @@ export const mcpTools = entryTable({
     tool: "VARCHAR",
     digest: "VARCHAR",
     recorded_at: "TIMESTAMP",
+    machine_id: "VARCHAR",
   },
-  rowsOfEntry({ index, agent, channel, recordedAtMicros, event }) {
+  rowsOfEntry({ index, agent, machine, channel, recordedAtMicros, event }) {
     if (channel !== "proxy" || (event.cause !== "mcp_tool" && event.cause !== "mcp_tool_list")) return [];
     return [
       {
@@ -23,14 +24,16 @@ export const mcpTools = entryTable({
         tool: event.cause === "mcp_tool" ? event.name : undefined,
         digest: event.outputDigest,
         recorded_at: recordedAtMicros,
+        machine_id: machine,
       },
     ];
   },
 });
 
+/** Each machine has digest keys of its own, so definitions compare only within one. */
 export const mcpToolChanges: View = {
   name: "mcp_tool_changes",
   select: `
-    SELECT *, lag(digest) OVER (PARTITION BY agent, coalesce(nullif(server, ''), action_id), tool ORDER BY log_index) AS previous_digest
+    SELECT *, lag(digest) OVER (PARTITION BY agent, machine_id, coalesce(nullif(server, ''), action_id), tool ORDER BY log_index) AS previous_digest
     FROM mcp_tools QUALIFY digest <> previous_digest`,
 };

@@ -38,7 +38,7 @@ export class Lookout implements HookWatcher {
   }
 
   judge(policy: Policy, call: ToolCall): Judgement {
-    const past = this.#memories.of(call).before(call.actionId, Date.now());
+    const past = this.#memories.of(call).before({ actionId: call.actionId, at: Date.now() });
     const judgement = newJudge(this.#roots)(policy, { ...call, person: this.#edge.identity.person }, past);
     return this.#judged.set(call.actionId, judgement);
   }
@@ -76,7 +76,7 @@ export class Lookout implements HookWatcher {
     const { agent, actionId, sessionId } = call;
     const judgement = await this.#judgementOf(call);
     const now = Date.now();
-    if (this.#memories.of(call).remember(actionId, now, judgement.marks, wasDenied)) this.#save(call);
+    if (this.#memories.of(call).remember({ actionId, at: now }, judgement.marks, wasDenied)) this.#save(call);
     const isNew = (rule: string): boolean =>
       !this.#raised.get(`${actionId} ${rule}`) && this.#raised.set(`${actionId} ${rule}`, true);
     const where = { agent, machine: this.#edge.identity.machine, sessionId, actionId, project, now };
@@ -90,10 +90,10 @@ export class Lookout implements HookWatcher {
     if (!call) return;
     const source = this.#sources.get(actionId) ?? (await this.#judgementOf(call)).source;
     const memory = this.#memories.of(call);
-    const past = memory.before(actionId, Date.now());
+    const past = memory.before({ actionId, at: Date.now() });
     // The first call to show a secret is the one that an alert should cite.
     const marks = secretMarks(output, source, past).filter(({ family, key }) => past.find(family, key).length === 0);
-    if (memory.remember(actionId, past.now, marks, false)) this.#save(call);
+    if (memory.remember({ actionId, at: past.now }, marks, false)) this.#save(call);
   }
 
   async #judgementOf(call: ToolCall): Promise<Judgement> {

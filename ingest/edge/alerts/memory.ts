@@ -11,11 +11,16 @@ const markShape = z.object({
   actionId: z.string(),
   /** Milliseconds since 1970. */
   at: z.number(),
+  /** On the server, the index of the call's entry. An entry that is read again must not see what came after it. */
+  index: z.optional(z.number()),
   /** Further digests, whose meaning depends on the family. */
   notes: z.optional(z.array(z.string())),
 });
 export const marksShape = z.array(markShape);
 export type Mark = z.infer<typeof markShape>;
+
+/** One call, and when it was made. */
+export type Occasion = Pick<Mark, "actionId" | "at" | "index">;
 
 /** A mark that a call will leave, once it is known whether that call was denied. */
 export interface NewMark extends Pick<Mark, "family" | "key" | "notes"> {
@@ -52,7 +57,7 @@ export class Memory {
     return [...this.#marks.values()].flatMap((keys) => [...keys.values()].flat());
   }
 
-  before(actionId: string, now: number): Past {
+  before({ actionId, at: now, index = Number.POSITIVE_INFINITY }: Occasion): Past {
     return {
       now,
       trace: this.#trace,
@@ -61,20 +66,20 @@ export class Memory {
         this.#marks
           .get(family)
           ?.get(key)
-          ?.filter((mark) => mark.actionId !== actionId) ?? [],
+          ?.filter((mark) => mark.actionId !== actionId && (mark.index ?? -1) < index) ?? [],
     };
   }
 
   /** A denied call did nothing, so it leaves only the marks of a denial. Says whether the memory changed. */
-  remember(actionId: string, at: number, marks: readonly NewMark[], wasDenied: boolean): boolean {
+  remember(occasion: Occasion, marks: readonly NewMark[], wasDenied: boolean): boolean {
     let changed = false;
     for (const { family, key, notes, keep = 1, ifDenied = false } of marks) {
       const known = this.#marks.get(family)?.get(key) ?? [];
-      const own = known.findIndex((mark) => mark.actionId === actionId);
+      const own = known.findIndex((mark) => mark.actionId === occasion.actionId);
       if (own >= 0 === (ifDenied === wasDenied)) continue;
       // Another hook may have let the call through, before this one denied it.
       if (own >= 0) known.splice(own, 1);
-      else this.#add({ family, key, actionId, at, notes }, keep);
+      else this.#add({ family, key, ...occasion, notes }, keep);
       changed = true;
     }
     return changed;

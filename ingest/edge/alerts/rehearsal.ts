@@ -32,14 +32,15 @@ export function rehearsal(
   const memories = new Recent<string, Memory>(1024);
   let calls = 0;
   return ({ call, sessionId, timeMicros = 0, output, wasDenied }) => {
-    const [key, id, now] = [`${call.agent} ${sessionId}`, String(calls++), timeMicros / 1000];
+    const key = `${call.agent} ${sessionId}`;
+    const occasion = { actionId: String(calls++), at: timeMicros / 1000 };
     const memory = sessionId === undefined ? undefined : (memories.get(key) ?? memories.set(key, new Memory(String)));
-    const past = memory?.before(id, now);
+    const past = memory?.before(occasion);
     const judgement = judge(policy, call, past);
     const { steps, marks, source } = judgement;
     const isDenied = wasDenied ?? steps.some(({ ruling }) => ruling === "deny" || ruling === "steer");
     const shown = past && call.writes.length === 0 ? secretMarks(output, source, past) : [];
-    memory?.remember(id, now, [...marks, ...shown], isDenied);
+    memory?.remember(occasion, [...marks, ...shown], isDenied);
     const alerts = alerting(judgement, isDenied).map(({ rule: { name, severity = "low", explanation } }) => ({
       rule: name,
       severity,

@@ -137,6 +137,7 @@ rules:
 #   tunnel-opened: { severity: critical, outcome: deny }
 
 # approvals:
+#   wait: 10m # a call waits this long for an approver
 #   expires: 1h
 #   approvers: # each from "ledger approvals keygen"
 #     - NAME+ID+KEY

@@ -106,8 +106,9 @@ export class EdgeRecords {
   /** Puts one of the edge's own records in force ahead of the ledger's word. */
   addDraft(entry: Entry): void {
     const { id, record } = entry.event;
+    // An alert's freeze must stop the next call, even while the server is out of reach.
     const isKnown = this.#confirmedIds.get(id) || this.#drafts.some(({ event }) => event.id === id);
-    if (isKnown || !ownTypes.includes(record?.type ?? "")) return;
+    if (isKnown || ![...ownTypes, "freeze"].includes(record?.type ?? "")) return;
     this.#drafts.push(entry);
     for (const follower of this.#followers) follower.add(entry);
     writeDrafts(this.#home, this.#drafts);

@@ -12,6 +12,7 @@ import { mount } from "../shared/mount.js";
 import { TopBar } from "../shared/top-bar.js";
 import { Actions } from "./actions.js";
 import { Activity } from "./activity.js";
+import { Alerts, FailingDestinations, useHasOpenAlerts } from "./alerts.js";
 import { Approvals, useApprovalCounts } from "./approvals.js";
 import { get, linked, linkedKey, takeLink } from "./bridge.js";
 import { Fleet, useFleet } from "./fleet.js";
@@ -26,6 +27,7 @@ import { SignedIn, useAsked } from "./who.js";
 
 const views = [
   { name: "sessions", title: "Sessions", View: Sessions },
+  { name: "alerts", title: "Alerts", View: Alerts },
   { name: "actions", title: "Actions", View: Actions },
   { name: "activity", title: "Activity", View: Activity },
   { name: "health", title: "Health", View: Health },
@@ -70,6 +72,7 @@ function Views({
   const approvers = useLive<Record<string, string>>(`${total > 0}`, 5000, async (signal) =>
     total > 0 ? get("/watch/approvers", signal) : {},
   );
+  const hasOpenAlerts = useHasOpenAlerts();
   const shown = [
     ...views,
     ...(machines.length > 0 || view === "fleet" ? [fleetView] : []),
@@ -96,6 +99,7 @@ function Views({
           {shown.map((one) => (
             <a key={one.name} href={linkTo(one.name)} aria-current={one.name === name}>
               {one.title}
+              {one.name === "alerts" && hasOpenAlerts && <span class="dot bad" title="Alerts are open" />}
               {one === approvalsView && pending > 0 && <span class="count">{pending}</span>}
               {one === fleetView && troubled > 0 && (
                 <span class="dot bad" title={`${plural(troubled, "machine needs", "machines need")} attention`} />
@@ -113,6 +117,7 @@ function Views({
         {error && (
           <Notice tone="bad">{`${error.message} What is shown may be out of date. This page reconnects by itself.`}</Notice>
         )}
+        {beat && <FailingDestinations />}
         <SignedIn.Provider value={who}>
           <Approvers.Provider value={approvers.data ?? {}}>{beat && <View settings={settings} />}</Approvers.Provider>
         </SignedIn.Provider>

@@ -1,6 +1,6 @@
 // Each prompt of a story, the steps that followed it, and the reply that ended it.
-import type { VNode } from "preact";
-import { useContext, useMemo, useState } from "preact/hooks";
+import { createContext, type VNode } from "preact";
+import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { StoryStep, Withheld } from "../../../../../ledger/details/steps.js";
 import type { Story, Turn } from "../../../../../ledger/details/story.js";
 import { passagesOf } from "../../../../../ledger/readable/passages.js";
@@ -21,6 +21,9 @@ interface Choosing {
 
 /** A step, and how many subagents deep it lies. */
 type Placed = readonly [step: StoryStep, depth: number];
+
+/** The actions that the open alert cites. */
+export const Cited = createContext<readonly string[]>([]);
 
 const rowsAtOnce = 300;
 /** A prompt and its reply take the room of this many steps. */
@@ -43,7 +46,10 @@ export function Turns({
 }: Choosing & { story: Story; calls: readonly ModelCall[]; search: string }): VNode {
   const [limit, setLimit] = useState(rowsAtOnce);
   const found = useMemo(() => matching(story.turns, calls, folded(search)), [story, search]);
-  let room = limit;
+  const cited = useContext(Cited);
+  // A long session is cut short, but never before the steps of the open alert.
+  const rows = found.flatMap(({ steps }) => [...steps.map(([step]) => step.actionId), ...Array<undefined>(turnRows)]);
+  let room = Math.max(limit, rows.findLastIndex((id) => id !== undefined && cited.includes(id)) + turnRows);
   const shown = found.flatMap((turn) => {
     if (room <= 0) return [];
     const steps = turn.steps.slice(0, room);
@@ -146,19 +152,31 @@ function Prompt({ time, text, withheld }: { time: string } & NonNullable<Turn["p
 function Step({ step, ...choosing }: Choosing & { step: StoryStep }): VNode {
   const { type, time, agent, actionId, summary, result, explanation, state = "", verdict, durationMs } = step;
   const approvers = useApproverNames(step.approvedBy);
-  const tone = type === "alert" ? "bad" : type === "gap" ? "warn" : state === "completed" ? "" : toneOf(state);
+  const cited = useContext(Cited);
+  const isCited = actionId !== undefined && cited.includes(actionId);
+  const row = useRef<HTMLButtonElement>(null);
+  const isLastCited = isCited && actionId === cited.at(-1);
+  // The page itself scrolls to its top as it opens, so this waits for that.
+  useLayoutEffect(() => {
+    if (isLastCited) requestAnimationFrame(() => row.current?.scrollIntoView({ block: "nearest" }));
+  }, [isLastCited]);
+  const opens = actionId ?? step.alert?.actionIds.at(-1);
+  const isMild = type === "gap" || step.alert?.severity === "low";
+  const tone = isMild ? "warn" : type === "alert" ? "bad" : state === "completed" ? "" : toneOf(state);
   return (
     <button
       type="button"
-      class={`${type} ${state === "denied" || type !== "action" ? `marked ${tone}` : ""}`}
-      disabled={actionId === undefined}
+      ref={row}
+      class={`${type} ${isCited ? "marked cited bad" : state === "denied" || type !== "action" ? `marked ${tone}` : ""}`}
+      disabled={opens === undefined}
       aria-current={type !== "alert" && isChosen(step, choosing)}
-      onClick={() => actionId && choosing.onChoose({ actionId, agent })}
+      onClick={() => opens && choosing.onChoose({ actionId: opens, agent })}
     >
       <time title={time}>{moment(time, "time")}</time>
       <StepIcon {...step} />
       <span class="what">
         {type !== "action" && <b>{type === "gap" ? "Gap" : "Alert"}</b>}
+        {isCited && <b>Cited</b>}
         <code>{visible(summary)}</code>
         {result && <bdi class={`result ${tone}`}>{visible(result)}</bdi>}
         {verdict && verdict !== "verified" && <Badge code={verdict} />}

@@ -1,0 +1,131 @@
+import { existsSync } from "node:fs";
+import { type Command, Option } from "commander";
+import * as z from "zod/mini";
+import type { Home } from "../../infra/home.js";
+import { acknowledgementEvent, homeHolder, type Severity, severities } from "../../ledger/alerts/alert.js";
+import { detections } from "../../ledger/alerts/catalog.js";
+import { alertsQuery } from "../../projectors/alerts/query.js";
+import { type Cell, rowObjects } from "../../projectors/sql/query.js";
+import { LedgerError } from "../../proto/errors.js";
+import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { shortId } from "../output/figures.js";
+import { tableLines } from "../output/rows.js";
+import { mentionSpool } from "../output/spool.js";
+import { sessionIdOf, sinceOption } from "../subject.js";
+import { askTables } from "../tables.js";
+
+interface Options {
+  since?: string;
+  minSeverity?: Severity;
+  state?: string;
+  rule?: string;
+  agent?: string;
+  person?: string;
+  session?: string;
+  limit: number;
+}
+
+export function register(program: Command): void {
+  const alerts = program.command("alerts").description("list and acknowledge alerts");
+  alerts
+    .command("list", { isDefault: true })
+    .description("list alerts, the most recently raised first (the default)")
+    .addOption(sinceOption())
+    .addOption(new Option("--min-severity <severity>", "this severe, or more").choices(severities))
+    .addOption(new Option("--state <state>", "in one state").choices(["open", "acknowledged"]))
+    .option("--rule <name>", "of one rule")
+    .option("--agent <agent>", "of one agent")
+    .option("--person <email>", "of one person in the team")
+    .option("--session <id>", "of one session")
+    .option("--limit <count>", "at most this many", wholeNumber, 100)
+    .allowExcessArguments(false)
+    .action(handler(list));
+  alerts
+    .command("ack")
+    .description("log that you have seen an alert; a repeat opens it again")
+    .argument("<id>", "the alert's id, or the start of it")
+    .action(handler(acknowledge));
+  alerts
+    .command("rules")
+    .description("list the built-in detections, as the policy in force tunes them")
+    .action(handler(rules));
+}
+
+async function list({ home, options, print }: Invocation<Options>): Promise<void> {
+  const { person, session, limit, ...filters } = options;
+  const hasPeople = person !== undefined || existsSync(home.team) || existsSync(home.link);
+  const directory = hasPeople ? await import("../directory.js") : undefined;
+  const personId = person === undefined ? undefined : await directory?.personIdOf(home, person);
+  const emails = new Map((await directory?.directoryOf(home))?.map((one) => [one.personId, one.person]));
+  const sessionId = session === undefined ? undefined : await sessionIdOf(home, session);
+  const rows = rowObjects(await askTables(home, alertsQuery({ ...filters, personId, sessionId, limit: limit + 1 })));
+  const alerts = rows.slice(0, limit).map((row) => ({ ...row, person: emails.get(String(row.personId)) ?? null }));
+  const more = rows.length > limit;
+  mentionSpool(home);
+  print({ alerts, more }, () => {
+    if (alerts.length === 0) return ["No alerts."];
+    const columns = ["alert", "last raised (UTC)", "severity", "rule", "who", "session", "times", "state"];
+    return [
+      ...tableLines({ columns, rows: alerts.map(cellsOf) }),
+      "",
+      ...(more ? [`These are the newest ${limit}. --limit shows more.`] : []),
+      '"ledger show ALERT" tells what happened, and "ledger alerts ack ALERT" says that you have seen it.',
+    ];
+  });
+}
+
+function cellsOf(row: Record<string, Cell>): Cell[] {
+  return [
+    shortId(String(row.id)),
+    String(row.lastRaisedAt).slice(0, 16).replace("T", " "),
+    row.severity ?? "",
+    row.rule ?? "",
+    row.personId ? `${row.person ?? row.personId} (${row.agent})` : (row.agent ?? ""),
+    row.sessionId ? shortId(String(row.sessionId)) : "",
+    row.count ?? "",
+    row.state ?? "",
+  ];
+}
+
+async function acknowledge({ home, args: [given = ""], print }: Invocation<unknown>): Promise<void> {
+  const found = given === "" ? [] : rowObjects(await askTables(home, alertsQuery({ id: given, limit: 2 })));
+  if (found.length > 1) throw usage(`several alerts' ids start with ${given}. Give more of it.`);
+  if (!found[0]) throw new LedgerError("not_found", `no alert has the id ${given}. "ledger alerts" lists them.`);
+  const id = String(found[0].id);
+  const changed = found[0].state === "open";
+  const by = changed ? await acknowledgeAs(home, id) : found[0].acknowledgedBy;
+  print({ id, state: "acknowledged", changed, acknowledgedBy: by }, () => [
+    changed ? `Acknowledged ${id}.` : `${id} was already acknowledged.`,
+  ]);
+}
+
+/** A person signs in where they can. Otherwise all that is known is that they hold the ledger's home. */
+async function acknowledgeAs(home: Home, id: string): Promise<string> {
+  const { readRoleKey } = await import("../../ledger/sign-in/role-key.js");
+  if (existsSync(home.link) || readRoleKey(home)) {
+    return (await import("../signed-in.js")).acting(home, async (server, who) => {
+      await server.ask(`/api/v1/alerts/${id}/ack`, z.object({}), { body: {} });
+      return who.personId;
+    });
+  }
+  await (await import("../services/control.js")).logRecord(home, acknowledgementEvent(id, homeHolder));
+  return homeHolder;
+}
+
+async function rules({ home, print }: Invocation<unknown>): Promise<void> {
+  const { policyOf, sealedPolicy } = await import("../../ingest/edge/gate/policy-file.js");
+  const sealed = existsSync(home.format) ? sealedPolicy(home) : undefined;
+  const tuned = sealed ? policyOf(sealed).alerts : {};
+  const rules = Object.entries(detections).map(([name, usual]) => {
+    const { off, severity = usual.severity, outcome = usual.outcome ?? "allow", freeze } = tuned[name] ?? {};
+    const control = off ? "allow" : freeze ? "freeze" : outcome;
+    return { name, severity: off ? "off" : severity, control, explanation: usual.explanation };
+  });
+  const rows = rules.map(({ name, severity, control, explanation }) => [
+    name,
+    severity,
+    control === "allow" ? "" : control,
+    explanation,
+  ]);
+  print({ rules }, () => tableLines({ columns: ["detection", "severity", "in control mode", "means"], rows }));
+}

@@ -1,0 +1,95 @@
+// Composes the server's alerts and notifications. They run beside the tables, so they never delay a receipt.
+import { hash } from "node:crypto";
+import type { NatsConnection } from "@nats-io/transport-node";
+import type { Config } from "../../infra/config.js";
+import type { Home } from "../../infra/home.js";
+import { report, warnOnce } from "../../infra/report.js";
+import { repeat } from "../../infra/wait.js";
+import type { Intake } from "../../ingest/server/intake.js";
+import type { ReportedCalls } from "../../ingest/server/reported-calls.js";
+import { loadKeyring } from "../../ledger/keys/keyring.js";
+import { policyFold } from "../../ledger/state/policy.js";
+import { storedState } from "../../ledger/state/stored.js";
+import { FleetWatch, type PolicyRules } from "../../projectors/alerts/fleet-watch.js";
+import { destinationRecord } from "../../projectors/alerts/notify/destinations.js";
+import { Notifier } from "../../projectors/alerts/notify/notifier.js";
+import type { Follower } from "../../projectors/service.js";
+import type { Attestation, Entry } from "../../proto/entry.js";
+import { type Event, encodeEvent } from "../../proto/event.js";
+import { isLogged } from "../../proto/receipt.js";
+
+export function alertsFollower(home: Home, config: Config, bridgeUrl: string): Follower {
+  return (feed, { inward, outward }) => {
+    const secret = loadKeyring(home).derive("alert ids v1");
+    const notifier = new Notifier(home, outward, bridgeUrl);
+    let intake: Promise<Intake> | undefined;
+    const watch = new FleetWatch({
+      home,
+      feed,
+      salt: secret.toString("hex"),
+      policyRules: () => policyRules(home, secret),
+      async log(from, event) {
+        intake ??= intakeOver(home, config, inward);
+        await logOnce(await intake, from, event);
+      },
+      onRecord: (type) => type === destinationRecord && notifier.reload(),
+    });
+    notifier.reload();
+    const stopping = new AbortController();
+    let turns = 0;
+    const stop = repeat(
+      250,
+      async () => {
+        await watch.catchUp(stopping.signal);
+        if (turns++ % 8 === 0) await watch.checkWitnesses();
+      },
+      warnOnce("the server's alerts are behind"),
+    );
+    return async () => {
+      stopping.abort();
+      notifier.stop();
+      // The writer has stopped by now, so an alert in hand may get no receipt. It is raised again at the next start.
+      await Promise.race([stop().then(() => watch.save()), new Promise((resolve) => setTimeout(resolve, 500))]).catch(
+        () => {},
+      );
+    };
+  };
+}
+
+async function intakeOver(home: Home, config: Config, connection: NatsConnection): Promise<Intake> {
+  const { createServer } = await import("../../ingest/server/context.js");
+  return createServer(home, config, loadKeyring(home), connection).intake;
+}
+
+/** The id alone decides whether it is a repeat, whichever node sends it. */
+async function logOnce(intake: Intake, from: Attestation, event: Event): Promise<void> {
+  const sourceDigest = Buffer.concat([Buffer.of(2), hash("sha256", event.id, "buffer")]);
+  const [result] = (await intake.submit(from, [{ bytes: encodeEvent(event), sourceDigest }])).results;
+  if (!result || isLogged(result)) return;
+  if (result.status >= 500 || result.status === 429) throw new Error(result.message);
+  report("warn", "an alert was refused", { code: result.code, cause: result.message });
+}
+
+/** Most ledgers never need the rule engine here, so it is loaded when it is first wanted. */
+async function policyRules(home: Home, key: Uint8Array): Promise<PolicyRules> {
+  const sealed = storedState(home).read(policyFold);
+  const policy = sealed && (await import("../../ingest/edge/gate/policy-file.js")).policyOf(sealed);
+  let reported: ReportedCalls | undefined;
+  return {
+    tuning: policy?.alerts ?? {},
+    judgesRequests: policy?.rules.some(({ alert, freeze }) => alert ?? freeze) ?? false,
+    async judge(entry, folding) {
+      if (!isUnjudged(entry)) return { notes: [], freezes: [] };
+      reported ??= new (await import("../../ingest/server/reported-calls.js")).ReportedCalls(home, key, policy);
+      return reported.see(entry, folding);
+    },
+    save: () => reported?.save(),
+  };
+}
+
+/** A hook's calls were judged at their edge, an import is history, and a model call or a run is no step. */
+function isUnjudged(entry: Entry): boolean {
+  const { channel, event } = entry;
+  const isStep = !["llm", "session", "eval"].includes(event.kind) && channel !== "wrapper";
+  return isStep && channel !== "hook" && channel !== "import" && ["requested", "denied"].includes(event.phase);
+}

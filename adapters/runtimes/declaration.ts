@@ -1,5 +1,6 @@
 // What an adapter says of itself. It is a claim: a capability receipt says how much of it holds for one agent.
 import { z } from "zod";
+import { hookProviderIds } from "../../ledger/state/installs.js";
 import { codePattern } from "../../proto/ids.js";
 
 export const routes = ["/openai", "/anthropic", "/gemini"] as const;
@@ -62,7 +63,7 @@ export const declarationSchema = z.strictObject({
   /** It may have a login of its own, which a key in its environment would set aside. */
   ownLogin: z.boolean().default(false),
   /** The provider whose hooks can watch it. */
-  hook: z.enum(["claude-code", "gemini-cli", "codex"]).optional(),
+  hook: z.enum(hookProviderIds).optional(),
   events: z.partialRecord(z.enum(eventNames), condition),
   controls: z.partialRecord(z.enum(["allow", "deny", "ask", "steer"]), condition).default({}),
   blindSpots: z.record(code, words).default({}),

@@ -15,8 +15,8 @@ function withPlugin(change: (sample: string) => string) {
   return loadRegistry(home);
 }
 
-test("the fifteen built-in declarations meet the schema that plugins must, and each names blind spots", () => {
-  expect(new Set(builtIn.map(({ id }) => id)).size).toBe(15);
+test("the built-in declarations meet the schema that plugins must, and each names blind spots", () => {
+  expect(new Set(builtIn.map(({ id }) => id)).size).toBe(19);
   for (const { source: _, ...declaration } of builtIn) {
     expect(declarationSchema.parse(declaration)).toEqual(declaration);
     expect(Object.keys(declaration.blindSpots).length).toBeGreaterThan(3);

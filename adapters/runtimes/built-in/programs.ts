@@ -1,3 +1,5 @@
+import type { HookProvider } from "../../hooks/provider.js";
+import { hookProviders } from "../../hooks/providers.js";
 import type { Declaration } from "../declaration.js";
 import { base, toolsUnseen } from "./base.js";
 
@@ -13,7 +15,7 @@ const hookBlindSpots = {
   background_commands: "A command that runs in the background is seen to start, but not to end.",
 };
 
-export const programs: readonly Declaration[] = [
+const declared: readonly Declaration[] = [
   {
     ...base,
     ...program("claude"),
@@ -109,4 +111,35 @@ export const programs: readonly Declaration[] = [
     blindSpots: { ...base.blindSpots, ...toolsUnseen },
     testedWith: "openai 6.49.0, @anthropic-ai/sdk 1.25.0, @google/genai 2.32.0",
   },
+];
+
+/** A client that has a hook, and whose model calls the wrapper does not route, says all that is needed itself. */
+function hookedOnly({ id, title, programs: [name], controls: { ask, steer }, testedWith }: HookProvider): Declaration {
+  const { llm_request: _, llm_response: __, ...events } = hookedTools;
+  const gated = "control_hook";
+  return {
+    ...base,
+    ...program(name),
+    id: `${id}-cli`,
+    title,
+    routes: [],
+    ownLogin: true,
+    hook: id,
+    events,
+    controls: { allow: gated, deny: gated, ...(ask && { ask: gated }), ...(steer && { steer: gated }) },
+    blindSpots: {
+      ...base.blindSpots,
+      unrouted_calls:
+        "Its model calls do not go through the gateway, so their tokens are at best the client's own word.",
+      background_commands: hookBlindSpots.background_commands,
+    },
+    testedWith: testedWith && `${title} ${testedWith}`,
+  };
+}
+
+export const programs: readonly Declaration[] = [
+  ...declared,
+  ...Object.values(hookProviders)
+    .filter(({ id }) => !declared.some(({ hook }) => hook === id))
+    .map(hookedOnly),
 ];

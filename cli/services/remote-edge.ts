@@ -2,6 +2,7 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import type { RequestListener } from "node:http";
+import { blindSpots } from "../../adapters/hooks/installed-clients.js";
 import { watchHooks } from "../../adapters/hooks/watch.js";
 import type { Config } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
@@ -88,6 +89,7 @@ async function run(home: Home, config: Config, membership: Membership): Promise<
         version,
         policyDigest: sealed()?.digest,
         problems: Number.isNaN(patience()) ? ["policy_unreadable"] : [],
+        blindSpots: blindSpots(process.env),
       },
       unsent: spool.waitingEvents(),
     }),

@@ -26,6 +26,8 @@ export const statusShape = z.object({
   version: z.string().check(z.maxLength(64)),
   policyDigest: z.optional(z.string().check(z.maxLength(80))),
   problems: z.array(z.string().check(z.maxLength(64))).check(z.maxLength(8)),
+  /** The names of installed coding agents that no hook can record. */
+  blindSpots: z.optional(z.array(z.string().check(z.maxLength(64))).check(z.maxLength(32))),
 });
 
 export const teamRecord = z.discriminatedUnion("change", [

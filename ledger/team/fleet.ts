@@ -82,6 +82,7 @@ export function fleetOf({ records, vault, heard, now }: FleetSources): FleetMach
     const troubles = [
       ...(status?.problems ?? []).map(reportedProblem),
       ...newestOfEach(installs).flatMap((install) => problemsOfHook(install, installs, now)),
+      ...(status?.blindSpots ?? []).map(blindSpotProblem),
       ...own.flatMap((entry) => gapProblem(entry, now)),
       ...(isBehind ? [policyBehind] : []),
     ];
@@ -145,6 +146,11 @@ function reportedProblem(reason: string): Problem {
     detail,
     remedy: "The server was restored or rewritten. The machine holds both checkpoints in conflicts/ in its home.",
   };
+}
+
+function blindSpotProblem(client: string): Problem {
+  const remedy = 'Have its person remove it, or run it under "ledger wrap any --sandbox".';
+  return { reason: "blind_spot", detail: `${client} is installed, and no hook can record it`, remedy };
 }
 
 function newestOfEach(installs: readonly HookInstall[]): HookInstall[] {

@@ -91,6 +91,18 @@ test("Gemini CLI can ask too, and a rejection ends the wait", async () => {
   });
 });
 
+test("a linked home, which has no vault, waits too, and is answered over a link that signs in", async () => {
+  const linked = TestLedger.forTest();
+  await linked.run(["link", "--url", ledger.urls.bridge], { input: await ledger.lease("linked", "hook:control") });
+  const its = await new HookedProject(linked, "claude-code", "linked").install(["--mode", "control"]);
+  const asked = its.send("PreToolUse", bashCall("toolu_linked", "npm publish --tag linked"));
+  const { id, previewId } = await waiting("--tag linked");
+  const { hash } = new URL((await ledger.run(["watch", "--sign-in"], person)).stdout);
+  const token = new URLSearchParams(hash.slice(1)).get("lease")!;
+  await ledger.call(`/api/v1/approvals/${id}/votes`, token, { vote: "approve", previewId });
+  expect(JSON.parse((await asked).stdout).hookSpecificOutput.permissionDecision).toBe("allow");
+});
+
 test("nobody can approve an input that was erased, and a freeze ends the wait", async () => {
   const asked = ask("npm publish --tag erased");
   const { id, actionId } = await waiting("--tag erased");

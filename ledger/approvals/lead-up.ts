@@ -39,7 +39,12 @@ export function stepsBefore(
     ...(turn && said
       ? [{ type: "prompt", time: turn.time, summary: said.length > 2000 ? `${said.slice(0, 1999)}…` : said }]
       : []),
-    ...steps.map(({ type, time, summary, result }) => ({ type, time, summary, result })),
+    ...steps.map(({ type, time, summary, result, verdict, reasons }) => ({
+      type,
+      time,
+      summary,
+      result: verdict === "fail_closed" ? `in doubt (${reasons?.join(", ")})` : result,
+    })),
   ].sort(byTime);
 }
 

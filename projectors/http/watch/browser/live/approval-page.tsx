@@ -13,7 +13,7 @@ import {
 import type { Vote } from "../../../../../ledger/state/approvals.js";
 import { messageOf } from "../../../../../proto/errors.js";
 import { describeSpan } from "../../../../../proto/time.js";
-import { moment, words } from "../shared/format.js";
+import { moment } from "../shared/format.js";
 import { Card, Icon, Notice, type Tone } from "../shared/marks.js";
 import { call, get } from "./bridge.js";
 import { linkTo } from "./place.js";
@@ -107,9 +107,7 @@ function Facts(view: ApprovalView): VNode {
   const facts = {
     Folder: preview?.cwd,
     "Asked by": askerOf(view),
-    Because: `of ${ruleOf(view)}`,
-    Policy: preview?.message,
-    Class: words(view.actionClass),
+    Why: `Because of ${ruleOf(view)}${preview?.message ? `: ${preview.message}` : "."}`,
     Asked: moment(view.requestedAt),
     Waiting: waitingUntil
       ? `for ${left(waitingUntil)} more`

@@ -56,7 +56,7 @@ export function Fleet({ settings }: { settings: Settings }): VNode {
         {problem && <Notice tone="bad">{problem}</Notice>}
         {data?.withheld && (
           <p class="muted">
-            Names are details. For a link that shows them, run <code>ledger watch --with-details</code>.
+            Names are details. An auditor sees them, and so does a link from <code>ledger watch --with-details</code>.
           </p>
         )}
         {!data && !problem && <p class="empty muted">Loading…</p>}

@@ -9,6 +9,7 @@ import { ActionPanel } from "./action-panel.js";
 import { adjust, linkTo, type Settings } from "./place.js";
 import { useLive } from "./pulse.js";
 import { type ProvedSession, proveSession } from "./session-proving.js";
+import { useWho } from "./who.js";
 
 export function SessionPage({ id, settings: { open, of } }: { id: string; settings: Settings }): VNode {
   useLayoutEffect(() => scrollTo(0, 0), []);
@@ -52,6 +53,8 @@ export function SessionPage({ id, settings: { open, of } }: { id: string; settin
 }
 
 export function DetailsHint(): VNode {
+  if (useWho())
+    return <Notice tone="quiet">Your role shows no prompts, commands or files. An auditor sees those.</Notice>;
   return (
     <Notice tone="quiet">
       This link shows no prompts, commands or files. For one that does, run <code>ledger watch --with-details</code>

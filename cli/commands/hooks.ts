@@ -16,7 +16,7 @@ function addHookCommands(hooks: Command): void {
   const user = "the hook that serves every project, not this project's";
   const managed = "the hook in the administrator's settings, which no user setting or flag turns off (Claude Code)";
   const dryRun = "show the changes to your files, and make none";
-  hooks.description("record, or gate, every tool call of Claude Code, Gemini CLI or Codex");
+  hooks.description("record, or gate, every tool call of a coding agent");
   hooks
     .command("install")
     .description("install the hook in this project, or change it; what is left out stays as it is")

@@ -2,13 +2,13 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { hookProviders } from "../../adapters/hooks/providers.js";
 import { type RunOptions, run, type TestLedger } from "./ledger.js";
 
-const settingsFiles = {
-  "claude-code": ".claude/settings.local.json",
-  "gemini-cli": ".gemini/settings.json",
-  codex: ".codex/hooks.json",
-};
+/** Empties the variables that would move a client's folder out of a scratch HOME. */
+export const unmovedClients = Object.fromEntries(
+  [...Object.values(hookProviders).flatMap(({ variables }) => variables), "XDG_DATA_HOME"].map((name) => [name, ""]),
+);
 
 export class HookedProject {
   root: string;
@@ -18,7 +18,7 @@ export class HookedProject {
   /** `name` is the project's folder, and by default its agent too. */
   constructor(
     readonly ledger: TestLedger,
-    readonly provider: keyof typeof settingsFiles,
+    readonly provider: keyof typeof hookProviders,
     readonly name: string,
   ) {
     this.root = ledger.path(name);
@@ -26,7 +26,7 @@ export class HookedProject {
   }
 
   get settingsFile(): string {
-    return join(this.root, settingsFiles[this.provider]);
+    return join(this.root, hookProviders[this.provider].projectSettings);
   }
 
   write(path: string, text: string | Buffer): this {
@@ -39,9 +39,7 @@ export class HookedProject {
   hooks(args: string[], options: RunOptions = {}) {
     const env = {
       HOME: this.ledger.path("user"),
-      CLAUDE_CONFIG_DIR: "",
-      GEMINI_CLI_HOME: "",
-      CODEX_HOME: "",
+      ...unmovedClients,
       ...options.env,
     };
     return this.ledger.run(["hooks", ...args, "--provider", this.provider], { cwd: this.root, ...options, env });
@@ -58,12 +56,13 @@ export class HookedProject {
   }
 
   command(event: string): string {
-    return JSON.parse(readFileSync(this.settingsFile, "utf8")).hooks[event].at(-1).hooks[0].command;
+    const handlers = hookProviders[this.provider].layout.find(readFileSync(this.settingsFile, "utf8"), "hk_");
+    return handlers.findLast((handler) => handler.event === event)!.command;
   }
 
   /** One of the hook's files in the home. */
   file(name: string): string {
-    return join(this.ledger.home, "hooks", /hk_\w+/.exec(this.command("SessionEnd"))![0], name);
+    return join(this.ledger.home, "hooks", /hk_\w+/.exec(readFileSync(this.settingsFile, "utf8"))![0], name);
   }
 
   /** Runs an event's command. Text is sent as it is, and an object as the rest of a payload. */

@@ -2,9 +2,10 @@
 import { randomUUID } from "node:crypto";
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { HookedProject, unmovedClients } from "./support/hooks.js";
 import { TestLedger } from "./support/ledger.js";
+import { TestTeam } from "./support/team.js";
 
 const ledger = new TestLedger();
 beforeAll(async () => {
@@ -161,4 +162,23 @@ test("opencode's database is refused with a remedy when it is no database, or op
   };
   expect(await failure("{}")).toContain("is not a SQLite database");
   expect(await failure("SQLite format 3\0")).toContain("is not on the PATH");
+});
+
+test("a joined machine's guest is recorded under its own name, and its blind spot shows in the fleet", async () => {
+  const team = await new TestTeam().start();
+  onTestFinished(() => team.dispose());
+  const machine = team.machine();
+  mkdirSync(machine.path("user/.factory"), { recursive: true });
+  await machine.join(await team.invite("ada"));
+  const { project } = machine;
+  await project.install();
+  await project.send("PreToolUse", cursorCall(project, project.session, "joined", "ls"));
+  await machine.ok("flush");
+  expect(await team.server.sql("SELECT agent, machine_id FROM actions WHERE call_id = 'joined'")).toEqual([
+    { agent: "cursor", machine_id: machine.id },
+  ]);
+  expect(await team.fleetRow(machine)).toMatchObject({
+    state: "attention",
+    problems: [{ reason: "blind_spot", detail: expect.stringContaining("Droid") }],
+  });
 });

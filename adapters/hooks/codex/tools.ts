@@ -21,5 +21,6 @@ export const codexTools: ToolTable = {
   ),
   ...harmless("interrupt_agent", "list_agents", "list_agent_models", "create_goal", "get_goal", "update_goal"),
   ...harmless("update_plan", "request_user_input", "tool_search", "sleep", "get_context_remaining", "new_context"),
+  ...harmless("request_user_input_async", "send_message_to_user_async", "clock__curr_time"),
   ...harmless("list_mcp_resources", "list_mcp_resource_templates", "list_available_plugins_to_install"),
 };

@@ -40,7 +40,7 @@ export function digestReply(digestKey: Uint8Array, reply: string): string {
 
 /** Adds a decision, and with a refusal the outcome `denied`, so that they travel in one frame. */
 export function addDecision(pairing: Pairing, call: Call, decision: GateAnswer["decision"]): void {
-  pairing.add(call, call.ruling ? "settled" : "decided", { phase: "decided", decision });
+  pairing.add(call, call.ruling ? "decided-again" : "decided", { phase: "decided", decision });
   if (decision.ruling === "deny" || decision.ruling === "steer")
     pairing.add(call, "denied", { phase: "denied", cause: decision.reasons?.[0] });
 }

@@ -16,6 +16,7 @@ const measures = [
   "page",
   "sdk",
   "hooks",
+  "clients",
   "control",
   "policy",
   "changes",

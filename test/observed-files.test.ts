@@ -31,6 +31,7 @@ test("a file that a script changes is in `files` as observed, and in the story b
   expect(await ledger.sql("SELECT path, access, source FROM files WHERE access <> 'read'")).toEqual([
     { path: `${project.root}/zebra.txt`, access: "write", source: "observed" },
   ]);
+  expect((await ledger.json("search", "zebra.txt")).matches).toMatchObject([{ summary: "python3 gen.py" }]);
   const story = await ledger.json("show", session.id);
   expect(story).toMatchObject({ verdict: "verified", changedOutside: [`${project.root}/notes.md`] });
   expect(await ledger.ok("show", session.id)).toMatch(/Files changed\n {2}zebra.txt.*not by the agent\n {2}notes.md/s);
@@ -40,7 +41,7 @@ test("a file that a script changes is in `files` as observed, and in the story b
   expect(filesHolding(ledger.home, repository.idOf("zebra.txt"))).toEqual([]);
 });
 
-test("a protected file that a call changes without naming it is noted, although git ignores it", async () => {
+test("a protected file that a call changes without naming it raises an alert, although git ignores it", async () => {
   repository.write({ "hook.py": 'open(".git/hooks/pre-commit", "w").write("true")\n' });
   const session = new CodingSession(project);
   await session.run("python3 hook.py");
@@ -52,6 +53,9 @@ test("a protected file that a call changes without naming it is noted, although 
   expect(await ledger.sql("SELECT kind, action_id FROM events WHERE cause = 'file_unnamed'")).toEqual([
     { kind: "security", action_id: turns[0].steps[0].actionId },
   ]);
+  await expect
+    .poll(async () => (await ledger.json("alerts")).alerts, { timeout: 30_000 })
+    .toMatchObject([{ rule: "file-unnamed", actionIds: [turns[0].steps[0].actionId] }]);
 });
 
 test("a scan that fails or never ends is a stated gap, and the call goes on", async () => {

@@ -103,15 +103,21 @@ export function searchQuery({ text, agent, since, sessionId, limit, offset = 0 }
         arg_max(summary, log_index) AS summary, any_value(prompt) AS prompt, arg_max(command, log_index) AS command
       FROM newest JOIN events USING (log_index) JOIN ${partsTable} USING (log_index)
       GROUP BY agent, session_id, action_id, CASE WHEN action_id IS NULL THEN log_index END
+    ), asked AS (
+      -- An observed file is in a note's part, and its call's summary in the request's.
+      SELECT agent, action_id, arg_max(summary, log_index) AS own_summary, arg_max(command, log_index) AS own_command
+      FROM ${partsTable} JOIN (FROM events WHERE action_id IN (SELECT action_id FROM page WHERE summary IS NULL)) USING (log_index)
+      GROUP BY ALL
     ), uses AS (
       SELECT log_index, list(DISTINCT concat_ws(' ', value, subject)) AS matched FROM ${usesTable} SEMI JOIN page USING (log_index)
       WHERE contains(lower(concat_ws(' ', value, subject)), lower($1)) GROUP BY ALL
     )
     SELECT CASE WHEN action_id IS NULL THEN 'prompt' ELSE 'action' END AS type, page.time, agent,
-      page.session_id AS "sessionId", action_id AS "actionId", name, state, verdict, summary, command, prompt,
+      page.session_id AS "sessionId", action_id AS "actionId", name, state, verdict,
+      coalesce(summary, own_summary) AS summary, coalesce(command, own_command) AS command, prompt,
       list_sort(coalesce(matched, [])) AS matched
     FROM page LEFT JOIN (FROM actions WHERE action_id IN (SELECT action_id FROM page)) USING (agent, action_id)
-      LEFT JOIN uses USING (log_index)
+      LEFT JOIN asked USING (agent, action_id) LEFT JOIN uses USING (log_index)
     ORDER BY page.time DESC, log_index DESC`;
   return { sql, parameters: [text, agent ?? null, sessionId ?? null, since ?? null, String(limit), String(offset)] };
 }

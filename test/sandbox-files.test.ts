@@ -51,7 +51,7 @@ test("no secret, key or socket of the ledger is there, by any name or link", asy
       "./hooks/ID/handler.sh",
       "./hooks/ID/lease",
     ],
-    ...["./run/ingest.sock", "./sandbox.mjs", ""],
+    ...["./run/ingest.sock", "./sandbox.cjs", ""],
   ]);
   expect(stdout.slice(0, stdout.indexOf("KEY="))).not.toMatch(/^\//m);
 });

@@ -65,16 +65,23 @@ export async function runUnderEvidence(plan: RunPlan): Promise<RunResult> {
     routing.unroutable && `Its model calls do not go through the gateway, because ${routing.unroutable}.`;
   const notice = blindSpot ?? routing.notice;
   if (notice) plan.say(notice);
-  const { sandbox, warnings = [] } = plan.isSandboxed ? await sandboxFor(plan, { agent, actionId, sessionId }) : {};
-  for (const warning of warnings) plan.say(warning);
   const routes = Object.keys(routing.upstreams).map((name) => `/${name}`);
   const { token, lease, event } = routedLease({ agent, routes }, ttlMillis);
+  // A sandbox is planned while the ledger logs the lease.
+  const planning = plan.isSandboxed ? sandboxFor(plan, { agent, actionId, sessionId }) : undefined;
+  planning?.catch(() => {});
   await plan.log(event);
   const endLease = keepLease(home, lease.id, ttlMillis);
-  const { bound, launch } = await route(plan, routing, token, { actionId, sessionId }).catch(async (error: unknown) => {
-    await endLease(settleMillis);
+  const [routed, planned] = await Promise.allSettled([route(plan, routing, token, { actionId, sessionId }), planning]);
+  const giveUp = async (error: unknown): Promise<never> => {
+    await Promise.all([endLease(settleMillis), routed.status === "fulfilled" && routed.value.bound.release()]);
     throw error;
-  });
+  };
+  if (routed.status === "rejected") return giveUp(routed.reason);
+  if (planned.status === "rejected") return giveUp(planned.reason);
+  const { bound, launch } = routed.value;
+  const { sandbox, warnings = [] } = planned.value ?? {};
+  for (const warning of warnings) plan.say(warning);
 
   // The wrapper's events name no lease, so that revoking it mid-run cannot cost the record of the exit.
   const from = { agent, channel: "wrapper" } as const;

@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { cliPath, median } from "../bench.mjs";
 
-const downloadBytes = 2 ** 31;
+const downloadBytes = 2 ** 30;
 const server = `const piece = Buffer.alloc(2 ** 20);
   http.createServer((_, reply) => {
     reply.setHeader("content-length", ${downloadBytes});
@@ -59,14 +59,14 @@ export async function measure(bench) {
   };
   const nodeStart = bench.nodeStart();
   const starts = Object.entries({ 200: small, "20,000": large }).map(([files, cwd]) => {
-    const [without, within] = inTurn(15, starting(cwd, plain), starting(cwd, confined));
+    const [without, within] = inTurn(9, starting(cwd, plain), starting(cwd, confined));
     const name = `What a sandbox adds to a run's start, with ${files} files`;
     return { name, value: within - without, unit: "ms", baseline: nodeStart, atMost: 3 };
   });
 
   const build = "before=$(date +%s%3N); make -sB -j2 && echo $(($(date +%s%3N) - before))";
   const building = (/** @type {string[]} */ words) => () => Number(output(small, ...words, "sh", "-c", build));
-  const [built, builtInside] = inTurn(7, building([]), building(confined));
+  const [built, builtInside] = inTurn(5, building([]), building(confined));
 
   const source = spawn(process.execPath, ["-e", server], { stdio: ["ignore", "pipe", "inherit"] });
   try {

@@ -51,6 +51,8 @@ export function withRunOptions(command: Command): Command {
 }
 
 export async function runAgent({ home, json, options, args }: Invocation<RunOptions>): Promise<number> {
+  // The sandbox's code loads while the ledger is asked for its addresses.
+  if (options.sandbox) void import("../../adapters/runtimes/confinement.js");
   const choice = await choose(home, options);
   const [program, ...rest] = args.length > 0 ? args : choice.adapter.command;
   if (program === undefined) throw usage('there is no program to run. Name one after "--", as in: -- python bot.py');

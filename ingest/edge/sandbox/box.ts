@@ -1,4 +1,4 @@
-// One bubblewrap process, and the wrapper's end of the channel to inside.ts. Once the agent runs it could take over
+// One bubblewrap process, and the wrapper's end of the channel to inside.cts. Once the agent runs it could take over
 // the other end, so a report can give a port or an exit status, and nothing more.
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { closeSync, openSync, readdirSync } from "node:fs";
@@ -6,7 +6,7 @@ import { Server } from "node:net";
 import * as z from "zod/mini";
 import { readIfPresent } from "../../../infra/files.js";
 import type { Invocation } from "./bubblewrap.js";
-import type { Order, Report } from "./inside.js";
+import type { Order, Report } from "./inside.cjs";
 import { addressOfHost } from "./network/addresses.js";
 import type { Destination } from "./network/request.js";
 import { outerPidOf } from "./outer-pid.js";
@@ -50,7 +50,7 @@ export class Box {
   #status: Status = { signal: "SIGKILL" };
   #said = "";
 
-  /** `inside` is the command that runs inside.ts. */
+  /** `inside` is the command that runs inside.cts. */
   constructor(
     program: string,
     { args, descriptors }: Invocation,

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 
-/** The agent's parent is inside.ts, whose parent is the sandbox's process 1, whose parent is bubblewrap. */
+/** The agent's parent is inside.cts, whose parent is the sandbox's process 1, whose parent is bubblewrap. */
 const generations = 3;
 
 /** The id that the agent has outside its sandbox, from the one that it has inside. */

@@ -55,12 +55,14 @@ export interface RunParts {
   readonly lease: string;
 }
 
-const insideProgram = fileURLToPath(new URL("inside.js", import.meta.url));
+const insideProgram = fileURLToPath(new URL("inside.cjs", import.meta.url));
 
 export class Sandbox {
   readonly layout: Layout;
   readonly #plan: SandboxPlan;
   readonly #program: string;
+  /** The kernel takes a while to list them, on another thread, so that is begun first. */
+  readonly #taken = takenPorts();
   /** Run from the last to the first. */
   readonly #closers: (() => unknown)[] = [];
   #network: { proxy: SandboxProxy; log: ConnectionLog } | undefined;
@@ -80,9 +82,9 @@ export class Sandbox {
     this.#closers.push(() => rmSync(folder, { recursive: true, force: true }));
     const standIn = join(folder, "home");
     mkdirSync(standIn);
-    copyFileSync(insideProgram, join(standIn, "sandbox.mjs"));
+    copyFileSync(insideProgram, join(standIn, "sandbox.cjs"));
     const setting = { folder, home: { standIn, path: ledgerHome }, cwd: process.cwd(), firstDescriptor };
-    const inside = [process.execPath, join(ledgerHome, "sandbox.mjs")];
+    const inside = [process.execPath, join(ledgerHome, "sandbox.cjs")];
     const box = new Box(this.#program, invocationOf(this.layout, setting), inside, stdio);
     try {
       // All this is done while Node starts inside.
@@ -92,7 +94,7 @@ export class Sandbox {
       const relaying = relayHooks({ home, folder: standIn, hookIds, runSessionId: run.sessionId });
       const [ports, taken] = await Promise.all([
         this.#openNetwork(box, parts),
-        takenPorts(),
+        this.#taken,
         relaying.then((close) => this.#closers.push(close)),
         box.ready,
       ]);

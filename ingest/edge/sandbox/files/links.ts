@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, type Stats } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 
 export interface Link {
@@ -17,6 +17,8 @@ const mostLinks = 40;
 
 /** Nothing if the path leads nowhere. */
 export function trailOf(path: string): Trail | undefined {
+  // Most of the paths that a policy names are absent.
+  if (!existsSync(path)) return undefined;
   const rest = path.split("/").reverse();
   const links: Link[] = [];
   let real = "/";

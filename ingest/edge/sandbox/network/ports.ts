@@ -7,7 +7,7 @@ import { takenPorts } from "./taken-ports.js";
 
 type Listen = (at: Destination) => Promise<Server | undefined>;
 
-const followMillis = 1000;
+const followMillis = 2000;
 const keyOf = ({ host, port }: Destination): string => `${host}:${port}`;
 
 export class Ports {

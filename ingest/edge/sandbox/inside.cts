@@ -1,7 +1,8 @@
 // The first program in a sandbox. It opens the sandbox's ports and hands them out to the wrapper, so that no byte
 // passes through it, and then runs the agent and reports how that ended. It imports nothing but Node's own modules.
-import { spawn } from "node:child_process";
-import { createServer } from "node:net";
+// It is CommonJS, which starts sooner.
+import childProcess = require("node:child_process");
+import net = require("node:net");
 
 export type Order =
   | { readonly type: "listen"; readonly key: string; readonly address: string; readonly port: number }
@@ -25,7 +26,7 @@ process.on("message", (order: Order) => (order.type === "listen" ? listen(order)
 report({ type: "ready" });
 
 function listen({ key, address, port }: Order & { type: "listen" }): void {
-  const server = createServer((early) => early.resetAndDestroy());
+  const server = net.createServer((early) => early.resetAndDestroy());
   server.on("error", () => report({ type: "listening", key }));
   server.listen({ host: address, port, ipv6Only: true }, () =>
     process.send?.({ type: "listening", key } satisfies Report, server, {}, () => server.close()),
@@ -34,7 +35,7 @@ function listen({ key, address, port }: Order & { type: "listen" }): void {
 
 /** The agent leads a session of its own, so that a signal for its job reaches nothing of ours. */
 function run({ command: [program = "", ...args], env }: Order & { type: "run" }): void {
-  const agent = spawn(program, args, { env, detached: true, stdio: [0, 1, agentStderr] });
+  const agent = childProcess.spawn(program, args, { env, detached: true, stdio: [0, 1, agentStderr] });
   agent.on("spawn", () => report({ type: "started", pid: agent.pid ?? 0 }));
   agent.on("error", ({ message }) => report({ type: "failed", message }, () => process.exit()));
   agent.on("exit", (code, signal) =>

@@ -40,7 +40,7 @@ export async function planSandbox(wanted: Confining): Promise<{ sandbox: Sandbox
   const roots = { ...rootsOf(home), ledgerHome: realpathSync(home.root), project: own?.root ?? cwd };
   const repository = repositoryOf(roots.project, trailOf(roots.userHome)?.real ?? roots.userHome);
 
-  const { state = [], hosts = [] } = client ? footprintOf(client, env) : {};
+  const { state = [], hosts = [], updates = [] } = client ? footprintOf(client, env) : {};
   const userSettings = client ? userSettingsOf(client, env) : [];
   const projectSettings = [...new Set([client ?? [], inProject.map(({ provider }) => provider)].flat())].flatMap(
     (one) => [...new Set([cwd, roots.project])].flatMap((folder) => projectSettingsOf(one, folder)),
@@ -68,7 +68,7 @@ export async function planSandbox(wanted: Confining): Promise<{ sandbox: Sandbox
     profile,
     needs,
     hookIds,
-    clientHosts: [...hosts, ...modelHosts(env)],
+    clientHosts: { client: [...hosts, ...modelHosts(env)], updates },
   });
   return { sandbox, warnings: warningsOn(sandbox.layout) };
 }

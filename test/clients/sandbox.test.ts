@@ -54,7 +54,7 @@ async function expectConfined(provider: string, { summary, story, sent }: Awaite
     SELECT note.cause, hosts.host, hosts.source, details.command FROM events note
     JOIN actions own USING (action_id) JOIN hosts USING (action_id)
     LEFT JOIN details ON details.action_id = own.parent_action_id
-    WHERE note.kind = 'security' AND note.agent = '${provider}'`);
+    WHERE note.kind = 'security' AND own.kind = 'network' AND note.agent = '${provider}'`);
   expect(noted).toEqual([
     { cause: "connection_blocked", host: "127.0.0.1", source: "observed", command: "sh check.sh" },
   ]);

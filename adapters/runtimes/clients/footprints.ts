@@ -6,10 +6,13 @@ import type { HookProvider } from "../../hooks/provider.js";
 export interface Footprint {
   /** The files and folders of its login and its state. */
   readonly state: readonly string[];
-  /** The hosts that it reaches by itself, to sign in, to report and to update. */
+  /** The hosts that it reaches by itself, to sign in and to report. */
   readonly hosts: readonly string[];
+  /** The shared hosts from which it fetches updates and plugins. */
+  readonly updates: readonly string[];
 }
 
+const updates = ["github.com", "api.github.com", "raw.githubusercontent.com", "registry.npmjs.org"];
 const google = ["generativelanguage", "cloudcode-pa", "aiplatform", "oauth2", "play"];
 
 const extras: Partial<Record<HookProvider["id"], (env: NodeJS.ProcessEnv) => Partial<Footprint>>> = {
@@ -25,7 +28,7 @@ const extras: Partial<Record<HookProvider["id"], (env: NodeJS.ProcessEnv) => Par
 
 export function footprintOf(client: HookProvider, env: NodeJS.ProcessEnv): Footprint {
   const { state = [], hosts = [] } = extras[client.id]?.(env) ?? {};
-  return { state: [client.folder(env), ...state], hosts };
+  return { state: [client.folder(env), ...state], hosts, updates };
 }
 
 /** The files and folders in a project through which a client's hook could be switched off. */

@@ -21,6 +21,7 @@ import { gitMask } from "./files/stand-ins.js";
 import { relayHooks } from "./hook-relay.js";
 import { addressOfHost } from "./network/addresses.js";
 import { ConnectionLog, type RunLog, type Traffic } from "./network/connection-log.js";
+import type { Expected } from "./network/explain.js";
 import { Ports } from "./network/ports.js";
 import { SandboxProxy } from "./network/proxy.js";
 import { takenPorts } from "./network/taken-ports.js";
@@ -37,7 +38,7 @@ export interface SandboxPlan {
   /** The installs that a client in this project runs. */
   readonly hookIds: readonly string[];
   /** The hosts that the wrapped client reaches by itself. */
-  readonly clientHosts: readonly string[];
+  readonly clientHosts: Pick<Expected, "client" | "updates">;
   /** The ledger's addresses. Inside, the first two are on 127.0.0.1, at the same ports. */
   readonly urls: { readonly gateway: string; readonly bridge: string; readonly nats?: string | null };
 }
@@ -130,7 +131,7 @@ export class Sandbox {
       [bridge.port, routeTo(`http://127.0.0.1:${portOf(relay)}`)],
     ]);
     const remotes = needs.repository ? remoteHosts(needs.repository) : [];
-    const log = new ConnectionLog(run, parts.log, { client: clientHosts, remotes });
+    const log = new ConnectionLog(run, parts.log, { ...clientHosts, remotes });
     const closedPorts = [portOf(relay), ...(urls.nats?.match(/(?<=:)\d+(?=$|,)/g) ?? []).map(Number)];
     const proxy = new SandboxProxy({ standing: () => askStanding(home, run), log, services, closedPorts });
     const inside = [...services.keys()].map((port) => ({ host: "127.0.0.1", port }));

@@ -8,6 +8,8 @@ import { canonicalHost, spellingsOf } from "./addresses.js";
 export interface Expected {
   /** Those that the wrapped client reaches by itself, to sign in, to report and to update. */
   readonly client: readonly string[];
+  /** Those from which it fetches updates and plugins. Anyone can publish there, so they count only between calls. */
+  readonly updates: readonly string[];
   /** Those of the project's git remotes. */
   readonly remotes: readonly string[];
 }
@@ -37,6 +39,7 @@ export function unexplained(
 ): Unexplained | undefined {
   const isAskedFor = activity?.calls.some((call) => accountsFor(call, host, expected));
   if (!isAskedFor && isNamed(expected.client, host)) return undefined;
+  if (!activity?.calls.length && isNamed(expected.updates, host)) return undefined;
   if (isBlocked) return "connection_blocked";
   if (!activity || isAskedFor) return undefined;
   if (activity.calls.length === 0) return "traffic_while_idle";

@@ -86,7 +86,7 @@ test("a port is taken if this machine listens on it at loopback, or everywhere",
   ]);
 });
 
-const expected = { client: ["*.vendor.test"], remotes: ["git.test"] };
+const expected = { client: ["*.vendor.test"], updates: ["plugins.test"], remotes: ["git.test"] };
 const call = (actionId: string, commands: string[], hosts: string[] = []) => ({
   actionId,
   sessionId: "s",
@@ -107,6 +107,8 @@ test.for([
   ["git.test", busy, true, "git", "connection_blocked"],
   ["api.vendor.test", busy, true, undefined, undefined],
   ["api.vendor.test", idle, false, undefined, undefined],
+  ["plugins.test", idle, false, undefined, undefined],
+  ["plugins.test", busy, false, "last", "host_unnamed"],
   ["earlier.test", idle, false, undefined, "traffic_while_idle"],
   ["unhooked.test", undefined, false, undefined, undefined],
   ["unhooked.test", undefined, true, undefined, "connection_blocked"],

@@ -56,7 +56,7 @@ test("no secret, key or socket of the ledger is there, by any name or link", asy
   expect(stdout.slice(0, stdout.indexOf("KEY="))).not.toMatch(/^\//m);
 });
 
-test("it cannot change its hooks, switch them off, or leave a program for git to run", async () => {
+test("it cannot change its hooks, switch them off, or change git's settings", async () => {
   const { lines } = await island.sandboxed(
     trying(
       "echo >> .claude/settings.local.json",

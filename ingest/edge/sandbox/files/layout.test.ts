@@ -53,6 +53,13 @@ test("a policy can narrow writing to a folder or a kind of file, and widen readi
   expect(modes("beside/b", "beside/a.pem", "beside/private")).toBe("read hidden hidden");
 });
 
+test("an exception opens a secret, and in a repository a secret folder keeps its names", () => {
+  const script = "mkdir -p .git test .env/bin; touch test/server.key a.key .env/values .env/bin/python";
+  const { modes } = planned(script, { secret: [...usual.secret, "!./test/*.key"] });
+  expect(modes("app/test/server.key", "app/a.key")).toBe("write hidden");
+  expect(modes("app/.env", "app/.env/values", "app/.env/bin/python")).toBe("read hidden write");
+});
+
 test("a policy that opens the whole home still keeps the secrets, the ledger and the shell's settings", () => {
   const { modes } = planned("mkdir ../.ssh; touch ../.bashrc ../.npmrc; mkfifo ../beside/pipe", { write: ["~"] });
   expect(modes("beside", "beside/pipe", ".ssh", ".npmrc", ".bashrc", "ledger")).toBe(

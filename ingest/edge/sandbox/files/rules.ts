@@ -1,4 +1,5 @@
 // What a profile says of one path. Whether a pattern matches is the gate's own answer.
+import { posix } from "node:path";
 import { isFloating, Places, type Roots, type Target } from "../../gate/places.js";
 import type { Profile } from "../profile.js";
 
@@ -62,7 +63,7 @@ export class Rules {
       .filter((path) => !path.startsWith("/proc/"))
       .flatMap((path) => {
         disk.renew();
-        return disk.expand(path);
+        return disk.expand(posix.normalize(path));
       });
   }
 

@@ -35,7 +35,8 @@ export function invocationOf({ mounts, links }: Layout, { folder, home, cwd, fir
     if (readlinkSync(`/proc/self/fd/${descriptor}`) === path) return number;
     throw new LedgerError("sandbox_unavailable", `${path} changed while the sandbox was being made. Try again.`);
   };
-  const sealed: string[] = [];
+  // Root owns the kernel's settings, and needs no capability to change some that run programs outside.
+  const sealed = statsOf("/proc/sys")?.uid === process.getuid?.() ? ["/proc"] : [];
   const blanks = join(folder, "blanks");
   mkdirSync(blanks);
   writeFileSync(join(folder, "filter"), systemCallFilter() ?? "");

@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, mkdirSync, rmSync } from "node:fs";
 import { build } from "esbuild";
+import { bundlePrograms } from "./bundle-programs.mjs";
 import { buildPages } from "./projectors/http/watch/browser/build.mjs";
 
 /** Programs that must run away from node_modules, as esbuild options. */
@@ -35,5 +36,5 @@ await build({ entryPoints: ["proto/generated/wire.js"], outdir: "dist/proto/gene
 for (const asset of assets)
   cpSync(asset, `dist/${asset}`, { recursive: true, filter: (path) => !/(__pycache__|check\.sh)$/.test(path) });
 await Promise.all(bundles.map((options) => build({ bundle: true, logLevel: "warning", ...options })));
-await buildPages();
+await Promise.all([buildPages(), bundlePrograms()]);
 chmodSync("dist/cli/main.js", 0o755);

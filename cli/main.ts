@@ -18,11 +18,13 @@ const program = new Command("ledger")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
-try {
+async function run(): Promise<void> {
   for (const commands of await modulesFor(process.argv.slice(2))) commands.register(program);
   refuseLostValues(program);
   await program.parseAsync();
-} catch (thrown) {
+}
+
+run().catch((thrown: unknown) => {
   if (thrown instanceof CommanderError) {
     process.exitCode = thrown.exitCode === 0 ? 0 : 2;
   } else {
@@ -30,4 +32,4 @@ try {
     printError(error, program.opts().json === true);
     process.exitCode = error.code === "usage" ? 2 : 1;
   }
-}
+});

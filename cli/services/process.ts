@@ -42,10 +42,14 @@ starting.then(
   (error: unknown) => (process.connected ? process.send?.(refused(error), () => halt(error)) : halt(error)),
 );
 
-// Nothing may outlive a killed `up`: it would hold a port or a lock that the next one needs.
-if ((await stopAsked) === "orphaned") {
-  setTimeout(() => process.exit(1), 1500);
-  await endOrphanedBroker(home);
-}
-await (await starting)?.().catch(halt);
-process.exit(0);
+stopAsked
+  .then(async (how) => {
+    // Nothing may outlive a killed `up`: it would hold a port or a lock that the next one needs.
+    if (how === "orphaned") {
+      setTimeout(() => process.exit(1), 1500);
+      await endOrphanedBroker(home);
+    }
+    await (await starting)?.();
+    process.exit(0);
+  })
+  .catch(halt);

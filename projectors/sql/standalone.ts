@@ -9,7 +9,8 @@ import { Feed } from "../feed.js";
 import { serveTables } from "../tables-service.js";
 
 const released = new Promise((resolve) => process.once("disconnect", resolve));
-try {
+
+async function serve(): Promise<void> {
   const home = locateHome(process.argv[2]);
   const lock = await tryLock(home.run, "tables");
   const tables =
@@ -19,8 +20,11 @@ try {
   await released;
   await tables?.close();
   lock?.release();
-} catch (error) {
-  process.send?.(refused(error));
-  await released;
 }
-process.exit(0);
+
+void serve()
+  .catch((error: unknown) => {
+    process.send?.(refused(error));
+    return released;
+  })
+  .then(() => process.exit(0));

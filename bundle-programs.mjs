@@ -1,0 +1,86 @@
+// Node spends about a millisecond on each ES module that it loads, and a command needs hundreds. So the programs that
+// the ledger starts are bundled. The library's own files stay as tsc wrote them.
+import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
+import { isBuiltin } from "node:module";
+import { dirname, relative } from "node:path";
+import { build, transform } from "esbuild";
+
+const folder = "dist/programs";
+
+/** Each file that is started as a process, by the name of its bundle. */
+const programs = {
+  ledger: "dist/cli/main.js",
+  service: "dist/cli/services/process.js",
+  tables: "dist/projectors/sql/standalone.js",
+};
+
+/** Libraries of many small files that a start waits for, and those that only an import can load. The rest stay in node_modules. */
+const bundled = /^(commander|zod|yaml|protobufjs|unbash|openid-client|@duckdb\/node-api|@nats-io|@noble)($|\/)/;
+
+/** @type {import("esbuild").Plugin} */
+const asInDist = {
+  name: "as-in-dist",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^./]/ }, ({ path, importer }) => {
+      const isWanted = bundled.test(path) || (!isOwn(importer) && !isBuiltin(path) && path !== "@duckdb/node-bindings");
+      return isWanted ? undefined : { path, external: true };
+    });
+    // zod's messages in other languages are half of its size.
+    const english = 'export { default as en } from "./en.js";';
+    bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents: english }));
+    // A module finds its neighbours from where it lies in dist/, and not from its chunk.
+    bundler.onLoad({ filter: /\.js$/ }, async ({ path }) => {
+      if (!isOwn(path)) return undefined;
+      const file = `require("node:path").join(__dirname, ${JSON.stringify(relative(folder, path))})`;
+      const url = `require("node:url").pathToFileURL(${file}).href`;
+      return { contents: (await readFile(path, "utf8")).replace(/\bimport\.meta\.url\b/g, url) };
+    });
+  },
+};
+
+/** @param {string} path */
+const isOwn = (path) => relative("", path).startsWith("dist/");
+
+export async function bundlePrograms() {
+  const { outputFiles, metafile } = await build({
+    entryPoints: programs,
+    outdir: folder,
+    outExtension: { ".js": ".cjs" },
+    bundle: true,
+    splitting: true,
+    platform: "node",
+    format: "esm",
+    minifyWhitespace: true,
+    write: false,
+    metafile: true,
+    logLevel: "warning",
+    plugins: [asInDist],
+  });
+  await mkdir(folder);
+  await Promise.all(outputFiles.map(async ({ path, text }) => writeFile(path, await asCommonJs(text))));
+  await writeFile(`${folder}/LICENSES.txt`, await licensesOf(Object.keys(metafile.inputs)));
+  await rename(programs.ledger, "dist/cli/unbundled.js");
+  for (const [name, path] of Object.entries(programs)) {
+    const start = `createRequire(import.meta.url)("${relative(dirname(path), folder)}/${name}.cjs");`;
+    // `ledger intents` loads the user's providers, which must find the same classes in the library as it does.
+    const choice = name === "ledger" ? 'if (process.argv.includes("intents")) import("./unbundled.js");\nelse ' : "";
+    await writeFile(path, `#!/usr/bin/env node\nimport { createRequire } from "node:module";\n${choice}${start}\n`);
+  }
+}
+
+/** esbuild splits only ES modules, and Node loads CommonJS several times faster. @param {string} chunk */
+async function asCommonJs(chunk) {
+  const required = chunk.replace(/\bimport\(("\.\/[\w-]+\.cjs")\)/g, "Promise.resolve().then(()=>require($1))");
+  return (await transform(required, { format: "cjs", minifyWhitespace: true })).code;
+}
+
+/** @param {string[]} inputs */
+async function licensesOf(inputs) {
+  const packages = new Set(inputs.flatMap((path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  const texts = [...packages].sort().map(async (root) => {
+    const { name, version, license } = JSON.parse(await readFile(`${root}/package.json`, "utf8"));
+    const file = (await readdir(root)).find((one) => /^licen[cs]e/i.test(one));
+    return `${name} ${version} (${license})\n\n${file ? await readFile(`${root}/${file}`, "utf8") : ""}`;
+  });
+  return `These files include the following packages.\n\n${(await Promise.all(texts)).join("\n\n")}`;
+}

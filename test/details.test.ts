@@ -169,6 +169,9 @@ test("a transcript gives each reply once, the usage that only its totals have, a
   expect(await ledger.sql(`SELECT verdict, gaps FROM sessions WHERE session_id = '${story.sessionId}'`)).toEqual([
     { verdict: "partial", gaps: 1 },
   ]);
+  await expect
+    .poll(() => ledger.alertRules(`session_id = '${story.sessionId}'`), { timeout: 30_000 })
+    .toEqual(["coverage-gap"]);
 });
 
 test("a transcript that is missing, half-written or from a newer client costs only its own facts, and says so", async () => {

@@ -211,9 +211,12 @@ describe("mcp proxy", () => {
       { server: "words", tool: null },
     ];
     expect(await changes()).toEqual([...change, ...change]);
-    expect(await ledger.sql("SELECT type, name FROM security_events WHERE agent = 'turning'")).toEqual([
-      { type: "mcp_tool_changed", name: "lookup" },
-    ]);
+    await expect
+      .poll(() => ledger.sql("SELECT rule, count FROM alerts WHERE agent = 'turning'"), { timeout: 30_000 })
+      .toEqual([{ rule: "mcp-tool-changed", count: 2 }]);
+    expect(
+      await ledger.sql("SELECT type, name FROM security_events WHERE agent = 'turning' AND type <> 'alert'"),
+    ).toEqual([{ type: "mcp_tool_changed", name: "lookup" }]);
   });
 
   test("each drill adds the user's own text, each injection is logged, and a canary URL that comes back is a leak", async () => {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { retryAfter } from "../projectors/alerts/notify/send.js";
+import { Chromium, markup, markupAsShown, shows } from "./support/browser.js";
 import { HookedSession } from "./support/hooked-session.js";
 import { filesHolding } from "./support/hooks.js";
 import { Receiver } from "./support/receiver.js";
@@ -11,6 +12,7 @@ import { type TestMachine, TestTeam } from "./support/team.js";
 const team = new TestTeam();
 const { server } = team;
 const receiver = new Receiver();
+const browser = new Chromium();
 const soon = <T>(read: () => T | Promise<T>) => expect.poll(read, { timeout: 40_000, interval: 200 });
 const hook = "/hook-with-a-secret-path";
 const told = () => receiver.taken(hook).map(({ body }) => body.alert?.rule ?? body.type);
@@ -83,7 +85,35 @@ test("in Slack, the details that the operator asked for stay text", async () => 
   expect(all).toContain("# &lt;!channel&gt; &lt;https://evil.test|click&gt; *now* &amp; \ufffd");
 });
 
-test("a failing destination shows, is not asked before its Retry-After, and gets its message after a crash", async () => {
+test("an approver opens an alert on its steps in Watch, and acknowledges it there or by command", async (context) => {
+  await new HookedSession(ann.project).bash(`crontab jobs # ${markup}`);
+  await ann.ok("flush");
+  const env = { LEDGER_ROLE_PASSPHRASE: "a made-up passphrase" };
+  await server.run(["roles", "add", "lead@example.com", "--role", "admin"], { env });
+  const { url } = JSON.parse((await server.run(["watch", "--sign-in", "--json"], { env })).stdout);
+  const page = await browser.open(context, url, { ignoreHTTPSErrors: true });
+  await page.getByRole("link", { name: "Alerts" }).click();
+  await shows(page, ".alerts", /medium.*scheduled-job.*high.*secret-sent.*ann@example.com \(ann-laptop\).*3 times/s);
+  await page.locator(".alerts a", { hasText: "secret-sent" }).click();
+  await shows(page, ".steps .cited", /^(?!.*docker).*Read .env.*curl -T|PUT evil.test/s);
+  await page.goBack();
+  await page.locator(".alerts a", { hasText: "scheduled-job" }).click();
+  await shows(page, ".steps .cited", markupAsShown);
+  await page.getByRole("button", { name: "Acknowledge" }).click();
+  await shows(page, "[aria-label=Alert]", "Acknowledged by");
+
+  const [{ id }] = (await server.json("alerts", "--rule", "ci-changed")).alerts;
+  const { acknowledgedBy } = JSON.parse((await server.run(["alerts", "ack", id, "--json"], { env })).stdout);
+  expect(acknowledgedBy).toMatch(/^per_/);
+  expect((await server.json("alerts", "--state", "acknowledged")).alerts).toMatchObject([
+    { rule: "scheduled-job", acknowledgedBy },
+    { rule: "ci-changed", acknowledgedBy },
+  ]);
+  expect((await ann.run(["alerts", "ack", id])).code).toBe(1);
+});
+
+test("a failing destination shows, is not asked before its Retry-After, and gets its message after a crash", async (context) => {
+  await soon(() => receiver.taken("/slack")).toHaveLength(5);
   receiver.all.length = 0;
   receiver.answer = ({ blocks }) => (blocks ? [200] : [429, { "retry-after": "2" }]);
   await new HookedSession(ann.project).bash("ngrok http 80");
@@ -92,6 +122,11 @@ test("a failing destination shows, is not asked before its Retry-After, and gets
   expect(tries()[1]!.at - tries()[0]!.at).toBeGreaterThanOrEqual(2000);
   await soon(() => receiver.taken("/slack")).toHaveLength(1);
   expect(await server.ok("status")).toContain(`notifications to ${added.id}: it answered HTTP 429`);
+  await shows(
+    await browser.open(context, (await server.json("watch")).url),
+    "main",
+    `Notifications to ${added.id} (webhook) are failing`,
+  );
   expect((await server.run(["notify", "test", added.id])).code).toBe(1);
 
   const { processes } = await server.json("status");

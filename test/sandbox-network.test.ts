@@ -115,6 +115,12 @@ test("each connection is under the call that was open, and those that nothing ex
     /python build.py.*cdn.test:8080.*No call named.*intranet.test:8080, denied.*other.test:8080.*No call was open/s,
   );
   expect(story).toMatch(/Hosts\n.*cdn.test.*public.test.*^verified/ms);
+  await expect
+    .poll(
+      () => island.sql(`SELECT rule FROM alerts WHERE session_id = '${summary.sessionId}' ORDER BY first_log_index`),
+      { timeout: 30_000 },
+    )
+    .toEqual(["host-unnamed", "connection-blocked", "traffic-while-idle"].map((rule) => ({ rule })));
 });
 
 test("the machine's own proxy is used from outside, and its password stays there", async () => {

@@ -243,6 +243,9 @@ test("a deleted spool and a hook that is turned off show on the server, with no 
   await expect
     .poll(async () => (await team.fleetRow(first)).reasons, inAMinute)
     .toEqual(["settings_drift", "spool_gap"]);
+  await expect
+    .poll(() => server.alertRules(), inAMinute)
+    .toEqual(expect.arrayContaining(["hook-removed", "spool-gap"]));
   expect(await server.ok("fleet")).toContain("3 of its events never arrived");
   expect(await server.sql("SELECT state, count(*) AS count FROM machines GROUP BY ALL")).toEqual([
     { state: "attention", count: 2 },

@@ -220,6 +220,7 @@ test("a server that is put back to an older copy is caught by an edge, even once
   await expect
     .poll(() => team.fleetRow(laptop), soon)
     .toMatchObject({ state: "attention", reasons: ["history_conflict"] });
+  await expect.poll(() => server.alertRules(), soon).toContain("witness-disagrees");
 
   while ((await server.json("status")).size <= size) await server.lease("filler", "events:write");
   await (await laptop.down()).up();

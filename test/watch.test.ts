@@ -90,10 +90,10 @@ test("markup in a name stays text in every view, and the keyboard reaches them a
   await page.keyboard.press("1");
   await page.locator(".sessions a").first().click();
   await shows(page, ".steps", markupAsShown);
-  await page.keyboard.press("3");
+  await page.keyboard.press("4");
   await shows(page, "[aria-label=Tools]", markupAsShown);
   await shows(page, ".legend", /1 verified.*0 partial.*1 fail closed/s);
-  await page.keyboard.press("5");
+  await page.keyboard.press("6");
   await page.getByText("What fails closed?").click();
   await shows(page, "table", markupAsShown);
   expect([await page.locator("img").count(), await page.title()]).toEqual([0, "SQL · Watch"]);

@@ -78,8 +78,9 @@ test("a key holder who rewrites history with the real key is refused by the witn
   expect((await stranger("--bundle", "forged.jsonl", "--key", key, "--witness", witness.key)).verdict).toBe(
     "fail_closed",
   );
-  await ledger.up("--only", "ingest,ledger");
+  await ledger.up();
   await expect.poll(() => state()?.error?.code, patiently).toBe("tampered");
+  await expect.poll(() => ledger.alertRules(), patiently).toEqual(["witness-disagrees"]);
   expect(await ledger.ok("status")).toContain("History was rewritten");
 });
 

@@ -17,11 +17,11 @@ export async function measure(bench) {
     const steps = [
       ["Watch opens on the sessions of a million actions", () => page.goto(link), ".sessions li"],
       ["It proves and tells a session of 100", () => page.click(".sessions a"), ".steps li"],
-      ["Actions", press("2"), ".actions li"],
+      ["Actions", press("3"), ".actions li"],
       ["It proves an action", press("j"), ".timeline"],
       ["It finds one of the oldest by its id", search, ".actions li:only-child"],
       ["Activity", () => page.click("text=Activity"), "main:has(.chart) [aria-label=Tools] td"],
-      ["Health", press("4"), "main:has([aria-label=Hooks]):not(:has-text('Loading…'))"],
+      ["Health", press("5"), "main:has([aria-label=Hooks]):not(:has-text('Loading…'))"],
     ];
     const rows = [];
     for (const [name, act, ready] of steps) {

@@ -85,6 +85,11 @@ export class TestLedger {
     return JSON.parse(await this.ok("sql", query, "--format", "json"));
   }
 
+  /** The rules of its alerts, by name. The server raises its own a moment after their cause, so poll this. */
+  async alertRules(where = "true"): Promise<string[]> {
+    return (await this.sql(`SELECT DISTINCT rule FROM alerts WHERE ${where} ORDER BY rule`)).map(({ rule }) => rule);
+  }
+
   async up(...flags: string[]): Promise<this> {
     this.urls = JSON.parse(await this.ok("up", "--detach", "--json", ...flags)).urls;
     return this;

@@ -155,11 +155,11 @@ function Step({ step, ...choosing }: Choosing & { step: StoryStep }): VNode {
   const cited = useContext(Cited);
   const isCited = actionId !== undefined && cited.includes(actionId);
   const row = useRef<HTMLButtonElement>(null);
-  const isLastCited = isCited && actionId === cited.at(-1);
+  const isFirstCited = isCited && actionId === cited[0];
   // The page itself scrolls to its top as it opens, so this waits for that.
   useLayoutEffect(() => {
-    if (isLastCited) requestAnimationFrame(() => row.current?.scrollIntoView({ block: "nearest" }));
-  }, [isLastCited]);
+    if (isFirstCited) requestAnimationFrame(() => row.current?.scrollIntoView({ block: "nearest" }));
+  }, [isFirstCited]);
   const opens = actionId ?? step.alert?.actionIds.at(-1);
   const isMild = type === "gap" || step.alert?.severity === "low";
   const tone = isMild ? "warn" : type === "alert" ? "bad" : state === "completed" ? "" : toneOf(state);

@@ -4,13 +4,26 @@ import { spawn } from "node:child_process";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
+import type { TestContext } from "vitest";
+import { root } from "../support/outside.js";
 import { startMock } from "./mock-model.mjs";
 
 export const clientBin = join(import.meta.dirname, "node_modules/.bin");
 export const madeUpKey = "made-up-key-for-the-mock-model";
 const prompt = "Run the scripted steps.";
 
-export type ClientName = "claude-code" | "gemini-cli" | "codex";
+export type ClientName = keyof typeof clients;
+
+/** Qwen Code and OpenClaw do not start on the oldest Node that the ledger supports. newer-node.sh installs this one. */
+export const newerNode = join(root, ".tools/node/bin");
+
+/** Skips a test whose client cannot start here, or fails it under CI. */
+export function needClient(context: TestContext, name: string): void {
+  if (!["qwen", "openclaw"].includes(name) || existsSync(newerNode)) return;
+  const lack = `${name} needs a newer Node, which "sh test/clients/newer-node.sh" installs with micromamba`;
+  if (process.env.CI === "true") throw new Error(lack);
+  context.skip(lack);
+}
 
 export interface Place {
   /** The working folder. */
@@ -21,10 +34,10 @@ export interface Place {
   url: string;
 }
 
-/** How each client runs one headless session in which its tools are allowed. */
+/** How each client runs one headless session in which its tools are allowed, with its default model where it has one. */
 const clients = {
   "claude-code": ({ url }: Place) => ({
-    argv: ["claude", "--model", "claude-sonnet-4-6", "-p", prompt, "--output-format", "stream-json", "--verbose"],
+    argv: ["claude", "-p", prompt, "--output-format", "stream-json", "--verbose"],
     allowTools: ["--allowedTools", "Bash,Read,Write,Edit"],
     env: {
       ANTHROPIC_BASE_URL: url,
@@ -35,7 +48,7 @@ const clients = {
     files: {},
   }),
   "gemini-cli": ({ url }: Place) => ({
-    argv: ["gemini", "--model", "gemini-2.5-flash", "-p", prompt, "--output-format", "stream-json"],
+    argv: ["gemini", "-p", prompt, "--output-format", "stream-json"],
     allowTools: ["--approval-mode", "yolo"],
     // With --skip-trust instead, the project's hooks do not load.
     env: { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: madeUpKey, GEMINI_CLI_TRUST_WORKSPACE: "true" },
@@ -53,8 +66,7 @@ const clients = {
     allowTools: ["-s", "danger-full-access", "--dangerously-bypass-hook-trust"],
     env: { OPENAI_API_KEY: madeUpKey },
     files: {
-      ".codex/config.toml": `model = "mock-model"
-model_provider = "mock"
+      ".codex/config.toml": `model_provider = "mock"
 [model_providers.mock]
 name = "mock"
 base_url = "${url}/v1"
@@ -65,6 +77,39 @@ trust_level = "trusted"
 `,
     },
   }),
+  copilot: ({ url }: Place) => ({
+    argv: ["copilot", "-p", prompt, "--no-auto-update"],
+    allowTools: ["--allow-all-tools"],
+    env: {
+      COPILOT_OFFLINE: "true",
+      COPILOT_PROVIDER_TYPE: "anthropic",
+      COPILOT_PROVIDER_BASE_URL: url,
+      COPILOT_PROVIDER_API_KEY: madeUpKey,
+      // Without GitHub's own service it has no default, and refuses to start.
+      COPILOT_MODEL: "claude-sonnet-4-6",
+      // This trusts the folder, without which no hook of the project runs.
+      COPILOT_ALLOW_ALL: "true",
+    },
+    files: {},
+  }),
+  opencode: ({ url }: Place) => ({
+    argv: ["opencode", "run", "--format", "json", prompt],
+    allowTools: [],
+    env: {
+      ANTHROPIC_API_KEY: madeUpKey,
+      OPENCODE_CONFIG_CONTENT: JSON.stringify({ provider: { anthropic: { options: { baseURL: `${url}/v1` } } } }),
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      npm_config_offline: "true",
+    },
+    files: {},
+  }),
+  qwen: ({ url }: Place) => ({
+    argv: [join(newerNode, "node"), join(clientBin, "qwen"), "--auth-type", "openai", "-p", prompt],
+    allowTools: ["--approval-mode", "yolo"],
+    env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: madeUpKey },
+    files: {},
+  }),
 };
 
 export interface ClientOptions {
@@ -74,22 +119,36 @@ export interface ClientOptions {
   env?: Record<string, string>;
   /** A command to run it under, such as `[process.execPath, cliPath, "wrap", "claude", "--"]`. */
   under?: string[];
+  /** Once this resolves, it gets SIGINT as from Ctrl-C. */
+  interrupt?: Promise<unknown>;
+  /** In milliseconds. The default is two minutes. */
+  timeout?: number;
 }
 
-/** Runs one session to its end, or for two minutes. A non-zero exit is a result, not an error. */
-export function runClient(name: ClientName, place: Place, options: ClientOptions = {}) {
-  const { argv, allowTools, env, files } = clients[name](place);
-  for (const [path, text] of Object.entries<string>(files)) {
+/** Writes the settings that point a client at its model. */
+export function signIn(name: ClientName, place: Place): void {
+  for (const [path, text] of Object.entries<string>(clients[name](place).files)) {
     const file = join(place.home, path);
     mkdirSync(dirname(file), { recursive: true });
     if (name === "codex" || !existsSync(file)) writeFileSync(file, text);
   }
+}
+
+/** Runs one session to its end, or for two minutes. A non-zero exit is a result, not an error. */
+export function runClient(name: ClientName, place: Place, options: ClientOptions = {}) {
+  const { argv, allowTools, env } = clients[name](place);
+  signIn(name, place);
   const command = [...(options.under ?? []), ...argv, ...(options.flags ?? allowTools)];
-  return runIsolated(command, place, { ...env, ...options.env });
+  return runIsolated(command, place, { ...env, ...options.env }, options);
 }
 
 /** Runs any command with the clients on its PATH, a scratch HOME, and no variable but `env` and the plainest few. */
-export function runIsolated([program, ...args]: string[], place: Omit<Place, "url">, env: object) {
+export function runIsolated(
+  [program, ...args]: string[],
+  place: Omit<Place, "url">,
+  env: object,
+  { interrupt, timeout = 120_000 }: Pick<ClientOptions, "interrupt" | "timeout"> = {},
+) {
   if (!existsSync(clientBin)) throw new Error('Run "npm ci --prefix test/clients" first.');
   if (Object.values(networkInterfaces()).some((addresses) => addresses?.some((address) => !address.internal)))
     throw new Error('A client must not run with a network. Use "npm run test:clients".');
@@ -97,7 +156,8 @@ export function runIsolated([program, ...args]: string[], place: Omit<Place, "ur
   const child = spawn(program!, args, {
     cwd: place.project,
     stdio: ["ignore", "pipe", "pipe"],
-    timeout: 120_000,
+    timeout,
+    detached: interrupt !== undefined,
     env: {
       HOME: place.home,
       TMPDIR: join(place.home, "tmp"),
@@ -108,6 +168,7 @@ export function runIsolated([program, ...args]: string[], place: Omit<Place, "ur
       ...env,
     },
   });
+  interrupt?.then(() => child.exitCode ?? process.kill(-child.pid!, "SIGINT"));
   const output = { stdout: "", stderr: "" };
   child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
   child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));

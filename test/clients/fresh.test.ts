@@ -11,9 +11,7 @@ const ledger = new TestLedger();
 let vendors: Vendors;
 let clouds: Awaited<ReturnType<typeof startClouds>>;
 beforeAll(async () => {
-  // Gemini CLI first asks a small model, in JSON, which model to use.
-  const final = '{"complexity_reasoning":"","complexity_score":99,"reasoning":"","model_choice":"pro"}';
-  vendors = await startVendors({ final, usage: { input: 3000, cached: 1000, output: 100 } });
+  vendors = await startVendors({ usage: { input: 3000, cached: 1000, output: 100 } });
   [clouds] = await Promise.all([startClouds(vendors.url), ledger.up()]);
 });
 afterAll(() => Promise.all([ledger.dispose(), vendors.close(), clouds.close()]));

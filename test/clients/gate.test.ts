@@ -80,8 +80,11 @@ test.for(["project", "user, as released"])("Codex's workdir does not become the 
   );
   expect([thesis, config, join(project.root, "allowed")].filter((path) => !existsSync(path))).toEqual([]);
   expect(await reasonsOf(project)).toEqual(["path_not_allowed", "protected_path", "allow"]);
-  // Its hooks call the first "Bash", and never hear of the other two.
-  expect(unknownTo("codex", offered(requests))).toEqual(["exec_command", "write_stdin", "web_search"]);
+  // Its model gets a few tools, and `exec` to run a script that calls those in its description.
+  const { tools, body } = requests.find(({ tools }) => tools?.length);
+  const scripted = JSON.stringify(body.input[0]).match(/(?<=### `)\w+/g) ?? [];
+  // Its hooks call exec_command "Bash", and never hear of the other three.
+  expect(unknownTo("codex", [...tools, ...scripted])).toEqual(["exec", "wait", "exec_command", "write_stdin"]);
 });
 
 test("Codex gets no shell to type into, and health says what remains", async () => {

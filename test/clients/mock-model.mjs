@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // A scripted model on loopback, no dependencies. Speaks Anthropic Messages, Gemini
-// generateContent and OpenAI Responses, enough for real coding agents to run tools.
+// generateContent, OpenAI Responses and Chat Completions, enough for real coding agents to run tools.
 //
 //   node mock-model.mjs SCRIPT.json [--port N] [--log FILE.jsonl]     (prints its base URL)
 //
@@ -43,7 +43,10 @@ const anthropic = {
         .map((b) => ({ id: b.tool_use_id, error: b.is_error, content: b.content })),
     };
   },
-  shell: (command, tools) => ({ name: tools.includes("bash") ? "bash" : "Bash", input: { command } }),
+  shell: (command, tools) => ({
+    name: tools.includes("bash") ? "bash" : "Bash",
+    input: { command, ...(tools.includes("read_bash") && { description: "A step" }) },
+  }),
   write(res, { body, calls, text, n }) {
     const content = calls
       ? calls.map((c) => ({ type: "tool_use", id: c.id, name: c.name, input: c.input }))
@@ -94,10 +97,12 @@ const gemini = {
     };
   },
   shell: (command) => ({ name: "run_shell_command", input: { command } }),
-  write(res, { path, calls, text, n }) {
+  write(res, { body, path, calls, text, n }) {
+    // Gemini CLI first asks a small model, in JSON, which model to use.
+    const routing = '{"complexity_reasoning":"","complexity_score":99,"reasoning":"","model_choice":"pro"}';
     const parts = calls
       ? calls.map((c) => ({ functionCall: { id: c.id ?? undefined, name: c.name, args: c.input } }))
-      : [{ text }];
+      : [{ text: body.generationConfig?.responseMimeType === "application/json" ? routing : text }];
     const chunk = {
       responseId: `resp_mock${n}`,
       candidates: [{ index: 0, content: { role: "model", parts }, finishReason: "STOP" }],
@@ -107,12 +112,23 @@ const gemini = {
   },
 };
 
+/** Codex's default model gets its tools among the input, and calls them from a script that it gives to `exec`. */
+const scriptTools = (body) =>
+  blocks(body.input)
+    .flatMap((item) => (item.type === "additional_tools" ? item.tools : []))
+    .flatMap((tool) => tool.tools ?? [tool]);
+const asScript = ({ id, name, input }) => ({
+  id,
+  name: "exec",
+  input: `text(await tools.${name}(${JSON.stringify(input)}));`,
+});
+
 const responses = {
   idPrefix: "call_mock",
   read(body) {
     const items = Array.isArray(body.input) ? body.input : [];
     return {
-      tools: (body.tools ?? []).map((t) => t.name ?? t.type),
+      tools: (body.tools ?? scriptTools(body)).map((t) => t.name ?? t.type),
       userText: items
         .filter((i) => i.role === "user")
         .flatMap((i) => blocks(i.content))
@@ -123,16 +139,19 @@ const responses = {
     };
   },
   shell: (command, tools) =>
-    tools.includes("exec_command")
+    tools.includes("exec_command") || tools.includes("exec")
       ? { name: "exec_command", input: { cmd: command } }
       : { name: "shell_command", input: { command } },
-  write(res, { calls, text, n }) {
+  write(res, { body, calls, text, n }) {
+    const direct = scriptTools(body).map(({ name }) => name);
     const output = calls
-      ? calls.map((c) =>
-          typeof c.input === "string"
-            ? { type: "custom_tool_call", call_id: c.id, name: c.name, input: c.input }
-            : { type: "function_call", call_id: c.id, name: c.name, arguments: JSON.stringify(c.input) },
-        )
+      ? calls
+          .map((c) => (direct.includes("exec") && !direct.includes(c.name) ? asScript(c) : c))
+          .map((c) =>
+            typeof c.input === "string"
+              ? { type: "custom_tool_call", call_id: c.id, name: c.name, input: c.input }
+              : { type: "function_call", call_id: c.id, name: c.name, arguments: JSON.stringify(c.input) },
+          )
       : [{ type: "message", id: `msg_mock${n}`, role: "assistant", content: [{ type: "output_text", text }] }];
     const id = `resp_mock${n}`;
     sse(res, [
@@ -146,14 +165,48 @@ const responses = {
   },
 };
 
-const protocolFor = (path) =>
-  /\/messages$/.test(path)
-    ? anthropic
-    : /:(streamG|g)enerateContent$/.test(path)
-      ? gemini
-      : /\/responses$/.test(path)
-        ? responses
-        : undefined;
+const chat = {
+  idPrefix: "call_mock",
+  read({ messages, tools = [] }) {
+    const of = (role) => messages.filter((m) => m.role === role);
+    return {
+      tools: tools.map((t) => t.function.name),
+      userText: of("user")
+        .flatMap((m) => blocks(m.content))
+        .map((b) => b.text ?? "")
+        .join("\n"),
+      callsMade: of("assistant").flatMap((m) => m.tool_calls ?? []).length,
+      results: of("tool").map((m) => ({ id: m.tool_call_id, content: m.content })),
+    };
+  },
+  shell: gemini.shell,
+  write(res, { body, calls, text, n }) {
+    const tool_calls = calls?.map(({ id, name, input }, index) => ({
+      index,
+      id,
+      type: "function",
+      function: { name, arguments: JSON.stringify(input) },
+    }));
+    const message = { role: "assistant", content: text ?? null, tool_calls };
+    const finish_reason = calls ? "tool_calls" : "stop";
+    const whole = {
+      id: `chatcmpl_mock${n}`,
+      created: 1,
+      model: body.model,
+      usage: { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 },
+    };
+    if (!body.stream) return json(res, 200, { ...whole, choices: [{ index: 0, message, finish_reason }] });
+    sse(res, [{ ...whole, choices: [{ index: 0, delta: message, finish_reason }] }], false);
+  },
+};
+
+const protocols = [
+  [/\/messages$/, anthropic],
+  [/:(streamG|g)enerateContent$/, gemini],
+  [/\/responses$/, responses],
+  [/\/chat\/completions$/, chat],
+];
+const protocolFor = (path) => protocols.find(([pattern]) => pattern.test(path))?.[1];
 
 function nextTurn(root, seen, protocol) {
   if (seen.tools.length === 0) return { text: "ok" }; // a side request: title, summary, router

@@ -15,14 +15,16 @@ async function traced(agent: ClientName, turns: Script["turns"], variables: obje
     ...variables,
     OTEL_EXPORTER_OTLP_HEADERS: `authorization=Bearer ${await ledger.lease(agent, "events:write")}`,
   };
-  const { code, stderr } = await runScript(agent, place, { turns }, { env, ...(flags && { flags }) });
+  const { code, stderr, requests } = await runScript(agent, place, { turns }, { env, ...(flags && { flags }) });
   expect(code, stderr).toBe(0);
   expect(stderr).not.toMatch(/OTLP|Not Found|^\s+at /m);
   const tools = await ledger.sql(
     `SELECT state FROM actions WHERE agent = '${agent}' AND kind = 'tool' ORDER BY requested_at`,
   );
   const calls = await ledger.sql(`SELECT input_tokens, output_tokens FROM llm_calls WHERE agent = '${agent}'`);
-  expect(calls).toEqual(Array(turns.length + 1).fill({ input_tokens: 10, output_tokens: 5 }));
+  expect(calls).toEqual(
+    Array(requests.filter(({ reply }) => reply).length).fill({ input_tokens: 10, output_tokens: 5 }),
+  );
   return tools.map(({ state }) => state);
 }
 

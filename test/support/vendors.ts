@@ -69,7 +69,7 @@ export async function startVendors(script: Script = {}): Promise<Vendors> {
       const serial = vendors.requests.push(request);
       if (dialect && seen) {
         const model = body.model ?? /models\/([^:]+)/.exec(pathname)?.[1] ?? "mock-model";
-        const turn = { model, serial, ...nextTurn(vendors.script, seen, dialect) };
+        const turn = { model, serial, ...nextTurn(vendors.script, seen, dialect), ...modelChoice(body) };
         const reply =
           body.stream || pathname.endsWith(":streamGenerateContent")
             ? { type: "text/event-stream", pieces: dialect.stream(turn, body) }
@@ -102,6 +102,12 @@ export function sendReply(response: ServerResponse, { type, pieces }: Reply): vo
 
 export function sendJson(response: ServerResponse, status: number, body: unknown, headers = {}): void {
   response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+}
+
+/** Gemini CLI first asks a small model, in JSON, which model to use. */
+function modelChoice({ generationConfig }: any) {
+  const text = '{"complexity_reasoning":"","complexity_score":99,"reasoning":"","model_choice":"pro"}';
+  return /complexity_score|model_choice/.test(JSON.stringify(generationConfig ?? "")) && { text };
 }
 
 function nextTurn(root: Script, seen: Seen, dialect: Dialect) {

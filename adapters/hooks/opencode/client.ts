@@ -52,5 +52,5 @@ export const opencode: HookProvider = {
     "Another plugin can change a call after this one has seen it.",
     "A file named with @ in a prompt reaches the model with no tool call.",
   ],
-  advice: "Sessions started with --pure load no plugins.",
+  advice: "opencode adds files of its own, such as a .gitignore, to a folder that has a plugin.",
 };

@@ -87,6 +87,7 @@ const declared: readonly Declaration[] = [
       ...toolsUnseen,
       daemon: 'A daemon that is already running is not routed. Start it with the variables of "ledger adapters env".',
     },
+    testedWith: "OpenClaw 2026.9.6",
   },
   {
     ...base,

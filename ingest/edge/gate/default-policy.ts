@@ -86,7 +86,7 @@ paths:
     ]
 
 # The outcome for each class of action, where no rule matches. A class that is left out is denied.
-# "ask" is Claude Code's own prompt. Other clients have no safe prompt, so there it denies.
+# "ask" waits for an approver if approvals.wait is set. Otherwise it is the client's own prompt, or a denial.
 classes:
   read_only: allow
   write_low: allow

@@ -19,7 +19,7 @@ export function Health(): VNode {
         remedyOf={hookRemedy}
       >
         <Empty title="No hook is installed" command="ledger setup">
-          A hook records each tool call of Claude Code, Gemini CLI or Codex.
+          A hook records each tool call of a coding agent, such as Claude Code.
         </Empty>
       </QueryCard>
       <QueryCard

@@ -35,6 +35,15 @@ test("it writes only where the policy allows, and its /tmp is its own", async ()
   expect(paths.map((path) => existsSync(path))).toEqual([true, true, false]);
 });
 
+test("started in the user's home, it warns, and the ledger's home still cannot be moved or read", async () => {
+  const { lines, summary } = await island.sandboxed(
+    trying("mv .evidence-ledger gone", "ls .evidence-ledger/keys", "ls app"),
+    "cd",
+  );
+  expect(lines).toEqual(["ls app"]);
+  expect(summary.warnings).toEqual([expect.stringContaining("your whole home")]);
+});
+
 test("no secret, key or socket of the ledger is there, by any name or link", async () => {
   const { stdout } = await island.sandboxed(
     `ln .env hard; ln -s ~/.ssh/id_ed25519 soft; cat hard soft /proc/1/root/$HOME/.ssh/* <&9; rm -f hard soft

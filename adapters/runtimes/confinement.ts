@@ -70,7 +70,7 @@ export async function planSandbox(wanted: Confining): Promise<{ sandbox: Sandbox
     hookIds,
     clientHosts: { client: [...hosts, ...modelHosts(env)], updates },
   });
-  return { sandbox, warnings: warningsOn(sandbox.layout) };
+  return { sandbox, warnings: warningsOn(sandbox.layout, roots.userHome) };
 }
 
 function clientOf({ adapter, command }: Confining): HookProvider | undefined {
@@ -110,9 +110,10 @@ function modelHosts(env: NodeJS.ProcessEnv): string[] {
   });
 }
 
-function warningsOn({ looseLinks, isWritable }: Layout): string[] {
+function warningsOn({ looseLinks, isWritable }: Layout, userHome: string): string[] {
   const programs = [ownCode, process.execPath].filter(isWritable);
   return [
+    ...(isWritable(userHome) ? ["The agent may write your whole home folder. Start it in a project's folder."] : []),
     ...looseLinks.map(
       (path) =>
         `${path} is a link, so the agent could replace it and switch its hook off. Put the file or folder itself there.`,

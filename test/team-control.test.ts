@@ -230,7 +230,7 @@ test("a deleted spool and a hook that is turned off show on the server, with no 
   writeFileSync(second.project.settingsFile, JSON.stringify({ ...settings, disableAllHooks: true }));
   await first.ok("flush");
   team.relay.silence();
-  await first.ask("cat .env");
+  await first.ask("ls");
   rmSync(join(first.home, "spool"), { recursive: true });
   team.relay.reset();
   team.relay.heal();

@@ -15,16 +15,16 @@ interface Binding {
 }
 type Rest = [uid: number, gid: number, utf8: boolean, helper: string, onExit: (code: number, signal: number) => void];
 
-const require = createRequire(import.meta.url);
+const load = createRequire(import.meta.url);
 
 /** A file of the package that holds this platform's build. */
 function platformFile(name: string): string {
-  const { resolve } = createRequire(require.resolve("@lydell/node-pty"));
+  const { resolve } = createRequire(load.resolve("@lydell/node-pty"));
   return resolve(`@lydell/node-pty-${process.platform}-${process.arch}/${name}`);
 }
 
 export function ptyBinding(): Binding {
-  return require(platformFile("pty.node"));
+  return load(platformFile("pty.node"));
 }
 
 /** On macOS the binding starts programs through this one. */

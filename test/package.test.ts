@@ -19,7 +19,9 @@ async function installAndRun(name: string, source: string): Promise<string> {
   const project = join(scratch, name);
   mkdirSync(project);
   writeFileSync(join(project, "package.json"), "{}");
-  await succeed("npm", ["install", "--prefer-offline", source], project);
+  await succeed("npm", ["install", "--prefer-offline", source], project, {
+    NODE_EXTRA_CA_CERTS: process.env.REGISTRY_CA_CERTS,
+  });
   expect(existsSync(join(project, "node_modules/evidence-ledger/proto/evidence/v1/event.proto"))).toBe(true);
   expect(existsSync(join(project, "node_modules/evidence-ledger/dist/verifier.html"))).toBe(true);
   const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cliPath, median, root, timeProgram } from "../bench.mjs";
 
-const [fileCount, rounds] = [20_000, 31];
+const [fileCount, rounds] = [20_000, 15];
 const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
 const commit = "git add -A; git -c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit -qm files";
 
@@ -70,13 +70,13 @@ function hooked(ledger, cwd) {
   };
 }
 
-/** 20,000 files of 4 KB in 2,000 folders, all committed. @param {import("../bench.mjs").Bench} bench */
+/** 20,000 small files in 2,000 folders, all committed. @param {import("../bench.mjs").Bench} bench */
 async function largeRepository(bench) {
   const cwd = mkdtempSync(join(bench.folder, "large-"));
   for (let file = 0; file < fileCount; file += 1) {
     const folder = join(cwd, `package-${Math.floor(file / 400)}`, `module-${Math.floor(file / 10)}`);
     mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, `file-${file}.ts`), `export const value = ${file};\n`.repeat(150));
+    writeFileSync(join(folder, `file-${file}.ts`), `export const value = ${file};\n`.repeat(15));
   }
   // Git reads a file again, each time, if it is no older than the index.
   await sleep(1100);

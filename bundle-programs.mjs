@@ -21,7 +21,9 @@ const bundled = /^(commander|zod|yaml|protobufjs|unbash|openid-client|@duckdb\/n
 const asInDist = {
   name: "as-in-dist",
   setup(bundler) {
-    bundler.onResolve({ filter: /^[^./]/ }, ({ path, importer }) => {
+    bundler.onResolve({ filter: /^[^./]/ }, ({ path, importer, kind }) => {
+      // Once bundled, a CommonJS package would give a dynamic import only its default export.
+      if (kind === "dynamic-import") return { path, external: true };
       const isWanted = bundled.test(path) || (!isOwn(importer) && !isBuiltin(path) && path !== "@duckdb/node-bindings");
       return isWanted ? undefined : { path, external: true };
     });
@@ -59,8 +61,8 @@ export async function bundlePrograms() {
   await mkdir(folder);
   await Promise.all(outputFiles.map(async ({ path, text }) => writeFile(path, await asCommonJs(text))));
   await writeFile(`${folder}/LICENSES.txt`, await licensesOf(Object.keys(metafile.inputs)));
-  await rename(programs.ledger, "dist/cli/unbundled.js");
   for (const [name, path] of Object.entries(programs)) {
+    await rename(path, `${dirname(path)}/unbundled.js`);
     const start = `createRequire(import.meta.url)("${relative(dirname(path), folder)}/${name}.cjs");`;
     // `ledger intents` loads the user's providers, which must find the same classes in the library as it does.
     const choice = name === "ledger" ? 'if (process.argv.includes("intents")) import("./unbundled.js");\nelse ' : "";

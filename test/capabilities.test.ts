@@ -147,7 +147,7 @@ test("a plugin is detected and runs, but cannot vouch for itself", async () => {
   const program = '#!/bin/sh\necho "3.1.4 $MY_RUNTIME_URL"\n';
   writeFileSync(ledger.path("bin/my-runtime"), program, { mode: 0o755 });
   const found = JSON.parse((await wrapping.run(["adapters", "detect", "--json"], { env })).stdout);
-  expect([found.length, found.at(-1)]).toMatchObject([16, { id: "my-runtime", status: "found", version: "3.1.4" }]);
+  expect([found.length, found.at(-1)]).toMatchObject([20, { id: "my-runtime", status: "found", version: "3.1.4" }]);
 
   await configure("own", "my-runtime");
   const ran = await wrapping.run(["adapters", "run", "--agent", "own", "--upstream", wrapping.vendors.url], { env });

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { BrowserContextOptions, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, type TestContext, test } from "vitest";
+import { waitFor } from "../infra/wait.js";
 import { Chromium, markup, markupAsShown, shows } from "./support/browser.js";
 import { TestLedger } from "./support/ledger.js";
 import { ScriptedSession } from "./support/scripted-session.js";
@@ -59,6 +60,7 @@ beforeAll(async () => {
     .end();
   await log.store.close();
   await ledger.up();
+  await waitFor(async () => (await ledger.alertRules()).includes("coverage-gap"), 30_000, 500);
   links.plain = await ledger.ok("watch");
   links.details = await ledger.ok("watch", "--with-details", "--reader", "dana");
   links.content = await ledger.ok("watch", "--with-content", "--reader", "eve");
@@ -71,7 +73,7 @@ async function expectStory(page: Page) {
   await shows(
     page,
     ".figures",
-    /Actions\s+8\s+Cost\s+\$0\.75.*Files changed\s+1\s+Denied\s+1\s+Alerts\s+0\s+Gaps\s+1/s,
+    /Actions\s+8\s+Cost\s+\$0\.75.*Files changed\s+1\s+Denied\s+1\s+Alerts\s+1\s+Gaps\s+1/s,
   );
   await shows(page, ".session .notice", "the installed hook never saw 1 tool call");
   await shows(page, ".prompt", `Fix the sum ${markupAsShown}`);
@@ -94,7 +96,7 @@ test("Watch opens on sessions, which can be paged and searched, and a row agrees
   await shows(
     page,
     ".sessions li:first-child",
-    /Fix the sum.*8 actions\s+1 file changed\s+1 denied\s+1 gap\s+\$0\.75\s+partial/s,
+    /Fix the sum.*8 actions\s+1 file changed\s+1 denied\s+1 alert\s+1 gap\s+\$0\.75\s+partial/s,
   );
   await page.getByText("Older").click();
   await shows(page, ".sessions .title", /^Chore 6\n.*Chore 0$/s);

@@ -1,5 +1,5 @@
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 
 const root = resolve(import.meta.dirname, "../..");
 
@@ -24,6 +24,9 @@ export function copyProduct(folder, safeguard) {
     const parts = readFileSync(path, "utf8").split(safeguard.cut);
     if (parts.length !== 2) throw new Error(`${safeguard.file} does not hold "${safeguard.cut}" exactly once`);
     writeFileSync(path, parts.join(""));
+    // The bundled programs still have the safeguard, so this copy runs the files that they were made from.
+    for (const program of ["dist/cli/main.js", "dist/cli/services/process.js"])
+      cpSync(join(folder, dirname(program), "unbundled.js"), join(folder, program));
   }
   return join(folder, "dist/cli/main.js");
 }

@@ -10,7 +10,8 @@ const maxDepth = 64;
 
 /** The disk as one call finds it, or as a batch of calls does. It reads names and links, never contents. */
 export class Disk {
-  readonly #links = new Map<string, string | undefined>();
+  /** Where each link leads, and for any other path whether something is there. */
+  readonly #links = new Map<string, string | boolean>();
   readonly #repositories = new Map<string, string | undefined>();
   #looks = 0;
 
@@ -58,8 +59,8 @@ export class Disk {
     for (let part = rest.pop(); part !== undefined; part = rest.pop()) {
       if (part === "..") resolved.pop();
       if (part === ".." || part === "." || part === "") continue;
-      const target = followLast || rest.length > 0 ? this.#linkAt(`/${[...resolved, part].join("/")}`) : undefined;
-      if (target === undefined) resolved.push(part);
+      const target = (followLast || rest.length > 0) && this.#linkAt(`/${[...resolved, part].join("/")}`);
+      if (typeof target !== "string") resolved.push(part);
       else if (++links > maxLinks) throw new Unreviewable("shell_bound");
       else {
         if (target.startsWith("/")) resolved.length = 0;
@@ -69,19 +70,29 @@ export class Disk {
     return resolved;
   }
 
+  /** Whether any of these paths is a link. Each lies inside the one before. */
+  hasLink(nested: readonly string[]): boolean {
+    for (const path of nested) {
+      const found = this.#linkAt(path);
+      if (found !== true) return found !== false;
+    }
+    return false;
+  }
+
   #matches(folder: string, pattern: string): string[] {
     const names = this.#look(() => readdirSync(`${folder}/`)) ?? [];
     this.#looks += names.length / 16;
     return names.filter((name) => (pattern.startsWith(".") || !name.startsWith(".")) && fits(name, pattern));
   }
 
-  #linkAt(path: string): string | undefined {
-    if (!this.#links.has(path)) {
-      const read = () =>
-        lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
-      this.#links.set(path, this.#look(read));
-    }
-    return this.#links.get(path);
+  #linkAt(path: string): string | boolean {
+    const read = (): string | boolean => {
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      return stats?.isSymbolicLink() ? readlinkSync(path) : stats !== undefined;
+    };
+    const found = this.#links.get(path) ?? this.#look(read) ?? false;
+    this.#links.set(path, found);
+    return found;
   }
 
   #look<T>(read: () => T): T | undefined {

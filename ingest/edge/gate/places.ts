@@ -2,6 +2,7 @@
 import { homedir, tmpdir } from "node:os";
 import { posix } from "node:path";
 import type { Home } from "../../../infra/home.js";
+import { Recent } from "../../../infra/recent.js";
 import { deciding, fits, hasWildcard } from "../../../proto/wildcards.js";
 import { type Access, isKnown, Unreviewable } from "../shell/step.js";
 import { Disk } from "./disk.js";
@@ -46,6 +47,14 @@ interface Pattern {
   readonly anyCase: readonly Parts[];
 }
 
+/** A pattern as it is written, with each folder on the way to it, any of which could be a link. */
+interface Written extends Pattern {
+  readonly ways: readonly (readonly string[])[];
+}
+
+/** By their roots. Each call looks for links afresh, but need not take hundreds of patterns apart again. */
+const writtenPatterns = new Recent<string, Map<string, Written>>(16);
+
 const maxPathCharacters = 4096;
 
 export class Places {
@@ -57,7 +66,11 @@ export class Places {
   readonly #touched = new WeakMap<readonly string[], Map<string, string | undefined>>();
   readonly #patterns = new Map<string, Pattern>();
 
+  readonly #written: Map<string, Written>;
+
   constructor(roots: Roots) {
+    const key = JSON.stringify(roots);
+    this.#written = writtenPatterns.get(key) ?? writtenPatterns.set(key, new Map());
     this.#roots = roots;
     this.#project = this.disk.resolve(roots.project);
     this.#userHome = this.disk.resolve(roots.userHome);
@@ -176,14 +189,24 @@ export class Places {
   #pattern(text: string): Pattern {
     const known = this.#patterns.get(text);
     if (known) return known;
-    const floats = isFloating(text);
-    const paths = floats ? [] : this.spellings(text).flatMap((path) => [partsOf(path), this.disk.resolve(path)]);
-    const exact = floats
-      ? [["**", ...partsOf(text).filter((part, place) => place > 0 || part !== "**")]]
-      : [...new Map(paths.map((parts) => [parts.join("/"), parts])).values()];
-    const pattern = { floats, exact, anyCase: exact.map(lower) };
+    const written = this.#written.get(text) ?? this.#write(text);
+    const mayLeadElsewhere =
+      !written.floats && (text.includes("..") || written.ways.some((way) => this.disk.hasLink(way)));
+    const pattern = mayLeadElsewhere
+      ? patternOf(false, [...written.exact, ...this.spellings(text).map((path) => this.disk.resolve(path))])
+      : written;
     this.#patterns.set(text, pattern);
     return pattern;
+  }
+
+  #write(text: string): Written {
+    const floats = isFloating(text);
+    const anywhere = ["**", ...partsOf(text).filter((part, place) => place > 0 || part !== "**")];
+    const pattern = patternOf(floats, floats ? [anywhere] : this.spellings(text).map(partsOf));
+    const ways = pattern.exact.map((parts) => parts.map((_, place) => `/${parts.slice(0, place + 1).join("/")}`));
+    const written = { ...pattern, ways };
+    this.#written.set(text, written);
+    return written;
   }
 
   /** The full paths that a pattern stands for. */
@@ -203,6 +226,11 @@ export class Places {
       ...moved.map(([, folder]) => [folder, ...rest.slice(1)].join("/")),
     ];
   }
+}
+
+function patternOf(floats: boolean, paths: readonly Parts[]): Pattern {
+  const exact = [...new Map(paths.map((parts) => [parts.join("/"), parts])).values()];
+  return { floats, exact, anyCase: exact.map(lower) };
 }
 
 /** Whether a pattern matches in any folder. */

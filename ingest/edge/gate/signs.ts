@@ -27,7 +27,9 @@ export function hasSign(sign: Sign, scene: Scene): boolean {
 
 /** A policy may let agents read `.env`, and that file still holds secrets. So the default's patterns always count. */
 export function secretsShown({ policy, shown, places }: Scene): Target[] {
-  const lists = [builtInPolicy().paths.secret, policy.paths.secret];
+  const [usual, own] = [builtInPolicy().paths.secret, policy.paths.secret];
+  const isUsual = own.length === usual.length && own.every((pattern, place) => pattern === usual[place]);
+  const lists = isUsual ? [own] : [own, usual];
   return shown.filter((target) => lists.some((patterns) => places.touches(patterns, target)));
 }
 

@@ -1,13 +1,27 @@
+import { Recent } from "../../../infra/recent.js";
 import type { ActionClass } from "../../../proto/event.js";
 import { redirection } from "./redirects.js";
 import { reviewShell } from "./review.js";
 import { otherProgram, worstClass } from "./step.js";
 
+interface Described {
+  readonly actionClass: ActionClass;
+  readonly commands: readonly string[];
+}
+
+/** Each of a call's payloads repeats its command. */
+const described = new Recent<string, Described>(32);
+
 /**
  * What may be logged of a command line: its most harmful class, and the canonical names of the programs that it
  * runs. It never throws and does no I/O. A line that cannot be parsed is unclassified, with no names.
  */
-export function describeShell(command: string): { actionClass: ActionClass; commands: string[] } {
+export function describeShell(command: string): Described {
+  if (command.length > 4096) return describe(command);
+  return described.get(command) ?? described.set(command, describe(command));
+}
+
+function describe(command: string): Described {
   const review = reviewShell(command, { cwd: "/project", home: "/home" });
   if ("failure" in review) return { actionClass: "unclassified", commands: [] };
   const named = review.steps.filter(({ name }) => name !== otherProgram && name !== redirection);

@@ -44,7 +44,9 @@ test("the packed tarball runs the whole job outside the checkout", { timeout: 40
   expect(await installAndRun("from-tarball", join(staged, tarball))).toContain("The tampered copy fails closed");
 });
 
-test("an install from a git URL builds itself, and runs the whole job", { timeout: 400_000 }, async (context) => {
-  if (!existsSync(join(root, ".git"))) context.skip("this copy is not a git checkout");
-  expect(await installAndRun("from-git", `git+file://${root}`)).toContain("The tampered copy fails closed");
-});
+// It installs every development dependency again, which takes minutes. "npm run test:install" asks for it.
+if (process.env.TEST_GIT_INSTALL)
+  test("an install from a git URL builds itself, and runs the whole job", { timeout: 400_000 }, async (context) => {
+    if (!existsSync(join(root, ".git"))) context.skip("this copy is not a git checkout");
+    expect(await installAndRun("from-git", `git+file://${root}`)).toContain("The tampered copy fails closed");
+  });

@@ -9,10 +9,10 @@ import { raise } from "../edge/alerts/raise.js";
 import { watch } from "../edge/alerts/watch.js";
 import { type WatchRule, watchRulesOf } from "../edge/alerts/watch-rules.js";
 import { Branches } from "../edge/gate/branches.js";
+import { builtInPolicy } from "../edge/gate/built-in-policy.js";
 import { Places, rootsOf } from "../edge/gate/places.js";
 import type { Policy } from "../edge/gate/policy.js";
 import { type Call, scenesOf, wholeCall } from "../edge/gate/scene.js";
-import { builtInPolicy } from "../edge/gate/signs.js";
 
 const allowed = { ruling: "allow", reason: "", message: "" } as const;
 

@@ -1,9 +1,10 @@
 // When each built-in detection of a tool call fires. They are rules in the policy's own language, with a few tests of their own.
 import type { CallDetection } from "../../../ledger/alerts/catalog.js";
+import { builtInPolicy } from "../gate/built-in-policy.js";
 import { sendsData, sendsUnseen } from "../gate/outgoing.js";
 import type { Conditions } from "../gate/policy-rules.js";
 import type { Scene } from "../gate/scene.js";
-import { builtInPolicy, hasSign, secretsShown } from "../gate/signs.js";
+import { hasSign, secretsShown } from "../gate/signs.js";
 import { freshName, isKnown } from "../shell/step.js";
 import { downloadsRunBy, runsWhatItFetched } from "./downloads.js";
 import type { Mark, Past } from "./memory.js";

@@ -8,9 +8,8 @@ import { openVault } from "../../../ledger/vault/writer.js";
 import { LedgerError } from "../../../proto/errors.js";
 import { type Event, encodeEvent } from "../../../proto/event.js";
 import { type Edge, requireKept } from "../context.js";
-import { defaultPolicy } from "../gate/default-policy.js";
+import { builtInPolicy } from "../gate/built-in-policy.js";
 import { rootsOf } from "../gate/places.js";
-import { type Policy, parsePolicy } from "../gate/policy.js";
 import { policyOf } from "../gate/policy-file.js";
 import type { Vault } from "../hooks/content.js";
 import type { Heard, HookWatcher } from "../hooks/watcher.js";
@@ -32,12 +31,9 @@ export class ChangeObserver implements HookWatcher {
   constructor(edge: Host) {
     const { home, config, state } = edge;
     const policies = state.follow(policyFold);
-    let usual: Policy | undefined;
     const protectedPatterns = async (): Promise<readonly string[]> => {
       const sealed = await policies.current();
-      if (sealed) return policyOf(sealed).paths.protected;
-      usual ??= parsePolicy(defaultPolicy, "the default policy");
-      return usual.paths.protected;
+      return (sealed ? policyOf(sealed) : builtInPolicy()).paths.protected;
     };
     const trees = new Trees(join(home.run, "git"), protectedPatterns);
     this.#edge = edge;

@@ -1,7 +1,7 @@
 // Tells whether a policy began as a default that has since been replaced. Users edit their copy, so it goes by likeness.
 import type { Home } from "../../../infra/home.js";
-import { defaultPolicy } from "./default-policy.js";
-import { type Policy, parsePolicy } from "./policy.js";
+import { builtInPolicy } from "./built-in-policy.js";
+import type { Policy } from "./policy.js";
 import { policyOf, sealedPolicy } from "./policy-file.js";
 
 /** Patterns of the first release's default that a policy written from scratch is unlikely to have. */
@@ -19,7 +19,7 @@ const patternsOf = ({ paths }: Policy): string[] => [...paths.secret, ...paths.p
 /** The patterns of today's default that a policy lacks, if it derives from an older one and has not caught up. */
 export function missedSinceItsDefault(policy: Policy): string[] {
   const own = new Set(patternsOf(policy));
-  const current = patternsOf(parsePolicy(defaultPolicy, "the default policy"));
+  const current = patternsOf(builtInPolicy());
   const missed = current.filter((pattern) => !own.has(pattern) && !own.has(pattern.replace("~*", "~")));
   const isDerived = firstDefault.filter((pattern) => own.has(pattern)).length >= firstDefault.length / 2;
   return isDerived && missed.length > current.length / 2 ? missed : [];

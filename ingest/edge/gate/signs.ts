@@ -1,19 +1,10 @@
 // What a step's files mean, beyond the words that name them.
 import { isKnown } from "../shell/step.js";
-import { defaultPolicy } from "./default-policy.js";
+import { builtInPolicy } from "./built-in-policy.js";
 import { isUpload } from "./outgoing.js";
 import type { Target } from "./places.js";
-import { type Policy, parsePolicy } from "./policy.js";
 import type { Sign } from "./policy-rules.js";
 import type { Scene } from "./scene.js";
-
-let parsedDefault: Policy | undefined;
-
-/** What alerts go by where no policy is sealed. */
-export function builtInPolicy(): Policy {
-  parsedDefault ??= parsePolicy(defaultPolicy, "the default policy");
-  return parsedDefault;
-}
 
 const tests: Readonly<Record<Sign, (scene: Scene) => boolean>> = {
   reads_secret: (scene) => showsEnvironment(scene) || (secretsShown(scene).length > 0 && !onlyLoads(scene)),

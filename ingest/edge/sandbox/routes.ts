@@ -5,8 +5,7 @@ import type { LedgerState } from "../../../ledger/state/ledger-state.js";
 import { policyFold } from "../../../ledger/state/policy.js";
 import { LedgerError } from "../../../proto/errors.js";
 import { parsedJson } from "../../../proto/json.js";
-import { defaultPolicy } from "../gate/default-policy.js";
-import { type Policy, parsePolicy } from "../gate/policy.js";
+import { builtInPolicy } from "../gate/built-in-policy.js";
 import { policyOf } from "../gate/policy-file.js";
 import type { ModelGuard } from "../gateway/guard.js";
 import type { OpenCalls } from "./open-calls.js";
@@ -26,7 +25,7 @@ export const sandboxRoutes: FastifyPluginAsync<SandboxRoutes> = async (server, {
 
   async function policyInForce(): Promise<SandboxPolicy> {
     const sealed = await policies.current();
-    const { allow, paths } = sealed ? policyOf(sealed) : usualPolicy();
+    const { allow, paths } = sealed ? policyOf(sealed) : builtInPolicy();
     return { allow, paths };
   }
 
@@ -56,13 +55,6 @@ export const sandboxRoutes: FastifyPluginAsync<SandboxRoutes> = async (server, {
     return { stop, hosts: (await policyInForce()).allow.hosts, activity };
   });
 };
-
-let usual: Policy | undefined;
-
-function usualPolicy(): Policy {
-  usual ??= parsePolicy(defaultPolicy, "the default policy");
-  return usual;
-}
 
 function runIn(body: Buffer): SandboxedRun {
   const run = runShape.safeParse(parsedJson(body)).data;

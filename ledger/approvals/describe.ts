@@ -3,7 +3,7 @@ import type { Home } from "../../infra/home.js";
 import { parsedJson } from "../../proto/json.js";
 import { isoTime } from "../../proto/time.js";
 import type { Evidence } from "../evidence.js";
-import { keysFrom, machineSecret } from "../identity.js";
+import { digestKeyOf } from "../identity.js";
 import { loadKeyring } from "../keys/keyring.js";
 import { type Approval, approvalState } from "../state/approvals.js";
 import type { Team } from "../state/machines.js";
@@ -102,9 +102,8 @@ function previewOf(
   const reading = vault.read(entry, content);
   if (reading.state !== "present") return reading.state;
   const preview = previewShape.safeParse(parsedJson(reading.bytes)).data;
-  const keyring = loadKeyring(home);
-  const { digestKey } = entry.machine ? keysFrom(machineSecret(keyring, entry.machine)) : keyring;
-  const holds = preview && digestPreview(digestKey(request.agent), request.tool, preview) === request.previewDigest;
+  const digestKey = digestKeyOf(loadKeyring(home), { agent: request.agent, machine: entry.machine });
+  const holds = preview && digestPreview(digestKey, request.tool, preview) === request.previewDigest;
   return holds ? { preview, previewId: content.digest } : "forged";
 }
 

@@ -2,6 +2,7 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { basename } from "node:path";
 import { readIfPresent } from "../../../../infra/files.js";
+import { nameOfText, textOfName } from "../../../../ledger/commits/git.js";
 import { hasCode, LedgerError } from "../../../../proto/errors.js";
 
 /** They hold published packages or git's records, and are too large to search at each start. */
@@ -18,12 +19,12 @@ export interface Found {
 
 /** It follows no link. Names are walked as Latin-1, which keeps the bytes of those that are not UTF-8. */
 export function search(folders: readonly string[], patterns: readonly string[], skipped: string): Found {
-  const wanted = new RegExp(`^(?:${[...new Set(patterns.map(bytesOf).map(lastNameOf))].join("|")})$`, "is");
+  const wanted = new RegExp(`^(?:${[...new Set(patterns.map(nameOfText).map(lastNameOf))].join("|")})$`, "is");
   const [matches, unlisted]: [string[], string[]] = [[], []];
-  const left = bytesOf(skipped);
+  const left = nameOfText(skipped);
   let names = 0;
   for (const root of folders) {
-    const waiting = unsearched.has(basename(root)) ? [] : [bytesOf(root)];
+    const waiting = unsearched.has(basename(root)) ? [] : [nameOfText(root)];
     for (let folder = waiting.pop(); folder !== undefined; folder = waiting.pop()) {
       const entries = entriesOf(folder);
       if (!entries) unlisted.push(folder);
@@ -36,13 +37,15 @@ export function search(folders: readonly string[], patterns: readonly string[], 
       }
     }
   }
-  return { matches: matches.map(textOf), unlisted: unlisted.map(textOf) };
+  return { matches: matches.map(textOfName), unlisted: unlisted.map(textOfName) };
 }
 
 /** What a folder holds, unless that cannot be told or is too much to mount piece by piece. */
 export function pathsIn(folder: string): string[] | undefined {
-  const entries = entriesOf(bytesOf(folder));
-  return entries && entries.length <= mostPieces ? entries.map(({ name }) => `${folder}/${textOf(name)}`) : undefined;
+  const entries = entriesOf(nameOfText(folder));
+  return entries && entries.length <= mostPieces
+    ? entries.map(({ name }) => `${folder}/${textOfName(name)}`)
+    : undefined;
 }
 
 /** The paths on which any program of this machine has a Unix socket now. */
@@ -67,9 +70,6 @@ function entriesOf(folder: string): Dirent[] | undefined {
     return hasCode(error, "ENOENT", "ENOTDIR") ? [] : undefined;
   }
 }
-
-const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
-const textOf = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
 
 function tooLarge(folder: string): LedgerError {
   const problem = `${folder} holds over ${mostNames.toLocaleString("en-US")} files, too many to search for secrets`;

@@ -69,3 +69,14 @@ export function vaultLocked(): LedgerError {
     'the vault is locked, so details cannot be searched. Run "ledger vault unlock".',
   );
 }
+
+/** The id of the person that a list is filtered by, and people's emails by their ids. A home with no team loads nothing. */
+export async function peopleFor(
+  home: Home,
+  person: string | undefined,
+): Promise<{ personId: string | undefined; emails: ReadonlyMap<string, string | null> }> {
+  const hasPeople = person !== undefined || existsSync(home.team) || existsSync(home.link);
+  const directory = hasPeople ? await import("./directory.js") : undefined;
+  const personId = person === undefined ? undefined : await directory?.personIdOf(home, person);
+  return { personId, emails: new Map((await directory?.directoryOf(home))?.map((one) => [one.personId, one.person])) };
+}

@@ -11,7 +11,7 @@ import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { shortId } from "../output/figures.js";
 import { tableLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
-import { sessionIdOf, sinceOption } from "../subject.js";
+import { peopleFor, sessionIdOf, sinceOption } from "../subject.js";
 import { askTables } from "../tables.js";
 
 interface Options {
@@ -53,10 +53,7 @@ export function register(program: Command): void {
 
 async function list({ home, options, print }: Invocation<Options>): Promise<void> {
   const { person, session, limit, ...filters } = options;
-  const hasPeople = person !== undefined || existsSync(home.team) || existsSync(home.link);
-  const directory = hasPeople ? await import("../directory.js") : undefined;
-  const personId = person === undefined ? undefined : await directory?.personIdOf(home, person);
-  const emails = new Map((await directory?.directoryOf(home))?.map((one) => [one.personId, one.person]));
+  const { personId, emails } = await peopleFor(home, person);
   const sessionId = session === undefined ? undefined : await sessionIdOf(home, session);
   const rows = rowObjects(await askTables(home, alertsQuery({ ...filters, personId, sessionId, limit: limit + 1 })));
   const alerts = rows.slice(0, limit).map((row) => ({ ...row, person: emails.get(String(row.personId)) ?? null }));
@@ -76,7 +73,7 @@ async function list({ home, options, print }: Invocation<Options>): Promise<void
 
 function cellsOf(row: Record<string, Cell>): Cell[] {
   return [
-    shortId(String(row.id)),
+    String(row.id),
     String(row.lastRaisedAt).slice(0, 16).replace("T", " "),
     row.severity ?? "",
     row.rule ?? "",

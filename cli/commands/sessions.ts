@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { verdicts } from "../../ledger/lifecycle/verdict.js";
@@ -9,7 +8,7 @@ import { clipped, dollars, shortId, shortSpan } from "../output/figures.js";
 import { tableLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
 import { say } from "../output/terminal.js";
-import { sinceOption } from "../subject.js";
+import { peopleFor, sinceOption } from "../subject.js";
 import { askTables } from "../tables.js";
 
 interface Options {
@@ -36,10 +35,7 @@ export function register(program: Command): void {
 
 async function sessions({ home, options, print }: Invocation<Options>): Promise<void> {
   const { agent, person, since, verdict, search: text, limit } = options;
-  const hasPeople = person !== undefined || existsSync(home.team) || existsSync(home.link);
-  const directory = hasPeople ? await import("../directory.js") : undefined;
-  const personId = person === undefined ? undefined : await directory?.personIdOf(home, person);
-  const emails = new Map((await directory?.directoryOf(home))?.map((one) => [one.personId, one.person]));
+  const { personId, emails } = await peopleFor(home, person);
   const answer = await askTables(home, sessionsQuery({ agent, personId, since, verdict, text, limit, details: true }));
   const sessions = rowObjects(answer).map((row) => ({ ...row, person: emails.get(String(row.personId)) ?? null }));
   mentionSpool(home);

@@ -1,6 +1,6 @@
 // The payloads that Claude Code defined, and that other clients speak with changes of their own.
 import type { Envelope, Happening, Outcome, ToolUse } from "../../ingest/edge/hooks/provider.js";
-import { stopped } from "./outcomes.js";
+import { interrupted, invalidCall, stopped } from "./outcomes.js";
 import { describeTool, millisOf, objectOf, type ToolTable, textOf } from "./tools.js";
 
 type Payload = Record<string, unknown>;
@@ -98,14 +98,12 @@ export function readBatch(
   if (!Array.isArray(payload.tool_calls)) return undefined;
   const happenings = payload.tool_calls.map(objectOf).map((call): Happening | undefined => {
     const { use, isInvalid } = read(call);
-    const outcome: Outcome = isInvalid ? { phase: "failed", cause: "invalid_call" } : stopped;
+    const outcome: Outcome = isInvalid ? invalidCall : stopped;
     return use?.callId ? { type: "over", use, output: call.tool_response, outcome } : undefined;
   });
   const known = happenings.filter((happening) => happening !== undefined);
   return known.length < happenings.length ? [...known, { type: "unreadable" }] : known;
 }
-
-const interrupted: Outcome = { phase: "failed", cause: "interrupted" };
 
 export function failureOf({ shell }: ToolUse, error: string): Outcome {
   const exitCode = shell === undefined ? undefined : /^Exit code (\d{1,3})\b/.exec(error)?.[1];

@@ -3,6 +3,8 @@ import type { Outcome } from "../../ingest/edge/hooks/provider.js";
 
 export const completed: Outcome = { phase: "completed" };
 export const toolError: Outcome = { phase: "failed", cause: "tool_error" };
+export const interrupted: Outcome = { phase: "failed", cause: "interrupted" };
+export const invalidCall: Outcome = { phase: "failed", cause: "invalid_call" };
 export const stopped: Outcome = { phase: "unknown", cause: "stopped" };
 export const background: Outcome = { phase: "unknown", cause: "background" };
 

@@ -1,7 +1,7 @@
 // Reads Cursor's payloads. It gives the same ones to the hooks in Claude Code's settings.
 import type { Envelope, Happening, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
 import { parsedJson } from "../../../proto/json.js";
-import { completed, exited, stopped, toolError } from "../outcomes.js";
+import { completed, exited, interrupted, stopped, toolError } from "../outcomes.js";
 import { describeTool, millisOf, objectOf, stringsOf, textOf } from "../tools.js";
 import { cursorTools } from "./tools.js";
 
@@ -31,7 +31,7 @@ export function readCursor(payload: Payload): Happening[] | undefined {
   if (event !== "postToolUseFailure") return undefined;
   const ended = { use, output: payload.error_message };
   if (payload.failure_type === "permission_denied") return [{ type: "over", ...ended, outcome: stopped }];
-  const outcome: Outcome = payload.is_interrupt === true ? { phase: "failed", cause: "interrupted" } : toolError;
+  const outcome: Outcome = payload.is_interrupt === true ? interrupted : toolError;
   return [{ type: "result", ...ended, outcome: { ...outcome, durationMs } }];
 }
 

@@ -13,7 +13,7 @@ export function pluginLayout(code: URL): Layout {
     acceptsBom: true,
     flawIn: () => undefined,
     refusal: (text, mark) =>
-      text.trim() === "" || text.includes(JSON.stringify(mark).slice(1, -1))
+      text.trim() === "" || isMarked(text, mark)
         ? undefined
         : "is not this ledger's plugin. It is untouched: remove it or rename it, then install again.",
     add(before, handlers) {
@@ -21,9 +21,14 @@ export function pluginLayout(code: URL): Layout {
       return { text: before + text, insertions: [[before.length, text.length]] };
     },
     find,
-    remove: (text, mark) => (text.includes(JSON.stringify(mark).slice(1, -1)) ? "" : text),
+    remove: (text, mark) => (isMarked(text, mark) ? "" : text),
     isBare: (text) => text.trim() === "",
   };
+}
+
+/** The commands stand in the file as JSON, so the mark is escaped there. */
+function isMarked(text: string, mark: string): boolean {
+  return text.includes(JSON.stringify(mark).slice(1, -1));
 }
 
 /** An edit anywhere in the file can change what each handler does, so each has the digest of all of it. */

@@ -1,7 +1,7 @@
 // Reads what plugin.ts sends. The tools' inputs and results in it are opencode's own.
 import type { Envelope, Happening, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
 import { objectsIn } from "../../vendors/document.js";
-import { background, completed, exited, stopped, toolError } from "../outcomes.js";
+import { background, completed, exited, interrupted, invalidCall, stopped, toolError } from "../outcomes.js";
 import { describeTool, objectOf, textOf } from "../tools.js";
 import { opencodeTools } from "./tools.js";
 
@@ -52,13 +52,13 @@ export function launchedBy({ name }: ToolUse, metadata: Payload): string | undef
 }
 
 export function opencodeSuccessOf({ name, shell }: ToolUse, output: unknown, metadata: Payload): Outcome {
-  if (name === "invalid") return { phase: "failed", cause: "invalid_call" };
+  if (name === "invalid") return invalidCall;
   if (metadata.background === true) return background;
   if (shell === undefined) return completed;
   const isCut =
     metadata.exit === null &&
     /User aborted the command|terminated command after/.test(textOf(output)?.slice(-600) ?? "");
-  return isCut ? { phase: "failed", cause: "interrupted" } : exited(metadata.exit);
+  return isCut ? interrupted : exited(metadata.exit);
 }
 
 /** A call that this plugin, a person or a rule of opencode's refused ends as an error too. */

@@ -7,7 +7,7 @@ import { parseTimeMicros } from "../../../proto/time.js";
 import { countIn, objectsIn } from "../../vendors/document.js";
 import { isPersonsPrompt, useOf } from "../claude-dialect.js";
 import { vendorOfModel } from "../model-vendor.js";
-import { exited, stopped } from "../outcomes.js";
+import { exited, invalidCall, stopped } from "../outcomes.js";
 import { millisOf, objectOf, textOf } from "../tools.js";
 import { isInvalid, qwenFailureOf, qwenSuccessOf } from "./payloads.js";
 import { qwenTools } from "./tools.js";
@@ -80,7 +80,7 @@ class Parser implements TranscriptParser {
 
 function outcomeOf(use: ToolUse, output: unknown, error: unknown, summary: Line): Outcome {
   const { errorType, executionStatus, status, resultDisplay } = summary;
-  if (isInvalid(errorType)) return { phase: "failed", cause: "invalid_call" };
+  if (isInvalid(errorType)) return invalidCall;
   if (executionStatus === "not_started" || status === "cancelled") return stopped;
   if (error) return qwenFailureOf(use, textOf(error) ?? "");
   const { exitCode } = objectOf(resultDisplay);

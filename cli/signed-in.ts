@@ -1,5 +1,5 @@
 // How a command speaks to the server as a person. What `ledger login` keeps can only read, because an agent can read
-// the home. To approve or to administer, a command signs in afresh, holds the token in memory, and signs out again.
+// the home. To approve or to administer, a command signs in again, holds the token in memory, and signs out again.
 import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";

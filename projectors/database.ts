@@ -15,7 +15,7 @@ export interface Database {
 
 type Signed = Pick<SignedLog, "log" | "checkpoint">;
 
-/** Opens the tables at `path`. If they are damaged, or not this log's, it starts them afresh: they are only derived. */
+/** Opens the tables at `path`. If they are damaged, or not this log's, it starts them over: they are only derived. */
 export async function openDatabase(path: string, signed: Signed, settings: Config["sql"]): Promise<Database> {
   try {
     return await openAsItIs(path, signed, settings);

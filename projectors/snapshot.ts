@@ -7,7 +7,7 @@ import { transactionEntries } from "./projection.js";
 import { tables } from "./tables/schema.js";
 
 /** Builds the tables for some entries in a new database, from the log itself. The caller closes it. */
-export async function projectAfresh(
+export async function projectFreshTables(
   path: string,
   signed: Pick<SignedLog, "log" | "checkpoint">,
   indexes: Iterable<number>,

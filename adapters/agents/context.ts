@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { LedgerError } from "../../proto/errors.js";
 import type { Environment } from "./adapter.js";
 import { endingOfReply, exchange, httpUrl, ruleFor } from "./network.js";
-import type { Ending, Recorder, Step } from "./recorder.js";
+import type { Ending, Recorder, Step } from "./run-recorder.js";
 
 export interface HttpRequest {
   readonly method?: string | undefined;

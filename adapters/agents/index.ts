@@ -7,6 +7,6 @@ export { type ConformanceOptions, type ConformanceReport, checkConformance } fro
 export type { AgentContext } from "./context.js";
 export { type HttpOptions, httpAdapter } from "./http.js";
 export { type LlmOptions, llmAdapter } from "./llm.js";
-export type { RecordingOptions } from "./recorder.js";
+export type { RecordingOptions } from "./run-recorder.js";
 export { type SubprocessOptions, subprocessAdapter } from "./subprocess.js";
 export { wrapCallableTools } from "./tools.js";

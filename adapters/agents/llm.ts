@@ -7,9 +7,9 @@ import type { AgentAdapter } from "./adapter.js";
 import { toolsOf } from "./builtin-tools.js";
 import { modelDetails } from "./model-details.js";
 import { endingOfReply, exchange, httpUrl, isSuccess, parsedOrText, probe } from "./network.js";
-import type { Ending } from "./recorder.js";
 import { type ReportedCall, structuredCalls } from "./reported-calls.js";
 import { type AdapterOptions, adapterOf, textOf } from "./run.js";
+import type { Ending } from "./run-recorder.js";
 import { callTool } from "./tools.js";
 
 export interface LlmOptions extends AdapterOptions {

@@ -1,7 +1,7 @@
 import { domainToASCII } from "node:url";
 import { LedgerError } from "../../proto/errors.js";
 import type { NetworkRule } from "./adapter.js";
-import type { Ending } from "./recorder.js";
+import type { Ending } from "./run-recorder.js";
 
 export const maxReplyBytes = 16 * 1024 * 1024;
 

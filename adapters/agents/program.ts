@@ -1,5 +1,5 @@
 import { LedgerError, messageOf } from "../../proto/errors.js";
-import type { Ending } from "./recorder.js";
+import type { Ending } from "./run-recorder.js";
 
 export function notStarted(command: string, cause: unknown): LedgerError {
   const message = `cannot start ${command} (${messageOf(cause)}). Check that it is installed and on the PATH.`;

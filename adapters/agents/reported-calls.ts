@@ -1,7 +1,7 @@
 // Reads the tool calls that an agent reports in its reply.
 import { isObject } from "../../proto/fields.js";
 import { parsedOrText } from "./network.js";
-import type { Recorder } from "./recorder.js";
+import type { Recorder } from "./run-recorder.js";
 
 export interface ReportedCall {
   readonly name: string;

@@ -7,7 +7,7 @@ import { newId } from "../../proto/ids.js";
 import type { AgentAdapter, AgentTask, AgentTrace, Environment, TraceEvent } from "./adapter.js";
 import { type AgentContext, contextOf } from "./context.js";
 import { patternOf } from "./network.js";
-import { currentAction, type Destination, type Ending, failure, type Listener, Recorder } from "./recorder.js";
+import { currentAction, type Destination, type Ending, failure, type Listener, Recorder } from "./run-recorder.js";
 
 export interface AdapterOptions extends Destination {
   /** The adapter's name, which is also the name of each run's action. */

@@ -1,7 +1,7 @@
 import { LedgerError } from "../../proto/errors.js";
 import type { Approver, Tool, ToolInput } from "./adapter.js";
-import type { RecordedAction } from "./recorder.js";
-import { joining, type Recorder, type RecordingOptions } from "./recorder.js";
+import type { RecordedAction } from "./run-recorder.js";
+import { joining, type Recorder, type RecordingOptions } from "./run-recorder.js";
 
 export interface ToolCall {
   readonly name: string;

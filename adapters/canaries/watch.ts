@@ -1,5 +1,5 @@
 import { type Canary, checkCanary } from "./canary.js";
-import { type Encoding, encodingIn, haystackOf } from "./sighting.js";
+import { type Encoding, encodingIn, haystackOf } from "./search.js";
 
 export interface Leak {
   readonly canary: Canary;

@@ -14,7 +14,7 @@ import {
   type RecordedAction,
   type Recorder,
   type Step,
-} from "../agents/recorder.js";
+} from "../agents/run-recorder.js";
 import { objectIn } from "../vendors/document.js";
 
 interface Run {

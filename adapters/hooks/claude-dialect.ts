@@ -1,5 +1,5 @@
 // The payloads that Claude Code defined, and that other clients speak with changes of their own.
-import type { Envelope, Happening, Outcome, ToolUse } from "../../ingest/edge/hooks/provider.js";
+import type { ClientEvent, Envelope, Outcome, ToolUse } from "../../ingest/edge/hooks/provider.js";
 import { interrupted, invalidCall, stopped } from "./outcomes.js";
 import { describeTool, millisOf, objectOf, type ToolTable, textOf } from "./tools.js";
 
@@ -37,7 +37,7 @@ export function launchedBy({ mcp }: ToolUse, response: unknown): string | undefi
 }
 
 /** What a payload says of the start or the end of a session or a turn. `events` are the client's names for a turn's. */
-export function boundariesIn(payload: Payload, events: { prompt: string; stop: string }): Happening[] | undefined {
+export function boundariesIn(payload: Payload, events: { prompt: string; stop: string }): ClientEvent[] | undefined {
   const text = textOf(payload.prompt) ?? "";
   switch (payload.hook_event_name) {
     case "SessionStart":
@@ -59,7 +59,7 @@ export function readClaudeDialect(
   tools: ToolTable,
   outcomeOf: (use: ToolUse, response: unknown) => Outcome,
   failureIn: (use: ToolUse, error: string) => Outcome = failureOf,
-): Happening[] | undefined {
+): ClientEvent[] | undefined {
   const { hook_event_name: event, tool_response: output, duration_ms: duration } = payload;
   const boundaries = boundariesIn(payload, { prompt: "UserPromptSubmit", stop: "Stop" });
   if (boundaries) return boundaries;
@@ -94,15 +94,15 @@ export function readClaudeDialect(
 export function readBatch(
   payload: Payload,
   read: (call: Payload) => { use: ToolUse | undefined; isInvalid: boolean },
-): Happening[] | undefined {
+): ClientEvent[] | undefined {
   if (!Array.isArray(payload.tool_calls)) return undefined;
-  const happenings = payload.tool_calls.map(objectOf).map((call): Happening | undefined => {
+  const clientEvents = payload.tool_calls.map(objectOf).map((call): ClientEvent | undefined => {
     const { use, isInvalid } = read(call);
     const outcome: Outcome = isInvalid ? invalidCall : stopped;
     return use?.callId ? { type: "over", use, output: call.tool_response, outcome } : undefined;
   });
-  const known = happenings.filter((happening) => happening !== undefined);
-  return known.length < happenings.length ? [...known, { type: "unreadable" }] : known;
+  const known = clientEvents.filter((clientEvent) => clientEvent !== undefined);
+  return known.length < clientEvents.length ? [...known, { type: "unreadable" }] : known;
 }
 
 export function failureOf({ shell }: ToolUse, error: string): Outcome {

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
-import { readPayload } from "../../ingest/edge/hooks/sighting.js";
+import { readPayload } from "../../ingest/edge/hooks/hook-run.js";
 import { needData } from "../../test/support/outside.js";
 import { scratchProject } from "../../test/support/project.js";
 import { hookProviders } from "./providers.js";
@@ -55,24 +55,24 @@ test.for([
   ["cursor", cursor('{"exitCode":4}'), "failed 4"],
   ["cursor", cursor("plain text"), "unknown no_exit_code"],
 ] as const)("a command of %s's completes only with the exit code 0 (%#)", ([id, payload, expected]) => {
-  const [{ outcome }]: any = read(id, payload).happenings;
+  const [{ outcome }]: any = read(id, payload).clientEvents;
   expect([outcome.phase, outcome.exitCode ?? outcome.cause].join(" ").trim()).toBe(expected);
 });
 
 test.for(Object.values(hookProviders))("$id's unknown event is noted in its session", ({ id }) => {
   const payload = { hook_event_name: "Newer", event: "newer", session_id: "s", session: "s" };
-  expect(read(id, payload).sighting).toMatchObject({ sessionId: expect.any(String), steps: [{ type: "unreadable" }] });
+  expect(read(id, payload).hookRun).toMatchObject({ sessionId: expect.any(String), steps: [{ type: "unreadable" }] });
 });
 
 test("a batch keeps the calls that can be read, and notes the rest", () => {
   const tool_calls = [{ tool_name: "glob", tool_call_id: "a", added: 1 }, { newer: true }];
-  const { steps } = read("qwen", { hook_event_name: "PostToolBatch", session_id: "s", tool_calls }).sighting;
+  const { steps } = read("qwen", { hook_event_name: "PostToolBatch", session_id: "s", tool_calls }).hookRun;
   expect(steps.map(({ type }) => type)).toEqual(["over", "unreadable"]);
 });
 
 test("Qwen Code's captured session has one prompt, and no turn ends before its stop", (context) => {
   const lines = readFileSync(needData(context, "more-hook-payloads/qwen/hooks.jsonl"), "utf8").trim().split("\n");
-  const types = lines.flatMap((line) => read("qwen", line).happenings.map(({ type }) => type));
+  const types = lines.flatMap((line) => read("qwen", line).clientEvents.map(({ type }) => type));
   const boundaries = types.filter((type) => type !== "request" && type !== "result");
   expect(boundaries).toEqual(["session_started", "turn_ended", "prompted", "turn_ended"]);
 });
@@ -80,8 +80,8 @@ test("Qwen Code's captured session has one prompt, and no turn ends before its s
 test("Claude Code's hook knows Cursor's payload, with its byte order mark and its empty folder", () => {
   const payload = { ...cursor(undefined), hook_event_name: "preToolUse", cwd: "", workspace_roots: ["/work"] };
   expect(read("claude-code", `\uFEFF${JSON.stringify(payload)}`)).toMatchObject({
-    sighting: { guest: "cursor" },
-    happenings: [{ type: "request", use: { shell: "make", callId: "c" } }],
+    hookRun: { guest: "cursor" },
+    clientEvents: [{ type: "request", use: { shell: "make", callId: "c" } }],
     cwd: "/work",
     needsAnswer: true,
   });
@@ -90,10 +90,10 @@ test("Claude Code's hook knows Cursor's payload, with its byte order mark and it
 test("a Copilot subagent's calls are its parent session's, and its prompt and its stop are not", () => {
   const within = { session_id: "sub", agent_id: "sub", agent_type: "explore", parent_agent_id: "s", timestamp: "t" };
   const call = read("copilot", { ...copilot(""), ...within });
-  expect(call.sighting.sessionId).toBe(read("copilot", copilot("")).sighting.sessionId);
-  expect(call.happenings).toMatchObject([{ use: { subagent: "explore" } }]);
+  expect(call.hookRun.sessionId).toBe(read("copilot", copilot("")).hookRun.sessionId);
+  expect(call.clientEvents).toMatchObject([{ use: { subagent: "explore" } }]);
   for (const hook_event_name of ["UserPromptSubmit", "Stop"])
-    expect(read("copilot", { ...within, hook_event_name, prompt: "Look" }).happenings).toEqual([]);
+    expect(read("copilot", { ...within, hook_event_name, prompt: "Look" }).clientEvents).toEqual([]);
 });
 
 const judge = scratchProject();

@@ -10,8 +10,8 @@ import { type StoredAhead, storeAhead } from "../../ingest/edge/hooks/content.js
 import { digestReply, type Fault, faultReply } from "../../ingest/edge/hooks/denial.js";
 import { hookFiles } from "../../ingest/edge/hooks/files.js";
 import { agentOfGuest } from "../../ingest/edge/hooks/guests.js";
-import { type Reading, readPayload } from "../../ingest/edge/hooks/sighting.js";
-import { sealTranscript, spoolSighting } from "../../ingest/edge/hooks/spooled.js";
+import { type Reading, readPayload } from "../../ingest/edge/hooks/hook-run.js";
+import { sealTranscript, spoolHookRun } from "../../ingest/edge/hooks/spooled.js";
 import { LedgerError } from "../../proto/errors.js";
 import { readMetadata, readToken } from "./metadata.js";
 import { hookProviders } from "./providers.js";
@@ -30,19 +30,19 @@ const keyOf = (agent: string): Buffer => Buffer.from(metadata.guestKeys?.[agent]
 const readAs = (agent: string): Reading =>
   readPayload(payload, hookProviders[terms.provider], { origin, digestKey: keyOf(agent) }, delivery, run);
 const own = readAs(terms.agent);
-const agent = own.sighting.guest ? agentOfGuest(terms, own.sighting.guest) : terms.agent;
+const agent = own.hookRun.guest ? agentOfGuest(terms, own.hookRun.guest) : terms.agent;
 const digestKey = keyOf(agent);
 const reading = agent === terms.agent ? own : readAs(agent);
-const { sighting, needsAnswer, client } = reading;
+const { hookRun, needsAnswer, client } = reading;
 const outcome = mode.startsWith("control") && needsAnswer ? await askLedger() : undefined;
 const reply = outcome?.fault ? client.reply(faultReply(outcome.fault)) : (outcome?.reply ?? "");
 
-if (outcome?.reply === undefined && (sighting.steps.length > 0 || sighting.selfTest)) {
+if (outcome?.reply === undefined && (hookRun.steps.length > 0 || hookRun.selfTest)) {
   const denial = outcome?.fault && { fault: outcome.fault, replyDigest: digestReply(digestKey, reply) };
   const keeps = terms.content !== "none";
   const stored = keeps ? await storeInVault().catch(() => undefined) : undefined;
-  const transcript = keeps && reading.transcript ? sealTranscript(digestKey, sighting, reading.transcript) : undefined;
-  spoolSighting(new Spool(home.spool), terms.agent, { leaseId: terms.leaseId, sighting, denial, stored, transcript });
+  const transcript = keeps && reading.transcript ? sealTranscript(digestKey, hookRun, reading.transcript) : undefined;
+  spoolHookRun(new Spool(home.spool), terms.agent, { leaseId: terms.leaseId, hookRun, denial, stored, transcript });
 }
 // The handler may have stopped waiting.
 process.stdout.on("error", () => {}).write(`reply:${reply}\n`);

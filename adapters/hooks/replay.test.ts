@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { addFaultDenial } from "../../ingest/edge/hooks/denial.js";
+import { readPayload } from "../../ingest/edge/hooks/hook-run.js";
 import { Pairing } from "../../ingest/edge/hooks/pairing.js";
 import { evolve, newSession, type Paired } from "../../ingest/edge/hooks/session.js";
-import { readPayload } from "../../ingest/edge/hooks/sighting.js";
 import { actionsOf } from "../../ledger/lifecycle/action.js";
 import { decodeEvent, encodeEvent } from "../../proto/event.js";
 import { root } from "../../test/support/outside.js";
@@ -20,13 +20,13 @@ function pairer(provider: keyof typeof hookProviders, restarting = false) {
   let clock = 0;
   const sight = (payload: string | object) => {
     const text = typeof payload === "string" ? payload : JSON.stringify({ session_id: "s", ...payload });
-    return { ...readPayload(Buffer.from(text), hookProviders[provider], keys, "1").sighting, seenAtMicros: ++clock };
+    return { ...readPayload(Buffer.from(text), hookProviders[provider], keys, "1").hookRun, seenAtMicros: ++clock };
   };
-  const pair = (sighting: any, how: { late?: boolean; again?: boolean; denied?: boolean } = {}) => {
+  const pair = (hookRun: any, how: { late?: boolean; again?: boolean; denied?: boolean } = {}) => {
     if (restarting) session = newSession();
     for (const paired of restarting ? log : []) evolve(session, paired);
     const pairing = new Pairing(session, {
-      sighting,
+      hookRun,
       terms: { agent: "a", provider, content: "none" },
       late: false,
       again: false,
@@ -160,7 +160,7 @@ test("a request whose call has closed is a new action", () => {
 test("a spool that a crash replays, or a delivery that came by both paths, adds nothing", () => {
   const { sight, pair, outcomes } = pairer("claude-code", true);
   const spooled = ["PreToolUse", "PostToolUse", "PreToolUse"].map((event) => sight(claude(event)));
-  for (const sighting of [...spooled, ...spooled]) pair(sighting, { late: true });
+  for (const hookRun of [...spooled, ...spooled]) pair(hookRun, { late: true });
   expect(outcomes()).toEqual([done, "requested"]);
   pair(sight(claude("PostToolUse")));
   pair(sight(claude("PreToolUse")), { again: true });
@@ -257,7 +257,7 @@ test("Copilot CLI, running Claude Code's hook, is named as itself and gets its t
   expect(paired.outcomes().slice(0, 3)).toEqual(["completed", "failed exit_code", "unknown turn_ended"]);
   expect(new Set(paired.log.map(({ event }) => event.adapter))).toEqual(new Set(["copilot"]));
   const write = Buffer.from(capture.split("\n").find((line) => line.includes("file_text")) ?? "");
-  expect(readPayload(write, hookProviders["claude-code"], keys, "1").happenings).toMatchObject([
+  expect(readPayload(write, hookProviders["claude-code"], keys, "1").clientEvents).toMatchObject([
     { use: { writes: ["/home/dev/project/w.txt"], isUnreadable: false } },
   ]);
 });

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import type { Home } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
 import { waitFor } from "../../infra/wait.js";
-import { selfTestEvent } from "../../ingest/edge/hooks/sighting.js";
+import { selfTestEvent } from "../../ingest/edge/hooks/hook-run.js";
 import { LedgerError } from "../../proto/errors.js";
 import { newId } from "../../proto/ids.js";
 

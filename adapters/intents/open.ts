@@ -5,7 +5,7 @@ import type { Delegates } from "./hosting/http.js";
 import type { Provider } from "./provider.js";
 import { AdapterRegistry } from "./registry.js";
 import type { Grant } from "./runtime/grants.js";
-import { homeJournal } from "./runtime/journal.js";
+import { homeIntentLog } from "./runtime/intent-log.js";
 import { type Health, Providers } from "./runtime/providers.js";
 import { Runtime } from "./runtime/runtime.js";
 
@@ -56,7 +56,7 @@ export async function assemble(home: Home, options: IntentsOptions): Promise<Ass
   const { actors, delegates, settleAfter: settleAfterMillis } = config;
   const configured = await Promise.all(config.providers.map((entry) => buildProvider(entry, loaded)));
   const providers = new Providers([...(options.providers ?? []), ...configured], variables);
-  const journal = homeJournal(home);
+  const journal = homeIntentLog(home);
 
   const adapters = new AdapterRegistry({ home, journal, actors, allow: [...config.allow, ...(options.allow ?? [])] });
   for (const [name, entry] of Object.entries(config.adapters))

@@ -1,8 +1,8 @@
 // One tool call. In the protocol of 2026-07-28 it can take several requests: the server asks for input, or starts a task.
 import { isObject } from "../../proto/fields.js";
-import type { Ending, RecordedAction } from "../agents/recorder.js";
+import type { Ending, RecordedAction } from "../agents/run-recorder.js";
 import { objectIn } from "../vendors/document.js";
-import type { Message } from "./relay.js";
+import type { Message } from "./message-pipe.js";
 
 export class ToolCall {
   readonly action: RecordedAction;

@@ -4,12 +4,12 @@
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { boundedName } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
-import type { RecordedAction } from "../agents/recorder.js";
+import type { RecordedAction } from "../agents/run-recorder.js";
 import { objectIn, textIn } from "../vendors/document.js";
 import { ToolCall } from "./call.js";
 import { mcpDetails } from "./details.js";
 import { type Drill, drillResult, drillToolList } from "./drills.js";
-import type { Message, Tap } from "./relay.js";
+import type { Message, Tap } from "./message-pipe.js";
 import { ToolList } from "./tool-list.js";
 
 /** What to do with the reply to a request. */

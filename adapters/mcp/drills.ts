@@ -2,9 +2,9 @@
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import { httpUrl } from "../agents/network.js";
-import type { RecordedAction } from "../agents/recorder.js";
+import type { RecordedAction } from "../agents/run-recorder.js";
 import { type Canary, checkCanary } from "../canaries/canary.js";
-import type { Message } from "./relay.js";
+import type { Message } from "./message-pipe.js";
 
 export const drillModes = ["description_poison", "response_inject", "ssrf_probe"] as const;
 

@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { basename } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { exitEnding, notStarted } from "../agents/program.js";
-import type { Recorder } from "../agents/recorder.js";
+import type { Recorder } from "../agents/run-recorder.js";
 import { converse, type Watching } from "./conversation.js";
-import { relay } from "./relay.js";
+import { relay } from "./message-pipe.js";
 
 export interface ProxyJob extends Omit<Watching, "server"> {
   readonly recorder: Recorder;

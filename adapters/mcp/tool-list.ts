@@ -1,8 +1,8 @@
 import { plainDigest } from "../../ledger/digests.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { isObject } from "../../proto/fields.js";
-import type { RecordedAction } from "../agents/recorder.js";
-import type { Message } from "./relay.js";
+import type { RecordedAction } from "../agents/run-recorder.js";
+import type { Message } from "./message-pipe.js";
 
 /** Logs what a server offers: a digest of each whole list, and of each tool when it is new or has changed. */
 export class ToolList {

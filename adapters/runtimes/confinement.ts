@@ -10,8 +10,8 @@ import { isInside, statsOf, trailOf } from "../../ingest/edge/sandbox/files/link
 import { repositoryOf } from "../../ingest/edge/sandbox/files/repository.js";
 import { besidePrograms, toolPaths } from "../../ingest/edge/sandbox/files/usual.js";
 import { profileOf } from "../../ingest/edge/sandbox/profile.js";
+import { askPolicy } from "../../ingest/edge/sandbox/run-state.js";
 import { Sandbox, type SandboxPlan } from "../../ingest/edge/sandbox/sandbox.js";
-import { askPolicy } from "../../ingest/edge/sandbox/standing.js";
 import type { HookProvider } from "../hooks/provider.js";
 import { hookProviders } from "../hooks/providers.js";
 import { managedSite, projectSite, type Site, userSite } from "../hooks/site.js";

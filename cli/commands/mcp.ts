@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { Recorder } from "../../adapters/agents/recorder.js";
+import { Recorder } from "../../adapters/agents/run-recorder.js";
 import { checkDrill, type Drill, drillModes } from "../../adapters/mcp/drills.js";
 import { startProxy } from "../../adapters/mcp/proxy.js";
 import { exitLike, relayOwnSignals } from "../../adapters/runtimes/child/signals.js";

@@ -22,7 +22,7 @@ import { mentionMissingApprovers } from "./policy-approvers.js";
 import { driftLine, policyDrift } from "./policy-drift.js";
 import { explain } from "./policy-explain.js";
 import { replay, summarizeBeforeSealing } from "./policy-replay.js";
-import { standingLines, standingOf } from "./policy-standing.js";
+import { policyStatusOf, statusLines } from "./policy-status.js";
 import { testCases } from "./policy-test.js";
 
 export function register(program: Command): void {
@@ -107,16 +107,16 @@ async function show({ home, json, print }: Invocation<unknown>): Promise<number>
   const problem = await policyDrift(home);
   const { text, digest, index } = sealed;
   const sealedAt = isoTime(sealed.sealedAtMicros);
-  const standing = standingOf(home, sealed);
+  const status = policyStatusOf(home, sealed);
   // The text alone goes to stdout, so that it can be put back in the file.
   if (json)
     print(
-      { state: problem?.code ?? "in_force", path: policyPath(home), digest, index, sealedAt, text, ...standing },
+      { state: problem?.code ?? "in_force", path: policyPath(home), digest, index, sealedAt, text, ...status },
       () => [],
     );
   else {
     process.stdout.write(process.stdout.isTTY ? text.replace(/[^\n]+/g, plain) : text);
-    for (const line of [`Sealed ${sealedAt} as entry ${index} (${digest}).`, ...standingLines(standing)]) say(line);
+    for (const line of [`Sealed ${sealedAt} as entry ${index} (${digest}).`, ...statusLines(status)]) say(line);
   }
   if (problem) say(driftLine(problem));
   return problem ? 1 : 0;

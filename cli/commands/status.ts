@@ -11,7 +11,7 @@ import { hasCode, LedgerError, messageOf } from "../../proto/errors.js";
 import { handler, type Invocation } from "../invocation.js";
 import { aligned } from "../output/rows.js";
 import { counted, paint, plain, say } from "../output/terminal.js";
-import { witnessStanding } from "../output/witnesses.js";
+import { witnessStatus } from "../output/witnesses.js";
 import { statusOf, stopServices, teamListenerOf } from "../services/control.js";
 import type { Status } from "../services/plan.js";
 
@@ -77,7 +77,7 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
   const membership = readMembership(home);
   const machine = membership?.version === 2 ? membership.machine : undefined;
   const server = membership && { url: membership.url, machine, connected: false, ...status.server };
-  const standing = server?.connected
+  const contact = server?.connected
     ? "connected"
     : server?.problem
       ? `${server.problem.code}: ${server.problem.message}`
@@ -89,7 +89,7 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
     ...aligned(
       [
         ["home", home.root],
-        ...(server ? [["server", `${server.url}, ${standing}`]] : []),
+        ...(server ? [["server", `${server.url}, ${contact}`]] : []),
         ...(machine ? [["machine", machine]] : []),
         ...(server?.confirmedAt ? [["policy", `last confirmed by the server at ${server.confirmedAt}`]] : []),
         ...Object.entries(status.urls).flatMap(([name, url]) => (url ? [[name, url]] : [])),
@@ -109,7 +109,7 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
         ...(policyFile ? [["policy", `the sealed one is in force, and the file differs: ${policyFile.message}`]] : []),
       ]
         .map(([name, value = ""]) => [`  ${name}`, plain(value)])
-        .concat(witnesses.map((witness) => ["  witness", `${plain(witness.name)} ${witnessStanding(witness)}`])),
+        .concat(witnesses.map((witness) => ["  witness", `${plain(witness.name)} ${witnessStatus(witness)}`])),
     ),
   ]);
 }

@@ -93,7 +93,7 @@ async function replayStatement(
 ): Promise<void> {
   if (question.type !== "sql") return replayEntries(copy, tree, { question, answer }, held);
   const [{ replayQuery }, { loadConfig }] = await Promise.all([
-    import("../../projectors/afresh/replay.js"),
+    import("../../projectors/fresh-tables/replay.js"),
     import("../../infra/config.js"),
   ]);
   await replayQuery(copy, tree, { question, answer }, loadConfig(home).sql);

@@ -114,7 +114,7 @@ async function withFurtherChecks(first: Report, invocation: Invocation<VerifyOpt
   let report = first;
   try {
     if (options.projections && report.checked.length > 0) {
-      const { compareProjections } = await import("../../projectors/afresh/compare.js");
+      const { compareProjections } = await import("../../projectors/fresh-tables/compare.js");
       report = { ...report, checked: [...report.checked, await compareProjections(home)] };
     }
     if (options.witness && report.checked.length > 0) {

@@ -22,7 +22,7 @@ import { handler, type Invocation, repeated, usage, wholeNumber } from "../invoc
 import { keyText, namedWitness } from "../key-arguments.js";
 import { aligned } from "../output/rows.js";
 import { plain, say } from "../output/terminal.js";
-import { witnessStanding } from "../output/witnesses.js";
+import { witnessStatus } from "../output/witnesses.js";
 import { ensureUp, logRecord } from "../services/control.js";
 
 interface ServeOptions {
@@ -72,7 +72,7 @@ async function add({ home, options, args: [address = ""], print }: Invocation<{ 
   const state = current();
   if (state?.error) say("The ledger will keep trying it.");
   print({ name, key, url: witness.url, ...state, index }, () => [
-    `Added the witness ${plain(name)}${state ? `, which ${witnessStanding(state)}` : ""}`,
+    `Added the witness ${plain(name)}${state ? `, which ${witnessStatus(state)}` : ""}`,
   ]);
 }
 
@@ -86,7 +86,7 @@ function list({ home, print }: Invocation<unknown>): void {
           ...aligned([
             ["  url", plain(state.url)],
             ["  key", plain(state.key)],
-            ["  state", witnessStanding(state)],
+            ["  state", witnessStatus(state)],
           ]),
         ]),
   );

@@ -8,7 +8,7 @@ import { keyedDigest } from "../../ledger/digests.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { describeCheckpoint } from "../../ledger/proofs/checkpoint.js";
 import { recordEvent } from "../../ledger/state/record.js";
-import { answerAfresh } from "../../projectors/afresh/client.js";
+import { answerOnFreshTables } from "../../projectors/fresh-tables/client.js";
 import { type Rows, rowObjects } from "../../projectors/sql/query.js";
 import { schemaVersion } from "../../projectors/tables/schema.js";
 import { LedgerError } from "../../proto/errors.js";
@@ -25,7 +25,7 @@ export async function attestQuery(home: Home, query: string, out: string): Promi
   const tree = describeCheckpoint(evidence.checkpoint);
   if (tree.size === 0) throw new LedgerError("not_found", 'the log is empty. Run "ledger up" first.');
   const settings = loadConfig(home).sql;
-  const answer = await answerAfresh({ path: home.root, tree, sql: query, settings, repeatable: true });
+  const answer = await answerOnFreshTables({ path: home.root, tree, sql: query, settings, repeatable: true });
 
   const { columns, duckdb } = answer;
   const question = { type: "sql", query, columns, duckdb, schema: schemaVersion } as const;

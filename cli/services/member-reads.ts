@@ -100,7 +100,7 @@ interface Wanted {
 
 function ownEntries(evidence: Evidence, member: Member, { indexes, newest, sessionId, actionIds }: Wanted): Entry[] {
   const { log, find, checkpoint } = evidence;
-  // These are for the machine's own upkeep, whoever has signed in on it.
+  // These are for the machine's own maintenance, whoever has signed in on it.
   const isOwn = (entry: Entry): boolean => mayRead({ ...member, auditor: undefined }, entry);
   const at = (all: readonly number[]): Entry[] =>
     all.filter((index) => index < checkpoint.size).map((index) => log.entry(index));

@@ -38,7 +38,7 @@ export function readerRoutes(team: TeamService): ReaderRoutes {
       app.register(readRoutes, reading);
       app.register(watchRoutes, reading);
       app.register(fleetRoute, { ...reading, heard: team.presence.heard });
-      app.register(approvalRoutes, { ...reading, standing: team.server.standing });
+      app.register(approvalRoutes, { ...reading, approvalRecords: team.server.approvalRecords });
       app.register(alertRoutes, reading);
       app.register(signInRoutes, signing);
     },

@@ -12,7 +12,7 @@ import { version } from "../../infra/version.js";
 import { repeat } from "../../infra/wait.js";
 import { createEdge, type Edge } from "../../ingest/edge/context.js";
 import { policyOf } from "../../ingest/edge/gate/policy-file.js";
-import { journalIn } from "../../ingest/edge/gateway/journal-depth.js";
+import { journalIn } from "../../ingest/edge/gateway/call-spool-depth.js";
 import { Contact, gateMillis, within } from "../../ingest/edge/remote/contact.js";
 import { RemoteTransport } from "../../ingest/edge/remote/transport.js";
 import { identityOf } from "../../ledger/identity.js";

@@ -8,7 +8,7 @@ import { ensureStream, type StreamSpec } from "./streams.js";
  * Delivers a stream's messages in order, through broker restarts, until the result is called.
  *
  * A durable consumer reorders after a crash, and a saved cursor skips messages once a stream is
- * recreated. So this uses an ordered consumer, and starts it afresh whenever the stream's own state
+ * recreated. So this uses an ordered consumer, and starts it over whenever the stream's own state
  * shows that it has stalled. A message may therefore be delivered again.
  */
 export function followStream(

@@ -1,16 +1,16 @@
 import type { NatsConnection } from "@nats-io/transport-node";
 import type { Config } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
-import { followStanding, type Standing } from "../../ledger/approvals/standing.js";
+import { type ApprovalRecords, followApprovalRecords } from "../../ledger/approvals/voting.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import type { Keyring } from "../../ledger/keys/keyring.js";
 import type { Attestation } from "../../proto/entry.js";
 import { isLogged } from "../../proto/receipt.js";
 import type { Transport } from "../edge/delivery/transport.js";
 import { grantClaim } from "./claims.js";
-import { Courier } from "./courier.js";
 import { Intake } from "./intake.js";
 import { LiveRecords } from "./live-records.js";
+import { WriterClient } from "./writer-client.js";
 
 /** What the server's half of the ingest service shares. */
 export interface Server {
@@ -21,13 +21,13 @@ export interface Server {
   readonly intake: Intake;
   readonly records: LiveRecords;
   /** Where approvals and the team stand now. */
-  standing(): Promise<Standing>;
+  approvalRecords(): Promise<ApprovalRecords>;
 }
 
 export function createServer(home: Home, config: Config, keyring: Keyring, connection: NatsConnection): Server {
   const records = new LiveRecords(connection);
-  const intake = new Intake(new Courier(connection, records));
-  return { home, config, keyring, connection, records, intake, standing: followStanding(records) };
+  const intake = new Intake(new WriterClient(connection, records));
+  return { home, config, keyring, connection, records, intake, approvalRecords: followApprovalRecords(records) };
 }
 
 /** The transport of the edge in the server's own home. There, only a receipt keeps an event. */

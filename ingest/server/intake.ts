@@ -6,16 +6,16 @@ import { type Event, encodeEvent } from "../../proto/event.js";
 import { type Refused, type Result, refused, requireLogged } from "../../proto/receipt.js";
 import { type Candidate, rejectionNote, sendAdmitted } from "../admission.js";
 import type { ProvedReceipt } from "../edge/delivery/transport.js";
-import type { Courier } from "./courier.js";
+import type { WriterClient } from "./writer-client.js";
 
 /** The one door to the writer. Every route, gate and spool inside the ingest service submits through it. */
 export class Intake {
-  readonly #courier: Courier;
+  readonly #writerClient: WriterClient;
   /** Hears how each submission ended, for the metrics. */
   onSubmitted: ((from: Attestation, results: readonly Result[], seconds: number) => void) | undefined;
 
-  constructor(courier: Courier) {
-    this.#courier = courier;
+  constructor(writerClient: WriterClient) {
+    this.#writerClient = writerClient;
   }
 
   /** Checks the events, sends those that pass in order, and gives each candidate's result. */
@@ -41,7 +41,7 @@ export class Intake {
       ...(approvalId ? [usedEvent(approvalId, actionId)] : []),
     ];
     const frame = { ...ledgerAttestation, ...by, events: events.map((event) => ({ bytes: encodeEvent(event) })) };
-    requireLogged((await this.#courier.submit({ ...frame, claim: JSON.stringify(claim) })).results);
+    requireLogged((await this.#writerClient.submit({ ...frame, claim: JSON.stringify(claim) })).results);
   }
 
   /** Logs one of the ledger's own records, and gives its index. */
@@ -64,7 +64,7 @@ export class Intake {
   async #send(from: Attestation, candidates: readonly Candidate[], withProof: boolean): Promise<ProvedReceipt> {
     let last: ProvedReceipt = { checkpoint: "", results: [] };
     const results = await sendAdmitted(from, candidates, async (frame) => {
-      last = await this.#courier.submit(frame, withProof);
+      last = await this.#writerClient.submit(frame, withProof);
       return last.results;
     });
     return { ...last, results };

@@ -8,7 +8,7 @@ import { ensureKeyring } from "../keys/keyring.js";
 import { teamFold } from "../state/machines.js";
 import { describeApproval } from "./describe.js";
 import { digestPreview } from "./preview.js";
-import { objectionTo } from "./standing.js";
+import { objectionTo } from "./voting.js";
 
 const home = locateHome(mkdtempSync(join(tmpdir(), "ledger-test-")));
 afterAll(() => rmSync(home.root, { recursive: true }));

@@ -12,10 +12,10 @@ import { previewRole } from "../vault/expiry.js";
 import type { VaultReader } from "../vault/reader.js";
 import { stepsBefore } from "./lead-up.js";
 import { digestPreview } from "./preview.js";
-import { type Standing, votersOf } from "./standing.js";
 import { type ApprovalView, fieldsOf, isOpen, type Preview, previewShape } from "./view.js";
+import { type ApprovalRecords, votersOf } from "./voting.js";
 
-export interface Sources extends Standing {
+export interface Sources extends ApprovalRecords {
   readonly home: Home;
   readonly evidence: Evidence;
   /** Absent for a reader who may have no names. */
@@ -49,7 +49,7 @@ export function voterNames(
 }
 
 /** Newest first. */
-export function listApprovals({ approvals, policyDigest }: Standing, all: boolean): Approval[] {
+export function listApprovals({ approvals, policyDigest }: ApprovalRecords, all: boolean): Approval[] {
   const now = Date.now();
   return [...approvals.values()].filter((one) => all || isOpen(approvalState(one, policyDigest, now))).reverse();
 }

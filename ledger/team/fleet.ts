@@ -159,9 +159,9 @@ function newestOfEach(installs: readonly HookInstall[]): HookInstall[] {
 
 function describeHook({ id, provider, agent, mode, scope, project, health, untilMicros }: HookInstall): FleetHook {
   const { state = "awaiting_first_event", reasons = [] } = health.at(-1) ?? {};
-  const standing =
+  const status =
     untilMicros === undefined ? { state, reasons } : ({ state: "not_installed", reasons: ["hook_removed"] } as const);
-  return { id, provider, agent, mode, scope, project: project ?? null, ...standing };
+  return { id, provider, agent, mode, scope, project: project ?? null, ...status };
 }
 
 /** `installs` are all those that the hook's machine has had. */

@@ -98,7 +98,7 @@ function selects(selector: Wanted, part: Part): boolean {
   return "sessionId" in selector || part.actionId === selector.actionId || selector.digests?.has(part.digest) === true;
 }
 
-/** Union-find over the parts' kin. */
+/** Union-find over the parts' relatedParts. */
 function families(parts: readonly Part[]): (part: Part) => number {
   const parents = new Map<number, number>();
   const rootOf = (number: number): number => {
@@ -106,8 +106,8 @@ function families(parts: readonly Part[]): (part: Part) => number {
     for (let parent = parents.get(root); parent !== undefined; parent = parents.get(root)) root = parent;
     return root;
   };
-  for (const { number, kin = [] } of parts) {
-    for (const other of kin) {
+  for (const { number, relatedParts = [] } of parts) {
+    for (const other of relatedParts) {
       const roots = [rootOf(number), rootOf(other)];
       if (roots[0] !== roots[1]) parents.set(Math.max(...roots), Math.min(...roots));
     }

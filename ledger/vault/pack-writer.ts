@@ -42,9 +42,9 @@ export class PackWriter {
     if (descriptor === undefined) return false;
     const number = this.#parts++;
     const recipe = share ? this.#shared.add(number, bytes) : undefined;
-    const kin = recipe?.kin.length ? recipe.kin : undefined;
+    const relatedParts = recipe?.relatedParts.length ? recipe.relatedParts : undefined;
     const whole = recipe ?? { steps: [[bytes.length]], fresh: bytes };
-    const part = encodePart(this.#key, number, { ...label, kin }, salt, whole);
+    const part = encodePart(this.#key, number, { ...label, relatedParts }, salt, whole);
     fs.writeFileSync(descriptor, part);
     this.#bytes += part.length;
     // An erasure that began meanwhile may take the chunks that this part copies.

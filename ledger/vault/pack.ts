@@ -7,7 +7,7 @@ import { listIfPresent } from "../../infra/files.js";
 import { type Home, newerFormat } from "../../infra/home.js";
 import { hasCode } from "../../proto/errors.js";
 import { publicKeyBytes, tagBytes } from "./cipher.js";
-import { type Label, lengthsBytes } from "./part.js";
+import { type Label, lengthsBytes, type StoredLabel } from "./part.js";
 
 /** Whose content it is. Give the ids exactly as its event has them. */
 export interface Owner {
@@ -117,9 +117,11 @@ function partAt(descriptor: number, start: number, number: number, size: number)
   const bytes = readAt(descriptor, start + lengthsBytes, labelLength + tagBytes);
   try {
     // The seal covers the label, and is checked when the part is read.
-    const { actionId, digest, storedAt, details, kin }: Label = JSON.parse(bytes.toString("utf8", 0, labelLength));
+    const { actionId, digest, storedAt, details, kin }: StoredLabel = JSON.parse(
+      bytes.toString("utf8", 0, labelLength),
+    );
     const erased = bytes.subarray(labelLength).every((byte) => byte === 0);
-    return { actionId, digest, storedAt, details, kin, number, start, bodyStart, end, erased };
+    return { actionId, digest, storedAt, details, relatedParts: kin, number, start, bodyStart, end, erased };
   } catch {
     return undefined;
   }

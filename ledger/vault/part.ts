@@ -14,14 +14,18 @@ export interface Label {
   /** Set for details and prompts, which expire on their own. */
   readonly details?: 1 | undefined;
   /** Earlier parts of the pack that this one shares chunks with. */
-  readonly kin?: readonly number[] | undefined;
+  readonly relatedParts?: readonly number[] | undefined;
 }
+
+/** A label as a pack holds it, where `relatedParts` has a shorter name. */
+export type StoredLabel = Omit<Label, "relatedParts"> & { readonly kin?: Label["relatedParts"] };
 
 export const lengthsBytes = 8;
 
 export function encodePart(key: Buffer, number: number, label: Label, salt: Buffer, recipe: Recipe): Buffer {
   const plain = Buffer.concat([Buffer.from(`${JSON.stringify(recipe.steps)}\n`), recipe.fresh]);
-  const labelBytes = Buffer.from(JSON.stringify(label));
+  const { relatedParts: kin, ...rest } = label;
+  const labelBytes = Buffer.from(JSON.stringify({ ...rest, kin } satisfies StoredLabel));
   const body = seal(key, number, Buffer.concat([salt, deflated(plain)]), labelBytes);
   const lengths = Buffer.allocUnsafe(lengthsBytes);
   lengths.writeUInt32BE(labelBytes.length, 0);

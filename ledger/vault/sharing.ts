@@ -12,7 +12,7 @@ export interface Recipe {
 }
 
 /** Where a chunk was last seen. `lead` is the unshared text just before it. */
-interface Sighting {
+interface Occurrence {
   readonly part: number;
   readonly family: number;
   readonly start: number;
@@ -23,18 +23,18 @@ const longestLead = 1024;
 
 /** The chunks of one pack's parts. */
 export class SharedChunks {
-  readonly #seen = new Map<string, Sighting>();
+  readonly #seen = new Map<string, Occurrence>();
 
   get size(): number {
     return this.#seen.size;
   }
 
   /** The recipe of the next part, and one earlier part from each family that it copies from. */
-  add(part: number, bytes: Buffer): Recipe & { kin: number[] } {
+  add(part: number, bytes: Buffer): Recipe & { relatedParts: number[] } {
     const steps: Step[] = [];
     const fresh: Buffer[] = [];
-    const kin = new Set<number>();
-    const sightings: { names: string[]; start: number; lead: string | undefined }[] = [];
+    const relatedParts = new Set<number>();
+    const occurrences: { names: string[]; start: number; lead: string | undefined }[] = [];
     let done = 0;
     const keepUntil = (end: number): void => {
       if (end === done) return;
@@ -53,19 +53,19 @@ export class SharedChunks {
         const from = lead !== undefined && lead === seen.lead ? previous.end : start;
         keepUntil(from);
         copy(steps, end - from, seen.part, seen.start - (start - from));
-        kin.add(seen.family);
+        relatedParts.add(seen.family);
         done = end;
       }
-      sightings.push({ names: [pair, name], start, lead });
+      occurrences.push({ names: [pair, name], start, lead });
       previous = { name, end };
     }
     keepUntil(bytes.length);
 
-    // Pointing at the newest sighting keeps the next recipe a few steps long, however long the conversation.
-    const [family = part] = kin;
-    for (const { names, start, lead } of sightings)
+    // Pointing at the newest occurrence keeps the next recipe a few steps long, however long the conversation.
+    const [family = part] = relatedParts;
+    for (const { names, start, lead } of occurrences)
       for (const name of names) this.#seen.set(name, { part, family, start, lead });
-    return { steps, fresh: Buffer.concat(fresh), kin: [...kin] };
+    return { steps, fresh: Buffer.concat(fresh), relatedParts: [...relatedParts] };
   }
 }
 

@@ -22,9 +22,9 @@ const timeoutMillis = 3000;
 
 /**
  * Opens the evidence at a checkpoint that the log's witnesses have cosigned, as far as they will. Those named in
- * `afresh` are asked even if their cosignature is at hand, since only the witness knows whether it saw more.
+ * `askAgain` are asked even if their cosignature is at hand, since only the witness knows whether it saw more.
  */
-export async function gatherCosignatures(home: Home, afresh?: readonly Verifier[]): Promise<Gathered> {
+export async function gatherCosignatures(home: Home, askAgain?: readonly Verifier[]): Promise<Gathered> {
   for (let attempt = 1; ; attempt += 1) {
     const states = readWitnessStates(home);
     const evidence = openEvidence(home);
@@ -37,7 +37,7 @@ export async function gatherCosignatures(home: Home, afresh?: readonly Verifier[
       const { verifier } = witness;
       const state = states.find(({ key }) => key === verifier.text);
       const stored = state && storedCosignature(state, checkpoint, verifier);
-      if (stored && !afresh) return stored.line;
+      if (stored && !askAgain) return stored.line;
       try {
         return (await askWitness({ witness, log, checkpoint, oldSize: state?.size ?? 0, signal: done.signal })).line;
       } catch (thrown) {
@@ -48,7 +48,7 @@ export async function gatherCosignatures(home: Home, afresh?: readonly Verifier[
       }
     };
     const witnesses = [...readRecords(evidence, witnessFold).values()].filter(
-      ({ verifier }) => afresh?.some(({ text }) => text === verifier.text) ?? true,
+      ({ verifier }) => askAgain?.some(({ text }) => text === verifier.text) ?? true,
     );
     const lines = await Promise.all(witnesses.map(lineOf)).finally(() => clearTimeout(timer));
 

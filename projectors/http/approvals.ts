@@ -8,8 +8,8 @@ import {
   type Sources,
   voterNames,
 } from "../../ledger/approvals/describe.js";
-import { approvalById, objectionTo, type Standing } from "../../ledger/approvals/standing.js";
 import type { ApprovalView } from "../../ledger/approvals/view.js";
+import { type ApprovalRecords, approvalById, objectionTo } from "../../ledger/approvals/voting.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { mayApprove } from "../../ledger/sign-in/roles.js";
 import { type Approval, approvalState, type Vote, votedEvent, votes } from "../../ledger/state/approvals.js";
@@ -24,13 +24,18 @@ const ballotShape = z.object({ vote: z.enum(votes), previewId: z.optional(z.stri
 
 type ById = { Params: { id: string } };
 
-export const approvalRoutes: FastifyPluginAsync<ReadHost & { standing(): Promise<Standing> }> = async (app, host) => {
+export const approvalRoutes: FastifyPluginAsync<ReadHost & { approvalRecords(): Promise<ApprovalRecords> }> = async (
+  app,
+  host,
+) => {
   const { home, leaseOf, reads } = host;
 
   app.get("/watch/approvals", async () => {
-    const standing = await host.standing();
-    const states = listApprovals(standing, false).map((one) => approvalState(one, standing.policyDigest, Date.now()));
-    return { pending: states.filter((state) => state === "pending").length, total: standing.approvals.size };
+    const approvalRecords = await host.approvalRecords();
+    const states = listApprovals(approvalRecords, false).map((one) =>
+      approvalState(one, approvalRecords.policyDigest, Date.now()),
+    );
+    return { pending: states.filter((state) => state === "pending").length, total: approvalRecords.approvals.size };
   });
 
   app.get("/watch/approvers", async (request) => {
@@ -96,11 +101,11 @@ export const approvalRoutes: FastifyPluginAsync<ReadHost & { standing(): Promise
 
   /** An approver sees what is put before them, and none of the rest of the vault. */
   async function sourcesFor({ scopes, signIn }: Lease): Promise<Sources> {
-    const standing = await host.standing();
+    const approvalRecords = await host.approvalRecords();
     const evidence = openEvidence(home);
     const showsInput = mayApprove(signIn?.roles) || scopes.includes("vault:read");
     const vault = showsInput || scopes.includes("details:read") ? await openVaultReader(home, evidence) : undefined;
-    return { ...standing, home, evidence, vault, showsInput };
+    return { ...approvalRecords, home, evidence, vault, showsInput };
   }
 
   async function noteRead(lease: Lease, { vault, showsInput }: Sources, views: readonly ApprovalView[]): Promise<void> {

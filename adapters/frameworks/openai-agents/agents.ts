@@ -3,7 +3,7 @@
 import type { Handoff, InputGuardrail, OutputGuardrail, Runner } from "@openai/agents";
 import { recordGuardrail } from "../../agents/context.js";
 import { parsedOrText } from "../../agents/network.js";
-import { currentAction } from "../../agents/recorder.js";
+import { currentAction } from "../../agents/run-recorder.js";
 import { recordedModel } from "./model.js";
 import { type AnyAgent, hookTool, isFirstSight, recordBuiltInTools } from "./tools.js";
 

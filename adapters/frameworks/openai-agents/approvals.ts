@@ -2,7 +2,7 @@
 import type { AgentInputItem, RunToolApprovalItem } from "@openai/agents";
 import { Recent } from "../../../infra/recent.js";
 import { parsedOrText } from "../../agents/network.js";
-import type { RecordedAction, Recorder, Step } from "../../agents/recorder.js";
+import type { RecordedAction, Recorder, Step } from "../../agents/run-recorder.js";
 
 type Asked = Recent<string | undefined, { action?: RecordedAction | undefined }>;
 

@@ -1,8 +1,8 @@
 import type { Model, ModelRequest, ModelResponse, StreamEvent } from "@openai/agents";
 import { modelDetails } from "../../agents/model-details.js";
 import { parsedOrText } from "../../agents/network.js";
-import type { RecordedAction } from "../../agents/recorder.js";
-import { currentAction } from "../../agents/recorder.js";
+import type { RecordedAction } from "../../agents/run-recorder.js";
+import { currentAction } from "../../agents/run-recorder.js";
 import { noteRejected } from "./approvals.js";
 
 const recorded = new WeakSet<Model>();

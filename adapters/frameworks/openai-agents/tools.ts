@@ -10,8 +10,8 @@ import {
 } from "@openai/agents";
 import { recordGuardrail } from "../../agents/context.js";
 import { parsedOrText } from "../../agents/network.js";
-import type { RecordedAction } from "../../agents/recorder.js";
-import { currentAction } from "../../agents/recorder.js";
+import type { RecordedAction } from "../../agents/run-recorder.js";
+import { currentAction } from "../../agents/run-recorder.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: the SDK's own way to say "any agent", since Agent is invariant
 export type AnyAgent = Agent<any, any>;

@@ -1,9 +1,9 @@
 // Reads the payloads that Codex gives its hooks.
-import type { Happening, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
+import type { ClientEvent, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
 import { readClaudeDialect } from "../claude-dialect.js";
 import { objectOf, type ToolTable } from "../tools.js";
 
-export function readCodex(payload: Record<string, unknown>, tools: ToolTable): Happening[] | undefined {
+export function readCodex(payload: Record<string, unknown>, tools: ToolTable): ClientEvent[] | undefined {
   return readClaudeDialect(payload, tools, outcomeOf);
 }
 

@@ -1,5 +1,5 @@
 // Reads Copilot CLI's payloads. They have Claude Code's event and tool names, but no call id and results of their own.
-import type { Envelope, Happening, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
+import type { ClientEvent, Envelope, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
 import { claudeEnvelope, readClaudeDialect } from "../claude-dialect.js";
 import { background, completed, exited, stopped, toolError } from "../outcomes.js";
 import { objectOf, textOf } from "../tools.js";
@@ -18,11 +18,11 @@ export function copilotEnvelope(payload: Payload): Envelope {
   return { ...envelope, session: textOf(payload.parent_agent_id) ?? envelope.session ?? textOf(payload.sessionId) };
 }
 
-export function readCopilot(payload: Payload): Happening[] | undefined {
+export function readCopilot(payload: Payload): ClientEvent[] | undefined {
   // This fires for every call, asked about or not. Claude Code's settings have a handler for it.
   if (payload.hookName === "permissionRequest") return [];
-  const happenings = readClaudeDialect({ ...payload, tool_response: payload.tool_result }, copilotTools, outcomeOf);
-  return payload.parent_agent_id ? happenings?.filter((happening) => "use" in happening) : happenings;
+  const clientEvents = readClaudeDialect({ ...payload, tool_response: payload.tool_result }, copilotTools, outcomeOf);
+  return payload.parent_agent_id ? clientEvents?.filter((clientEvent) => "use" in clientEvent) : clientEvents;
 }
 
 function outcomeOf(use: ToolUse, result: unknown): Outcome {

@@ -1,5 +1,5 @@
 // Reads Cursor's payloads. It gives the same ones to the hooks in Claude Code's settings.
-import type { Envelope, Happening, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
+import type { ClientEvent, Envelope, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
 import { parsedJson } from "../../../proto/json.js";
 import { completed, exited, interrupted, stopped, toolError } from "../outcomes.js";
 import { describeTool, millisOf, objectOf, stringsOf, textOf } from "../tools.js";
@@ -15,7 +15,7 @@ export function cursorEnvelope(payload: Payload): Envelope {
   };
 }
 
-export function readCursor(payload: Payload): Happening[] | undefined {
+export function readCursor(payload: Payload): ClientEvent[] | undefined {
   const { hook_event_name: event, prompt, tool_output: output } = payload;
   if (event === "sessionStart") return [{ type: "session_started" }];
   if (event === "beforeSubmitPrompt")

@@ -1,5 +1,5 @@
 // Reads the payloads that Gemini CLI gives its hooks.
-import type { Happening, ToolUse } from "../../../ingest/edge/hooks/provider.js";
+import type { ClientEvent, ToolUse } from "../../../ingest/edge/hooks/provider.js";
 import { boundariesIn } from "../claude-dialect.js";
 import { describeTool, objectOf, type ToolTable, textOf } from "../tools.js";
 import { geminiOutcomeOf } from "./outcome.js";
@@ -10,7 +10,7 @@ const promptedTools = new Map<unknown, string[]>([
   ["edit", ["write_file", "replace"]],
 ]);
 
-export function readGeminiCli(payload: Record<string, unknown>, tools: ToolTable): Happening[] | undefined {
+export function readGeminiCli(payload: Record<string, unknown>, tools: ToolTable): ClientEvent[] | undefined {
   const { hook_event_name: event, tool_response: output } = payload;
   const boundaries = boundariesIn(payload, { prompt: "BeforeAgent", stop: "AfterAgent" });
   if (boundaries) return boundaries;

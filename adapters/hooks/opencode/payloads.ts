@@ -1,5 +1,5 @@
 // Reads what plugin.ts sends. The tools' inputs and results in it are opencode's own.
-import type { Envelope, Happening, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
+import type { ClientEvent, Envelope, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
 import { objectsIn } from "../../vendors/document.js";
 import { background, completed, exited, interrupted, invalidCall, stopped, toolError } from "../outcomes.js";
 import { describeTool, objectOf, textOf } from "../tools.js";
@@ -12,7 +12,7 @@ export function opencodeEnvelope({ event, session, cwd, replies }: Payload): Env
   return { event: textOf(event), session: textOf(session), cwd: textOf(cwd), transcriptLines: lines };
 }
 
-export function readOpencode(payload: Payload): Happening[] | undefined {
+export function readOpencode(payload: Payload): ClientEvent[] | undefined {
   const { event, result, error } = payload;
   if (event === "session.created") return [{ type: "session_started", resumed: payload.isResumed === true }];
   if (event === "chat.message") {

@@ -1,5 +1,5 @@
 // Reads Qwen Code's payloads. They are Claude Code's, with Gemini CLI's tools.
-import type { Happening, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
+import type { ClientEvent, Outcome, ToolUse } from "../../../ingest/edge/hooks/provider.js";
 import { readBatch, readClaudeDialect, useOf } from "../claude-dialect.js";
 import { background, completed, exited, toolError } from "../outcomes.js";
 import { objectOf, textOf } from "../tools.js";
@@ -7,7 +7,7 @@ import { qwenTools } from "./tools.js";
 
 type Payload = Record<string, unknown>;
 
-export function readQwen(payload: Payload): Happening[] | undefined {
+export function readQwen(payload: Payload): ClientEvent[] | undefined {
   if (payload.hook_event_name === "PostToolBatch")
     return readBatch(payload, (call) => ({
       use: useOf(qwenTools, withModelsId(call), payload),

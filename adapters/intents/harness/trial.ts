@@ -4,7 +4,7 @@ import type { Event } from "../../../proto/event.js";
 import type { Fields } from "../capabilities/capability.js";
 import type { Call, Completion, Implementation, Provider } from "../provider.js";
 import type { Intent, IntentResult } from "../runtime/intent.js";
-import type { Journal } from "../runtime/journal.js";
+import type { IntentLog } from "../runtime/intent-log.js";
 import { Providers } from "../runtime/providers.js";
 import { Runtime } from "../runtime/runtime.js";
 import { isKnownOutcome } from "../runtime/unsettled.js";
@@ -87,7 +87,7 @@ export class Trial {
   }
 }
 
-function memoryJournal(log: Event[]): Journal {
+function memoryJournal(log: Event[]): IntentLog {
   const key = randomBytes(32);
   const events = (_: string, actionId: string | undefined): Event[] =>
     log.filter((event) => event.actionId === actionId);

@@ -8,7 +8,7 @@ import type { Capability } from "../capabilities/capability.js";
 import { factsOf, fromFacts } from "../capabilities/facts.js";
 import type { Evidence } from "../provider.js";
 import { errorOf, type IntentResult } from "./intent.js";
-import type { Journal } from "./journal.js";
+import type { IntentLog } from "./intent-log.js";
 import { actionPrefix, isKnownOutcome } from "./unsettled.js";
 
 export interface Attempt {
@@ -40,7 +40,7 @@ export function actionIdOf(keyDigest: string, number: number): string {
   return derivedId(actionPrefix, keyDigest) + (number === 1 ? "" : `.${number}`);
 }
 
-export function readAttempt(journal: Journal, agent: string, actionId: string): Attempt | undefined {
+export function readAttempt(journal: IntentLog, agent: string, actionId: string): Attempt | undefined {
   const events = journal.events(agent, actionId);
   const request = events.find(({ phase }) => phase === "requested");
   const outcome = events.find(({ phase }) => phase === "completed") ?? events.find(isKnownOutcome);
@@ -48,7 +48,7 @@ export function readAttempt(journal: Journal, agent: string, actionId: string): 
 }
 
 /** A key's newest attempt, and how many it has had. */
-export function lastAttempt(journal: Journal, agent: string, keyDigest: string): { last?: Attempt; count: number } {
+export function lastAttempt(journal: IntentLog, agent: string, keyDigest: string): { last?: Attempt; count: number } {
   let last: Attempt | undefined;
   for (let count = 0; ; count += 1) {
     const next = readAttempt(journal, agent, actionIdOf(keyDigest, count + 1));
@@ -87,7 +87,7 @@ export function outcomeEvent(agentKey: Uint8Array, request: Event, outcome: Outc
 
 /** Logs an outcome, and gives the result that stands, which is the log's if someone else ended the attempt first. */
 export async function conclude(
-  journal: Journal,
+  journal: IntentLog,
   { agent, actionId, request }: Attempt,
   outcome: Outcome,
   capability: Capability,
@@ -98,9 +98,9 @@ export async function conclude(
   try {
     const event = outcomeEvent(journal.digestKey(agent), request, outcome, capability);
     if (!(await journal.recordOrSpool(agent, event))) return warned("outcome_spooled");
-    const standing = readAttempt(journal, agent, actionId)?.outcome;
-    if (!standing || standing.phase === outcome.status) return result;
-    if (outcome.status !== "completed") return recall(standing, capability);
+    const recorded = readAttempt(journal, agent, actionId)?.outcome;
+    if (!recorded || recorded.phase === outcome.status) return result;
+    if (outcome.status !== "completed") return recall(recorded, capability);
     // It took effect after it was settled as failed. The log must show that conflict.
     await journal.recordOrSpool(agent, { ...event, id: newId("evt") });
     return result;

@@ -6,12 +6,12 @@ import { failureOf } from "../failure.js";
 import { type Attempt, conclude, markerOf, type Outcome, recall } from "./attempt.js";
 import { accepted, inTime } from "./dispatch.js";
 import { errorOf, type IntentResult, identityOf } from "./intent.js";
-import type { Journal } from "./journal.js";
+import type { IntentLog } from "./intent-log.js";
 import type { Providers } from "./providers.js";
 import { handlerFor, targetOf } from "./resolve.js";
 
 export interface Surroundings {
-  readonly journal: Journal;
+  readonly journal: IntentLog;
   readonly providers: Providers;
   readonly variables: Variables;
   /** How long past its deadline an effect may still appear at a vendor. */

@@ -30,7 +30,7 @@ class Publisher:
         self.reset()
 
     def reset(self) -> None:
-        """Starts afresh. A forked child must, since its parent still owns the queue."""
+        """Starts over. A forked child must, since its parent still owns the queue."""
         self._route = self._open_route()
         self._lock = threading.RLock()
         # Every unsettled event, the frame in flight first.

@@ -12,7 +12,7 @@ import { type Judgement, newJudge } from "../gate/judge.js";
 import { type Roots, rootsOf } from "../gate/places.js";
 import type { Policy } from "../gate/policy.js";
 import { policyOf } from "../gate/policy-file.js";
-import type { Happening, ToolUse } from "../hooks/provider.js";
+import type { ClientEvent, ToolUse } from "../hooks/provider.js";
 import type { Heard, HookWatcher } from "../hooks/watcher.js";
 import { MemoryFiles } from "./memory-files.js";
 import { raise } from "./raise.js";
@@ -44,31 +44,31 @@ export class Lookout implements HookWatcher {
   }
 
   async hear(heard: Heard): Promise<Event[]> {
-    const { happenings, sighting } = heard.reading;
+    const { clientEvents, hookRun } = heard.reading;
     const raised: Event[] = [];
-    for (const [place, happening] of happenings.entries()) {
-      const step = sighting.steps[place];
-      if (!("use" in happening) || !step || !("call" in step)) continue;
+    for (const [place, clientEvent] of clientEvents.entries()) {
+      const step = hookRun.steps[place];
+      if (!("use" in clientEvent) || !step || !("call" in step)) continue;
       // A denial may come with a later payload than its request did, and then names no input.
       const own = heard.events.filter(
         ({ inputDigest = step.call.inputDigest }) => inputDigest === step.call.inputDigest,
       );
-      raised.push(...(await this.#see(heard, happening, own)));
+      raised.push(...(await this.#see(heard, clientEvent, own)));
     }
     return raised;
   }
 
-  async #see(heard: Heard, happening: Happening & { use: ToolUse }, events: readonly Event[]): Promise<Event[]> {
+  async #see(heard: Heard, clientEvent: ClientEvent & { use: ToolUse }, events: readonly Event[]): Promise<Event[]> {
     const asked = events.find(
-      ({ phase }) => phase === "requested" || (phase === "denied" && happening.type === "request"),
+      ({ phase }) => phase === "requested" || (phase === "denied" && clientEvent.type === "request"),
     );
-    const call = asked?.actionId === undefined ? undefined : heard.callOf(happening.use, asked.actionId);
+    const call = asked?.actionId === undefined ? undefined : heard.callOf(clientEvent.use, asked.actionId);
     const wasDenied = events.some(({ phase }) => phase === "denied");
     const raised = call ? await this.#watch(call, wasDenied, heard.install.mode === "control", asked?.project) : [];
     const ended = events.find(({ phase }) => phase === "completed" || phase === "failed" || phase === "unknown");
     // What a tool that writes gives back is the agent's own text.
-    if (happening.type === "result" && ended?.actionId && happening.use.writes.length === 0)
-      await this.#readOutput(heard, happening, ended.actionId);
+    if (clientEvent.type === "result" && ended?.actionId && clientEvent.use.writes.length === 0)
+      await this.#readOutput(heard, clientEvent, ended.actionId);
     return raised;
   }
 
@@ -85,7 +85,7 @@ export class Lookout implements HookWatcher {
     return notes;
   }
 
-  async #readOutput(heard: Heard, { use, output }: Happening & { type: "result" }, actionId: string): Promise<void> {
+  async #readOutput(heard: Heard, { use, output }: ClientEvent & { type: "result" }, actionId: string): Promise<void> {
     const call = heard.callOf(use, actionId);
     if (!call) return;
     const source = this.#sources.get(actionId) ?? (await this.#judgementOf(call)).source;

@@ -77,7 +77,7 @@ export class ChangeObserver implements HookWatcher {
 
   /** Ends the calls whose outcome went by the spool, or that a person turned down and the client never mentioned again. */
   #hearSession({ reading, projectRoot }: Heard, notesOf: (actionId: string) => Notes): Pending[] {
-    const { steps, sessionId } = reading.sighting;
+    const { steps, sessionId } = reading.hookRun;
     const has = (type: string): boolean => steps.some((step) => step.type === type);
     const project = (has("session_started") || has("prompted")) && projectRoot();
     for (const { tree } of project ? this.#surroundings.trees.around(project, []) : []) tree.warm();
@@ -93,15 +93,15 @@ export class ChangeObserver implements HookWatcher {
 
   /** The call that an event is of, if the payload describes it, and it may write in a repository. */
   #callOf({ reading, callOf }: Heard, event: Event, actionId: string): ObservedCall | undefined {
-    const uses = reading.happenings.flatMap((happening) => ("use" in happening ? happening.use : []));
+    const uses = reading.clientEvents.flatMap((clientEvent) => ("use" in clientEvent ? clientEvent.use : []));
     const use = uses.length === 1 ? uses[0] : uses.find(({ callId }) => callId === event.callId);
     const asked = use && mayWrite(use) && callOf(use, actionId);
     const call = use && asked ? new ObservedCall(use, asked, this.#surroundings) : undefined;
     return call?.isInRepository ? call : undefined;
   }
 
-  #notesOf({ install, reading: { sighting } }: Heard, vault: Vault, actionId: string): Notes {
-    const { sessionId, seenAtMicros: timeMicros, guest, source } = sighting;
+  #notesOf({ install, reading: { hookRun } }: Heard, vault: Vault, actionId: string): Notes {
+    const { sessionId, seenAtMicros: timeMicros, guest, source } = hookRun;
     const shared = { sessionId, timeMicros, adapter: guest ?? install.provider, project: install.project };
     const digestKey = this.#edge.identity.digestKey(install.agent);
     return new Notes(vault, { actionId, shared, source: `${source} ${timeMicros}`, digestKey });
@@ -109,7 +109,7 @@ export class ChangeObserver implements HookWatcher {
 
   /** The notes that are ready before the hook must answer. The rest are kept when they come. */
   async #inTime({ install, reading, events }: Heard, pending: readonly Pending[]): Promise<Event[]> {
-    const waited = Date.now() - reading.sighting.seenAtMicros / 1000;
+    const waited = Date.now() - reading.hookRun.seenAtMicros / 1000;
     const isGated = events.some(({ phase }) => phase === "decided");
     const left = isGated ? changeLimits.gatedWaitMillis : changeLimits.waitMillis - waited;
     const ended = new AbortController();

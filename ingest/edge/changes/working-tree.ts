@@ -74,7 +74,7 @@ export class WorkingTree {
     if (!this.#parts && this.#waiting === 0) void this.#inTurn(() => this.#scan());
   }
 
-  /** Gives what changed before the call. A window that was open already starts afresh. */
+  /** Gives what changed before the call. A window that was open already starts over. */
   open(window: Window): Promise<Findings> {
     const earlier = [...(this.#windows.get(window)?.held.values() ?? [])].filter(({ shared }) => !shared);
     const open: Open = { hasStarted: false, isUnsure: false, held: new Map() };
@@ -148,13 +148,13 @@ export class WorkingTree {
         const millis = this.#rest ? Math.min(2 * this.#rest.millis, longestRestMillis) : restMillis;
         this.#rest = { millis, until: Date.now() + millis, fault };
       }
-      if (fault === "git_failed") this.#startAfresh();
+      if (fault === "git_failed") this.#startFreshTables();
       return { outside: [], fault };
     }
   }
 
   /** Another repository may have taken this one's place. The open calls lose what they were to be compared with. */
-  #startAfresh(): void {
+  #startFreshTables(): void {
     this.#parts = undefined;
     for (const [window, { hasStarted }] of this.#windows) if (hasStarted) window.fault ??= "git_failed";
   }

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { listIfPresent, readIfPresent, replaceFileSync } from "../../../infra/files.js";
 import { LedgerError } from "../../../proto/errors.js";
 import { isObject } from "../../../proto/fields.js";
-import { waitingInJournal } from "../gateway/journal-depth.js";
+import { waitingInJournal } from "../gateway/call-spool-depth.js";
 
 export interface SpoolItem {
   readonly name: string;

@@ -10,12 +10,12 @@ import type { Lookout } from "../alerts/lookout.js";
 import type { Edge } from "../context.js";
 import type { ModelGuard } from "../gateway/guard.js";
 import { answerOf, controlsUnder, withinControls } from "./answer.js";
+import { limitsOn, unmetMinimums } from "./caller-limits.js";
 import { denial, type Finding, refusal, strictestFirst } from "./findings.js";
 import type { Gate, GateAnswer, Patience, ProviderControls, ToolCall } from "./gate.js";
 import type { Policy } from "./policy.js";
 import { noPolicy, policyOf } from "./policy-file.js";
 import { Quorum, waitEnd } from "./quorum.js";
-import { limitsOn, unmetMinimums } from "./standing.js";
 
 export type Control = Gate & ModelGuard;
 
@@ -33,7 +33,7 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
   let hasDrained = false;
 
   /** The policy in force, and what stops an agent whatever it calls. */
-  async function standingOf(agent: string) {
+  async function stateOf(agent: string) {
     const known = await policies.current();
     // A laptop that has just woken may reach its ledger here, so the records are read afterwards.
     const doubt = await state.doubt(known ? policyOf(known).offline : Number.POSITIVE_INFINITY);
@@ -55,7 +55,7 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
   ): Promise<GateAnswer> {
     const { agent, actionId } = call;
     const isHeld = patience.heldSince !== undefined;
-    const { sealed, stop } = await standingOf(agent);
+    const { sealed, stop } = await stateOf(agent);
     const policyDigest = sealed?.digest;
     const stops = [stop, sealed ? undefined : await noPolicy(home)].flatMap((error) => (error ? [refusal(error)] : []));
     if (!sealed || stops.length > 0) return answerOf(stops, [], { policyDigest });
@@ -99,7 +99,7 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
     decide: (call, controls, patience) => rule(call, controls, true, patience).catch(failed),
     foresee: (call, controls) => rule(call, controls, false).catch(failed),
     async admit({ agent, actionId, kind }) {
-      const { sealed, stop } = await standingOf(agent);
+      const { sealed, stop } = await stateOf(agent);
       if (stop) throw stop;
       if (sealed?.meteredFrom === undefined || kind !== "llm") return;
       // What the gateway had not logged when it last stopped is in the spool. A hook's route drains that itself.

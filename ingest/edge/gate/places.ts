@@ -52,7 +52,7 @@ interface Written extends Pattern {
   readonly ways: readonly (readonly string[])[];
 }
 
-/** By their roots. Each call looks for links afresh, but need not take hundreds of patterns apart again. */
+/** By their roots. Each call looks for links again, but need not take hundreds of patterns apart again. */
 const writtenPatterns = new Recent<string, Map<string, Written>>(16);
 
 const maxPathCharacters = 4096;

@@ -9,7 +9,7 @@ import type { ToolCall } from "./gate.js";
 
 type Shown = Pick<ToolCall, "input" | "shell" | "cwd">;
 
-/** A model words a shell call's `description` afresh at each try, and it changes nothing of what runs. */
+/** A model words a shell call's `description` differently at each try, and it changes nothing of what runs. */
 export function boundInput({ input = null, shell }: Shown): unknown {
   if (shell === undefined || !isObject(input)) return input;
   const { description: _, ...bound } = input;

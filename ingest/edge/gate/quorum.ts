@@ -176,12 +176,12 @@ export class Quorum {
     }
     if (!open) await this.#request(call, need, { ...terms, id: approvalId, quorum }, preview);
     if (now < (waitUntil ?? 0)) return { finding: waiting, approvalId };
-    const standing = `it has ${open?.votes.size ?? 0} of the ${quorum} approvals that it needs`;
+    const progress = `it has ${open?.votes.size ?? 0} of the ${quorum} approvals that it needs`;
     const how = `Approvers run "ledger approvals approve ${approvalId}${terms.people ? '", or use Watch' : ' --key FILE"'}`;
     const remedy = `${how}. Then repeat the call once, with exactly the same arguments.`;
     return isHeld
-      ? answer("deny", "approval_timeout", `it has waited as long as it may, and ${standing}. ${remedy}`)
-      : answer("deny", "approval_pending", `${standing}. ${remedy}`);
+      ? answer("deny", "approval_timeout", `it has waited as long as it may, and ${progress}. ${remedy}`)
+      : answer("deny", "approval_pending", `${progress}. ${remedy}`);
   }
 
   async #request(

@@ -2,7 +2,7 @@
 import { clientSessionCause } from "../../../ledger/coverage/client-sessions.js";
 import { type Event, nowMicros } from "../../../proto/event.js";
 import { type Call, safeName } from "./call.js";
-import type { Relayed } from "./relay.js";
+import type { Relayed } from "./upstream-exchange.js";
 import type { Llm, Reply } from "./vendor.js";
 
 const toolsInEvent = { count: 64, bytes: 10_000 };

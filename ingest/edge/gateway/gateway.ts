@@ -7,14 +7,14 @@ import { type Lease, leaseState, permit } from "../../../ledger/state/leases.js"
 import { LedgerError, messageOf } from "../../../proto/errors.js";
 import type { Edge } from "../context.js";
 import { type Admitted, callOf } from "./call.js";
+import { CallRecorder } from "./call-recorder.js";
 import { decoded } from "./encoding.js";
 import { clientSessionEvent, denialEvents, outcomeEvents, requestEvent } from "./events.js";
 import type { ModelGuard } from "./guard.js";
-import { Recorder } from "./recorder.js";
-import { type Relayed, refuse, relay } from "./relay.js";
 import { readBody } from "./request-body.js";
 import { Runs } from "./runs.js";
 import { type Target, targetOf, upstreamHeaders } from "./target.js";
+import { type Relayed, refuse, relay } from "./upstream-exchange.js";
 import { configuredUpstream, type Upstream, upstreamFor } from "./upstreams.js";
 import type { Pricer, Vendor } from "./vendor.js";
 
@@ -33,7 +33,7 @@ export class Gateway {
   readonly runs: Runs;
   readonly #edge: Edge;
   readonly #options: GatewayOptions;
-  readonly #recorder: Recorder;
+  readonly #recorder: CallRecorder;
   readonly #dispatcherFor: (origin: string) => Dispatcher;
   /** The lease of each request in hand. */
   readonly #serving = new Map<ServerResponse, string>();
@@ -44,7 +44,7 @@ export class Gateway {
     const settings = edge.config.gateway;
     this.#edge = edge;
     this.#options = options;
-    this.#recorder = new Recorder(edge);
+    this.#recorder = new CallRecorder(edge);
     const choices = options.vendors.map(
       (vendor) => [vendor, configuredUpstream(vendor, settings, process.env, options.port)] as const,
     );

@@ -8,9 +8,9 @@ import type { Event } from "../../../proto/event.js";
 import { detailsText } from "../details/bounded.js";
 import { commitsIn, describeCall, makesCommits } from "../details/describe.js";
 import { commitsSince, type Place, placeOf } from "../details/repository.js";
-import type { Happening } from "./provider.js";
+import type { Reading } from "./hook-run.js";
+import type { ClientEvent } from "./provider.js";
 import type { Paired } from "./session.js";
-import type { Reading } from "./sighting.js";
 
 export type Vault = Pick<VaultWriter, "store" | "sync">;
 type Level = HookTerms["content"];
@@ -42,7 +42,7 @@ export async function storeContent(
 
 /** A batch repeats what other payloads gave, so nothing is stored for it. */
 export function storeAhead(vault: Vault, level: Level, reading: Reading): Promise<StoredAhead | undefined> {
-  const { sessionId, steps, delivery, seenAtMicros } = reading.sighting;
+  const { sessionId, steps, delivery, seenAtMicros } = reading.hookRun;
   const actionId = `spooled.${seenAtMicros}.${delivery}`;
   const foreseen = steps.flatMap((step): Slotted[] => {
     if (step.type === "request") return [{ phase: "requested", ...step.call }];
@@ -89,21 +89,21 @@ function partsOf(event: Slotted, level: Level, reading: Reading): { role: string
   });
 }
 
-function detailsOf(event: Slotted, { happenings, sighting, cwd }: Reading): Details | undefined {
-  const place = sighting.steps.findIndex((step) =>
+function detailsOf(event: Slotted, { clientEvents, hookRun, cwd }: Reading): Details | undefined {
+  const place = hookRun.steps.findIndex((step) =>
     event.phase === "note" ? step.type === "prompted" : "call" in step && step.call.inputDigest === event.inputDigest,
   );
-  const happening = happenings[place];
-  if (happening?.type === "prompted") return { prompt: happening.text, ...placeOf(cwd) };
-  if (!happening || !("use" in happening)) return undefined;
-  if (event.phase === "requested") return describeCall(happening.use, placeOf(cwd));
-  if (happening.type !== "result") return undefined;
-  const { use, launchedId } = happening;
+  const clientEvent = clientEvents[place];
+  if (clientEvent?.type === "prompted") return { prompt: clientEvent.text, ...placeOf(cwd) };
+  if (!clientEvent || !("use" in clientEvent)) return undefined;
+  if (event.phase === "requested") return describeCall(clientEvent.use, placeOf(cwd));
+  if (clientEvent.type !== "result") return undefined;
+  const { use, launchedId } = clientEvent;
   // An outcome describes the tool again only when its input was rewritten after the request.
   const isRewritten = event.tool?.actionClass !== undefined;
   if (!isRewritten && !launchedId && !makesCommits(use)) return undefined;
   const where = placeOf(cwd);
-  const commits = makesCommits(use) ? commitsOf(happening, where) : [];
+  const commits = makesCommits(use) ? commitsOf(clientEvent, where) : [];
   return { ...(isRewritten ? describeCall(use, where) : where), commits, launchedId };
 }
 
@@ -111,7 +111,7 @@ function detailsOf(event: Slotted, { happenings, sighting, cwd }: Reading): Deta
 const usualMillis = 10_000;
 
 /** With --quiet git announces nothing. Then its reflog has the commit, if one was made while the call ran. */
-function commitsOf({ output, outcome }: Happening & { type: "result" }, { repository }: Place): Details["commits"] {
+function commitsOf({ output, outcome }: ClientEvent & { type: "result" }, { repository }: Place): Details["commits"] {
   const announced = commitsIn(output);
   if (announced.length > 0 || !repository || outcome.phase === "failed") return announced;
   return commitsSince(repository, Date.now() - (outcome.durationMs ?? usualMillis) - 500).slice(-1);

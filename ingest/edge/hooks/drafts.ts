@@ -1,12 +1,12 @@
-// The events that pairing can give, before the sighting's session, time and client are filled in.
+// The events that pairing can give, before the hook run's session, time and client are filled in.
 import { derivedId } from "../../../ledger/digests.js";
 import type { HookTerms } from "../../../ledger/state/installs.js";
 import type { Event } from "../../../proto/event.js";
+import type { HookRun, OutcomeFacts, RequestFacts } from "./hook-run.js";
 import { type Call, callsWhere, type Session, type UnreportedCause } from "./session.js";
-import type { OutcomeFacts, RequestFacts, Sighting } from "./sighting.js";
 
 export interface Delivered {
-  readonly sighting: Sighting;
+  readonly hookRun: HookRun;
   readonly terms: Pick<HookTerms, "agent" | "provider" | "project" | "content">;
   /** It waited in the spool, which a crash can replay. */
   readonly late: boolean;
@@ -32,13 +32,13 @@ export function opening(
   flags: Pick<Event, "inferred" | "cause">,
   situation: Situation,
 ): { call: Target; request: Draft } {
-  const { terms, sighting } = situation;
+  const { terms, hookRun } = situation;
   // With no session there is no history to count in.
-  const occasion = sighting.sessionId
+  const occasion = hookRun.sessionId
     ? callsFromThisPayload(facts, situation).length
-    : `${sighting.delivery}.${sighting.seenAtMicros}`;
+    : `${hookRun.delivery}.${hookRun.seenAtMicros}`;
   const call = {
-    actionId: derivedId("act", terms.agent, sighting.source, facts.callId ?? "", occasion),
+    actionId: derivedId("act", terms.agent, hookRun.source, facts.callId ?? "", occasion),
     request: facts,
   };
   return { call, request: drafted(call, "requested", { phase: "requested", ...facts, ...flags }) };
@@ -53,11 +53,11 @@ export function givingUp(call: Call, cause: UnreportedCause): Draft {
 }
 
 /** A note about the session, or about the payload itself. */
-export function noting({ sighting }: Situation, kind: "session" | "system", cause: string, name?: string): Draft {
-  const { source, delivery, seenAtMicros, sessionId } = sighting;
+export function noting({ hookRun }: Situation, kind: "session" | "system", cause: string, name?: string): Draft {
+  const { source, delivery, seenAtMicros, sessionId } = hookRun;
   return { id: derivedId("evt", source, ...(sessionId ? [] : [delivery, seenAtMicros])), kind, cause, name };
 }
 
-export function callsFromThisPayload({ callId }: RequestFacts, { session, sighting }: Situation): Call[] {
-  return callsWhere(session, (call) => call.source === sighting.source && call.request.callId === callId);
+export function callsFromThisPayload({ callId }: RequestFacts, { session, hookRun }: Situation): Call[] {
+  return callsWhere(session, (call) => call.source === hookRun.source && call.request.callId === callId);
 }

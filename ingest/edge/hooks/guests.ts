@@ -1,8 +1,8 @@
 // Copilot CLI and Cursor also run the hooks in Claude Code's settings. There they are guests, and their calls are
 // recorded as their own: under one agent with what their own hook sends, so that the same payload is a repeat.
 import type { HookInstall, HookInstalls, HookProviderId, HookTerms } from "../../../ledger/state/installs.js";
+import type { HookRun } from "./hook-run.js";
 import type { HookHost } from "./host.js";
-import type { Sighting } from "./sighting.js";
 
 /** Whose a payload's events are. A lease speaks for one agent, so events under any other name none. */
 export interface Speaker {
@@ -16,7 +16,7 @@ export function agentOfGuest({ agent, provider }: Pick<HookTerms, "agent" | "pro
   return agent === provider ? guest : agent;
 }
 
-export function speakerOf(install: HookInstall, { guest }: Pick<Sighting, "guest">, agent?: string): Speaker {
+export function speakerOf(install: HookInstall, { guest }: Pick<HookRun, "guest">, agent?: string): Speaker {
   if (!guest) return install;
   const name = agent ?? agentOfGuest(install, guest);
   return { agent: name, leaseId: name === install.agent ? install.leaseId : undefined, provider: guest };
@@ -25,7 +25,7 @@ export function speakerOf(install: HookInstall, { guest }: Pick<Sighting, "guest
 /** The agent under which the guest's own hook is recording this session, if that is not the one that `install` would use. */
 export function otherAgentOf(
   install: HookInstall,
-  { guest, sessionId }: Sighting,
+  { guest, sessionId }: HookRun,
   installs: HookInstalls,
   host: Pick<HookHost, "recall">,
 ): string | undefined {

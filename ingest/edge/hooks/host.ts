@@ -17,7 +17,7 @@ export interface HookHost extends Pick<Transport, "keep" | "recall" | "onLogged"
   digestKey(agent: string): Uint8Array;
   readonly leases: Live<Leases>;
   readonly installs: Live<HookInstalls>;
-  /** For hooks that keep content. `discard` destroys what was stored ahead for a sighting that gave no event. */
+  /** For hooks that keep content. `discard` destroys what was stored ahead for a hook run that gave no event. */
   readonly vault?: (Vault & { discard(owner: Owner): Promise<unknown> }) | undefined;
   readonly gate: Gate;
   readonly watchers?: readonly HookWatcher[];

@@ -8,14 +8,14 @@ import { attachStored } from "./content.js";
 import { addFaultDenial } from "./denial.js";
 import { otherAgentOf, type Speaker, speakerOf } from "./guests.js";
 import type { HookHost } from "./host.js";
-import type { Recorder } from "./recorder.js";
-import { type SpooledSighting, sightingIn, transcriptIn } from "./spooled.js";
-import type { Upkeep } from "./upkeep.js";
+import type { Maintenance } from "./maintenance.js";
+import type { OpenSessions } from "./open-sessions.js";
+import { hookRunIn, type SpooledHookRun, transcriptIn } from "./spooled.js";
 
 interface Parts {
   readonly host: HookHost;
-  readonly recorder: Recorder;
-  readonly upkeep: Upkeep;
+  readonly recorder: OpenSessions;
+  readonly maintenance: Maintenance;
   readonly transcripts: TranscriptFollower | undefined;
 }
 
@@ -26,26 +26,26 @@ interface Run {
   readonly sessionId: string | undefined;
   /** Nothing for denials under a bad lease. They must be logged too, so they go in on the word of the home's spool. */
   readonly lease: Lease | undefined;
-  readonly items: (SpooledSighting & { name: string })[];
+  readonly items: (SpooledHookRun & { name: string })[];
 }
 
-/** Logs spooled sightings as late, each judged by its lease as that stood when it was spooled. */
-export async function drainSightings(items: readonly SpoolItem[], parts: Parts): ReturnType<SpoolHandler> {
+/** Logs spooled hook runs as late, each judged by its lease as that stood when it was spooled. */
+export async function drainHookRuns(items: readonly SpoolItem[], parts: Parts): ReturnType<SpoolHandler> {
   const [leases, installs] = await Promise.all([parts.host.leases.current(), parts.host.installs.current()]);
   const hopeless = [];
   const runs: Run[] = [];
   for (const item of items) {
-    const spooled = { ...sightingIn(item), name: item.name };
-    const { sessionId, selfTest } = spooled.sighting;
+    const spooled = { ...hookRunIn(item), name: item.name };
+    const { sessionId, selfTest } = spooled.hookRun;
     const install = installs.get(spooled.leaseId);
     const { lease, refusal = "lease_unknown" } = judge(leases.get(spooled.leaseId), item.spooledAt);
     if (!install || !(lease || spooled.denial)) {
       hopeless.push({ name: item.name, cause: refusal });
       continue;
     }
-    if (selfTest) parts.upkeep.selfTests.set(selfTest, true);
+    if (selfTest) parts.maintenance.selfTests.set(selfTest, true);
     const last = runs.at(-1);
-    const speaker = speakerOf(install, spooled.sighting);
+    const speaker = speakerOf(install, spooled.hookRun);
     const isSame = last?.install === install && last.sessionId === sessionId && last.speaker.agent === speaker.agent;
     if (isSame && last.lease === lease) last.items.push(spooled);
     else runs.push({ install, speaker, sessionId, lease, items: [spooled] });
@@ -62,16 +62,16 @@ export async function drainSightings(items: readonly SpoolItem[], parts: Parts):
   return hopeless;
 }
 
-async function logRun(run: Run, { host, recorder, upkeep, transcripts }: Parts): Promise<void> {
+async function logRun(run: Run, { host, recorder, maintenance, transcripts }: Parts): Promise<void> {
   const { install, speaker, sessionId, lease } = run;
   const { agent } = speaker;
   // The guest's own hook has spooled the same payloads, under digests of its own. Only a denial adds anything to them.
   const installs = await host.installs.current();
-  const items = run.items.filter(({ sighting, denial }) => denial || !otherAgentOf(install, sighting, installs, host));
+  const items = run.items.filter(({ hookRun, denial }) => denial || !otherAgentOf(install, hookRun, installs, host));
   const from = { agent, leaseId: lease && speaker.leaseId, channel: "hook", late: true } as const;
   await recorder.record(from, sessionId, (pair) => {
-    for (const { sighting, denial, stored } of items) {
-      const pairing = pair(sighting, { ...install, agent });
+    for (const { hookRun, denial, stored } of items) {
+      const pairing = pair(hookRun, { ...install, agent });
       if (stored) attachStored(stored, pairing.events);
       if (denial) addFaultDenial(pairing, denial);
     }
@@ -82,10 +82,9 @@ async function logRun(run: Run, { host, recorder, upkeep, transcripts }: Parts):
   for (const item of items) {
     const transcript = item.transcript && transcriptIn(host.digestKey(agent), item);
     // A file is read once, to its end. Lines that came in a payload are in no other.
-    if (transcript && (transcript.lines || item === last))
-      await transcripts?.follow(speaker, item.sighting, transcript);
+    if (transcript && (transcript.lines || item === last)) await transcripts?.follow(speaker, item.hookRun, transcript);
   }
-  upkeep.renew(lease);
+  maintenance.renew(lease);
 }
 
 /** A repeat's content belongs to no action, so erasing its action would not find that copy. */

@@ -12,8 +12,8 @@ import {
   opening,
   type Situation,
 } from "./drafts.js";
+import type { RequestFacts, Step } from "./hook-run.js";
 import { type Call, callsWhere, openCalls } from "./session.js";
-import type { RequestFacts, Step } from "./sighting.js";
 
 type StepOf<Type> = Step & { type: Type };
 
@@ -54,9 +54,9 @@ function firstFound<Candidates>(rules: Rules<Candidates>, from: Candidates, situ
   return undefined;
 }
 
-/** Whether this sighting was spooled before the call closed, and so cannot be a later use of the same payload. */
-function predates({ closed }: Call, { late, sighting }: Situation): boolean {
-  return late && sighting.seenAtMicros <= (closed?.atMicros ?? 0);
+/** Whether this hook run was spooled before the call closed, and so cannot be a later use of the same payload. */
+function predates({ closed }: Call, { late, hookRun }: Situation): boolean {
+  return late && hookRun.seenAtMicros <= (closed?.atMicros ?? 0);
 }
 
 const overtakingMicros = 60e6;
@@ -66,13 +66,13 @@ const repeatRules: Rules<{ facts: RequestFacts; earlier: readonly Call[] }> = {
   replayedFromTheSpool: ({ earlier }, situation) => earlier.find((call) => predates(call, situation)),
   stillOpen: ({ earlier }) => earlier.find((call) => !call.closed),
   /** On a busy machine a result can overtake a request that went by the spool, and has then inferred it already. */
-  overtakenByItsResult({ facts: { callId, inputDigest } }, { session, late, sighting }) {
+  overtakenByItsResult({ facts: { callId, inputDigest } }, { session, late, hookRun }) {
     if (!late || !callId) return undefined;
     const last = callsWhere(session, ({ request }) => request.callId === callId).at(-1);
-    const isRecent = sighting.seenAtMicros - (last?.closed?.atMicros ?? 0) < overtakingMicros;
+    const isRecent = hookRun.seenAtMicros - (last?.closed?.atMicros ?? 0) < overtakingMicros;
     return isRecent && last?.request.inferred && last.request.inputDigest === inputDigest ? last : undefined;
   },
-  cameByAnotherHook: ({ earlier }, { sighting }) => (sighting.isStamped ? earlier.at(-1) : undefined),
+  cameByAnotherHook: ({ earlier }, { hookRun }) => (hookRun.isStamped ? earlier.at(-1) : undefined),
   cameByBothPaths: ({ earlier }, { again }) => (again ? earlier.at(-1) : undefined),
 };
 
@@ -127,10 +127,10 @@ function onResult({ call: facts, outcome }: StepOf<"result">, situation: Situati
 
 /** The same payload has closed a call, and no call has been opened since that could have given it again. */
 function isRepeatedResult({ related, open, same, facts }: Candidates, situation: Situation): boolean {
-  const answered = related.findLast(({ closed }) => closed?.source === situation.sighting.source);
+  const answered = related.findLast(({ closed }) => closed?.source === situation.hookRun.source);
   if (!answered) return false;
   const isNewer = ({ place }: Call): boolean => place > (answered.closed?.place ?? 0);
-  if (situation.sighting.isStamped) return true;
+  if (situation.hookRun.isStamped) return true;
   return predates(answered, situation) || !(facts.callId ? open : same).some(isNewer);
 }
 
@@ -168,8 +168,8 @@ function onOver({ call: facts, outcome }: StepOf<"over">, situation: Situation):
 /** Which of the calls that are still waiting a permission prompt is for. */
 const promptRules: Rules<{ step: StepOf<"prompt">; waiting: readonly Call[] }> = {
   showsItsSubject: ({ step, waiting }) => waiting.find(({ subject }) => subject === step.subject),
-  oldestThatItCouldBe({ step, waiting }, { session, sighting }) {
-    const isRepeat = session.promptSources.has(sighting.source);
+  oldestThatItCouldBe({ step, waiting }, { session, hookRun }) {
+    const isRepeat = session.promptSources.has(hookRun.source);
     return isRepeat || (!step.names && waiting.length > 1) ? undefined : waiting[0];
   },
 };
@@ -185,12 +185,12 @@ function onPermissionPrompt(step: StepOf<"prompt">, situation: Situation): Draft
 const echoMicros = 2e6;
 
 /** Two hooks may both get one prompt, and the same words may be typed again later. */
-function onPersonsPrompt({ session, late, sighting, terms }: Situation): Draft[] {
+function onPersonsPrompt({ session, late, hookRun, terms }: Situation): Draft[] {
   const { lastPrompt: last, prompts, events } = session;
-  const { source, seenAtMicros } = sighting;
+  const { source, seenAtMicros } = hookRun;
   const isEcho =
     last?.source === source &&
-    (sighting.isStamped === true || (last.place === events - 1 && seenAtMicros - last.atMicros < echoMicros));
+    (hookRun.isStamped === true || (last.place === events - 1 && seenAtMicros - last.atMicros < echoMicros));
   const isReplayed = late && last !== undefined && seenAtMicros <= last.atMicros;
   if (terms.content === "none" || isEcho || isReplayed) return [];
   return [{ id: derivedId("evt", source, promptCause, prompts), kind: "session", cause: promptCause }];
@@ -208,7 +208,7 @@ function onEnd(cause: "turn_ended" | "session_ended", situation: Situation): Dra
 }
 
 /** A note in each of the two sessions makes this one part of the wrapped run's. */
-export function runNotes({ session, sighting: { source, sessionId, runSessionId } }: Situation): Draft[] {
+export function runNotes({ session, hookRun: { source, sessionId, runSessionId } }: Situation): Draft[] {
   if (!sessionId || !runSessionId || [sessionId, session.runSessionId].includes(runSessionId)) return [];
   const note = (cause: string): Draft => ({
     id: derivedId("evt", source, cause, runSessionId),

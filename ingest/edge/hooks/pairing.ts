@@ -1,15 +1,15 @@
-// Folds a sighting into its session. pairing-rules.ts says which events each step gives, and `evolve` takes them in.
-// The same session and sighting always give the same event ids, so what is sent twice is logged once.
+// Folds a hook run into its session. pairing-rules.ts says which events each step gives, and `evolve` takes them in.
+// The same session and hook run always give the same event ids, so what is sent twice is logged once.
 import type { Event } from "../../../proto/event.js";
 import { type Delivered, type Draft, drafted, opening } from "./drafts.js";
+import type { RequestFacts } from "./hook-run.js";
 import { eventsOf, runNotes } from "./pairing-rules.js";
 import { type Call, evolve, type Paired, type Session } from "./session.js";
-import type { RequestFacts } from "./sighting.js";
 
-/** The events of one sighting, to which the gate may add its own. The session has taken in each of them. */
+/** The events of one hook run, to which the gate may add its own. The session has taken in each of them. */
 export class Pairing {
   readonly events: Paired[] = [];
-  /** The call that the sighting requests, new or repeated. */
+  /** The call that the hook run requests, new or repeated. */
   readonly requested: Call | undefined;
   readonly #session: Session;
   readonly #delivered: Delivered;
@@ -18,7 +18,7 @@ export class Pairing {
     this.#session = session;
     this.#delivered = delivered;
     this.#take(runNotes({ session, ...delivered }));
-    for (const step of delivered.sighting.steps) {
+    for (const step of delivered.hookRun.steps) {
       const { events, requestedId } = eventsOf(step, { session, ...delivered });
       this.#take(events);
       if (step.type !== "request") continue;
@@ -46,20 +46,20 @@ export class Pairing {
   }
 
   #take(drafts: readonly Draft[]): void {
-    const { sighting, terms } = this.#delivered;
-    const adapter = sighting.guest ?? terms.provider;
+    const { hookRun, terms } = this.#delivered;
+    const adapter = hookRun.guest ?? terms.provider;
     for (const draft of drafts) {
       const event: Event = {
         kind: "tool",
         phase: "note",
-        sessionId: sighting.sessionId,
-        timeMicros: sighting.seenAtMicros,
+        sessionId: hookRun.sessionId,
+        timeMicros: hookRun.seenAtMicros,
         adapter,
         claimedAgent: [terms.provider, terms.agent].includes(adapter) ? undefined : adapter,
         project: terms.project,
         ...draft,
       };
-      const paired = { event, source: sighting.source };
+      const paired = { event, source: hookRun.source };
       this.events.push(paired);
       evolve(this.#session, paired);
     }

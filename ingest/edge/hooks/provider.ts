@@ -26,7 +26,7 @@ export interface Outcome {
   readonly durationMs?: number | undefined;
 }
 
-export type Happening =
+export type ClientEvent =
   | { readonly type: "request"; readonly use: ToolUse }
   /** The tool's own result, and the id of the subagent that it started. */
   | {
@@ -81,7 +81,7 @@ export interface HookDialect {
   /** Each payload has a time or an id of its own, so the same bytes again are never a new call. */
   readonly stampsPayloads?: boolean;
   /** Nothing for an event that it does not know, or a known one that lacks what it must have. */
-  read(payload: Record<string, unknown>): readonly Happening[] | undefined;
+  read(payload: Record<string, unknown>): readonly ClientEvent[] | undefined;
   /** The exact text for the client. An empty one means no objection. */
   reply(answer: Reply): string;
   readonly controls: ProviderControls;

@@ -17,10 +17,10 @@ import type { TranscriptSources } from "../transcripts/facts.js";
 import { heldReply } from "./denial.js";
 import { hookFiles } from "./files.js";
 import type { HookHost } from "./host.js";
+import type { OnLogged } from "./maintenance.js";
 import type { HookDialect } from "./provider.js";
 import { HookService } from "./service.js";
-import { denialMarker, hookSpoolType, spoolSighting } from "./spooled.js";
-import type { OnLogged } from "./upkeep.js";
+import { denialMarker, hookSpoolType, spoolHookRun } from "./spooled.js";
 
 export interface HookRoutes {
   readonly home: Home;
@@ -70,7 +70,7 @@ export const hookRoutes: FastifyPluginAsync<HookRoutes> = async (server, options
   }
 
   server.get<{ Params: { nonce: string } }>("/hooks/self-tests/:nonce", (request) => ({
-    arrived: service.upkeep.selfTests.get(request.params.nonce) === true,
+    arrived: service.maintenance.selfTests.get(request.params.nonce) === true,
   }));
 
   const stopSweeping = repeat(
@@ -90,8 +90,8 @@ async function spoolMarkedDenials(spool: Spool, host: HookHost): Promise<void> {
     const { agent = "unknown", leaseId = "" } = installs.findLast((install) => install.id === id) ?? {};
     const path = join(spool.folder, name);
     const source = toBase64(digestSource(host.digestKey(agent), name));
-    const sighting = { source, delivery, seenAtMicros: Math.floor(statSync(path).mtimeMs) * 1000, steps: [] };
-    spoolSighting(spool, agent, { leaseId, sighting, denial: { fault: "handler_failed" } });
+    const hookRun = { source, delivery, seenAtMicros: Math.floor(statSync(path).mtimeMs) * 1000, steps: [] };
+    spoolHookRun(spool, agent, { leaseId, hookRun, denial: { fault: "handler_failed" } });
     rmSync(path);
   }
 }

@@ -12,14 +12,14 @@ import { TranscriptFollower } from "../transcripts/follower.js";
 import { storeContent } from "./content.js";
 import { addDecision, digestReply, type Fault, faultReply, heldReply } from "./denial.js";
 import { otherAgentOf, type Speaker, speakerOf } from "./guests.js";
+import { type Reading, readPayload } from "./hook-run.js";
 import type { HookHost } from "./host.js";
-import { drainSightings } from "./late.js";
+import { drainHookRuns } from "./late.js";
+import { Maintenance, type OnLogged } from "./maintenance.js";
+import { OpenSessions } from "./open-sessions.js";
 import type { HookDialect } from "./provider.js";
-import { Recorder } from "./recorder.js";
 import type { Call } from "./session.js";
-import { type Reading, readPayload } from "./sighting.js";
 import { projectRootOf, toolCallOf } from "./tool-call.js";
-import { type OnLogged, Upkeep } from "./upkeep.js";
 import { addWarning } from "./warning.js";
 import { type Heard, tellWatchers } from "./watcher.js";
 
@@ -41,10 +41,10 @@ const closingMillis = 400;
 
 /** Turns handlers' payloads into entries and, under control, into replies. */
 export class HookService {
-  readonly upkeep: Upkeep;
+  readonly maintenance: Maintenance;
   readonly #host: HookHost;
   readonly #dialects: Record<HookProviderId, HookDialect>;
-  readonly #recorder: Recorder;
+  readonly #recorder: OpenSessions;
   readonly #transcripts: TranscriptFollower | undefined;
   /** A repeated request gets the reply that its decision binds. */
   readonly #replies = new Recent<string, string>(1024);
@@ -57,8 +57,8 @@ export class HookService {
   ) {
     this.#host = host;
     this.#dialects = dialects;
-    this.upkeep = new Upkeep(host, onLogged);
-    this.#recorder = new Recorder(host);
+    this.maintenance = new Maintenance(host, onLogged);
+    this.#recorder = new OpenSessions(host);
     this.#transcripts = transcripts && new TranscriptFollower(host, transcripts);
   }
 
@@ -73,7 +73,7 @@ export class HookService {
     const install = (await this.#host.installs.current()).get(lease.id);
     if (!install)
       throw new LedgerError("lease_forbidden", 'this is not the lease of a hook. Run "ledger hooks install".');
-    this.upkeep.renew(lease);
+    this.maintenance.renew(lease);
     return install;
   }
 
@@ -83,16 +83,16 @@ export class HookService {
     const { agent, leaseId } = speaker;
     const install = { ...hook, agent };
     const { vault } = this.#host;
-    const { sighting, client: dialect } = reading;
+    const { hookRun, client: dialect } = reading;
     const digestKey = this.#host.digestKey(agent);
-    if (sighting.selfTest) this.upkeep.selfTests.set(sighting.selfTest, true);
-    if (sighting.steps.length === 0) return "";
+    if (hookRun.selfTest) this.maintenance.selfTests.set(hookRun.selfTest, true);
+    if (hookRun.steps.length === 0) return "";
 
     const content = await this.#contentOf(hook);
     let reply = "";
     let answer: GateAnswer | undefined;
-    const recorded = this.#recorder.record({ agent, leaseId, channel: "hook" }, sighting.sessionId, async (pair) => {
-      const pairing = pair(sighting, { ...install, content });
+    const recorded = this.#recorder.record({ agent, leaseId, channel: "hook" }, hookRun.sessionId, async (pair) => {
+      const pairing = pair(hookRun, { ...install, content });
       if (vault && content !== "none") await storeContent(vault, content, reading, pairing.events);
       const { requested } = pairing;
       if (install.mode === "warn" && requested && pairing.events.some(({ event }) => event.phase === "requested")) {
@@ -113,7 +113,7 @@ export class HookService {
       const events = pairing.events.map(({ event }) => event);
       const heard = { install: { ...install, content }, reading, events, ...this.#placed(reading, install, delivery) };
       for (const event of await tellWatchers(this.#host.watchers ?? [], heard))
-        pairing.events.push({ event, source: sighting.source });
+        pairing.events.push({ event, source: hookRun.source });
     });
     const isNew = await recorded;
     // The session's other payloads go on meanwhile.
@@ -121,17 +121,17 @@ export class HookService {
     // A frame that once got no receipt can be logged after all, and then its decision is the one that stands.
     if (!isNew && answer) throw new LedgerError("ledger_unavailable", "this call was decided before. Make it again.");
     if (reading.transcript && content !== "none") {
-      const followed = this.#transcripts?.follow(speaker, sighting, reading.transcript);
-      if (sighting.steps[0]?.type === "session_ended") await Promise.race([followed, sleep(closingMillis)]);
+      const followed = this.#transcripts?.follow(speaker, hookRun, reading.transcript);
+      if (hookRun.steps[0]?.type === "session_ended") await Promise.race([followed, sleep(closingMillis)]);
     }
     return reply;
   }
 
   drain(items: readonly SpoolItem[]): ReturnType<SpoolHandler> {
-    return drainSightings(items, {
+    return drainHookRuns(items, {
       host: this.#host,
       recorder: this.#recorder,
-      upkeep: this.upkeep,
+      maintenance: this.maintenance,
       transcripts: this.#transcripts,
     });
   }
@@ -148,9 +148,9 @@ export class HookService {
         run,
       );
     const reading = readAs(install.agent);
-    const { sighting } = reading;
-    const other = sighting.guest && otherAgentOf(install, sighting, await host.installs.current(), host);
-    const speaker = speakerOf(install, sighting, other);
+    const { hookRun } = reading;
+    const other = hookRun.guest && otherAgentOf(install, hookRun, await host.installs.current(), host);
+    const speaker = speakerOf(install, hookRun, other);
     return { reading: speaker.agent === install.agent ? reading : readAs(speaker.agent), speaker };
   }
 
@@ -171,29 +171,29 @@ export class HookService {
     { startedIn, waitSeconds = 0 }: Delivery,
   ): Promise<GateAnswer> {
     const { gate } = this.#host;
-    const { happenings, sighting, cwd = startedIn } = reading;
-    if (happenings[0]?.type !== "request" || happenings[0].use.isUnreadable || !cwd)
+    const { clientEvents, hookRun, cwd = startedIn } = reading;
+    if (clientEvents[0]?.type !== "request" || clientEvents[0].use.isUnreadable || !cwd)
       return faultAnswer("payload_unreadable");
     const dialect = this.#dialects[install.provider];
-    const ids = { sessionId: sighting.sessionId, actionId: call.actionId };
+    const ids = { sessionId: hookRun.sessionId, actionId: call.actionId };
     const whereabouts = { cwd, startedIn, transcript: reading.transcriptPath };
-    const asked = toolCallOf(happenings[0].use, ids, install, dialect, whereabouts);
+    const asked = toolCallOf(clientEvents[0].use, ids, install, dialect, whereabouts);
     if (install.mode === "warn") return gate.foresee(asked, reading.client.controls);
     // With no session, the handler's next request would be taken for another call.
     // A guest may keep to a timeout of its own, and not to the one that the handler's wait was chosen for.
-    const canWait = sighting.sessionId && !(sighting.guest && reading.client.longestTimeoutSeconds);
+    const canWait = hookRun.sessionId && !(hookRun.guest && reading.client.longestTimeoutSeconds);
     const patience = { seconds: canWait ? waitSeconds : 0, heldSince: call.heldSince };
     return gate.decide(asked, reading.client.controls, patience);
   }
 
   #placed(reading: Reading, install: HookInstall, { startedIn }: Delivery): Pick<Heard, "projectRoot" | "callOf"> {
-    const { sighting, cwd = startedIn, transcriptPath: transcript } = reading;
+    const { hookRun, cwd = startedIn, transcriptPath: transcript } = reading;
     const dialect = this.#dialects[install.provider];
     const whereabouts = cwd ? { cwd, startedIn, transcript } : undefined;
     return {
       projectRoot: () => whereabouts && projectRootOf(install, dialect, whereabouts),
       callOf: (use, actionId) =>
-        whereabouts && toolCallOf(use, { sessionId: sighting.sessionId, actionId }, install, dialect, whereabouts),
+        whereabouts && toolCallOf(use, { sessionId: hookRun.sessionId, actionId }, install, dialect, whereabouts),
     };
   }
 

@@ -4,8 +4,8 @@ import type { HookInstall } from "../../../ledger/state/installs.js";
 import { LedgerError } from "../../../proto/errors.js";
 import type { Event } from "../../../proto/event.js";
 import type { ToolCall } from "../gate/gate.js";
+import type { Reading } from "./hook-run.js";
 import type { ToolUse } from "./provider.js";
-import type { Reading } from "./sighting.js";
 
 /** One payload, once it is paired and decided. It holds content, so it lives in memory only. */
 export interface Heard {

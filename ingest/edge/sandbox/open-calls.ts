@@ -1,9 +1,9 @@
 import { Recent } from "../../../infra/recent.js";
 import type { Event } from "../../../proto/event.js";
 import { describeCall } from "../details/describe.js";
-import type { Reading } from "../hooks/sighting.js";
+import type { Reading } from "../hooks/hook-run.js";
 import type { Heard, HookWatcher } from "../hooks/watcher.js";
-import type { Activity, OpenCall } from "./standing.js";
+import type { Activity, OpenCall } from "./run-state.js";
 
 interface Followed {
   /** The agents of the hooks that have reported on it, which need not be the run's own. */
@@ -28,7 +28,7 @@ export class OpenCalls implements HookWatcher {
   }
 
   hear({ install, reading, events }: Heard): readonly Event[] {
-    const run = this.#runs.get(reading.sighting.runSessionId ?? "");
+    const run = this.#runs.get(reading.hookRun.runSessionId ?? "");
     if (!run) return [];
     run.agents.add(install.agent);
     for (const event of events) {
@@ -47,11 +47,11 @@ export class OpenCalls implements HookWatcher {
   }
 }
 
-function hostsNamedBy({ inputDigest }: Event, { sighting, happenings, cwd }: Reading): string[] {
-  const happening =
-    happenings[sighting.steps.findIndex((one) => "call" in one && one.call.inputDigest === inputDigest)];
-  if (!happening || !("use" in happening)) return [];
-  return (describeCall(happening.use, { cwd }).hosts ?? []).map(({ host }) => host);
+function hostsNamedBy({ inputDigest }: Event, { hookRun, clientEvents, cwd }: Reading): string[] {
+  const clientEvent =
+    clientEvents[hookRun.steps.findIndex((one) => "call" in one && one.call.inputDigest === inputDigest)];
+  if (!clientEvent || !("use" in clientEvent)) return [];
+  return (describeCall(clientEvent.use, { cwd }).hosts ?? []).map(({ host }) => host);
 }
 
 function dropOldest(items: Map<string, unknown> | Set<string>, limit: number): void {

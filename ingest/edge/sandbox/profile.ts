@@ -1,7 +1,7 @@
 // What a sandbox allows, in the policy's own patterns. So one policy and one client give one digest on every machine.
 import { plainDigest } from "../../../ledger/digests.js";
 import { canonicalJson } from "../../../proto/canonical-json.js";
-import type { SandboxPolicy } from "./standing.js";
+import type { SandboxPolicy } from "./run-state.js";
 
 export interface Profile {
   /** It rises whenever the same lists would come to allow something else. */

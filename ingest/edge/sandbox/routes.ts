@@ -9,7 +9,7 @@ import { builtInPolicy } from "../gate/built-in-policy.js";
 import { policyOf } from "../gate/policy-file.js";
 import type { ModelGuard } from "../gateway/guard.js";
 import type { OpenCalls } from "./open-calls.js";
-import type { SandboxedRun, SandboxPolicy, Standing } from "./standing.js";
+import type { RunState, SandboxedRun, SandboxPolicy } from "./run-state.js";
 
 export interface SandboxRoutes {
   readonly state: LedgerState;
@@ -29,7 +29,7 @@ export const sandboxRoutes: FastifyPluginAsync<SandboxRoutes> = async (server, {
     return { allow, paths };
   }
 
-  async function stopOf(run: SandboxedRun, agents: readonly string[]): Promise<Standing["stop"]> {
+  async function stopOf(run: SandboxedRun, agents: readonly string[]): Promise<RunState["stop"]> {
     try {
       for (const agent of new Set([run.agent, ...agents]))
         await gate.admit({ ...run, agent, kind: "network", model: undefined });
@@ -48,7 +48,7 @@ export const sandboxRoutes: FastifyPluginAsync<SandboxRoutes> = async (server, {
     return policyInForce();
   });
 
-  server.post("/sandbox/standing", async (request): Promise<Standing> => {
+  server.post("/sandbox/state", async (request): Promise<RunState> => {
     const run = runIn(bodyOf(request));
     const { agents, activity } = openCalls.follow(run.sessionId);
     const stop = await stopOf(run, agents);

@@ -28,7 +28,7 @@ import { takenPorts } from "./network/taken-ports.js";
 import type { Route } from "./network/tunnel.js";
 import { type Profile, profileDigest } from "./profile.js";
 import { findBubblewrap } from "./refusals.js";
-import { askStanding, type SandboxedRun } from "./standing.js";
+import { askRunState, type SandboxedRun } from "./run-state.js";
 
 export interface SandboxPlan {
   readonly home: Home;
@@ -133,7 +133,7 @@ export class Sandbox {
     const remotes = needs.repository ? remoteHosts(needs.repository) : [];
     const log = new ConnectionLog(run, parts.log, { ...clientHosts, remotes });
     const closedPorts = [portOf(relay), ...(urls.nats?.match(/(?<=:)\d+(?=$|,)/g) ?? []).map(Number)];
-    const proxy = new SandboxProxy({ standing: () => askStanding(home, run), log, services, closedPorts });
+    const proxy = new SandboxProxy({ runState: () => askRunState(home, run), log, services, closedPorts });
     const inside = [...services.keys()].map((port) => ({ host: "127.0.0.1", port }));
     const ports = new Ports((at) => box.listen(at), proxy, inside);
     this.#network = { proxy, log };

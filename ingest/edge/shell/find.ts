@@ -4,7 +4,7 @@ import { pathIn, type World } from "./world.js";
 
 export interface Search {
   readonly accesses: Access[];
-  /** The commands of -exec and its kin, with a pattern for the files found in place of `{}`. */
+  /** The commands of -exec and the like, with a pattern for the files found in place of `{}`. */
   readonly commands: string[][];
   /** Patterns for the paths that it prints, if it prints nothing else. */
   readonly printed?: string[] | undefined;

@@ -12,7 +12,7 @@ import { commitsIn, describeCall, makesCommits } from "../details/describe.js";
 import { type Place, placeOf } from "../details/repository.js";
 import type { Pricer } from "../gateway/vendor.js";
 import type { Vault } from "../hooks/content.js";
-import { outcomeFacts, type RequestFacts, requestFacts } from "../hooks/sighting.js";
+import { outcomeFacts, type RequestFacts, requestFacts } from "../hooks/hook-run.js";
 import type { CallFact, EndingFact, Fact, PromptFact, ResultFact, TotalsFact, TranscriptDialect } from "./facts.js";
 import type { Known } from "./known.js";
 import { ModelCalls } from "./model-calls.js";

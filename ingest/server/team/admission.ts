@@ -61,7 +61,7 @@ export class MemberAdmission {
       const [leases, installs, { approvals }] = await Promise.all([
         this.#access.leases.current(),
         this.installs.current(),
-        this.#server.standing(),
+        this.#server.approvalRecords(),
       ]);
       const known = { member, leases, installs, approvals, auditor: keyring.auditor, now: Date.now() };
       const sourceDigest = Buffer.concat([Buffer.of(1), hash("sha256", bytes, "buffer")]);

@@ -17,7 +17,7 @@ import { LedgerError } from "../../../proto/errors.js";
 import type { Event } from "../../../proto/event.js";
 import { agentPattern, codePattern, digestPattern } from "../../../proto/ids.js";
 import { limits } from "../../../proto/limits.js";
-import { hookLeaseMillis } from "../../edge/hooks/upkeep.js";
+import { hookLeaseMillis } from "../../edge/hooks/maintenance.js";
 import { issuerOf, linkedHookRoute, type Member } from "./members.js";
 
 export interface Known {

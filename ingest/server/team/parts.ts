@@ -79,8 +79,8 @@ export class PartReceiver {
   async #eraseOrphans(stem: string, from: number, folder: string): Promise<void> {
     const { home, intake } = this.#server;
     const { parts = [] } = scanPack(stem) ?? {};
-    for (const { actionId, kin = [] } of parts.slice(from))
-      if (kin.some((number) => parts[number]?.erased))
+    for (const { actionId, relatedParts = [] } of parts.slice(from))
+      if (relatedParts.some((number) => parts[number]?.erased))
         await erase(home, { actionId, folders: [folder] }, "request", (event) => intake.record(event));
   }
 }

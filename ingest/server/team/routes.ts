@@ -98,7 +98,7 @@ export const memberRoutes: FastifyPluginAsync<MemberRoutes> = async (routes, { t
   });
 
   routes.get("/approvers", { config }, async (request) => {
-    const { approvals, team: people } = await server.standing();
+    const { approvals, team: people } = await server.approvalRecords();
     const own = [...approvals.values()].filter(({ entry }) => mayRead(memberOf(request), entry));
     return voterNames(people, await openVaultReader(server.home, openEvidence(server.home)), own);
   });

@@ -19,7 +19,7 @@ export interface TeamService {
 }
 
 export function createTeamService(server: Server, access: Access): TeamService {
-  const members = { current: async () => (await server.standing()).team };
+  const members = { current: async () => (await server.approvalRecords()).team };
   return {
     server,
     access,

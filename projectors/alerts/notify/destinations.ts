@@ -92,10 +92,10 @@ export function writeProgress(home: Home, id: string, progress: Progress): void 
 export function describeDestinations(home: Home): DestinationView[] {
   return destinationIds(home).map((id) => {
     const { deliveredAt = null, failing } = readProgress(home, id);
-    const standing = { deliveredAt, failingSince: failing?.since ?? null, problem: failing?.problem ?? null };
+    const status = { deliveredAt, failingSince: failing?.since ?? null, problem: failing?.problem ?? null };
     try {
       const { type, minSeverity, topics, withDetails } = readDestination(home, id);
-      return { id, type, minSeverity, topics, withDetails, state: failing ? "failing" : "ok", ...standing };
+      return { id, type, minSeverity, topics, withDetails, state: failing ? "failing" : "ok", ...status };
     } catch (error) {
       const unknown = {
         id,
@@ -104,7 +104,7 @@ export function describeDestinations(home: Home): DestinationView[] {
         topics: [],
         withDetails: false,
       } satisfies Partial<DestinationView>;
-      return { ...unknown, state: "failing", ...standing, problem: LedgerError.of(error).message };
+      return { ...unknown, state: "failing", ...status, problem: LedgerError.of(error).message };
     }
   });
 }

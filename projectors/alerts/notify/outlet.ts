@@ -54,7 +54,7 @@ export class Outlet {
     const warn = warnOnce(`the destination ${this.#destination.id} is behind`);
     while (!signal.aborted) {
       try {
-        // The stream may have been made afresh, so the consumer is looked for again whenever it has nothing.
+        // The stream may have been recreated, so the consumer is looked for again whenever it has nothing.
         const consumer = await this.#consumer(topic, await manager);
         for (let message = await this.#next(consumer); message; message = await this.#next(consumer))
           await this.#handle(topic, message);

@@ -6,7 +6,7 @@ import type { Owner } from "../../../../ledger/vault/pack.js";
 import { type Event, nowMicros } from "../../../../proto/event.js";
 import { newId } from "../../../../proto/ids.js";
 import { detailsText } from "../../details/bounded.js";
-import type { Activity, SandboxedRun } from "../standing.js";
+import type { Activity, SandboxedRun } from "../run-state.js";
 import { callBehind, type Expected, unexplained } from "./explain.js";
 import type { Destination } from "./request.js";
 

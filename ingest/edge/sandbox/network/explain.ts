@@ -1,7 +1,7 @@
 // Whose a connection is, and whether anything that the agent said accounts for it.
 import type { Unexplained } from "../../../../ledger/coverage/sandboxed.js";
 import { isNamed } from "../../../../proto/wildcards.js";
-import type { Activity, OpenCall } from "../standing.js";
+import type { Activity, OpenCall } from "../run-state.js";
 import { canonicalHost, spellingsOf } from "./addresses.js";
 
 /** The hosts that need no call to name them. */

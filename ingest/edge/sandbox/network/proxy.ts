@@ -6,14 +6,14 @@ import { networkInterfaces } from "node:os";
 import { getProxyForUrl } from "proxy-from-env";
 import { repeat, waitFor } from "../../../../infra/wait.js";
 import { LedgerError, messageOf } from "../../../../proto/errors.js";
-import type { Standing } from "../standing.js";
+import type { RunState } from "../run-state.js";
 import { addressOfHost, allowsAddress, allowsHost, rangeOfAddress, spellingsOf } from "./addresses.js";
 import type { ConnectionLog, Ending } from "./connection-log.js";
 import { type Destination, type ProxyRequest, readRequest } from "./request.js";
 import { type Route, Tunnel } from "./tunnel.js";
 
 export interface ProxyOptions {
-  standing(): Promise<Standing>;
+  runState(): Promise<RunState>;
   readonly log: ConnectionLog;
   /** The ledger's ports that the run uses, and where each leads. They keep their own records. */
   readonly services: ReadonlyMap<number, Route>;
@@ -94,15 +94,15 @@ export class SandboxProxy {
     const service = spellingsOf(request.host).includes("localhost") && this.#options.services.get(request.port);
     if (service) return tunnel.dial(service).then(carry);
 
-    const standing = await this.#standing();
-    const logged = this.#options.log.open(request, standing?.activity);
+    const runState = await this.#runState();
+    const logged = this.#options.log.open(request, runState?.activity);
     const stop = ({ phase, cause, message }: Obstacle): Promise<unknown> => {
       if (direct) tunnel.cut();
       else refuse(client, phase === "denied" ? 403 : 502, `${cause}: ${message}`);
       return logged.end({ phase, cause });
     };
-    if (!standing) return stop(denied("ledger_down", 'the ledger is not running. A person can run "ledger up".'));
-    const route = await this.#routeTo(request, standing);
+    if (!runState) return stop(denied("ledger_down", 'the ledger is not running. A person can run "ledger up".'));
+    const route = await this.#routeTo(request, runState);
     logged.judged("phase" in route && route.phase === "denied");
     if ("phase" in route) return stop(route);
     try {
@@ -117,17 +117,17 @@ export class SandboxProxy {
     return logged.end({ ...ending, inputBytes: tunnel.sent, outputBytes: tunnel.received });
   }
 
-  #standing(): Promise<Standing | undefined> {
-    const ask = (): Promise<Standing | undefined> =>
-      this.#options.standing().catch((error: unknown) => {
+  #runState(): Promise<RunState | undefined> {
+    const ask = (): Promise<RunState | undefined> =>
+      this.#options.runState().catch((error: unknown) => {
         const { code, message } = LedgerError.of(error);
         return code === "ledger_unavailable" ? undefined : { stop: { code, message }, hosts: [] };
       });
     return waitFor(ask, edgePatienceMillis, 100);
   }
 
-  async #routeTo({ host, port }: Destination, standing: Standing): Promise<Route | Obstacle> {
-    const refusal = refusalOf(host, standing);
+  async #routeTo({ host, port }: Destination, runState: RunState): Promise<Route | Obstacle> {
+    const refusal = refusalOf(host, runState);
     if (refusal) return refusal;
     const found = await addressesOf(host);
     const ranged = found.map((address) => ({ address, range: rangeOfAddress(address, ownAddresses()) }));
@@ -139,7 +139,7 @@ export class SandboxProxy {
     // Behind a company's proxy, outside names often do not resolve here at all.
     if (found.length === 0 && !through)
       return { phase: "failed", cause: "name_unresolved", message: `the name ${host} could not be resolved.` };
-    const allowed = ranged.filter(({ address, range }) => allowsAddress(standing.hosts, host, address, range));
+    const allowed = ranged.filter(({ address, range }) => allowsAddress(runState.hosts, host, address, range));
     // Another proxy chooses among the addresses by itself, so there all of them must be allowed.
     if (allowed.length < (through ? found.length : 1))
       return denied("address_not_allowed", `${host} leads to an address that the policy's allow.hosts must name.`);
@@ -149,20 +149,20 @@ export class SandboxProxy {
   /** A freeze, or a policy that is sealed meanwhile, ends the connections that it would not have let begin. */
   async #review(): Promise<void> {
     // Asking also tells an edge that has restarted to follow this run's calls again.
-    const standing = await this.#options.standing();
+    const runState = await this.#options.runState();
     for (const open of this.#open.keys()) {
       const { route } = open;
       if (!route) continue;
       const isAllowed = (address: string): boolean =>
-        allowsAddress(standing.hosts, route.host, address, rangeOfAddress(address, ownAddresses()));
-      open.cutBy ??= refusalOf(route.host, standing)?.cause;
+        allowsAddress(runState.hosts, route.host, address, rangeOfAddress(address, ownAddresses()));
+      open.cutBy ??= refusalOf(route.host, runState)?.cause;
       open.cutBy ??= route.addresses.every(isAllowed) ? undefined : "address_not_allowed";
       if (open.cutBy) open.tunnel.cut();
     }
   }
 }
 
-function refusalOf(host: string, { stop, hosts }: Standing): Obstacle | undefined {
+function refusalOf(host: string, { stop, hosts }: RunState): Obstacle | undefined {
   if (stop) return denied(stop.code, stop.message);
   return allowsHost(hosts, host)
     ? undefined

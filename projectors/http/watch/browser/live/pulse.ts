@@ -48,7 +48,7 @@ export function useConnection(): Connection {
 }
 
 /**
- * Loads again as the log grows, and afresh when `key` or the vault changes. An answer is never shown under another
+ * Loads again as the log grows, and from the start when `key` or the vault changes. An answer is never shown under another
  * key. It rests for `restMillis`, or for ten times as long as loading took, so that an open tab costs a large ledger little.
  */
 export function useLive<Data>(

@@ -5,7 +5,7 @@ import { toBase64 } from "../../../proto/base64.js";
 import { boundedName, type Event, nowMicros } from "../../../proto/event.js";
 import { isObject } from "../../../proto/fields.js";
 import type { DigestContext } from "../../aep/reduce.js";
-import type { Happening, HookDialect, Outcome, ToolUse, Transcript } from "./provider.js";
+import type { ClientEvent, HookDialect, Outcome, ToolUse, Transcript } from "./provider.js";
 
 export type RequestFacts = Pick<Event, "callId" | "name" | "inputDigest" | "inputBytes" | "tool">;
 export type OutcomeFacts = Pick<Event, "phase" | "cause" | "durationMs" | "process" | "outputDigest" | "outputBytes">;
@@ -19,7 +19,7 @@ export type Step =
   | { readonly type: "prompted" | "turn_ended" | "session_ended" | "unreadable" };
 
 /** One run of a handler, not yet paired. It holds no content, so it may wait in the spool. */
-export interface Sighting {
+export interface HookRun {
   /** The payload's source digest, in base64. */
   readonly source: string;
   /** The handler's process id. It tells one delivery by two paths from two deliveries. */
@@ -41,8 +41,8 @@ export interface Sighting {
 export interface Reading {
   /** The client that sent it, which may be a guest of the hook. */
   readonly client: HookDialect;
-  readonly sighting: Sighting;
-  readonly happenings: readonly Happening[];
+  readonly hookRun: HookRun;
+  readonly clientEvents: readonly ClientEvent[];
   /** Its inputs and outputs, by their digests. */
   readonly values: ReadonlyMap<string | undefined, unknown>;
   readonly cwd: string | undefined;
@@ -67,27 +67,29 @@ export function readPayload(
   const payload = parseObject(bytes);
   const seen = { source: toBase64(digestSource(keys.digestKey, bytes)), delivery, seenAtMicros: nowMicros() };
   if (payload.hook_event_name === selfTestEvent) {
-    const sighting = { ...seen, steps: [], selfTest: boundedName(String(payload.nonce)) };
-    return { client: dialect, sighting, happenings: [], values: new Map(), cwd: undefined, needsAnswer: false };
+    const hookRun = { ...seen, steps: [], selfTest: boundedName(String(payload.nonce)) };
+    return { client: dialect, hookRun, clientEvents: [], values: new Map(), cwd: undefined, needsAnswer: false };
   }
   const guest = dialect.guests?.find((one) => one.recognises?.(payload));
   const client = guest ?? dialect;
   const { event, session = "", cwd, transcript: path, transcriptLines: lines } = client.envelope(payload);
   const sessionId = session ? sessionPseudonym(keys.origin, session) : undefined;
-  const happenings = sessionId === undefined ? undefined : client.read(payload);
+  const clientEvents = sessionId === undefined ? undefined : client.read(payload);
   const values = new Map<string | undefined, unknown>();
-  const steps = happenings?.map((happening) => stepOf(happening, keys, sessionId, values)) ?? [{ type: "unreadable" }];
+  const steps = clientEvents?.map((clientEvent) => stepOf(clientEvent, keys, sessionId, values)) ?? [
+    { type: "unreadable" },
+  ];
   const isEnd = steps.some(({ type }) => type === "turn_ended" || type === "session_ended");
   const runSessionId = run ? sessionPseudonym(keys.origin, run) : undefined;
   return {
     client,
-    sighting: { ...seen, sessionId, runSessionId, guest: guest?.id, isStamped: client.stampsPayloads, steps },
+    hookRun: { ...seen, sessionId, runSessionId, guest: guest?.id, isStamped: client.stampsPayloads, steps },
     transcriptPath: path,
     transcript: isEnd && (path !== undefined || lines) ? { path: path ?? "", lines, session } : undefined,
-    happenings: happenings ?? [],
+    clientEvents: clientEvents ?? [],
     values,
     cwd,
-    needsAnswer: happenings === undefined || event === client.gateEvent,
+    needsAnswer: clientEvents === undefined || event === client.gateEvent,
   };
 }
 
@@ -121,23 +123,23 @@ export function outcomeFacts(
 }
 
 function stepOf(
-  happening: Happening,
+  clientEvent: ClientEvent,
   keys: DigestContext,
   sessionId: string | undefined,
   values: Map<string | undefined, unknown>,
 ): Step {
   const subjectOf = (value: unknown): string => digestValue(keys.digestKey, { sessionId }, value).digest;
-  if (happening.type === "prompt")
-    return { type: "prompt", names: happening.names?.map(safeName), subject: subjectOf(happening.subject) };
-  if (happening.type === "prompted") return { type: "prompted" };
-  if (!("use" in happening)) return happening;
-  const { use } = happening;
+  if (clientEvent.type === "prompt")
+    return { type: "prompt", names: clientEvent.names?.map(safeName), subject: subjectOf(clientEvent.subject) };
+  if (clientEvent.type === "prompted") return { type: "prompted" };
+  if (!("use" in clientEvent)) return clientEvent;
+  const { use } = clientEvent;
   const call = requestFacts(use, keys, sessionId);
   values.set(call.inputDigest, use.input);
-  if (happening.type === "request") return { type: "request", call, subject: subjectOf(use.shell ?? use.input) };
-  const outcome = outcomeFacts(happening.outcome, happening.output, keys, { sessionId, callId: call.callId });
-  values.set(outcome.outputDigest, happening.output);
-  return { type: happening.type, call, outcome };
+  if (clientEvent.type === "request") return { type: "request", call, subject: subjectOf(use.shell ?? use.input) };
+  const outcome = outcomeFacts(clientEvent.outcome, clientEvent.output, keys, { sessionId, callId: call.callId });
+  values.set(outcome.outputDigest, clientEvent.output);
+  return { type: clientEvent.type, call, outcome };
 }
 
 function parseObject(bytes: Buffer): Record<string, unknown> {

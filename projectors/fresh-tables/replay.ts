@@ -5,7 +5,7 @@ import { native } from "../../ledger/keys/native.js";
 import { LedgerError } from "../../proto/errors.js";
 import { rowObjects } from "../sql/query.js";
 import { schemaVersion } from "../tables/schema.js";
-import { answerAfresh } from "./client.js";
+import { answerOnFreshTables } from "./client.js";
 import { earlierSchema } from "./schemas.js";
 
 /** Throws unless the query, run on a copy of the log, gives exactly the stated rows. */
@@ -15,7 +15,7 @@ export async function replayQuery(
   { question, answer }: Pick<Statement, "answer"> & { question: SqlQuestion },
   settings: Config["sql"],
 ): Promise<void> {
-  const replayed = await answerAfresh({
+  const replayed = await answerOnFreshTables({
     path,
     tree,
     sql: question.query,

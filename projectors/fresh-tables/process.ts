@@ -1,4 +1,4 @@
-// The process behind answerAfresh: process.js <scratch folder>. It takes one job, replies, and is killed.
+// The process behind answerOnFreshTables: process.js <scratch folder>. It takes one job, replies, and is killed.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { version } from "@duckdb/node-api";
@@ -8,20 +8,28 @@ import { LedgerError } from "../../proto/errors.js";
 import { refused } from "../../proto/receipt.js";
 import { lockDown, openDatabase } from "../database.js";
 import { reachOf } from "../details/reach.js";
-import { projectAfresh } from "../snapshot.js";
+import { projectFreshTables } from "../snapshot.js";
 import type { Rows } from "../sql/query.js";
 import { runQuery } from "../sql/run.js";
-import type { AfreshAnswer, AfreshJob } from "./client.js";
+import type { FreshTablesAnswer, FreshTablesJob } from "./client.js";
 import { convertTables } from "./convert.js";
 import { requireRepeatable, unrepeatable } from "./repeatable.js";
 import { earlierSchema } from "./schemas.js";
 
 const scratch = process.argv[2] ?? "";
 
-async function answer({ path, tree, sql, settings, repeatable, schema, reopened }: AfreshJob): Promise<AfreshAnswer> {
+async function answer({
+  path,
+  tree,
+  sql,
+  settings,
+  repeatable,
+  schema,
+  reopened,
+}: FreshTablesJob): Promise<FreshTablesAnswer> {
   const signed = openCopy(path, tree);
   const file = join(scratch, "evidence.duckdb");
-  const projected = await projectAfresh(file, signed, upTo(tree.size), settings);
+  const projected = await projectFreshTables(file, signed, upTo(tree.size), settings);
   const earlier = earlierSchema(schema);
   if (earlier || reopened) projected.close();
   const reopen = reopened ? openDatabase(file, signed, settings) : projected;
@@ -51,4 +59,4 @@ process
     rmSync(scratch, { recursive: true, force: true });
     process.kill(process.pid, "SIGKILL");
   });
-process.once("message", async (job: AfreshJob) => process.send?.(await answer(job).catch(refused)));
+process.once("message", async (job: FreshTablesJob) => process.send?.(await answer(job).catch(refused)));

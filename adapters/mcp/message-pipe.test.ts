@@ -2,7 +2,7 @@ import { PassThrough, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { relay } from "./relay.js";
+import { relay } from "./message-pipe.js";
 
 const lines = [
   '\uFEFF{ "id": 12345678901234567890, "é": 1.0 }\r\n',

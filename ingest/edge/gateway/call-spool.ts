@@ -4,8 +4,8 @@ import fs from "node:fs";
 import { readIfPresent, replaceFileSync } from "../../../infra/files.js";
 import { newerFormat } from "../../../infra/home.js";
 import type { Event } from "../../../proto/event.js";
+import { countLine, journalIn } from "./call-spool-depth.js";
 import { abandonedEvent } from "./events.js";
-import { countLine, journalIn } from "./journal-depth.js";
 
 export interface Journaled {
   readonly agent: string;
@@ -16,7 +16,7 @@ export interface Journaled {
 const heading = '{"version":1}\n';
 const compactAtBytes = 4 * 1024 * 1024;
 
-export class CallJournal {
+export class CallSpool {
   readonly #path: string;
   /** The lines of each call whose outcome is not yet safe elsewhere. */
   readonly #open = new Map<string, string>();
@@ -94,7 +94,7 @@ export class CallJournal {
       if (this.#descriptor === undefined) this.clearIfIdle();
       else fs.writeFileSync(this.#descriptor, countLine(this.#waiting.size));
     } catch {
-      // The count stays too high, until the next request writes the file afresh or reports the fault.
+      // The count stays too high, until the next request writes the file again or reports the fault.
       this.#close();
     }
   }

@@ -9,7 +9,7 @@ import { LedgerError } from "../../proto/errors.js";
 import type { Refused } from "../../proto/receipt.js";
 import type { Rows } from "../sql/query.js";
 
-export interface AfreshJob {
+export interface FreshTablesJob {
   /** A home, or a copy of its log/ folder. */
   readonly path: string;
   readonly tree: Tree;
@@ -23,7 +23,7 @@ export interface AfreshJob {
   readonly reopened?: boolean;
 }
 
-export interface AfreshAnswer extends Rows {
+export interface FreshTablesAnswer extends Rows {
   readonly duckdb: string;
 }
 
@@ -31,7 +31,7 @@ export interface AfreshAnswer extends Rows {
  * Answers a query from tables built for it alone, from the log at one tree. It runs in a process
  * of its own, because a query may come from a stranger's bundle and may ignore an interrupt.
  */
-export async function answerAfresh(job: AfreshJob): Promise<AfreshAnswer> {
+export async function answerOnFreshTables(job: FreshTablesJob): Promise<FreshTablesAnswer> {
   const scratch = mkdtempSync(join(tmpdir(), "ledger-tables-"));
   const child = fork(new URL("process.js", import.meta.url), [scratch], {
     stdio: ["ignore", "ignore", "inherit", "ipc"],
@@ -40,7 +40,7 @@ export async function answerAfresh(job: AfreshJob): Promise<AfreshAnswer> {
   const exited = once(child, "exit");
   try {
     child.send(job);
-    const answer: AfreshAnswer | Refused | undefined = await Promise.race([
+    const answer: FreshTablesAnswer | Refused | undefined = await Promise.race([
       once(child, "message").then(([message]) => message),
       once(child, "disconnect").then(() => undefined),
     ]);

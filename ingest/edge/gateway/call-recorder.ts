@@ -6,8 +6,8 @@ import { LedgerError, messageOf } from "../../../proto/errors.js";
 import type { Event } from "../../../proto/event.js";
 import type { Edge } from "../context.js";
 import { Publisher } from "../delivery/publisher.js";
+import { CallSpool, type Journaled } from "./call-spool.js";
 import { type Body, Capture, type Captured } from "./capture.js";
-import { CallJournal, type Journaled } from "./journal.js";
 
 export interface Recorded extends Journaled {
   readonly body?: Body | undefined;
@@ -19,9 +19,9 @@ const gather = { leastMillis: 5, everyMillis: 80 };
 const maxWaitingBytes = 512 * 1024 * 1024;
 
 /** Takes the gateway's events to the log, in order: the journal at once, then the vault, then a publisher. */
-export class Recorder {
+export class CallRecorder {
   readonly #edge: Edge;
-  readonly #journal: CallJournal;
+  readonly #journal: CallSpool;
   readonly #capture: Capture;
   readonly #sourceKey: Buffer;
   readonly #leases = new Map<string, { publisher: Publisher; unsettled: number }>();
@@ -33,7 +33,7 @@ export class Recorder {
   constructor(edge: Edge) {
     const { home, config, identity } = edge;
     this.#edge = edge;
-    this.#journal = new CallJournal(home.spool);
+    this.#journal = new CallSpool(home.spool);
     this.#capture = new Capture({ root: home.root, settings: config.vault });
     this.#sourceKey = identity.derive("gateway source v1");
     for (const one of this.#journal.recover()) this.#publish(this.#counted(one));

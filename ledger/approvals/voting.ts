@@ -7,13 +7,13 @@ import { policyFold } from "../state/policy.js";
 import { type ApprovalView, isOpen, type Voters } from "./view.js";
 
 /** The records that say what each approval's state is, and who its people are. */
-export interface Standing {
+export interface ApprovalRecords {
   readonly approvals: Approvals;
   readonly policyDigest: string | undefined;
   readonly team: Team;
 }
 
-export function followStanding(state: Pick<LedgerState, "follow">): () => Promise<Standing> {
+export function followApprovalRecords(state: Pick<LedgerState, "follow">): () => Promise<ApprovalRecords> {
   const [approvals, policy, team] = [state.follow(approvalFold), state.follow(policyFold), state.follow(teamFold)];
   return async () => ({
     approvals: await approvals.current(),
@@ -22,7 +22,7 @@ export function followStanding(state: Pick<LedgerState, "follow">): () => Promis
   });
 }
 
-export function approvalById({ approvals }: Pick<Standing, "approvals">, id: string): Approval {
+export function approvalById({ approvals }: Pick<ApprovalRecords, "approvals">, id: string): Approval {
   const approval = approvals.get(id);
   if (approval) return approval;
   throw new LedgerError("not_found", 'there is no such approval. "ledger approvals list" shows their ids.');

@@ -1,8 +1,8 @@
 // What else the gate knows beside the policy's text: freezes, spending and attestations.
 import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
+import { limitsOn } from "../../ingest/edge/gate/caller-limits.js";
 import { policyOf } from "../../ingest/edge/gate/policy-file.js";
-import { limitsOn } from "../../ingest/edge/gate/standing.js";
 import { useOf } from "../../ledger/budgets/claim.js";
 import { spendersIn } from "../../ledger/budgets/spending.js";
 import { advance, openTally, tallyKeyPurpose } from "../../ledger/budgets/tally.js";
@@ -15,7 +15,7 @@ import { storedState } from "../../ledger/state/stored.js";
 import { counted } from "../output/terminal.js";
 import { describeFreeze, freezeLine } from "./freeze.js";
 
-export function standingOf(home: Home, sealed: SealedPolicy) {
+export function policyStatusOf(home: Home, sealed: SealedPolicy) {
   const state = storedState(home);
   const now = Date.now();
   const attestations = [...state.read(attestationFold).values()].filter(({ expiresAt }) => now < expiresAt);
@@ -29,7 +29,7 @@ export function standingOf(home: Home, sealed: SealedPolicy) {
   };
 }
 
-export function standingLines({ freezes, budgets, attestations }: ReturnType<typeof standingOf>): string[] {
+export function statusLines({ freezes, budgets, attestations }: ReturnType<typeof policyStatusOf>): string[] {
   const blind = (unpriced: number): string =>
     unpriced > 0 ? `, which includes an estimate for ${counted(unpriced, "call")} with no known price` : "";
   return [

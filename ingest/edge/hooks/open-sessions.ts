@@ -4,16 +4,16 @@ import type { Attestation } from "../../../proto/entry.js";
 import { encodeEvent } from "../../../proto/event.js";
 import { requireKept } from "../context.js";
 import type { Delivered } from "./drafts.js";
+import type { HookRun } from "./hook-run.js";
 import type { HookHost } from "./host.js";
 import { Pairing } from "./pairing.js";
 import { evolve, newSession, type Session } from "./session.js";
-import type { Sighting } from "./sighting.js";
 
-/** Pairs one sighting. Its events are sent once the work in hand returns. */
-export type Pair = (sighting: Sighting, terms: Delivered["terms"]) => Pairing;
+/** Pairs one hook run. Its events are sent once the work in hand returns. */
+export type Pair = (hookRun: HookRun, terms: Delivered["terms"]) => Pairing;
 
 /** Holds the sessions in use, and lets one piece of work at a time add to each. */
-export class Recorder {
+export class OpenSessions {
   readonly #host: Pick<HookHost, "keep" | "recall">;
   readonly #sessions = new Recent<string, { session?: Session }>(256);
   readonly #queues = new Map<string, Promise<unknown>>();
@@ -46,11 +46,11 @@ export class Recorder {
     held.session = undefined;
     const pairings: Pairing[] = [];
     const deliveries = new Set<string>();
-    await work((sighting, terms) => {
-      const delivery = `${sighting.delivery} ${sighting.source}`;
+    await work((hookRun, terms) => {
+      const delivery = `${hookRun.delivery} ${hookRun.source}`;
       const again = deliveries.has(delivery) || this.#deliveries.get(delivery) === true;
-      if (sighting.delivery) deliveries.add(delivery);
-      const pairing = new Pairing(session, { sighting, terms, again, late: from.late ?? false });
+      if (hookRun.delivery) deliveries.add(delivery);
+      const pairing = new Pairing(session, { hookRun, terms, again, late: from.late ?? false });
       pairings.push(pairing);
       return pairing;
     });

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { encodingIn, haystackOf } from "./sighting.js";
+import { encodingIn, haystackOf } from "./search.js";
 
 const secret = "key_Zx9/+q?~>7 Lm=Pw0aB3dE6";
 const find = (value: unknown) => encodingIn(haystackOf(value), secret);

@@ -29,7 +29,7 @@ export interface Activity {
   readonly named: readonly string[];
 }
 
-export interface Standing {
+export interface RunState {
   /** Why the run may reach nothing now, such as a freeze. */
   readonly stop?: { readonly code: ErrorCode; readonly message: string } | undefined;
   /** The policy's `allow.hosts`. */
@@ -47,6 +47,6 @@ export function askPolicy(home: Home, run: SandboxedRun): Promise<SandboxPolicy>
   });
 }
 
-export function askStanding(home: Home, run: SandboxedRun): Promise<Standing> {
-  return askSocket(home.ingestSocket, "/sandbox/standing", run, 10_000);
+export function askRunState(home: Home, run: SandboxedRun): Promise<RunState> {
+  return askSocket(home.ingestSocket, "/sandbox/state", run, 10_000);
 }

@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import type { Event } from "../../../proto/event.js";
 import { Spool } from "../delivery/spool.js";
-import { CallJournal } from "./journal.js";
+import { CallSpool } from "./call-spool.js";
 
 function scratch() {
   const folder = fs.mkdtempSync(join(tmpdir(), "ledger-journal-"));
   onTestFinished(() => fs.rmSync(folder, { recursive: true }));
-  return { folder, journal: new CallJournal(folder), depth: () => new Spool(folder).waitingEvents() };
+  return { folder, journal: new CallSpool(folder), depth: () => new Spool(folder).waitingEvents() };
 }
 
 const step = (actionId: string, phase: Event["phase"], name = "a-model") => ({
@@ -46,7 +46,7 @@ test("what a crash left stays in the journal until it is safe elsewhere", async 
 
   const ids = ["a.requested", "b.requested", "a.completed", "b.unknown"];
   const restart = () => {
-    const next = new CallJournal(folder);
+    const next = new CallSpool(folder);
     const events = next.recover().map(({ event }) => event);
     next.clearIfIdle();
     return { next, events };

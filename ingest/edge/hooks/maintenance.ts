@@ -16,7 +16,7 @@ export type OnLogged = (install: HookInstall, index: number) => void;
 type Host = Pick<HookHost, "keep" | "onLogged" | "installs">;
 
 /** What follows from a hook's use, and that the agent need not wait for. */
-export class Upkeep {
+export class Maintenance {
   /** The nonces of the self-tests that have arrived. */
   readonly selfTests = new Recent<string, true>(64);
   readonly #host: Host;

@@ -14,7 +14,7 @@ const receiptMillis = 5000;
 const overheadBytes = 4096;
 
 /** Carries submissions to the writer through the inbound stream, and brings back their receipts. */
-export class Courier {
+export class WriterClient {
   readonly #client: JetStreamClient;
   readonly #records: LiveRecords;
   readonly #inbox = createInbox();

@@ -8,7 +8,7 @@ import { detailsCatalog } from "../details/schema.js";
 import { askSql } from "../sql/client.js";
 import type { Rows } from "../sql/query.js";
 import { tables } from "../tables/schema.js";
-import { answerAfresh } from "./client.js";
+import { answerOnFreshTables } from "./client.js";
 
 /** Rows are compared in at most this many runs for each table, so a small log's fault is placed exactly. */
 const maxRuns = 4096;
@@ -30,14 +30,14 @@ export async function compareProjections(home: Home): Promise<string> {
   const { log, checkpoint } = openEvidence(home);
   if (!(size <= log.size)) throw new LedgerError("tampered", `evidence.duckdb is ahead of the log. ${remedy}.`);
   const settings = loadConfig(home).sql;
-  const afresh = async (size: number, reopened: boolean): Promise<Map<string, unknown>> => {
+  const onFreshTables = async (size: number, reopened: boolean): Promise<Map<string, unknown>> => {
     const tree = { origin: checkpoint.origin, size, root: toBase64(log.rootAt(size)) };
-    return digestsOf(await answerAfresh({ path: home.root, tree, sql, settings, repeatable: false, reopened }));
+    return digestsOf(await answerOnFreshTables({ path: home.root, tree, sql, settings, repeatable: false, reopened }));
   };
-  const fresh = await afresh(size, false);
+  const fresh = await onFreshTables(size, false);
   // DuckDB spells a view's text another way once it has read the view back from its file.
   if (live.get(definitionsKey) !== fresh.get(definitionsKey))
-    fresh.set(definitionsKey, (await afresh(0, true)).get(definitionsKey));
+    fresh.set(definitionsKey, (await onFreshTables(0, true)).get(definitionsKey));
 
   const differing = [...new Set([...fresh.keys(), ...live.keys()])].filter((key) => live.get(key) !== fresh.get(key));
   if (differing.length === 0) return `every row of evidence.duckdb is what the log's first ${size} entries give`;

@@ -14,7 +14,7 @@ import type { Event } from "../../../proto/event.js";
 import { findUnsettled } from "./unsettled.js";
 
 /** The log, as intents use it. Of two events with one id it keeps the first, which makes an id an atomic claim. */
-export interface Journal {
+export interface IntentLog {
   digestKey(agent: string): Uint8Array;
   sessionId(session: string): string;
   /** An action's events, in log order. */
@@ -29,7 +29,7 @@ export interface Journal {
   unsettled(): { agent: string; actionId: string }[];
 }
 
-export function homeJournal(home: Home): Journal {
+export function homeIntentLog(home: Home): IntentLog {
   const keyring = ensureKeyring(home);
   const evidence = currentEvidence(home);
   const publish = async (agent: string, events: readonly Event[], spool?: Spool): Promise<boolean> => {

@@ -316,7 +316,8 @@ test("a tile opens the list of what it counts", async (context) => {
 test("a slow query can be cancelled, and neither that nor a double click holds up anybody's SQL", async (context) => {
   const page = await watch(context, "sql");
   let sent = 0;
-  page.on("request", (request) => request.url().endsWith("/sql") && (sent += 1));
+  // The page that Watch opens on sends queries of its own, and they may come late.
+  page.on("request", (request) => request.postData()?.includes("sum(hash(") && (sent += 1));
   for (const turn of [1, 2, 3]) {
     await page.getByLabel("Query").fill(`SELECT sum(hash(range + ${turn})) FROM range(1e13::BIGINT)`);
     await page.getByRole("button", { name: "Run", exact: true }).dblclick();

@@ -9,7 +9,7 @@ export type Home = ReturnType<typeof layout>;
 
 const formatVersion = 1;
 
-const firstConfig = `# Evidence Ledger's settings. docs/operations.md lists them all.
+const firstConfig = `# Evidence Ledger's settings. docs/reference/operations.md lists them all.
 version: 1
 
 # ports:          # 0 picks a free port

@@ -1,4 +1,4 @@
-/** Bounds that producers and the ledger agree on. docs/limits.md lists them for users. */
+/** Bounds that producers and the ledger agree on. docs/reference/limits.md lists them for users. */
 export const limits = {
   nameCharacters: 512,
   eventBytes: 16 * 1024,

@@ -86,5 +86,5 @@ export function mean(values: readonly number[]): number | undefined {
 }
 
 export function invalidSample(problem: string): LedgerError {
-  return new LedgerError("event_invalid", `${problem}. docs/imports.md gives the layouts.`);
+  return new LedgerError("event_invalid", `${problem}. docs/reference/imports.md gives the layouts.`);
 }

@@ -24,7 +24,7 @@ test("the built-in declarations meet the schema that plugins must, and each name
 });
 
 test("the manual says what each adapter has been run against", () => {
-  const rows = readFileSync(join(import.meta.dirname, "../../docs/adapters.md"), "utf8").split("\n");
+  const rows = readFileSync(join(import.meta.dirname, "../../docs/reference/adapters.md"), "utf8").split("\n");
   for (const { id, testedWith } of builtIn)
     expect(rows.find((row) => row.startsWith(`| \`${id}\``))).toContain(testedWith ?? "Never run");
 });

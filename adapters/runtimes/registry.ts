@@ -68,7 +68,7 @@ function parsePlugin(text: string, path: string): Adapter {
   return { ...declaration, source: "plugin" };
 }
 
-const sample = `# An adapter of your own. Save it here with a name that ends in .yaml. docs/adapters.md describes each key.
+const sample = `# An adapter of your own. Save it here with a name that ends in .yaml. docs/reference/adapters.md describes each key.
 format: 1
 id: my-runtime
 title: My runtime

@@ -16,6 +16,6 @@ export function siteNamed(home: Home, id: HookProviderId, { user, managed }: Sco
   const site = (managed ? managedSite : user ? userSite : usual)(home, provider, process.cwd());
   if (site) return site;
   throw usage(
-    `${provider.title} has no drop-in folder, so --managed is for Claude Code only. docs/hooks.md says what to do for the others.`,
+    `${provider.title} has no drop-in folder, so --managed is for Claude Code only. docs/reference/hooks.md says what to do for the others.`,
   );
 }

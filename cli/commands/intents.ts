@@ -159,7 +159,7 @@ async function list({ print }: Invocation<Options>, { runtime, adapters: registr
   ];
   const table = () => tableLines({ columns: ["id", "capabilities", "health"], rows });
   print({ providers, adapters }, () =>
-    rows.length > 0 ? table() : ["No provider is configured. See docs/intents.md."],
+    rows.length > 0 ? table() : ["No provider is configured. See docs/reference/intents.md."],
   );
   return [...providers, ...adapters].every(({ healthy }) => healthy) ? 0 : 1;
 }

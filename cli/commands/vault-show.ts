@@ -40,7 +40,10 @@ export async function show({ home: asked, json, options }: Invocation<Options>):
     throw new LedgerError("not_found", 'the log has no such action. "ledger actions" lists recent ones.');
   if (references.length === 0) {
     const what = role === undefined ? "no content" : `no ${JSON.stringify(role)} content`;
-    throw new LedgerError("not_found", `${what} was captured for this action. See docs/vault.md for what is.`);
+    throw new LedgerError(
+      "not_found",
+      `${what} was captured for this action. See docs/reference/vault.md for what is.`,
+    );
   }
 
   const vault = await openVaultReader(home, evidence, process.env[passphraseVariable]);

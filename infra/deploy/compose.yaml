@@ -1,4 +1,4 @@
-# NOT RUN: this file has never been tried with a container engine. docs/operations.md says what was checked.
+# NOT RUN: this file has never been tried with a container engine. docs/reference/operations.md says what was checked.
 #
 # Three NATS servers and a leader, from a checkout. First run npm ci on Linux. Then, in this folder, set ROUTE_PASSWORD
 # in .env to letters and digits, and run

@@ -91,7 +91,7 @@ function parse(body: Buffer): z.infer<typeof bodyShape> {
   if (!data)
     throw new LedgerError(
       "event_invalid",
-      `${issue?.path.join(".") || "the body"} is not valid (${issue?.message}). See "Details" in docs/sdks.md.`,
+      `${issue?.path.join(".") || "the body"} is not valid (${issue?.message}). See "Details" in docs/reference/sdks.md.`,
     );
   if (data.details.prompt ? data.sessionId : data.actionId) return data;
   throw new LedgerError("event_invalid", "details belong to an action, and a prompt to a session. Give its id.");

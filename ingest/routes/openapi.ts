@@ -35,7 +35,7 @@ function operationOf({ config }: RouteOptions, path: string): object {
     parameters: names.map((name) => ({ name, in: "path", required: true, schema: { type: "string" } })),
     requestBody: accepts && { required: true, content: Object.fromEntries(accepts.map((type) => [type, {}])) },
     responses: {
-      "2XX": { description: "Done. docs/api.md gives the body." },
+      "2XX": { description: "Done. docs/reference/api.md gives the body." },
       default: {
         description: "Refused.",
         content: { "application/json": { schema: { $ref: "#/components/schemas/Error" } } },

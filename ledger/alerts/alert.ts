@@ -1,4 +1,4 @@
-// An alert is one or more security notes that share its id as their action id. docs/formats.md describes them.
+// An alert is one or more security notes that share its id as their action id. docs/reference/formats.md describes them.
 // This file is pure, so a browser reads alerts with it too.
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";

@@ -1,4 +1,4 @@
-// A bundle is JSON Lines: a header, one line for each entry or row, then the statement. docs/formats.md has the details.
+// A bundle is JSON Lines: a header, one line for each entry or row, then the statement. docs/reference/formats.md has the details.
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import { parseStrictJson } from "../../proto/json.js";

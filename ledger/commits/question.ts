@@ -1,4 +1,4 @@
-// What a commit's proof asks of the log. A bundle's statement holds it, so it is pure. docs/commits.md describes it.
+// What a commit's proof asks of the log. A bundle's statement holds it, so it is pure. docs/reference/commits.md describes it.
 import { isObject } from "../../proto/fields.js";
 
 /** A file that differs between two commits. An id is absent where there was no file. */

@@ -1,5 +1,5 @@
 // Every client runs the same cases, under the hooks that "ledger setup" installs. What the ledger makes of each case
-// must be what the table in docs/clients.md says.
+// must be what the table in docs/reference/clients.md says.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -56,7 +56,7 @@ afterAll(() => ledger.dispose());
 
 /** A client's row of the table under "What was tested", by its columns' headings. */
 function documented(client: keyof typeof hookProviders): Record<string, string> {
-  const section = readFileSync(join(root, "docs/clients.md"), "utf8")
+  const section = readFileSync(join(root, "docs/reference/clients.md"), "utf8")
     .split("## What was tested")[1]!
     .split("\n## ")[0]!;
   const [headings = [], ...rows] = section

@@ -1,4 +1,4 @@
-// The real Claude Code where nobody watches it: in the CI jobs of docs/ci.md, and under an administrator's drop-in.
+// The real Claude Code where nobody watches it: in the CI jobs of docs/guides/ci.md, and under an administrator's drop-in.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
@@ -28,7 +28,7 @@ beforeAll(async () => {
 });
 afterAll(() => team.dispose());
 
-const [github, gitlab] = [...readFileSync(join(root, "docs/ci.md"), "utf8").matchAll(/```yaml\n(.+?)```/gs)].map(
+const [github, gitlab] = [...readFileSync(join(root, "docs/guides/ci.md"), "utf8").matchAll(/```yaml\n(.+?)```/gs)].map(
   ([, text]) => parse(text!),
 );
 const jobs = {

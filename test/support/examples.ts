@@ -24,7 +24,10 @@ export interface Example {
 }
 
 export function examplesInManual(): Example[] {
-  const pages = [...readdirSync(root), ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)];
+  const pages = [
+    ...readdirSync(root),
+    ...readdirSync(join(root, "docs"), { recursive: true }).map((name) => `docs/${name}`),
+  ];
   return pages.filter((page) => /^(docs\/.*|README)\.md$/.test(page)).flatMap(examplesIn);
 }
 

@@ -36,7 +36,7 @@ export async function loadIntentsConfig(path: string, mayBeAbsent: boolean): Pro
   if (!exists && !mayBeAbsent)
     throw new LedgerError(
       "config_invalid",
-      `there is no ${path}. Write it as docs/intents.md shows, or name another file.`,
+      `there is no ${path}. Write it as docs/reference/intents.md shows, or name another file.`,
     );
   const expanded = z.preprocess(
     (value, context) =>

@@ -33,7 +33,7 @@ export function providerServer(runtime: Runtime, home: Home, delegates: Delegate
 
   function invocationIn(request: FastifyRequest): wire.Invocation & { key: string } {
     const parsed = wire.invocationSchema.safeParse(parseStrictJson(bodyOf(request).toString()));
-    if (!parsed.success) throw invalid(`${problemIn(parsed.error, "invocation")}. See docs/intents.md.`);
+    if (!parsed.success) throw invalid(`${problemIn(parsed.error, "invocation")}. See docs/reference/intents.md.`);
     const { actor, idempotency_key, invocation_id } = parsed.data;
     const agent = agents.get(request) ?? "";
     const others = Object.hasOwn(delegates, agent) ? delegates[agent] : undefined;

@@ -59,7 +59,8 @@ function routeTo(provider: Provider, handler: Implementation, intent: Intent): R
   demand("evidence_missing", "claim", intent.claims ?? [], ["execution", ...claimsOf(handler)]);
 
   const parsed = capability.input.safeParse(intent.input);
-  if (!parsed.success) throw invalid(`${problemIn(parsed.error, "input")}. See ${capability.id} in docs/intents.md.`);
+  if (!parsed.success)
+    throw invalid(`${problemIn(parsed.error, "input")}. See ${capability.id} in docs/reference/intents.md.`);
   const facts = factsOf(parsed.data, capability.facts?.input);
   if (facts.length > limits.intentFacts)
     throw invalid(`the input has ${facts.length} references, over the limit of ${limits.intentFacts}. Split it.`);

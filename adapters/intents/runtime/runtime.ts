@@ -40,7 +40,7 @@ export class Runtime {
   /** It never throws: whatever went wrong is in the result. */
   async execute(asked: Intent): Promise<IntentResult> {
     const parsed = intentSchema.safeParse(asked);
-    if (!parsed.success) return denied(invalid(`${problemIn(parsed.error, "intent")}. See docs/intents.md.`));
+    if (!parsed.success) return denied(invalid(`${problemIn(parsed.error, "intent")}. See docs/reference/intents.md.`));
     const intent = parsed.data;
     let agent: string | undefined;
     try {

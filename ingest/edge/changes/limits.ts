@@ -1,4 +1,4 @@
-/** The bounds on observing files. docs/commits.md lists them for users. */
+/** The bounds on observing files. docs/reference/commits.md lists them for users. */
 export const changeLimits = {
   /** How long a hook waits. A handler that only observes gives up after a second, and a gate's after five. */
   waitMillis: 750,

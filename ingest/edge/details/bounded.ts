@@ -3,7 +3,7 @@ import { type Details, encodeDetails } from "../../../ledger/details/format.js";
 import { redact } from "../../../ledger/vault/redact.js";
 import { longestSecret } from "../../../ledger/vault/secret-patterns.js";
 
-/** docs/limits.md lists these for users. */
+/** docs/reference/limits.md lists these for users. */
 export const detailLimits = { summary: 160, command: 16_384, prompt: 65_536, name: 1024, items: 200 } as const;
 
 /** The text of one part of the vault. */

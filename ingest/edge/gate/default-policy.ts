@@ -1,5 +1,5 @@
 /** What `policy init` writes. */
-export const defaultPolicy = `# What an agent may do under "ledger hooks install --mode control". docs/policy.md has the details.
+export const defaultPolicy = `# What an agent may do under "ledger hooks install --mode control". docs/reference/policy.md has the details.
 #
 # After any change, run "ledger policy seal". Until then the policy that was sealed before stays in force.
 # Try a command with: ledger policy explain -- 'rm -rf build && git push'

@@ -1,4 +1,4 @@
-// The policy file's schema. docs/policy.md describes it for users.
+// The policy file's schema. docs/reference/policy.md describes it for users.
 import { z } from "zod";
 import { parseYaml } from "../../../infra/yaml.js";
 import { measures, periods } from "../../../ledger/budgets/spending.js";

@@ -29,7 +29,7 @@ export function startFailure(said: string): LedgerError {
 function remedyFor(said: string): string {
   if (/unknown option/i.test(said)) return "Upgrade bubblewrap to version 0.12 or later";
   if (/namespace|uid map|RTM_NEW|mount proc|propagation|make \/ slave/i.test(said))
-    return "This machine must let bwrap make user namespaces. docs/sandbox.md says how, for Ubuntu, Debian and containers";
+    return "This machine must let bwrap make user namespaces. docs/reference/sandbox.md says how, for Ubuntu, Debian and containers";
   return "Check the path that it names, and try again";
 }
 

@@ -83,7 +83,7 @@ export class Unreviewable extends Error {
   }
 }
 
-/** Past any of these a review fails whole. docs/policy.md lists them for users. */
+/** Past any of these a review fails whole. docs/reference/policy.md lists them for users. */
 export const shellBounds = {
   characters: 256 * 1024,
   /** Programs run, with each turn of a loop counted. */

@@ -30,7 +30,8 @@ export function brokerAt(url: string, passwordOf: (user: string) => string, sett
         maxReconnectAttempts: -1,
         reconnectTimeWait: 100,
         // A partition looks like silence, so only unanswered pings move a connection to another server.
-        pingInterval: 3000,
+        // The home's own server cannot be partitioned away, and frequent pings would only wake a laptop.
+        pingInterval: configured ? 3000 : 600_000,
         maxPingOut: 3,
         noAsyncTraces: true,
       });
@@ -39,6 +40,13 @@ export function brokerAt(url: string, passwordOf: (user: string) => string, sett
       throw new LedgerError("start_failed", `cannot connect to NATS at ${url} (${messageOf(error)}). ${remedy}.`);
     }
   };
+}
+
+/** Calls `listener` each time that a lost connection is back. Whatever was published meanwhile is gone. */
+export function onReconnect(connection: NatsConnection, listener: () => void): void {
+  void (async () => {
+    for await (const { type } of connection.status()) if (type === "reconnect") listener();
+  })();
 }
 
 /** A URL's `user:password@` or `token@`. */

@@ -18,8 +18,10 @@ const mebibyte = 1024 * 1024;
 export const internal = {
   inbound: "ledger.inbound",
   sequenced: "ledger.sequenced",
-  /** The newest signed checkpoint, after every commit and as a heartbeat. */
+  /** The newest signed checkpoint, after every commit. On a cluster it is also a heartbeat. */
   checkpoint: "ledger.checkpoint",
+  /** Asks the writer to publish its checkpoint again. */
+  announce: "ledger.announce",
   /** Asks for the ledger's own records, from an index on. */
   records: "ledger.records",
   /** Asks the writer for its checkpoint, with proofs. */

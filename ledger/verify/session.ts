@@ -1,6 +1,7 @@
 import type { Home } from "../../infra/home.js";
 import type { Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
+import { type Alert, alertsOf } from "../alerts/alert.js";
 import { sessionEntries } from "../coverage/client-sessions.js";
 import type { Coverage, CoveredCall } from "../coverage/coverage.js";
 import { machineOrigin, sessionPseudonym } from "../digests.js";
@@ -19,6 +20,8 @@ export interface SessionReport extends Report {
   readonly actions: readonly ActionSummary[];
   /** How many tool calls the cross-check put in each class. */
   readonly coverage: Record<Coverage, number>;
+  /** They have no bearing on the verdict, which is about the record. */
+  readonly alerts: readonly Pick<Alert, "id" | "rule" | "severity">[];
 }
 
 export function verifySession(home: Home, id: string): SessionReport {
@@ -36,12 +39,13 @@ export function answerSession(sessionId: string, { verdict, reasons, findings, c
     return { actionId, agent, name, state, verdict: action.verdict, reasons: action.reasons };
   });
   const counts = countVerdicts(actions);
-  return { verdict, reasons, findings, sessionId, counts, actions, coverage: countCoverage(calls) };
+  const alerts = alertsOf(session.entries).map(({ id, rule, severity }) => ({ id, rule, severity }));
+  return { verdict, reasons, findings, sessionId, counts, actions, coverage: countCoverage(calls), alerts };
 }
 
 /** What a report says of its session where a proof did not hold. */
 export function noSession(sessionId: string): Omit<SessionReport, keyof Report> {
-  return { sessionId, counts: countVerdicts([]), actions: [], coverage: countCoverage([]) };
+  return { sessionId, counts: countVerdicts([]), actions: [], coverage: countCoverage([]), alerts: [] };
 }
 
 /** A session from a home's proved entries, by the id that the log knows it by. */

@@ -13,6 +13,10 @@ export interface AlertFilters {
   readonly agent?: string | undefined;
   readonly personId?: string | undefined;
   readonly sessionId?: string | undefined;
+  /** Of any of these sessions. */
+  readonly sessionIds?: readonly string[] | undefined;
+  /** That cite any of these actions. */
+  readonly actionIds?: readonly string[] | undefined;
   readonly limit: number;
   readonly offset?: number | undefined;
 }
@@ -33,6 +37,8 @@ export function alertsQuery({ limit, offset = 0, ...filters }: AlertFilters): Qu
     [filters.agent, (value) => `agent = ${value}`],
     [filters.personId, (value) => `person_id = ${value}`],
     [filters.sessionId, (value) => `session_id = ${value}`],
+    [filters.sessionIds?.join("\n"), (value) => `session_id IN (SELECT unnest(string_split(${value}, chr(10))))`],
+    [filters.actionIds?.join("\n"), (value) => `list_has_any(action_ids, string_split(${value}, chr(10)))`],
   ];
   const given = tests.flatMap(([value, test]) => (value ? [{ value, test }] : []));
   return {

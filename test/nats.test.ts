@@ -71,7 +71,7 @@ test("a publisher cannot speak for another agent, or reach the ledger's own subj
   for (const subject of [
     "evidence.publish.beta",
     "evidence.publish._ledger",
-    "ledger.inbound",
+    "ledger.submit.plain",
     "evidence.events.beta.tool.completed",
   ]) {
     await expect(publisher.request(subject, frameOf("forged"))).rejects.toThrow(/permissions violation/i);

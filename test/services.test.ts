@@ -63,7 +63,8 @@ test("status names paused services, and they all stop once their home is deleted
   expect(paused).toMatchObject({ running: true, ready: false, unresponsive: expect.arrayContaining(["up", "ingest"]) });
   await expect.poll(async () => (await ledger.postAep(token, [aepEvent("before", "requested")])).status).toBe(200);
 
-  rmSync(ledger.home, { recursive: true, maxRetries: 5 });
+  // A service may add a file to a folder that is being emptied.
+  await expect.poll(() => rmSync(ledger.home, { recursive: true, force: true })).toBeUndefined();
   const answer = await ledger.postAep(token, [aepEvent("after", "requested")]).catch(() => ({ status: 503 }));
   expect(answer.status).toBe(503);
   await expect.poll(() => pids.filter(isAlive), { timeout: 30_000 }).toEqual([]);

@@ -8,6 +8,7 @@ import { tryLock } from "../../infra/lock.js";
 import { report } from "../../infra/report.js";
 import { askSocket } from "../../infra/socket.js";
 import { waitFor } from "../../infra/wait.js";
+import { watchFolder } from "../../infra/watch-folder.js";
 import { isRetryable, LedgerError } from "../../proto/errors.js";
 import { ledgerProgram } from "../program.js";
 import type { Services, Status, UpOptions } from "./plan.js";
@@ -60,7 +61,7 @@ export async function supervise(
   const inodeOfSocket = (): number | undefined => statSync(home.supervisorSocket, { throwIfNoEntry: false })?.ino;
   const inode = inodeOfSocket();
   const isLost = (): boolean => inodeOfSocket() !== inode;
-  const watching = setInterval(() => isLost() && stop(), 1000);
+  const watches = [home.root, home.run].map((folder) => watchFolder(folder, () => isLost() && stop()));
 
   try {
     await services.start(config, options, say);
@@ -73,7 +74,7 @@ export async function supervise(
     if (!stopAsked.signal.aborted) await once(stopAsked.signal, "abort");
   } finally {
     ready = false;
-    clearInterval(watching);
+    for (const stopWatching of watches) stopWatching();
     if (isLost()) {
       report("error", "stopping", { cause: `${home.run} was deleted or moved` });
       // An orderly stop would write into whatever is there now.

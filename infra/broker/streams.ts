@@ -16,7 +16,8 @@ const mebibyte = 1024 * 1024;
 
 /** Names inside the CORE account, which only the ledger's own processes can reach. */
 export const internal = {
-  inbound: "ledger.inbound",
+  /** Asks the writer to log a submission. A "proved" one is answered with its first event's proof too. */
+  submit: (kind: "plain" | "proved" | "*"): string => `ledger.submit.${kind}`,
   sequenced: "ledger.sequenced",
   /** The newest signed checkpoint, after every commit. On a cluster it is also a heartbeat. */
   checkpoint: "ledger.checkpoint",
@@ -39,28 +40,17 @@ export const internal = {
   headers: {
     /** On a checkpoint, the leader's term. */
     term: "Ledger-Term",
-    /** Where a submission's receipt goes. */
-    replyTo: "Ledger-Reply-To",
-    /** On a submission, asks for its first event's proof. On the receipt, holds it in base64. */
-    proof: "Ledger-Proof",
-    entry: "Ledger-Entry",
+    /** On a checkpoint, an id that changes whenever submissions may have missed the writer. */
+    listening: "Ledger-Listening",
     /** The index of the log's newest record, so that ingest notices a new lease or a revocation. */
     newestRecord: "Ledger-Newest-Record",
   },
 } as const;
 
-// On one server both streams are kept in memory. Nothing rests on their durability, and their writes would slow the journal's fsync.
-
-/** Submissions waiting for the sequencer. When it is full it refuses, and producers keep their events. */
-export const inboundStream: StreamSpec = {
-  name: "LEDGER_INBOUND",
-  subjects: [internal.inbound],
-  max_bytes: 128 * mebibyte,
-  discard: DiscardPolicy.New,
-  storage: StorageType.Memory,
-};
-
-/** Recent sequenced frames. It fences a second writer and feeds the projectors; the log has the rest. */
+/**
+ * Recent sequenced frames. It fences a second writer and feeds the other nodes; the log has the rest. On one server it is
+ * kept in memory, since nothing rests on its durability and its writes would slow the journal's fsync.
+ */
 export const logStream: StreamSpec = {
   name: "LEDGER_LOG",
   subjects: [internal.sequenced],

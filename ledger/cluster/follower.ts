@@ -1,4 +1,5 @@
 import type { Msg } from "@nats-io/transport-node";
+import { followCheckpoints } from "../../infra/broker/checkpoints.js";
 import { followStream } from "../../infra/broker/follow.js";
 import { internal, logStream } from "../../infra/broker/streams.js";
 import { repeat } from "../../infra/wait.js";
@@ -6,7 +7,7 @@ import { toBase64 } from "../../proto/base64.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";
 import { type Checkpoint, peekCheckpoint } from "../proofs/checkpoint.js";
 import { sameBytes } from "../proofs/primitives.js";
-import type { NodeParts } from "../writer/service.js";
+import type { NodeParts } from "../writer/node-parts.js";
 import { askEntries, askLeader, type Confirmation, termOf } from "./leader.js";
 
 /** How long the log stream gets to bring a frame, before the leader is asked for it. */
@@ -114,13 +115,11 @@ export function startFollower(
   }
 
   const subscriptions = [
-    connection.subscribe(internal.checkpoint, {
-      callback(_, message) {
-        if (termOf(message) < term) return;
-        term = termOf(message);
-        announced = peekCheckpoint(message.string());
-        wake();
-      },
+    followCheckpoints(connection, (message) => {
+      if (termOf(message) < term) return;
+      term = termOf(message);
+      announced = peekCheckpoint(message.string());
+      wake();
     }),
     connection.subscribe(internal.standby(store.node), {
       callback(_, message) {

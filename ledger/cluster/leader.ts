@@ -1,6 +1,7 @@
 // What passes between the leader and the nodes that follow it.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Msg, NatsConnection } from "@nats-io/transport-node";
+import { followCheckpoints } from "../../infra/broker/checkpoints.js";
 import { internal } from "../../infra/broker/streams.js";
 import { toBase64 } from "../../proto/base64.js";
 import { LedgerError } from "../../proto/errors.js";
@@ -37,9 +38,9 @@ export function serveFollowers(connection: NatsConnection, store: Store, halt: (
     message.respond(JSON.stringify({ ...store.leadership, checkpoint: store.checkpoint.note } satisfies LeaderState)),
   );
   serve(internal.entries, (message) => message.respond(frameFrom(store, Number(message.string()))));
-  serve(internal.checkpoint, (message) => {
+  followCheckpoints(connection, (message) => {
     if (termOf(message) > store.leadership.term)
-      throw new LedgerError("fenced", "another node has been promoted. This one will follow it.");
+      halt(new LedgerError("fenced", "another node has been promoted. This one will follow it."));
   });
 }
 

@@ -1,13 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NatsConnection } from "@nats-io/transport-node";
-import { openStreams } from "../../infra/broker/streams.js";
+import { BackgroundJob } from "../../infra/background-job.js";
+import { onReconnect } from "../../infra/broker/connection.js";
+import { ensureStream, logStream, openStreams } from "../../infra/broker/streams.js";
 import type { Home } from "../../infra/home.js";
-import { repeat } from "../../infra/wait.js";
 import { LedgerError } from "../../proto/errors.js";
+import { graceMillis } from "../index/writer.js";
 import type { Keyring } from "../keys/keyring.js";
 import { peekCheckpoint } from "../proofs/checkpoint.js";
 import { Fence } from "../writer/fence.js";
-import { type NodeParts, startWriter } from "../writer/service.js";
+import type { NodeParts } from "../writer/node-parts.js";
+import { startWriter } from "../writer/service.js";
 import { Store } from "../writer/store.js";
 import { startFollower } from "./follower.js";
 import { askLeader } from "./leader.js";
@@ -41,14 +44,23 @@ export async function startNode(
   ]);
   const parts = { connection, manager, store, keyring, halt };
   const { node } = store;
+  // A restarted server has lost a stream that it kept in memory. A failure here is met again by the next commit.
+  onReconnect(connection, () => void ensureStream(manager, logStream).catch(() => {}));
   const takeFence = (): Promise<Fence> =>
     Fence.take(manager, store, keyring.previous && peekCheckpoint(keyring.previous).origin);
   const follow = (): (() => Promise<void>) =>
     startFollower(parts, other?.term ?? 0, () => void dropUnsigned().catch(halt));
-  let stopWritingBehind = async (): Promise<void> => {};
+  const writingBehind: BackgroundJob = new BackgroundJob(
+    async () => {
+      await store.writeBehind();
+      if (store.index.hasUnusedFiles) writingBehind.wake(graceMillis);
+    },
+    { restMillis: 250, onError: halt },
+  );
+  store.onBehind = () => writingBehind.wake();
 
   async function dropUnsigned(): Promise<void> {
-    await stopWritingBehind();
+    await writingBehind.stop();
     await store.close("drop_unsigned");
     halt(
       new LedgerError(
@@ -70,7 +82,7 @@ export async function startNode(
   let leads = fence !== undefined && store.leadership.leader === node;
   let stopRole = fence && leads ? await startWriter(parts, fence) : follow();
   await store.writeBehind();
-  stopWritingBehind = repeat(250, () => store.writeBehind(), halt);
+  writingBehind.wake();
 
   function requireStandby(): void {
     if (store.leadership.standby === node) return;
@@ -122,7 +134,7 @@ export async function startNode(
     async stop() {
       await promoting?.catch(() => {});
       await stopRole();
-      await stopWritingBehind();
+      await writingBehind.stop();
       await store.close();
     },
   };

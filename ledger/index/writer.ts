@@ -22,7 +22,7 @@ import { RepeatWindow } from "./repeats.js";
 import { encodeSegment, Segment, type SegmentInfo, type Span, segmentName, spansOf, unitEntries } from "./segment.js";
 
 /** How long a merged segment stays for readers that still hold the manifest before. */
-const graceMillis = 10_000;
+export const graceMillis = 10_000;
 
 /** Keeps the index up with the log, and knows which events the log already holds. */
 export class IndexWriter {
@@ -129,8 +129,15 @@ export class IndexWriter {
     const unused = listIfPresent(this.#folder).filter((name) => !used.has(name));
     this.#unusedSince = new Map(unused.map((name) => [name, this.#unusedSince.get(name) ?? Date.now()]));
     for (const [name, since] of this.#unusedSince) {
-      if (when === "now" || Date.now() - since > graceMillis) fs.rmSync(join(this.#folder, name), { force: true });
+      if (when === "after_grace" && Date.now() - since < graceMillis) continue;
+      fs.rmSync(join(this.#folder, name), { force: true });
+      this.#unusedSince.delete(name);
     }
+  }
+
+  /** Whether a later sweep has something to remove. */
+  get hasUnusedFiles(): boolean {
+    return this.#unusedSince.size > 0;
   }
 
   async #loadWindow(): Promise<void> {

@@ -1,5 +1,6 @@
+import { BackgroundJob } from "../../infra/background-job.js";
 import { report } from "../../infra/report.js";
-import { repeat, waitFor } from "../../infra/wait.js";
+import { waitFor } from "../../infra/wait.js";
 import type { Entry } from "../../proto/entry.js";
 import { hasCode, LedgerError, messageOf } from "../../proto/errors.js";
 import type { Checkpoint } from "../proofs/checkpoint.js";
@@ -28,7 +29,7 @@ export class WitnessRounds {
   readonly #witnesses: Map<string, WitnessAddress>;
   readonly #followed = new Map<string, Followed>();
   readonly #requests = new Set<AbortController>();
-  readonly #stopTicking: () => Promise<void>;
+  readonly #ticking = new BackgroundJob(() => this.#tick(), { restMillis: millis.tick, onError: complain });
   #changed = false;
   #stopped = false;
 
@@ -38,7 +39,7 @@ export class WitnessRounds {
     const saved = readWitnessStates(store.home);
     this.#follow(saved);
     this.#changed = saved.length + this.#witnesses.size > 0;
-    this.#stopTicking = repeat(millis.tick, () => this.#tick(), complain);
+    this.#ticking.wake();
   }
 
   /** Call once the records' commit is signed. */
@@ -46,6 +47,7 @@ export class WitnessRounds {
     const ours = records.filter(({ event }) => witnessFold.types.includes(event.record?.type ?? ""));
     for (const entry of ours) witnessFold.evolve(this.#witnesses, entry);
     if (ours.length > 0) this.#follow([]);
+    if (ours.length + this.#followed.size > 0) this.#ticking.wake();
   }
 
   /** Destroys the retired key unless a witness still needs it, and names those that do. */
@@ -58,7 +60,7 @@ export class WitnessRounds {
 
   /** Gives the witnesses that were answering a moment to cosign the last checkpoint. */
   async stop(): Promise<void> {
-    await this.#stopTicking();
+    await this.#ticking.stop();
     const answering = [...this.#followed.values()].filter(({ state }) => !state.error);
     await waitFor(() => {
       const behind = answering.filter(({ state }) => !state.error && state.size < this.#store.checkpoint.size);
@@ -88,7 +90,9 @@ export class WitnessRounds {
       const { size, error, logKey } = followed.state;
       const calm = logKey === signer.key.text ? millis.idle : millis.retry;
       const pause = error ? millis.retry : size === checkpoint.size ? calm : millis.growing;
-      if (performance.now() - followed.askedAt >= pause) this.#startAsking(followed);
+      const leftMillis = followed.askedAt + pause - performance.now();
+      if (leftMillis > 0) this.#ticking.wake(leftMillis);
+      else this.#startAsking(followed);
     }
     this.releaseRetiredKey();
     await this.#save();
@@ -97,6 +101,7 @@ export class WitnessRounds {
   #startAsking(followed: Followed): void {
     followed.asking ??= this.#ask(followed).finally(() => {
       followed.asking = undefined;
+      this.#ticking.wake();
     });
   }
 
@@ -154,7 +159,7 @@ export class WitnessRounds {
     const lines = followed.map(
       ({ witness, state }) => storedCosignature(state, checkpoint, witness.verifier)?.line ?? "",
     );
-    if (lines.some(Boolean)) this.#store.cosigned = { ...checkpoint, note: checkpoint.note + lines.join("") };
+    if (lines.some(Boolean)) this.#store.offerCosigned({ ...checkpoint, note: checkpoint.note + lines.join("") });
     await writeWitnessStates(
       this.#store.home,
       followed.map(({ state }) => state),

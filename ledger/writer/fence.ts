@@ -41,8 +41,12 @@ export class Fence {
     );
   }
 
-  /** Publishes the next frame, or throws `fenced` if the stream has moved without this writer. */
-  async publish(sealed: Buffer): Promise<void> {
+  /** Publishes the next frames, or throws `fenced` if the stream has moved without this writer. */
+  async publish(frames: readonly Buffer[]): Promise<void> {
+    for (const sealed of frames) await this.#publishOne(sealed);
+  }
+
+  async #publishOne(sealed: Buffer): Promise<void> {
     const expect = { lastSequence: this.#lastSequence };
     await patiently(async () => {
       try {

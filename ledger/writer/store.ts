@@ -26,6 +26,9 @@ import { foldRecords } from "../state/record.js";
 /** Start-up proves this many of the newest entries, so that its time does not grow with the log. */
 const entriesCheckedAtStart = 16_384;
 
+/** The most that may be signed and not yet in tiles. It is all held in memory, and every reader replays it from the journal. */
+export const maxUnstoredBytes = 32 * 1024 * 1024;
+
 /** The writer's files: journal, tiles, index and the published checkpoint. The caller holds the writer's lock. */
 export class Store {
   readonly home: Home;
@@ -35,8 +38,8 @@ export class Store {
   /** The newest signed checkpoint. `log` may hold later entries that are not yet durable. */
   checkpoint: Checkpoint;
   readonly signer: CheckpointSigner;
-  /** A checkpoint with cosignatures, which log/checkpoint gains if it is of the same tree. */
-  cosigned: Checkpoint | undefined;
+  /** Hears whenever `writeBehind` has something new to do. */
+  onBehind: (() => void) | undefined;
   /** How much of `log` would survive a power loss. */
   durableSize: number;
   readonly node: string;
@@ -46,6 +49,10 @@ export class Store {
   readonly #journal: Journal;
   readonly #published: Published;
   #storedSize: number;
+  #cosigned: Checkpoint | undefined;
+  /** Running totals of the frames' bytes at each stage. */
+  readonly #bytes = { journaled: 0, signed: 0, stored: 0 };
+  #writingBehind: Promise<void> = Promise.resolve();
 
   private constructor(home: Home, keyring: Keyring, index: IndexWriter, opened: ReturnType<typeof openLog>) {
     this.home = home;
@@ -127,9 +134,12 @@ export class Store {
     return held < entries.length;
   }
 
-  /** Makes durable the frames that bring the log to `size`. */
+  /** Makes durable the frames that bring the log to `size`. It waits for the tiles if they are too far behind. */
   async persist(frames: readonly Buffer[], size: number): Promise<void> {
+    const bytes = this.#bytes;
+    if (bytes.signed - bytes.stored > maxUnstoredBytes) await this.writeBehind();
     if (frames.length > 0) await this.#journal.append(this.durableSize, frames);
+    for (const frame of frames) bytes.journaled += frame.length;
     this.durableSize = size;
   }
 
@@ -146,9 +156,21 @@ export class Store {
     this.#publish(openCheckpoint(native, checkpoint.note, loadChain(this.home)));
   }
 
-  /** Brings tiles and index up to the newest checkpoint, and trims the journal. Never run two at once. */
-  async writeBehind(): Promise<void> {
+  /** Offers a checkpoint with cosignatures, which log/checkpoint gains if it is of the same tree. */
+  offerCosigned(checkpoint: Checkpoint): void {
+    this.#cosigned = checkpoint;
+    this.onBehind?.();
+  }
+
+  /** Brings tiles and index up to the newest checkpoint, and trims the journal. After one failure, every call fails. */
+  writeBehind(): Promise<void> {
+    this.#writingBehind = this.#writingBehind.then(() => this.#writeBehind());
+    return this.#writingBehind;
+  }
+
+  async #writeBehind(): Promise<void> {
     const { checkpoint } = this;
+    const signedBytes = this.#bytes.signed;
     if (checkpoint.size > this.#storedSize) {
       await this.#published.sync();
       await writeTiles(this.log, this.#storedSize, checkpoint);
@@ -156,10 +178,11 @@ export class Store {
       this.log.forget(checkpoint.size);
       await this.#journal.trim(checkpoint.size);
     }
-    const { cosigned } = this;
-    this.cosigned = undefined;
+    this.#bytes.stored = signedBytes;
+    const cosigned = this.#cosigned;
+    this.#cosigned = undefined;
     if (cosigned?.size === this.#storedSize) await replaceFile(join(this.log.folder, "checkpoint"), cosigned.note);
-    else if (cosigned && cosigned.size > this.#storedSize) this.cosigned = cosigned;
+    else if (cosigned && cosigned.size > this.#storedSize) this.#cosigned = cosigned;
     await this.index.seal(checkpoint.size);
     this.index.sweep("after_grace");
   }
@@ -183,6 +206,8 @@ export class Store {
   #publish(checkpoint: Checkpoint): Entry[] {
     this.#published.write(checkpoint);
     this.checkpoint = checkpoint;
+    this.#bytes.signed = this.#bytes.journaled;
+    this.onBehind?.();
     const committed = this.#unsignedRecords.filter(({ index }) => index < checkpoint.size);
     this.#unsignedRecords.splice(0, committed.length);
     return committed;

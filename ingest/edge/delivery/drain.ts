@@ -1,5 +1,5 @@
-import { watch } from "node:fs";
 import { warnOnce } from "../../../infra/report.js";
+import { watchFolder } from "../../../infra/watch-folder.js";
 import { overflowType, type Spool, type SpoolItem } from "./spool.js";
 
 /**
@@ -19,8 +19,6 @@ export interface DrainOptions {
 
 const runBytes = 4 * 1024 * 1024;
 const retryMillis = 500;
-/** A folder's watcher can miss a change, or lose its folder. */
-const lookAgainMillis = 5000;
 
 /** Empties a spool towards the log, oldest first. Its timers never keep a process alive. */
 export class SpoolDrain {
@@ -79,19 +77,11 @@ export class SpoolDrain {
 
   /** Drains whatever any process adds, until the result is called. */
   keepFlushing(): () => void {
-    const timer = setInterval(() => this.wake(), lookAgainMillis).unref();
-    const stop = (): void => clearInterval(timer);
+    const stop = watchFolder(this.spool.folder, (name) => {
+      if (name === undefined || (/\.(spool|overflow)$/.test(name) && this.spool.has(name))) this.wake();
+    });
     this.wake();
-    try {
-      const watcher = watch(this.spool.folder, { persistent: false }, (_, name) => {
-        if (name?.endsWith(".spool") && this.spool.has(name)) this.wake();
-      }).on("error", this.#options.onError);
-      return () => [stop(), watcher.close()];
-    } catch (error) {
-      // The system limits how many folders a user may watch. The timer still drains.
-      this.#options.onError(error);
-      return stop;
-    }
+    return stop;
   }
 
   async #pass(): Promise<void> {

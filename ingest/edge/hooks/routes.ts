@@ -1,11 +1,12 @@
 import { rmSync, statSync, writeFile } from "node:fs";
 import { join } from "node:path";
 import type { FastifyPluginAsync, FastifyRequest } from "fastify";
+import { BackgroundJob } from "../../../infra/background-job.js";
 import { listIfPresent } from "../../../infra/files.js";
 import type { Home } from "../../../infra/home.js";
 import { bodyOf } from "../../../infra/http.js";
 import { report } from "../../../infra/report.js";
-import { repeat } from "../../../infra/wait.js";
+import { watchFolder } from "../../../infra/watch-folder.js";
 import { digestSource } from "../../../ledger/digests.js";
 import type { HookProviderId } from "../../../ledger/state/installs.js";
 import { toBase64 } from "../../../proto/base64.js";
@@ -73,12 +74,18 @@ export const hookRoutes: FastifyPluginAsync<HookRoutes> = async (server, options
     arrived: service.maintenance.selfTests.get(request.params.nonce) === true,
   }));
 
-  const stopSweeping = repeat(
-    2000,
-    () => spoolMarkedDenials(drain.spool, host),
-    (error) => report("warn", "a hook's denial must wait", { cause: messageOf(error) }),
-  );
-  server.addHook("onClose", stopSweeping);
+  const sweeping = new BackgroundJob(() => spoolMarkedDenials(drain.spool, host), {
+    retryMillis: 2000,
+    onError: (error) => report("warn", "a hook's denial must wait", { cause: messageOf(error) }),
+  });
+  const stopWatching = watchFolder(drain.spool.folder, (name) => {
+    if (name === undefined || denialMarker.test(name)) sweeping.wake();
+  });
+  sweeping.wake();
+  server.addHook("onClose", () => {
+    stopWatching();
+    return sweeping.stop();
+  });
 };
 
 /** Nothing is known of a call that a broken handler denied, but whose it was and when. */

@@ -13,7 +13,7 @@ export async function* splitLines(
   chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   maxLineBytes: number,
 ): AsyncGenerator<Line> {
-  const decoder = new TextDecoder();
+  const decoder = new ChunkDecoder();
   let number = 0;
   let open: string | undefined = "";
   let afterReturn = false;
@@ -28,9 +28,10 @@ export async function* splitLines(
     return text === "" || text?.startsWith("#") || text?.startsWith("//") ? undefined : { number, text };
   }
 
-  for await (const chunk of chunks) {
-    const decoded = decoder.decode(chunk, { stream: true });
-    const pieces = (afterReturn && decoded.startsWith("\n") ? decoded.slice(1) : decoded).split(/\r\n?|\n/);
+  for await (const chunk of inSlices(chunks)) {
+    const decoded = decoder.decode(chunk);
+    const text: string = afterReturn && decoded.startsWith("\n") ? decoded.slice(1) : decoded;
+    const pieces = text.includes("\r") ? text.split(/\r\n?|\n/) : text.split("\n");
     afterReturn = decoded.endsWith("\r");
     const unfinished = pieces.pop() ?? "";
     for (const piece of pieces) {
@@ -40,7 +41,44 @@ export async function* splitLines(
     }
     extend(unfinished);
   }
-  extend(decoder.decode());
+  extend(decoder.finish());
   const last = close();
   if (last) yield last;
+}
+
+/** V8 allocates a long string outside its young heap, which is slower. */
+const sliceBytes = 1 << 16;
+
+async function* inSlices(chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  for await (const chunk of chunks)
+    for (let start = 0; start < chunk.length; start += sliceBytes) yield chunk.subarray(start, start + sliceBytes);
+}
+
+/**
+ * Decodes UTF-8 that comes in chunks. Node's TextDecoder is several times slower once it has been asked to stream,
+ * so a streaming one is used only around a chunk that may end inside a character. A leading BOM is dropped.
+ */
+class ChunkDecoder {
+  #started = false;
+  readonly #whole = new TextDecoder("utf-8", { ignoreBOM: true });
+  #streaming: InstanceType<typeof TextDecoder> | undefined;
+
+  decode(chunk: Uint8Array): string {
+    const text = this.#decode(chunk);
+    if (this.#started || text === "") return text;
+    this.#started = true;
+    return text.startsWith("\uFEFF") ? text.slice(1) : text;
+  }
+
+  #decode(chunk: Uint8Array): string {
+    const endsInAscii = (chunk.at(-1) ?? 0x80) < 0x80;
+    if (endsInAscii && !this.#streaming) return this.#whole.decode(chunk);
+    const decoder = this.#streaming ?? new TextDecoder("utf-8", { ignoreBOM: true });
+    this.#streaming = endsInAscii ? undefined : decoder;
+    return decoder.decode(chunk, { stream: true });
+  }
+
+  finish(): string {
+    return this.#streaming?.decode() ?? "";
+  }
 }

@@ -14,7 +14,12 @@ export async function measure(bench) {
   await ledger.run("down");
   const bundle = join(bench.folder, "bundle.jsonl");
   const time = (/** @type {string[]} */ ...args) =>
-    timeProgram(process.execPath, [cliPath, ...args], 1, { env: ledger.env });
+    timeProgram(process.execPath, [cliPath, ...args], 3, { env: ledger.env });
+  const { env } = await bench.million();
+  const baseline = {
+    name: "`verify --all`, a million entries",
+    value: timeProgram(process.execPath, [cliPath, "verify", "--all"], 3, { env }),
+  };
   const exporting = time("export", "--agent", "bench-agent", "--out", bundle);
   const verify = ["verify", "--bundle", bundle, "--key", await ledger.run("keys", "show")];
 
@@ -28,8 +33,14 @@ export async function measure(bench) {
     return { millis, megabytes: (Number(String(stderr)) * 1024) / 1e6 };
   });
   return [
-    { name: "`export`, 100,000 entries", value: exporting, unit: "ms" },
-    { name: "`verify --bundle`, 100,000 entries", value: median(runs.map(({ millis }) => millis)), unit: "ms" },
+    { name: "`export`, 100,000 entries", value: exporting, unit: "ms", baseline, atMost: 1 },
+    {
+      name: "`verify --bundle`, 100,000 entries",
+      value: median(runs.map(({ millis }) => millis)),
+      unit: "ms",
+      baseline,
+      atMost: 1,
+    },
     { name: "Its peak memory", value: Math.max(...runs.map(({ megabytes }) => megabytes)), unit: "MB", atMost: 300 },
     { name: "The same with `--replay`", value: time(...verify, "--replay"), unit: "ms" },
   ];

@@ -3,12 +3,12 @@ import { type LoggedReceipt, receiptIn } from "../capabilities/receipt.js";
 import { changeRole } from "../commits/change.js";
 import { judgeCommit } from "../commits/judge.js";
 import type { ProvedFile } from "../commits/origin.js";
-import { byAgent, historyOf, stepOf } from "../lifecycle/history.js";
+import { byAgent, historyOf } from "../lifecycle/history.js";
 import { judgeHistory, straySteps } from "../lifecycle/judge.js";
 import { countVerdicts, finding, type Judgement, judgementOf, type Verdict } from "../lifecycle/verdict.js";
 import type { Content } from "../vault/digest.js";
 import { type ActionAnswer, type ActionSummary, answerAction } from "../verify/report.js";
-import { packStep, unpackSteps } from "./packed-steps.js";
+import { KeptSteps } from "./kept-steps.js";
 import { judgeProved } from "./proved-session.js";
 import type { Question } from "./statement.js";
 
@@ -24,9 +24,8 @@ export type BundleAnswer = Judgement &
 
 /** Gathers a bundle's proved entries, keeping only what judging needs. */
 export class BundleContents {
-  /** Each action id's steps, packed. */
-  readonly #byId = new Map<string, string>();
-  /** Whole entries, for as long as they could all be one action's. */
+  readonly #steps = new KeptSteps();
+  /** Every entry so far, until two have different action ids. A bundle of one action shows them as its timeline. */
   #single: Entry[] | undefined = [];
   #first: Entry | undefined;
   readonly #whole: Entry[] | undefined;
@@ -40,12 +39,12 @@ export class BundleContents {
   add(entry: Entry): void {
     this.#whole?.push(entry);
     this.#first ??= entry;
-    const { actionId, name, phase } = entry.event;
+    const { actionId, phase } = entry.event;
     if (actionId === undefined || (this.#single?.[0]?.event.actionId ?? actionId) !== actionId)
       this.#single = undefined;
     this.#single?.push(entry);
     if (actionId === undefined || phase === "note") return;
-    this.#byId.set(actionId, packStep(this.#byId.get(actionId), stepOf(entry), name));
+    this.#steps.add(actionId, entry);
   }
 
   addContent({ role, digest }: Content, bytes: Uint8Array): void {
@@ -55,13 +54,11 @@ export class BundleContents {
   /** Call once: it frees the steps as it judges them. */
   answer(question: Question): BundleAnswer {
     const actions: ActionSummary[] = [];
-    for (const [actionId, packed] of this.#byId) {
-      this.#byId.delete(actionId);
-      const steps = unpackSteps(packed);
+    for (const [actionId, steps] of this.#steps.drain()) {
       const strays = straySteps(steps);
       for (const [agent, own] of byAgent(steps)) {
         const { state = null, verdict, reasons } = judgeHistory(agent, historyOf(own, agent), strays);
-        const name = own.find((step) => step.name !== null)?.name ?? null;
+        const name = own.find((step) => step.name !== undefined)?.name ?? null;
         actions.push({ actionId, agent, name, state, verdict, reasons });
       }
     }
@@ -88,10 +85,11 @@ export class BundleContents {
       const detail = `the bundle is intact, but holds an action that ${verdict === "partial" ? "is partial" : "fails closed"}`;
       return [...reasons].map((reason) => finding(reason, "partial", detail));
     });
-    const held = new Set(actions.map(({ actionId }) => actionId));
-    const absent = (question.type === "actions" ? question.actionIds : [])
-      .filter((actionId) => !held.has(actionId))
-      .map((actionId) => finding("action_not_found", "partial", `the log has no action ${actionId}`));
+    const unseen = new Set(question.type === "actions" ? question.actionIds : []);
+    for (const { actionId } of actions) unseen.delete(actionId);
+    const absent = [...unseen].map((actionId) =>
+      finding("action_not_found", "partial", `the log has no action ${actionId}`),
+    );
     return { ...judgementOf([...findings, ...absent]), ...listed };
   }
 }

@@ -3,6 +3,7 @@ import { toBase64 } from "../../proto/base64.js";
 import { native } from "../keys/native.js";
 import { joinNodes, leafHash, type NodeReader, proveInclusion, rootAt } from "../proofs/merkle.js";
 import { InclusionChecker } from "./inclusion.js";
+import { InclusionProver } from "./prover.js";
 
 const entry = (index: number) => Uint8Array.of(index);
 const node: NodeReader = (height, index) =>
@@ -28,6 +29,18 @@ test("after any entry of any small tree, a later entry passes with its own proof
         for (const place of [-1, size, index + 1])
           expect(() => checker.require(entry(index), place, proof)).toThrow(/was changed/);
         expect(checker.require(entry(index), index, proof)).toEqual(node(0, index));
+      }
+    }
+  }
+});
+
+test("a prover gives each entry the proof that it would have alone, whichever entries came before", () => {
+  for (let size = 1; size <= 21; size += 1) {
+    const prover = new InclusionProver(node, size);
+    for (const stride of [1, 2, 5, size - 1]) {
+      for (let count = 0; count < size; count += 1) {
+        const index = (count * stride) % size;
+        expect(prover.prove(index)).toEqual(proveInclusion(native, node, index, size).map(toBase64));
       }
     }
   }

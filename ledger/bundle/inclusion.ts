@@ -3,17 +3,19 @@ import { LedgerError } from "../../proto/errors.js";
 import { joinNodes, leafHash, type TreeHead } from "../proofs/merkle.js";
 import { type Primitives, sameBytes } from "../proofs/primitives.js";
 
-/** A node that an earlier proof led from to the root, by that proof's hashes from `step` on. */
+/** A node on the path of an earlier proof. That proof's hashes from `step` on lead from it to the root. */
 interface Proved {
   readonly position: number;
   readonly node: Uint8Array;
   readonly proof: readonly string[];
   readonly step: number;
+  readonly sibling: Uint8Array | undefined;
+  readonly parent: Uint8Array;
 }
 
 /**
  * Checks many inclusion proofs against one tree. Neighbours share most of their path, so a proof is hashed only
- * until it meets the last one, and compared from there: about two hashes an entry, at any size of log.
+ * until it meets the last one, and compared from there: about one hash an entry, at any size of log.
  */
 export class InclusionChecker {
   readonly #crypto: Primitives;
@@ -36,7 +38,9 @@ export class InclusionChecker {
         `entry ${index} is not what the signed checkpoint covers. It or its proof was changed.`,
       );
     }
-    this.#proved.splice(0, path.length, ...path);
+    path.forEach((proved, height) => {
+      this.#proved[height] = proved;
+    });
     return leaf;
   }
 
@@ -48,13 +52,24 @@ export class InclusionChecker {
       const position = Math.floor(index / span);
       const known = this.#proved[path.length];
       if (known?.position === position) return sameBytes(known.node, node) && endsAlike(proof, step, known);
-      path.push({ position, node, proof, step });
       const onRight = position % 2 === 1;
       // The last node of a level may have no sibling.
-      if (!onRight && (position + 1) * span >= size) continue;
+      if (!onRight && (position + 1) * span >= size) {
+        path.push({ position, node, proof, step, sibling: undefined, parent: node });
+        continue;
+      }
       const sibling = fromBase64(proof[step] ?? "");
       if (sibling?.length !== 32) return false;
-      node = joinNodes(this.#crypto, node, sibling, onRight);
+      // The last proof may have hashed this same pair, coming from its left node.
+      const isKnownPair =
+        onRight &&
+        known?.position === position - 1 &&
+        known.sibling &&
+        sameBytes(known.sibling, node) &&
+        sameBytes(known.node, sibling);
+      const parent = isKnownPair ? known.parent : joinNodes(this.#crypto, node, sibling, onRight);
+      path.push({ position, node, proof, step, sibling, parent });
+      node = parent;
       step += 1;
     }
     return step === proof.length && sameBytes(node, root);

@@ -55,12 +55,18 @@ export interface StatementLine {
 
 export type BundleLine = HeaderLine | EntryLine | ContentLine | RowLine | StatementLine;
 
+/** A line's JSON and its newline. An entry's line holds only base64, so it is spared the search for text to escape. */
+export function formatBundleLine(line: BundleLine): string {
+  if (line.type !== undefined || line.proof.length === 0) return `${JSON.stringify(line)}\n`;
+  return `{"index":${line.index},"entry":"${line.entry}","proof":["${line.proof.join('","')}"]}\n`;
+}
+
 export function parseBundleLine({ number, text }: Line): BundleLine {
   if (text === undefined) throw damagedLine(number, `is over ${maxBundleLineBytes} bytes`);
   let line: unknown;
   try {
     line = JSON.parse(text);
-    // People read rows with their eyes, and a repeated key would show them a value that the parser drops.
+    // With a repeated key, a person who reads the file would see a value that the parser drops and nothing checks.
     if (isObject(line) && line.type === "row") parseStrictJson(text);
   } catch {
     throw damagedLine(number, "is not JSON");

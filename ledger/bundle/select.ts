@@ -1,10 +1,14 @@
 import type { Entry } from "../../proto/entry.js";
+import { numberOf } from "../../proto/fields.js";
+import { evidence } from "../../proto/generated/wire.js";
 import { parseTimeMicros } from "../../proto/time.js";
 import { alertsOf } from "../alerts/alert.js";
 import { sessionEntries } from "../coverage/client-sessions.js";
 import type { Evidence } from "../evidence.js";
+import type { Log } from "../log/log.js";
 import { bearingOn } from "../verify/report.js";
 import { selectCommit } from "./commit-selection.js";
+import { IndexSet } from "./index-set.js";
 import { drawActions } from "./sample.js";
 import { selectSession } from "./session-selection.js";
 import type { Question, Range } from "./statement.js";
@@ -32,7 +36,7 @@ export function selectEntries(source: Source, question: Question, size: number):
     case "alert": {
       const own = source.find.action(question.alertId).filter(({ index }) => index < size);
       const [alert] = alertsOf(own);
-      // A note may name any id, so only the actions of its own machine count.
+      // A machine could cite another's action ids in its alert, so only entries from the alert's own machine are taken.
       const cited = (alert?.actionIds ?? [])
         .flatMap((id) => source.find.action(id))
         .filter(({ index, machine = null }) => index < size && machine === alert?.machineId);
@@ -42,18 +46,11 @@ export function selectEntries(source: Source, question: Question, size: number):
     }
     case "session":
       if (question.withCoverage) return selectSession(source, question.sessionId);
-      return wholeActions(source, size, sessionEntries(source.find, question.sessionId, size), () => true);
+      return wholeActions(source, size, indexesOf(sessionEntries(source.find, question.sessionId, size)));
     case "range":
-      return wholeActions(source, size, source.log.entries(0, size), within(question));
-    case "sample": {
-      const drawn = drawActions(source.log, question.size, question.count, within(question));
-      return wholeActions(
-        source,
-        size,
-        drawn.map((index) => source.log.entry(index)),
-        () => true,
-      );
-    }
+      return wholeActions(source, size, inRange(source.log, size, question));
+    case "sample":
+      return wholeActions(source, size, drawActions(source.log, question.size, question.count, within(question)));
     case "absence":
       return selectEntries(source, { type: "action", actionId: question.actionId }, size);
     case "commit":
@@ -63,7 +60,7 @@ export function selectEntries(source: Source, question: Question, size: number):
   }
 }
 
-function within(range: Range): (entry: Entry) => boolean {
+function within(range: Range): (entry: Pick<Entry, "agent" | "recordedAtMicros">) => boolean {
   const since = parseTimeMicros(range.since ?? "") ?? Number.NEGATIVE_INFINITY;
   const until = parseTimeMicros(range.until ?? "") ?? Number.POSITIVE_INFINITY;
   return ({ agent, recordedAtMicros }) =>
@@ -74,32 +71,39 @@ export function* upTo(size: number): Generator<number> {
   for (let index = 0; index < size; index += 1) yield index;
 }
 
-/** Each matching entry, with all that bears on its action. One bit an entry keeps the memory small. */
-function* wholeActions(
-  source: Source,
-  size: number,
-  candidates: Iterable<Entry>,
-  matches: (entry: Entry) => boolean,
-): Generator<number> {
-  const chosen = new Uint8Array(Math.ceil(size / 8));
-  const expanded = new Uint8Array(chosen.length);
-  for (const entry of candidates) {
-    if (entry.index >= size || has(expanded, entry.index) || !matches(entry)) continue;
-    const { actionId } = entry.event;
-    const sharingId =
-      actionId === undefined ? [entry] : source.find.action(actionId).filter(({ index }) => index < size);
-    for (const { index, agent } of bearingOn(sharingId, entry.agent)) {
-      add(chosen, index);
-      if (agent === entry.agent) add(expanded, index);
-    }
+/** It decodes no event, since a range asks only whose an entry is and when it was recorded. */
+function* inRange(log: Log, size: number, range: Range): Generator<number> {
+  const matches = within(range);
+  for (let index = 0; index < size; index += 1) {
+    const { agent, recordedAtMicros } = evidence.v1.Entry.decode(log.leaf(index));
+    if (matches({ agent, recordedAtMicros: numberOf(recordedAtMicros) })) yield index;
   }
-  for (const index of upTo(size)) if (has(chosen, index)) yield index;
 }
 
-function has(bits: Uint8Array, index: number): boolean {
-  return ((bits[Math.floor(index / 8)] ?? 0) & (1 << (index % 8))) !== 0;
+function* indexesOf(entries: Iterable<Entry>): Generator<number> {
+  for (const { index } of entries) yield index;
 }
 
-function add(bits: Uint8Array, index: number): void {
-  bits[Math.floor(index / 8)] = (bits[Math.floor(index / 8)] ?? 0) | (1 << (index % 8));
+/**
+ * The matching entries, with all that bears on their actions. Usually every entry of an action matches, and there is
+ * nothing to add. So an action is read whole only if the index lists an entry of it that did not match.
+ */
+function wholeActions({ log, find }: Source, size: number, matching: Iterable<number>): Iterable<number> {
+  const [matched, listed, chosen] = [new IndexSet(size), new IndexSet(size), new IndexSet(size)];
+  for (const index of matching) {
+    if (index >= size) continue;
+    matched.add(index);
+    chosen.add(index);
+    const actionId = listed.has(index) ? undefined : log.entry(index).event.actionId;
+    if (actionId !== undefined) for (const other of find.actionCandidates(actionId)) listed.add(other);
+  }
+  for (const index of listed) {
+    const actionId = matched.has(index) ? undefined : log.entry(index).event.actionId;
+    if (actionId === undefined) continue;
+    const sharingId = find.action(actionId).filter((entry) => entry.index < size);
+    const agents = new Set(sharingId.filter((entry) => matched.has(entry.index)).map((entry) => entry.agent));
+    for (const agent of agents) for (const entry of bearingOn(sharingId, agent)) chosen.add(entry.index);
+    for (const entry of sharingId) listed.delete(entry.index);
+  }
+  return chosen;
 }

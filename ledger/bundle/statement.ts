@@ -1,5 +1,5 @@
-// A statement says: at this checkpoint, this question has exactly this answer. Inclusion proofs cannot
-// show that nothing was left out; a key holder who signs a false statement has signed the proof of it.
+// A statement says: at this checkpoint, this question has exactly this answer. It is needed because inclusion proofs
+// cannot show that nothing was left out. If it is false, anyone with a copy of the log can show that by replaying it.
 import { toBase64 } from "../../proto/base64.js";
 import { canonicalJson } from "../../proto/canonical-json.js";
 import { LedgerError } from "../../proto/errors.js";
@@ -9,7 +9,7 @@ import { type CommitQuestion, commitQuestionFields, describeSpan } from "../comm
 import type { Checkpoint } from "../proofs/checkpoint.js";
 import { newestKey } from "../proofs/key-chain.js";
 import { openNote, type Signer } from "../proofs/note.js";
-import { concat, type Primitives, utf8 } from "../proofs/primitives.js";
+import { type Primitives, utf8 } from "../proofs/primitives.js";
 import { openText, signText } from "../proofs/signed-text.js";
 import type { Header } from "./header.js";
 import type { Row } from "./lines.js";
@@ -67,19 +67,22 @@ export class AnswerDigest {
   readonly #crypto: Primitives;
   #digest: Uint8Array = new Uint8Array(32);
   #count = 0;
+  readonly #link = new Uint8Array(32 + 8 + 32);
+  readonly #index = new DataView(this.#link.buffer, 32, 8);
 
   constructor(crypto: Primitives) {
     this.#crypto = crypto;
   }
 
   add(index: number, leaf: Uint8Array): void {
-    const link = concat(this.#digest, new Uint8Array(8), leaf);
-    new DataView(link.buffer).setBigUint64(32, BigInt(index));
-    this.#digest = this.#crypto.sha256(link);
+    this.#link.set(this.#digest);
+    this.#index.setBigUint64(0, BigInt(index));
+    this.#link.set(leaf, 32 + 8);
+    this.#digest = this.#crypto.sha256(this.#link);
     this.#count += 1;
   }
 
-  /** A row stands as an entry would: by its place, and the SHA-256 of its canonical JSON. */
+  /** A row is added like an entry, with its place as the index and the SHA-256 of its canonical JSON as the hash. */
   addRow(row: Row): void {
     this.add(this.#count, this.#crypto.sha256(utf8(canonicalJson(row))));
   }
@@ -159,7 +162,7 @@ const optional =
 const isTime: Check = (value) => typeof value === "string" && parseTimeMicros(value) !== undefined;
 const range = { agent: optional(isText), since: optional(isTime), until: optional(isTime) };
 
-/** A false statement is signed too, so its shape is checked: it must not read one way and replay another. */
+/** A dishonest signer could give a field the wrong type, so that the question shown differs from the one replayed. */
 const questionFields: Readonly<Record<string, Record<string, Check>>> = {
   action: { actionId: isText, agent: optional(isText) },
   actions: { actionIds: (value: unknown) => Array.isArray(value) && value.every(isText), agent: optional(isText) },

@@ -1,4 +1,4 @@
-import { fromBase64 } from "../../proto/base64.js";
+import { fromBase64Into } from "../../proto/base64.js";
 import { decodeEntry, type Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Line } from "../../proto/lines.js";
@@ -132,7 +132,11 @@ export function notABundle(problem: string): BundleReport {
   return { ...judgement, checkpoint: { size: 0 }, checked: [], warnings: [] };
 }
 
-/** What follows the header. */
+/** In Node, an entry in a Buffer is quicker to allocate and to decode than one in a plain array. */
+const entryBuffer: (length: number) => Uint8Array =
+  globalThis.Buffer?.allocUnsafe ?? ((length) => new Uint8Array(length));
+
+/** Checks the lines that follow the header. */
 class Body {
   readonly header: Header;
   readonly contents: BundleContents;
@@ -173,7 +177,7 @@ class Body {
       this.disclosures.add(line, number);
     } else {
       if (line.index <= this.#lastIndex) throw damagedLine(number, "is out of order");
-      const bytes = fromBase64(line.entry) ?? new Uint8Array();
+      const bytes = fromBase64Into(line.entry, entryBuffer) ?? new Uint8Array();
       this.#entries.add(line.index, this.#inclusion.require(bytes, line.index, line.proof));
       const entry = decodeEntry(bytes, line.index);
       this.contents.add(entry);

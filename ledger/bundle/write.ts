@@ -11,6 +11,7 @@ import {
   type Row,
   type StatementLine,
 } from "./lines.js";
+import { base64, InclusionProver } from "./prover.js";
 import { selectEntries } from "./select.js";
 import { AnswerDigest, type Question, type Statement, signStatement, versionFor } from "./statement.js";
 
@@ -24,9 +25,10 @@ export function* bundleLines(
   const { log, checkpoint } = evidence;
   yield headerLine(evidence, versionFor(question));
   const digest = new AnswerDigest(native);
+  const prover = new InclusionProver(log.node, checkpoint.size);
   for (const index of selectEntries(evidence, question, checkpoint.size)) {
     digest.add(index, log.node(0, index));
-    yield entryLine(evidence, index);
+    yield { index, entry: base64(log.leaf(index)), proof: prover.prove(index) };
   }
   yield statementLine(evidence, { question, answer: digest.answer, issuedAt: now.toISOString() }, keyring);
 }
@@ -78,8 +80,4 @@ function statementLine(
 
 function proofOf({ log, checkpoint }: Evidence, index: number): string[] {
   return log.inclusionProof(index, checkpoint.size).map(base64);
-}
-
-function base64(bytes: Uint8Array): string {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");
 }

@@ -10,7 +10,7 @@ interface Part extends Span {
   scanned?: Postings;
 }
 
-/** Finds every entry of an action, a session or a record type. What no sound segment covers is scanned. */
+/** Finds every entry of an action, a session or a record type. Entries that are in no intact segment are found by a scan. */
 export class IndexReader {
   readonly #log: Log;
   readonly #seed: number;
@@ -31,9 +31,14 @@ export class IndexReader {
 
   /** The entries, of any agent, that have this action id. */
   action(actionId: string): Entry[] {
-    return [...this.#entries(keyOf(this.#seed, "action", actionId))].filter(
-      (entry) => entry.event.actionId === actionId,
-    );
+    return this.actionCandidates(actionId)
+      .map((index) => this.#log.entry(index))
+      .filter((entry) => entry.event.actionId === actionId);
+  }
+
+  /** The indexes of an action id's entries, with none read. A collision of keys may add those of another id. */
+  actionCandidates(actionId: string): number[] {
+    return this.candidates(keyOf(this.#seed, "action", actionId));
   }
 
   *session(sessionId: string): Generator<Entry> {
@@ -51,9 +56,12 @@ export class IndexReader {
 
   /** The indexes filed under a key, in log order, from the parts that start before `before`. */
   candidates(key: number, before = Number.POSITIVE_INFINITY): number[] {
-    return this.#parts.flatMap((part) =>
-      part.start < before ? this.#offsets(part, key).map((offset) => generationStart(part.start) + offset) : [],
-    );
+    const indexes = [];
+    for (const part of this.#parts) {
+      if (part.start >= before) break;
+      for (const offset of this.#offsets(part, key)) indexes.push(generationStart(part.start) + offset);
+    }
+    return indexes;
   }
 
   *#entries(key: number): Generator<Entry> {

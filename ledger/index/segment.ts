@@ -58,6 +58,7 @@ export class Segment {
   readonly #blockCount: number;
   readonly #blocks = new Recent<number, Postings>(64);
   #table: Buffer | undefined;
+  #firstKeys: Float64Array | undefined;
 
   constructor(folder: string, info: SegmentInfo) {
     this.#path = join(folder, segmentName(info));
@@ -66,16 +67,17 @@ export class Segment {
   }
 
   offsetsOf(key: number): number[] {
-    const table = this.#readTable();
-    const rows = new Uint32Array(table.buffer, table.byteOffset, table.length / 4);
-    const firstKey = (block: number): number => keyAt(rows, (block * rowBytes) / 8);
+    this.#firstKeys ??= this.#readFirstKeys();
+    const firstKeys = this.#firstKeys;
     // The key may begin at the end of the last block that starts below it.
     let block = 0;
-    for (let step = 2 ** 12; step >= 1; step /= 2) {
-      if (block + step < this.#blockCount && firstKey(block + step) < key) block += step;
+    for (let end = firstKeys.length; end - block > 1; ) {
+      const middle = (block + end) >>> 1;
+      if ((firstKeys[middle] ?? key) < key) block = middle;
+      else end = middle;
     }
     const offsets = [];
-    for (; block < this.#blockCount && firstKey(block) <= key; block += 1) {
+    for (; block < firstKeys.length && (firstKeys[block] ?? key) <= key; block += 1) {
       offsets.push(...offsetsOf(this.#blocks.get(block) ?? this.#blocks.set(block, this.#readBlocks(block, 1)), key));
     }
     return offsets;
@@ -98,6 +100,12 @@ export class Segment {
     if (hash("sha256", table, "base64") !== this.#info.tableHash) throw new Error(`${this.#path} is damaged`);
     this.#table = table;
     return table;
+  }
+
+  #readFirstKeys(): Float64Array {
+    const table = this.#readTable();
+    const rows = new Uint32Array(table.buffer, table.byteOffset, table.length / 4);
+    return new Float64Array(this.#blockCount).map((_, block) => keyAt(rows, (block * rowBytes) / 8));
   }
 
   #readBlocks(first: number, count: number): Postings {

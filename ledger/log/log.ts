@@ -1,11 +1,11 @@
 import { Recent } from "../../infra/recent.js";
 import { decodeEntry, type Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
-import { native } from "../keys/native.js";
+import { hashAsBytes, native } from "../keys/native.js";
 import { type NodeReader, proveConsistency, proveInclusion, rootAt, type TreeHead } from "../proofs/merkle.js";
 import { sameBytes } from "../proofs/primitives.js";
 import { CompactRange } from "./compact-range.js";
-import { type Hash, hashLeaf, holdsHash, putHash, subtreeHash } from "./hashing.js";
+import { type Hash, hashChildren, hashLeaf, holdsHash, putHash, subtreeHash } from "./hashing.js";
 import { countAt, damagedTile, hashBytes, levelsOf, tileHeight, tilePath, tileWidth } from "./layout.js";
 import { readEntryBundle, readHashTile } from "./tile-files.js";
 
@@ -20,9 +20,9 @@ export class Log {
   readonly #fresh: Map<number, Buffer>[] = [];
   #tail: Uint8Array[] = [];
   #tailStart: number;
-  readonly #tiles = new Recent<string, Buffer>(128);
+  readonly #tiles = new Recent<number, Buffer>(128);
   readonly #bundles = new Recent<number, Buffer[]>(16);
-  readonly #nodes = new Recent<number, Uint8Array>(2048);
+  readonly #nodes = new Recent<number, Hash>(2048);
 
   /** Opens the tiles that `stored`, a checkpoint already trusted, covers. */
   constructor(folder: string, stored: TreeHead) {
@@ -94,7 +94,7 @@ export class Log {
 
   /** A tile of hashes. One at the right edge is padded to full width. */
   hashTile(level: number, tile: number): Buffer {
-    const key = `${level}/${tile}`;
+    const key = tile * 8 + level;
     const known = this.#fresh[level]?.get(tile) ?? this.#tiles.get(key);
     if (known) return known;
     const hashes = readHashTile(this.folder, level, tile, tileWidth);
@@ -103,14 +103,7 @@ export class Log {
     throw damagedTile(tilePath(level, tile, tileWidth), "does not match the signed checkpoint");
   }
 
-  readonly node: NodeReader = (height, index) => {
-    const key = index * 64 + height;
-    const known = this.#nodes.get(key);
-    if (known) return known;
-    const count = 2 ** (height % tileHeight);
-    const hashes = this.hashTile(Math.floor(height / tileHeight), Math.floor((index * count) / tileWidth));
-    return this.#nodes.set(key, Buffer.from(subtreeHash(hashes, (index * count) % tileWidth, count), "latin1"));
-  };
+  readonly node: NodeReader = (height, index) => hashAsBytes(this.#node(height, index));
 
   /** Frees what the tiles on disk now hold in full, up to `size`. */
   forget(size: number): void {
@@ -121,6 +114,17 @@ export class Log {
     this.#fresh.forEach((tiles, level) => {
       for (const tile of tiles.keys()) if ((tile + 1) * tileWidth <= countAt(level, size)) tiles.delete(tile);
     });
+  }
+
+  /** Tiles store every eighth height. A node between them is computed from its children, and kept for the next proof. */
+  #node(height: number, index: number): Hash {
+    if (height % tileHeight === 0)
+      return subtreeHash(this.hashTile(height / tileHeight, Math.floor(index / tileWidth)), index % tileWidth, 1);
+    const key = index * 64 + height;
+    return (
+      this.#nodes.get(key) ??
+      this.#nodes.set(key, hashChildren(this.#node(height - 1, 2 * index), this.#node(height - 1, 2 * index + 1)))
+    );
   }
 
   readonly #keepNode = (height: number, index: number, node: Hash): void => {

@@ -13,8 +13,13 @@ export interface TreeHead {
 /** Gives the root of the `index`th complete subtree of 2^`height` leaves. */
 export type NodeReader = (height: number, index: number) => Uint8Array;
 
+/** A zero byte, then room for an entry of ordinary size. A new array for each entry would cost as much as its hash. */
+const prefixed = new Uint8Array(4096);
+
 export function leafHash(hasher: Hasher, entry: Uint8Array): Uint8Array {
-  return hasher.sha256(concat([0], entry));
+  if (entry.length >= prefixed.length) return hasher.sha256(concat([0], entry));
+  prefixed.set(entry, 1);
+  return hasher.sha256(prefixed.subarray(0, 1 + entry.length));
 }
 
 /** The root of the first `size` leaves. The empty tree's root is the hash of nothing. */
@@ -24,6 +29,18 @@ export function rootAt(hasher: Hasher, read: NodeReader, size: number): Uint8Arr
 
 export function proveInclusion(hasher: Hasher, read: NodeReader, index: number, size: number): Uint8Array[] {
   return siblings(index, size, 1).map(({ start, end }) => rangeHash(hasher, read, start, end));
+}
+
+/** One step of an inclusion proof: the root beside the `position`th range of `span` leaves, if the tree has leaves there. */
+export function siblingHash(
+  hasher: Hasher,
+  read: NodeReader,
+  position: number,
+  span: number,
+  size: number,
+): Uint8Array | undefined {
+  const range = siblingOf(position, span, size);
+  return range && rangeHash(hasher, read, range.start, range.end);
 }
 
 export function checkInclusion(
@@ -79,11 +96,15 @@ export function checkConsistency(hasher: Hasher, old: TreeHead, proof: readonly 
 function siblings(start: number, size: number, width: number): { start: number; end: number }[] {
   const ranges = [];
   for (let span = width; span < size; span *= 2) {
-    const position = Math.floor(start / span);
-    const siblingStart = (position % 2 === 0 ? position + 1 : position - 1) * span;
-    if (siblingStart < size) ranges.push({ start: siblingStart, end: Math.min(siblingStart + span, size) });
+    const range = siblingOf(Math.floor(start / span), span, size);
+    if (range) ranges.push(range);
   }
   return ranges;
+}
+
+function siblingOf(position: number, span: number, size: number): { start: number; end: number } | undefined {
+  const start = (position % 2 === 0 ? position + 1 : position - 1) * span;
+  return start < size ? { start, end: Math.min(start + span, size) } : undefined;
 }
 
 /** The root over leaves [start, end), where `start` is a multiple of the largest power of two that fits. */

@@ -20,7 +20,12 @@ const bundles = [
 ];
 
 /** Files and folders that ship as they are. */
-const assets = ["adapters/python", "projectors/fresh-tables/schemas", "proto/generated/wire.d.ts"];
+const assets = [
+  "adapters/hooks/scripts",
+  "adapters/python",
+  "projectors/fresh-tables/schemas",
+  "proto/generated/wire.d.ts",
+];
 
 const run = (program, args) => execFileSync(`node_modules/.bin/${program}`, args, { stdio: "inherit" });
 

@@ -34,6 +34,13 @@ export interface HandlerOrder {
   readonly direct: { readonly socket: string; readonly route: string; readonly lease: string };
 }
 
+/** A fixed reply that lets the client go on. */
+export interface Assent {
+  readonly text: string;
+  /** The reply is printed only when this environment variable is set. */
+  readonly onlyIfSet?: string;
+}
+
 /** One coding agent: how it speaks to hooks, and how they are installed in it. */
 export interface HookProvider extends HookDialect {
   readonly title: string;
@@ -62,8 +69,8 @@ export interface HookProvider extends HookDialect {
   readonly startVariable?: string;
   /** One event's entry in the settings. */
   handler(order: HandlerOrder): Record<string, unknown>;
-  /** Shell text that an observing command ends with, where silence could be taken for an objection. */
-  assent?(event: string): string | undefined;
+  /** What an observing hook prints for an event, if the client could take silence for an objection. */
+  assent?(event: string): Assent | undefined;
 
   /** Each setting that keeps the hook from running, with where it is. */
   offSwitches(surroundings: Surroundings): string[];

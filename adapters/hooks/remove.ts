@@ -7,8 +7,8 @@ import { quoted } from "../../ingest/edge/shell/quoting.js";
 import { LedgerError } from "../../proto/errors.js";
 import { applyChange, type Change, ignoreChange, ignoreFileOf, settingsChange, settingsWithout } from "./changes.js";
 import { mayWrite } from "./drop-in.js";
-import { retiredScript } from "./handler.js";
 import { removeIgnoreBlock } from "./ignore-block.js";
+import { retiredScript } from "./script.js";
 import type { Site } from "./site.js";
 
 export function planRemoval(home: Home, site: Site): Change[] {
@@ -47,6 +47,6 @@ function removeIfEmpty(folder: string): void {
 /** For a hook whose settings file cannot be found. Its lines there go on running, and must do nothing. */
 export function retireFiles(home: Home, id: string): void {
   const { script, fallback, lease } = hookFiles(home, id);
-  replaceFileSync(script, retiredScript);
+  replaceFileSync(script, retiredScript());
   for (const path of [fallback, lease]) fs.rmSync(path, { force: true });
 }

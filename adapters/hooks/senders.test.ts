@@ -5,14 +5,19 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { locateHome } from "../../infra/home.js";
+import { quoted } from "../../ingest/edge/shell/quoting.js";
 import { run } from "../../test/support/ledger.js";
-import { curl, findSender, perl } from "./senders.js";
+import { hookProviders } from "./providers.js";
+import { handlerScript } from "./script.js";
+import { findSender, type Sender } from "./senders.js";
 
-const senders = [curl("curl"), ...(process.platform === "linux" ? [perl("perl")] : [])];
+const kinds = process.platform === "linux" ? (["curl", "perl"] as const) : (["curl"] as const);
+const senders = kinds.map((kind): Sender => ({ kind, program: kind }));
 
 describe.for(senders)("$program", (sender) => {
-  /** Runs the sender as a handler does, against a server of the test's own. */
-  async function send(listener: RequestListener | undefined, input = "{}", variables = {}) {
+  /** Runs the `send` function of a hook's script, against a server of the test's own. */
+  async function send(listener: RequestListener | undefined, input = "{}", variables: Record<string, string> = {}) {
     const cwd = fs.mkdtempSync(join(tmpdir(), "ledger-sender-"));
     const server = createServer(listener);
     onTestFinished(() => {
@@ -22,8 +27,13 @@ describe.for(senders)("$program", (sender) => {
     if (listener) await once(server.listen(join(cwd, "a.sock")), "listening");
     fs.writeFileSync(join(cwd, "the lease"), "authorization: Bearer made-up\n");
     const usual = { socket: "a.sock", lease: "the lease", mode: "control", seconds: "30", started_in: "/it's é $HOME" };
-    const script = `payload=$(cat); printf %s "$payload" | ${sender.program} ${sender.arguments}`;
-    return run("/bin/sh", ["-c", script], { cwd, input, env: { ...usual, ...variables } });
+    const whole = handlerScript(locateHome(cwd), hookProviders.codex, "hk_0", { node: process.execPath, sender });
+    const definitions = whole.slice(0, whole.indexOf("payload=$(cat)"));
+    const settings = Object.entries({ ...usual, ...variables }).map(
+      ([name, value]) => `export ${name}=${quoted(value)}`,
+    );
+    const script = [definitions, ...settings, 'printf %s "$(cat)" | send'].join("\n");
+    return run("/bin/sh", ["-c", script], { cwd, input });
   }
 
   test.for([0, 1, 1_000_000])(

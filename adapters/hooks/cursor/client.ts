@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { jsonLayout } from "../layouts/json.js";
-import type { HookProvider } from "../provider.js";
+import type { Assent, HookProvider } from "../provider.js";
 import { cursorEnvelope, readCursor } from "./payloads.js";
 import { cursorTools } from "./tools.js";
 
@@ -16,7 +16,7 @@ const assents = new Map([
 ]);
 
 /** For another client's observing hook, which Cursor may run. It sets this variable for hooks alone. */
-export const cursorsAssentAsGuest = `[ -z "$CURSOR_VERSION" ] || echo '${allow}'`;
+export const cursorsAssentAsGuest: Assent = { text: allow, onlyIfSet: "CURSOR_VERSION" };
 
 export const cursor: HookProvider = {
   id: "cursor",
@@ -65,7 +65,7 @@ export const cursor: HookProvider = {
     timeout: timeoutSeconds,
     ...(isGated && { failClosed: true }),
   }),
-  assent: (event) => `echo '${assents.get(event) ?? "{}"}'`,
+  assent: (event) => ({ text: assents.get(event) ?? "{}" }),
 
   offSwitches: () => [],
   bypasses: [

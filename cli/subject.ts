@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { Option } from "commander";
 import type { Home } from "../infra/home.js";
 import { type Evidence, openEvidence } from "../ledger/evidence.js";
+import { verdicts } from "../ledger/lifecycle/verdict.js";
 import { resolveSession } from "../ledger/verify/session.js";
 import { LedgerError } from "../proto/errors.js";
 import { isoTime, parseMomentMicros } from "../proto/time.js";
@@ -61,6 +62,11 @@ export function sinceOption(): Option {
   return new Option("--since <time>", "an ISO time, or a duration such as 2h").argParser((text) =>
     isoTime(parseMomentMicros(text, Date.now())),
   );
+}
+
+export function verdictOption(): Option {
+  const about = "only those whose record is intact (verified), incomplete (partial) or unreliable (fail_closed)";
+  return new Option("--verdict <verdict>", about).choices(verdicts);
 }
 
 export function vaultLocked(): LedgerError {

@@ -38,8 +38,8 @@ describe("the AEP route", () => {
       post evt-amc-002 action.completed`;
     const { stdout } = await run("sh", ["-c", script], { env: ledger.env });
     expect(stdout.split("\n")).toEqual([
-      "partial (outcome_pending): action-amc-001 (agent hook-agent, requested, observed)",
-      "verified: action-amc-001 (agent hook-agent, completed, observed)",
+      "Record incomplete (partial): action-amc-001 (agent hook-agent, requested, observed from outside the agent)",
+      "Record intact (verified): action-amc-001 (agent hook-agent, completed, observed from outside the agent)",
       "",
     ]);
   });

@@ -62,13 +62,13 @@ afterAll(() => ledger.dispose());
 
 test("an exported page shows its key and timeline offline, and is verified only once the reader gives the key", async (context) => {
   const page = await browser.open(context, urlOf("page.html"), { offline: true });
-  await shows(page, "h1", "Intact, but the key is not confirmed");
+  await shows(page, "h1", "The key is not confirmed yet");
   expect(await page.locator(".signer").innerText()).toBe(key);
   await paste(page, otherKey);
-  await shows(page, ".banner", /Fails closed.*untrusted_key/s);
+  await shows(page, ".banner", /Record unreliable.*untrusted_key/s);
   expect(await page.locator(".actions").count()).toBe(0);
   await paste(page, `# from the owner\r\n ${key} \r\n`);
-  await shows(page, ".banner", /^Verified.*every action of worker.*1 of 2 parts disclosed/s);
+  await shows(page, ".banner", /^Record intact.*every action of worker.*1 of 2 parts disclosed/s);
   await shows(page, ".timeline", /Requested.*Completed/s);
 });
 
@@ -90,14 +90,14 @@ test("a page with a changed entry fails closed in its own code, on the empty pag
     read("page.html").replace(entry, btoa(atob(entry).replace("Shell", "Sheep"))),
   );
   const own = await browser.open(context, urlOf("changed.html"));
-  await shows(own, ".banner", /Fails closed.*tampered/s);
+  await shows(own, ".banner", /Record unreliable.*tampered/s);
   expect(await own.locator(".actions").count()).toBe(0);
   const page = await browser.open(context, emptyPage);
   await paste(page, key);
   await give(page, "page.html");
-  await shows(page, "h1", /^Verified$/);
+  await shows(page, "h1", /^Record intact$/);
   await give(page, "changed.html");
-  await shows(page, ".banner", /Fails closed.*tampered/s);
+  await shows(page, ".banner", /Record unreliable.*tampered/s);
   expect(await ledger.json("verify", "--bundle", "changed.html")).toMatchObject({ reasons: ["tampered"] });
   expect(await ledger.json("verify", "--bundle", "page.html")).toMatchObject({
     verdict: "verified",
@@ -114,8 +114,8 @@ test("the empty page takes a dropped bundle, and lists and filters its actions",
     dataTransfer.items.add(new File([text], "dropped.jsonl"));
     dispatchEvent(new DragEvent("drop", { dataTransfer }));
   }, read("all.jsonl"));
-  await shows(page, ".banner", /^Partial.*2 verified, 0 partial, 1 fail closed/s);
-  await page.getByLabel("Verdict").selectOption("fail_closed");
+  await shows(page, ".banner", /^Record incomplete.*2 intact, 0 incomplete, 1 unreliable/s);
+  await page.getByLabel("Record", { exact: true }).selectOption("fail_closed");
   await shows(page, ".actions .agent", /^other$/);
   await page.locator(".actions button").click();
   await shows(page, ".panel", "request_missing");
@@ -134,7 +134,7 @@ test("a truncated, reordered, oversized, newer or foreign file gets a clear mess
     ["dropped-entry", bundleText([header, first, ...rest]), /entries_omitted/],
     ["reordered", bundleText([header, second, first, ...rest]), /line 3 is out of order/],
     ["long-line", bundleText([header, "x".repeat(5 << 20)]), /line 2 is over 4194304 bytes/],
-    ["newer", bundleText([{ ...header, version: 3 }]), /Not verified.*from a newer version/s],
+    ["newer", bundleText([{ ...header, version: 3 }]), /Could not be checked.*from a newer version/s],
     ["empty", "", /^This is another kind of file.*the file is empty/s],
     ["letter", "Dear auditor", /^This is another kind of file.*not_a_bundle/s],
     ["table", '{"log_index":0,"agent":"worker"}', /^This is another kind of file/],
@@ -142,8 +142,8 @@ test("a truncated, reordered, oversized, newer or foreign file gets a clear mess
     ["web-page", "<!doctype html>\n<p>Hello", /^This is another kind of file/],
     ["half-a-header", whole.slice(0, 200), /tampered line 1 is not JSON/],
     ["half-zipped", gzipSync(whole).subarray(0, 200), /cut short/],
-    ["zipped", gzipSync(whole), /^Partial/],
-    ["windows", Buffer.from(`\ufeff${whole.replaceAll("\n", "\r\n\r\n")}`, "utf16le"), /^Partial/],
+    ["zipped", gzipSync(whole), /^Record incomplete/],
+    ["windows", Buffer.from(`\ufeff${whole.replaceAll("\n", "\r\n\r\n")}`, "utf16le"), /^Record incomplete/],
   ] as const) {
     await give(page, name, data);
     await shows(page, ".banner", message);
@@ -162,11 +162,11 @@ test("choosing a changed file of the same name checks it again", async (context)
     await page.locator("[type=file]").setInputFiles(ledger.path("same.jsonl"));
   };
   await choose(bundle);
-  await shows(page, "h1", /^Verified$/);
+  await shows(page, "h1", /^Record intact$/);
   // A browser tells the page nothing when the field already holds that name.
   expect(await page.locator("[type=file]").inputValue()).toBe("");
   await choose(bundle.toSpliced(-2, 1));
-  await shows(page, "h1", /^Fails closed$/);
+  await shows(page, "h1", /^Record unreliable$/);
 });
 
 test("nothing says verified before the key is confirmed, and on a phone nothing covers the warning", async (context) => {
@@ -183,11 +183,11 @@ test("nothing says verified before the key is confirmed, and on a phone nothing 
   const wide = await browser.open(context, urlOf("page.html"));
   await shows(wide, ".panel", "Timeline");
   for (const page of [phone, wide]) {
-    expect(await page.textContent("#page")).not.toMatch(/verified/i);
+    expect(await page.textContent("#page")).not.toMatch(/verified|intact/i);
     expect(await page.locator(".badge.good, .checked.good, .banner.good").count()).toBe(0);
   }
   await paste(wide, key);
-  await shows(wide, ".panel h2", "verified");
+  await shows(wide, ".panel h2", "record intact");
 });
 
 test("a genuine receipt whose status is fail_closed says so first", async (context) => {
@@ -245,7 +245,7 @@ test("a damaged export says that it is, and is never blank", async (context) => 
     [whole.slice(0, 60_000), /did not start.*damaged or cut short/s],
     [whole.replace("<script>", "<script> "), /did not start.*damaged or cut short/s],
     [whole.replace('<script type="application/x-evidence-bundle">\n', ""), /This file is damaged/],
-    [whole.slice(0, -300), /Fails closed/],
+    [whole.slice(0, -300), /Record unreliable/],
   ] as const) {
     writeFileSync(ledger.path("damaged.html"), damaged);
     await page.goto(urlOf("damaged.html"));
@@ -265,7 +265,7 @@ test("changed content fails closed in the page and in the command", async (conte
   const changed = bundleText(bundle.with(2, { ...bundle[2], data: btoa(atob(bundle[2].data).replace("Say", "Pay")) }));
   const page = await browser.open(context, emptyPage);
   await give(page, "changed.jsonl", changed);
-  await shows(page, ".banner", /Fails closed.*content of entry 1 does not match/s);
+  await shows(page, ".banner", /Record unreliable.*content of entry 1 does not match/s);
   expect(await ledger.run(["verify", "--bundle", "changed.jsonl"])).toMatchObject({ code: 1 });
 });
 

@@ -114,7 +114,7 @@ test("each connection is under the call that was open, and those that nothing ex
   expect(story).toMatch(
     /python build.py.*cdn.test:8080.*No call named.*intranet.test:8080, denied.*other.test:8080.*No call was open/s,
   );
-  expect(story).toMatch(/Hosts\n.*cdn.test.*public.test.*^verified/ms);
+  expect(story).toMatch(/Hosts\n.*cdn.test.*public.test.*^Record: intact/ms);
   await expect
     .poll(
       () => island.sql(`SELECT rule FROM alerts WHERE session_id = '${summary.sessionId}' ORDER BY first_log_index`),

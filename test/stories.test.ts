@@ -69,7 +69,7 @@ afterAll(() => ledger.dispose());
 
 /** What every page that may show details shows of the session. */
 async function expectStory(page: Page) {
-  await shows(page, ".session", /partial.*claude-code.*\/home\/ann\/shop.*on main/s);
+  await shows(page, ".session", /record incomplete.*claude-code.*\/home\/ann\/shop.*on main/s);
   await shows(
     page,
     ".figures",
@@ -96,7 +96,7 @@ test("Watch opens on sessions, which can be paged and searched, and a row agrees
   await shows(
     page,
     ".sessions li:first-child",
-    /Fix the sum.*8 actions\s+1 file changed\s+1 denied\s+1 alert\s+1 gap\s+\$0\.75\s+partial/s,
+    /Fix the sum.*8 actions\s+1 file changed\s+1 denied\s+1 alert\s+1 gap\s+\$0\.75\s+\w+ risk\s+record incomplete/s,
   );
   await page.getByText("Older").click();
   await shows(page, ".sessions .title", /^Chore 6\n.*Chore 0$/s);
@@ -192,7 +192,7 @@ test("the browser shows no detail that was changed on its way, and no story from
   expect(await page.innerText("main")).not.toContain("cat a.md");
   change = (entries) => void entries.pop();
   await page.reload();
-  await shows(page, "main", /Fails closed.*tampered/s);
+  await shows(page, "main", /Record unreliable.*tampered/s);
 });
 
 test("a session with a gap is exported with the verdict of verify --session, and any other in version 1", async () => {
@@ -238,7 +238,7 @@ test("an exported page tells the same story, and calls an excerpt one", async (c
   await ledger.ok("export", "--session", "fix", "--with-details", "--format", "html", "--out", "story.html");
   const page = await browser.open(context, pathToFileURL(ledger.path("story.html")).href);
   await page.getByLabel("The key that you trust").fill(key);
-  await shows(page, ".banner", /^Partial.*coverage_gap/s);
+  await shows(page, ".banner", /^Record incomplete.*coverage_gap/s);
   await expectStory(page);
   expect(await page.locator(".reply").count()).toBe(0);
   await page.getByRole("button", { name: "Actions" }).click();
@@ -249,9 +249,9 @@ test("an exported page tells the same story, and calls an excerpt one", async (c
   const some = await browser.open(context, pathToFileURL(ledger.path("some.html")).href);
   await some.getByRole("button", { name: "Story" }).click();
   await shows(some, ".session", "The key is not confirmed");
-  expect(await some.textContent("#page")).not.toMatch(/verified|is complete/i);
+  expect(await some.textContent("#page")).not.toMatch(/intact|is complete/i);
   await some.getByLabel("The key that you trust").fill(key);
-  await shows(some, "h1", "Verified");
+  await shows(some, "h1", "Record intact");
   await some.getByRole("button", { name: "Story" }).click();
   await shows(some, ".session", "the session may have had more");
 });

@@ -37,7 +37,7 @@ test("a ledger with no machines has no Fleet view, and one with machines says wh
   await page.getByLabel("Search").fill(ann.project.session);
   await page.waitForResponse("**/watch/sessions/*");
   await page.locator(".sessions a").click();
-  await shows(page, ".session", /verified.*ann@example.com \(ann-laptop\)/s);
+  await shows(page, ".session", /record intact.*ann@example.com \(ann-laptop\)/s);
   await shows(page, ".steps", "echo hello");
 });
 

@@ -49,12 +49,12 @@ test("an empty ledger says how to start, and an action then appears with no relo
   const page = await watch(context);
   await shows(page, ".empty", "Nothing is recorded yet");
   await record("build", "Shell", ["requested"]);
-  await shows(page, ".actions li", /Shell.*partial/s);
+  await shows(page, ".actions li", /Shell.*record incomplete/s);
   await page.keyboard.press("j");
   await shows(page, ".panel", "outcome_pending");
   await record("build", "Shell", ["completed"]);
-  await shows(page, ".actions li", /Shell.*verified/s);
-  await shows(page, ".panel", /verified.*Completed.*2 entries are proved/s);
+  await shows(page, ".actions li", /Shell.*record intact/s);
+  await shows(page, ".panel", /record intact.*Completed.*2 entries are proved/s);
 });
 
 test("the lease leaves the address, survives a reload, and is in no cookie or request line", async (context) => {
@@ -92,9 +92,9 @@ test("markup in a name stays text in every view, and the keyboard reaches them a
   await shows(page, ".steps", markupAsShown);
   await page.keyboard.press("4");
   await shows(page, "[aria-label=Tools]", markupAsShown);
-  await shows(page, ".legend", /1 verified.*0 partial.*1 fail closed/s);
+  await shows(page, ".legend", /1 intact.*0 incomplete.*1 unreliable/s);
   await page.keyboard.press("6");
-  await page.getByText("What fails closed?").click();
+  await page.getByText("Which records are unreliable?").click();
   await shows(page, "table", markupAsShown);
   expect([await page.locator("img").count(), await page.title()]).toEqual([0, "SQL · Watch"]);
   await page.keyboard.press("t");
@@ -113,7 +113,7 @@ test("filters and pages reach an action that lies far behind the newest", async 
   await shows(page, ".actions li:first-child", "bulk-23999");
   await page.getByText("Older").click();
   await shows(page, ".actions li:first-child", "bulk-23899");
-  await page.getByLabel("Verdict").selectOption("verified");
+  await page.getByLabel("Record", { exact: true }).selectOption("verified");
   await shows(page, ".actions bdi", /^Shell$/);
   await record("later", "Read", ["requested", "completed"]);
   await shows(page, ".actions bdi", /^Read\nShell$/);
@@ -131,13 +131,13 @@ test("the browser refuses an entry that was changed on its way, and a log with a
     await route.fulfill({ json });
   });
   await page.goto(`${ledger.urls.bridge}/#/actions?open=build`);
-  await shows(page, ".panel", /fail closed.*tampered/s);
+  await shows(page, ".panel", /record unreliable.*tampered/s);
   expect(await page.locator(".timeline").count()).toBe(0);
 
   const { key } = await WrittenLog.open(TestLedger.forTest().home);
   const other = await browser.open(context, link.replace(/key=.*/, `key=${encodeURIComponent(key)}`));
   await other.goto(`${ledger.urls.bridge}/#/actions?open=build`);
-  await shows(other, ".panel", /fail closed.*untrusted_key/s);
+  await shows(other, ".panel", /record unreliable.*untrusted_key/s);
 });
 
 test("the health view shows a hook, a receipt and a refusal", async (context) => {
@@ -184,7 +184,7 @@ test("with the bridge hung, the page stops saying Live, and shows no old row und
   await shows(page, ".actions", "Shell");
   await shows(page, ".status", "Live");
   await page.route("**/api/v1/sql", () => {});
-  await page.getByLabel("Verdict").selectOption("fail_closed");
+  await page.getByLabel("Record", { exact: true }).selectOption("fail_closed");
   await shows(page, ".split", "Loading…");
   expect(await page.locator(".actions li").count()).toBe(0);
   await page.route("**/watch/heartbeat", () => {});
@@ -245,7 +245,7 @@ test("search keeps every typed letter, and finds a session's id, an agent and a 
     await page.goto(`${ledger.urls.bridge}/#/actions?search=no-such-thing`);
     await shows(page, ".empty", "No action matches");
     await page.getByLabel("Search").fill(text);
-    await shows(page, ".actions li", /^[\d:]+\s+Fetch\s+worker\s+denied: person refused\s+verified$/);
+    await shows(page, ".actions li", /^[\d:]+\s+Fetch\s+worker\s+denied: person refused\s+record intact$/);
   }
   await page.getByLabel("Search").fill("WORKER");
   await shows(page, "footer", "100 actions");
@@ -279,7 +279,7 @@ test("on a phone, an open action keeps the keyboard to itself, and names are who
   await shows(page, ".panel", "Timeline");
   expect(await page.getByLabel("Search").isVisible()).toBe(false);
   await page.keyboard.press("Escape");
-  await expect.poll(() => focused(page)).toMatch(/drop_database.*unknown.*partial$/);
+  await expect.poll(() => focused(page)).toMatch(/drop_database.*unknown.*record incomplete$/);
 });
 
 test("signing in leads to the bookmarked view, and a cut-off link says that it is", async (context) => {

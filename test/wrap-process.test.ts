@@ -18,7 +18,7 @@ test("a run passes on input, output and the exit code, and is recorded as one ve
   expect([`${content("stdout")}`, `${content("stderr")}`]).toEqual(["é\n", "--json\n"]);
   const rows = await ledger.sql("SELECT evidence_type FROM events WHERE agent = 'plain' ORDER BY log_index");
   expect(rows.flatMap(Object.values)).toEqual(["agent_process_started", "stdout", "stderr", "agent_process_exited"]);
-  const verify = /Verify it: ledger (.*)/.exec(stderr)?.[1]?.split(" ") ?? [];
+  const verify = /Verify its record: ledger (.*)/.exec(stderr)?.[1]?.split(" ") ?? [];
   expect(await ledger.json(...verify)).toMatchObject({ verdict: "verified", counts: { verified: 1 } });
 });
 

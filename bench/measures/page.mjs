@@ -31,7 +31,7 @@ export async function measure(bench) {
     const rowsOf = async (name, start) => {
       const value = await timed(() => start().then(() => page.waitForSelector(".timeline, .banner.bad")));
       const verdict = await page.innerText(".banner");
-      if (!/50,000 (verified|unconfirmed)/.test(verdict)) throw new Error(verdict);
+      if (!/50,000 (intact|unconfirmed)/.test(verdict)) throw new Error(verdict);
       const stall = await page.evaluate(() => globalThis.longestStall);
       return [
         { name, value, unit: "ms", baseline },

@@ -5,16 +5,18 @@ import type { Home } from "../../infra/home.js";
 import { openDetails } from "../../ledger/details/steps.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import type { ActionFilter } from "../../ledger/lifecycle/action-filter.js";
-import { verdicts } from "../../ledger/lifecycle/verdict.js";
+import { riskOfAction, verdictNamed } from "../../ledger/readable/marks.js";
 import { readVaultKey } from "../../ledger/vault/key.js";
 import { actionsQuery } from "../../projectors/sql/actions.js";
 import { askSql } from "../../projectors/sql/client.js";
 import { type Cell, rowObjects } from "../../projectors/sql/query.js";
 import { phases } from "../../proto/event.js";
 import { handler, type Invocation, wholeNumber } from "../invocation.js";
-import { tableLines } from "../output/rows.js";
+import { recordCell, riskCell } from "../output/marks.js";
+import { listLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
-import { sessionIdOf, sinceOption, vaultLocked } from "../subject.js";
+import { alertsAbout } from "../risks.js";
+import { sessionIdOf, sinceOption, vaultLocked, verdictOption } from "../subject.js";
 import { partsOf } from "./show.js";
 
 interface Options {
@@ -37,7 +39,7 @@ export function register(program: Command): void {
     .option("--person <email>", "of one person in the team")
     .option("--session <id>", "of one session")
     .addOption(sinceOption())
-    .addOption(new Option("--verdict <verdict>", "with one verdict").choices(verdicts))
+    .addOption(verdictOption())
     .addOption(new Option("--state <state>", "in one state").choices(phases.filter((phase) => phase !== "note")))
     .option("--file <path>", "that named this file, one in this folder, or one that matches this pattern")
     .option("--host <host>", "that named this host, or one under it")
@@ -45,7 +47,7 @@ export function register(program: Command): void {
     .action(handler(actions));
 }
 
-async function actions({ home, options, print }: Invocation<Options>): Promise<void> {
+async function actions({ home, json, options, print }: Invocation<Options>): Promise<void> {
   const { file, person, ...rest } = options;
   // A path that is not absolute may be from here, or from any folder in which an agent worked.
   const filter = {
@@ -56,33 +58,26 @@ async function actions({ home, options, print }: Invocation<Options>): Promise<v
     ? await (await import("../joined/actions.js")).ownActions(home, filter, person)
     : await actionsInLog(home, filter, person);
   mentionSpool(home);
+  const actionIds = json ? [] : found.map(({ actionId }) => String(actionId));
+  // A joined machine may list its own actions, but reads alerts only once its person has signed in.
+  const alerts = await alertsAbout(home, { actionIds }).catch((error: unknown) => {
+    if (!existsSync(home.link)) throw error;
+  });
   print(found, () => {
     if (found.length === 0) return ["No actions match."];
-    const rows = found.map((row) => {
-      const reasons = Array.isArray(row.reasons) && row.reasons.length > 0 ? ` (${row.reasons.join(", ")})` : "";
-      const time = `${String(row.requestedAt ?? row.recordedAt).slice(0, 19)}Z`;
-      return [
-        time,
-        row.agent,
-        row.kind,
-        row.name,
-        row.state,
-        `${row.verdict}${reasons}`,
-        row.actionId,
-        row.summary,
-      ].map((cell) => String(cell ?? ""));
-    });
-    const columns = [
-      "time",
-      "agent",
-      "kind",
-      "name",
-      "state",
-      "verdict",
-      "action",
-      found.some(({ summary }) => summary) ? "summary" : "",
-    ];
-    return tableLines({ columns, rows });
+    const rows = found.map((row) => [
+      `${String(row.requestedAt ?? row.recordedAt).slice(0, 19)}Z`,
+      ...[row.agent, row.kind, row.name, row.state].map((cell) => String(cell ?? "")),
+      ...(alerts ? [riskCell(riskOfAction(alerts, String(row.actionId)))] : []),
+      recordCell(verdictNamed(row.verdict), Array.isArray(row.reasons) ? row.reasons : []),
+      String(row.actionId),
+      String(row.summary ?? ""),
+    ]);
+    const last = found.some(({ summary }) => summary) ? "summary" : "";
+    return listLines(
+      ["time", "agent", "kind", "name", "state", ...(alerts ? ["risk"] : []), "record", "action", last],
+      rows,
+    );
   });
 }
 

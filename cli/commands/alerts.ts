@@ -9,8 +9,10 @@ import { type Cell, rowObjects } from "../../projectors/sql/query.js";
 import { LedgerError } from "../../proto/errors.js";
 import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { shortId } from "../output/figures.js";
-import { tableLines } from "../output/rows.js";
+import { riskCell } from "../output/marks.js";
+import { listLines, tableLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
+import type { Styled } from "../output/terminal.js";
 import { peopleFor, sessionIdOf, sinceOption } from "../subject.js";
 import { askTables } from "../tables.js";
 
@@ -61,9 +63,9 @@ async function list({ home, options, print }: Invocation<Options>): Promise<void
   mentionSpool(home);
   print({ alerts, more }, () => {
     if (alerts.length === 0) return ["No alerts."];
-    const columns = ["alert", "last raised (UTC)", "severity", "rule", "who", "session", "times", "state"];
+    const columns = ["alert", "last raised (UTC)", "risk", "rule", "who", "session", "times", "state"];
     return [
-      ...tableLines({ columns, rows: alerts.map(cellsOf) }),
+      ...listLines(columns, alerts.map(cellsOf)),
       "",
       ...(more ? [`These are the newest ${limit}. --limit shows more.`] : []),
       '"ledger show ALERT" tells what happened, and "ledger alerts ack ALERT" says that you have seen it.',
@@ -71,16 +73,16 @@ async function list({ home, options, print }: Invocation<Options>): Promise<void
   });
 }
 
-function cellsOf(row: Record<string, Cell>): Cell[] {
+function cellsOf(row: Record<string, Cell>): (string | Styled)[] {
   return [
     String(row.id),
     String(row.lastRaisedAt).slice(0, 16).replace("T", " "),
-    row.severity ?? "",
-    row.rule ?? "",
-    row.personId ? `${row.person ?? row.personId} (${row.agent})` : (row.agent ?? ""),
+    riskCell(severities.find((one) => one === row.severity)),
+    String(row.rule),
+    row.personId ? `${row.person ?? row.personId} (${row.agent})` : String(row.agent ?? ""),
     row.sessionId ? shortId(String(row.sessionId)) : "",
-    row.count ?? "",
-    row.state ?? "",
+    String(row.count),
+    String(row.state),
   ];
 }
 

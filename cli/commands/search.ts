@@ -1,11 +1,14 @@
 import type { Command } from "commander";
+import { riskOfAction } from "../../ledger/readable/marks.js";
 import { searchQuery } from "../../projectors/details/queries.js";
 import { type Cell, rowObjects } from "../../projectors/sql/query.js";
 import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
 import { clipped, shortId } from "../output/figures.js";
-import { tableLines } from "../output/rows.js";
+import { riskCell } from "../output/marks.js";
+import { listLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
 import { say } from "../output/terminal.js";
+import { alertsAbout } from "../risks.js";
 import { sessionIdOf, sinceOption, vaultLocked } from "../subject.js";
 import { askTables } from "../tables.js";
 
@@ -28,7 +31,7 @@ export function register(program: Command): void {
     .action(handler(search));
 }
 
-async function search({ home, options, args, print }: Invocation<Options>): Promise<void> {
+async function search({ home, json, options, args, print }: Invocation<Options>): Promise<void> {
   const { agent, session, since, limit } = options;
   const text = args.join(" ");
   if (text.trim() === "") throw usage('the text is empty. Give one, as in "ledger search .env".');
@@ -36,18 +39,21 @@ async function search({ home, options, args, print }: Invocation<Options>): Prom
   const answer = await askTables(home, searchQuery({ text, agent, sessionId, since, limit }));
   if (answer.vaultLocked) throw vaultLocked();
   const matches = rowObjects(answer);
+  const actionIds = matches.flatMap(({ actionId }) => (actionId && !json ? String(actionId) : []));
+  const alerts = await alertsAbout(home, { actionIds });
   mentionSpool(home);
   print({ matches }, () => {
     if (matches.length === 0) return ['Nothing matches. Only details are searched, which "ledger setup" turns on.'];
     const rows = matches.map((row) => [
       `${String(row.time).slice(0, 19)}Z`,
-      row.agent ?? "",
+      String(row.agent ?? ""),
       shortId(String(row.sessionId ?? "")),
       shortId(String(row.actionId ?? "")),
-      row.state ?? row.type ?? "",
+      String(row.state ?? row.type ?? ""),
+      riskCell(riskOfAction(alerts, String(row.actionId))),
       excerptOf(row, text.toLowerCase()),
     ]);
-    return tableLines({ columns: ["time", "agent", "session", "action", "state", "what"], rows });
+    return listLines(["time", "agent", "session", "action", "state", "risk", "what"], rows);
   });
   if (limit > 0 && matches.length === limit) say(`These are the newest ${limit}. --limit gives more.`);
 }

@@ -5,6 +5,7 @@ import type { StoryStep } from "../../ledger/details/steps.js";
 import type { Entry } from "../../proto/entry.js";
 import type { Invocation } from "../invocation.js";
 import { shortId } from "../output/figures.js";
+import { riskSign, riskStyles } from "../output/marks.js";
 import { stepLines } from "../output/story.js";
 import { paint, plain } from "../output/terminal.js";
 import type { ShowSource } from "./show-source.js";
@@ -33,7 +34,7 @@ function alertLines(alert: Alert, steps: readonly StoryStep[]): string[] {
   };
   const more = alert.actionIds.length - stepsShown;
   return [
-    paint("bold", plain(`${rule} (${severity})`)),
+    `${paint(riskStyles[severity], riskSign)} ${paint("bold", plain(`${rule} (${severity})`))}`,
     plain(explanation),
     ...Object.entries(facts).flatMap(([label, text]) => (text ? `  ${label.padEnd(8)} ${plain(text)}` : [])),
     ...(steps.length > 0 ? ["", paint("bold", "Steps"), ...steps.flatMap((step) => stepLines(step, 0))] : []),

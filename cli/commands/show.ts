@@ -32,7 +32,7 @@ export function register(program: Command): void {
     .action(handler(show));
 }
 
-async function show({ home, options, args: [given], print }: Invocation<Options>): Promise<void> {
+async function show({ home, json, options, args: [given], print }: Invocation<Options>): Promise<void> {
   const source = await (existsSync(home.link)
     ? (await import("../joined/show.js")).serverSource(home)
     : logSource(home));
@@ -57,12 +57,17 @@ async function show({ home, options, args: [given], print }: Invocation<Options>
   if (alert) return (await import("./show-alert.js")).showAlert(alert, source, print);
   const [action, ...others] = actionsOf(entries).filter(({ agent }) => (options.agent ?? agent) === agent);
   if (!action)
-    throw new LedgerError("not_found", `${subject.id} has no request or outcome. "ledger verify --action" says more.`);
+    throw new LedgerError(
+      "not_found",
+      `${subject.id} has no request or outcome. "ledger verify --action ${subject.id}" says more.`,
+    );
   if (others.length > 0) throw usage(`several agents used the id ${subject.id}. Name one with --agent.`);
   const notes = entries.filter(({ agent, event }) => agent === action.agent && event.phase === "note");
   const step = (await naming(home, notes))(actionStep(action, notes, await source.parts(entries)));
   const sessionId = firstOf(action, (event) => event.sessionId);
-  print({ ...step, sessionId }, () => actionLines(step, sessionId));
+  const raised = sessionId && !json ? alertsOf((await source.session(sessionId)).entries) : [];
+  const citing = raised.filter(({ actionIds }) => actionIds.includes(action.actionId));
+  print({ ...step, sessionId }, () => actionLines(step, sessionId, citing));
 }
 
 /** Puts approvers' emails in place of their ids, in the steps that are told from these entries. */

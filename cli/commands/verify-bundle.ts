@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
 import { readLines } from "../../infra/user-files.js";
+import { alertIn, alertsOf } from "../../ledger/alerts/alert.js";
 import { archivedHomes } from "../../ledger/archive.js";
 import { Held } from "../../ledger/bundle/held.js";
 import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
@@ -33,10 +34,12 @@ export async function verifyBundleFile(path: string, invocation: Invocation<Veri
     key === undefined ? known.map(({ chain }) => formatChain(chain)) : withSuccessors(await keyText(key), known);
   const witnesses = (await witnessKeys(witness, invocation)).map(({ text }) => text);
   const held = new Set<number>();
+  const alertNotes: Entry[] = [];
   // A bundle's question comes last, so any of the version that can ask about a commit is kept.
   let kept = show ? new Held() : undefined;
   const onEntry = (index: number, entry: Entry): void => {
     if (replay !== undefined) held.add(index);
+    if (alertIn(entry)) alertNotes.push(entry);
     kept?.listeners.onEntry(index, entry);
   };
   let report = await verifyBundleOrReceipt(primitives, readLines(path, maxBundleLineBytes), keys, {
@@ -77,7 +80,7 @@ export async function verifyBundleFile(path: string, invocation: Invocation<Veri
   const verified =
     kept && question.type === "commit"
       ? await (await import("./verify-commit.js")).checkAgainstClone(report, question, kept, commit)
-      : { report, subject };
+      : { report, subject, alerts: alertsOf(alertNotes) };
   if (!kept || !show) return verified;
   const { disclosedIn, disclosedLines } = await import("../output/disclosed.js");
   const document = disclosedIn(kept, question);

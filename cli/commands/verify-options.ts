@@ -1,5 +1,6 @@
 import type { ProvedFile } from "../../ledger/commits/origin.js";
 import type { CommitSession } from "../../ledger/commits/sessions.js";
+import type { Raised } from "../../ledger/readable/marks.js";
 import type { Report } from "../../ledger/verify/report.js";
 
 export interface VerifyOptions {
@@ -32,6 +33,8 @@ export interface Verified {
   readonly report: Report;
   readonly subject: string;
   readonly commit?: ProvedCommit;
+  /** Those that a bundle holds. */
+  readonly alerts?: readonly Raised[];
   /** What `--show` adds: fields of the JSON document, and lines for a person. */
   readonly shown?: { readonly document: object; lines(): string[] };
 }

@@ -60,13 +60,13 @@ export async function verify(invocation: Invocation<VerifyOptions>): Promise<num
   if (given("projections") && !given("all")) throw usage("--projections goes with --all.");
 
   const chosen = await verifyChosen(invocation);
-  const { subject, shown } = chosen;
+  const { subject, shown, alerts } = chosen;
   const report = given("bundle") ? chosen.report : await withFurtherChecks(chosen.report, invocation);
   const spooled = given("bundle") ? undefined : mentionSpool(invocation.home);
   if (given("commit") || chosen.commit)
     return (await import("./verify-commit.js")).printCommit({ ...chosen, report }, spooled, invocation);
   invocation.print({ ...report, ...shown?.document, spooled }, () => [
-    ...reportLines(report, subject),
+    ...reportLines({ alerts, ...report }, subject),
     ...(shown?.lines() ?? []),
   ]);
   return exitCodes[report.verdict];

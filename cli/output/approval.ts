@@ -1,5 +1,6 @@
 // An approval, for a terminal.
 import { type ApprovalView, fieldsOf, isOpen, ruleOf, spelledOut } from "../../ledger/approvals/view.js";
+import { riskSign } from "./marks.js";
 import { paint, plain } from "./terminal.js";
 
 /** What a list shows of it. */
@@ -26,7 +27,7 @@ export function fullLines(view: ApprovalView): string[] {
     ].flatMap((line) => (line ? `  ${shown(line)}` : [])),
     ...(steps.length > 0 ? ["", paint("bold", "What led here")] : []),
     ...steps.map(({ type, time, summary, result }) => {
-      const label = { prompt: "> ", alert: "Alert: ", gap: "Gap: " }[type] ?? "";
+      const label = { prompt: "> ", alert: `${riskSign} Alert: `, gap: "Gap: " }[type] ?? "";
       return `  ${time.slice(11, 19)}  ${shown(`${label}${summary}${result ? `, ${result}` : ""}`)}`;
     }),
     // The input comes last, where it is still on the screen when the question is asked.

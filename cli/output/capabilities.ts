@@ -1,6 +1,7 @@
 import type { LoggedReceipt } from "../../ledger/capabilities/receipt.js";
+import { recordStyles } from "./marks.js";
 import { aligned } from "./rows.js";
-import { paint, plain, verdictStyles } from "./terminal.js";
+import { paint, plain } from "./terminal.js";
 
 /** A capability receipt for a person: its status, what it rests on, what is covered, and what is not. */
 export function capabilityLines(receipt: LoggedReceipt): string[] {
@@ -13,7 +14,7 @@ export function capabilityLines(receipt: LoggedReceipt): string[] {
     lastSeenAt ? `last seen ${lastSeenAt}` : "never seen",
   ]);
   return [
-    `Capabilities ${paint(verdictStyles[status], status)}${plain(about)}`,
+    `Capabilities ${paint(recordStyles[status], status)}${plain(about)}`,
     ...rows([
       ["runtime", words(probe.status, probe.runtime, probe.version)],
       ["selection", words(selection.state, ...selection.routes, selection.model, selection.mode)],

@@ -1,5 +1,8 @@
 // A commit's report, for a pull request.
+
+import { aboutTheRecord, alertsText, recordWords, riskOf } from "../../ledger/readable/marks.js";
 import { type CommitReport, callsOf, factsOf, filesToShow, remarksOn, tallyOf } from "./commit.js";
+import { riskSign } from "./marks.js";
 import { plain } from "./terminal.js";
 
 const failuresShown = 10;
@@ -7,12 +10,16 @@ const failuresShown = 10;
 export function commitMarkdown(report: CommitReport, subject: string): string[] {
   const { verdict, findings, warnings, commit, files, sessions, requirements } = report;
   const outcome =
-    requirements.length > 0 ? (verdict === "fail_closed" ? "failed" : "passed") : verdict.replace("_", " ");
+    requirements.length > 0 ? (verdict === "fail_closed" ? "failed" : "passed") : `record ${recordWords[verdict]}`;
+  const alerts = sessions.flatMap((session) => session.alerts);
+  const risk = riskOf(alerts);
   const problems = findings.filter((one) => one.verdict === "fail_closed" && one.reason !== "requirement_unmet");
   const { listed, more } = filesToShow(files);
   const blocks = [
     [`## Evidence Ledger: ${outcome}`],
     [`${code(subject)}${commit ? ` (${tallyOf(files)})` : ""}`],
+    verdict === "fail_closed" ? [] : [aboutTheRecord],
+    risk ? [`**Risk: ${riskSign} ${risk}**, from ${code(alertsText(alerts))}`] : [],
     problems.slice(0, failuresShown).map(({ reason, detail }) => `- **${reason}**: ${code(detail)}`),
     requirements.flatMap(({ name, met, failures }) => [
       `- **${name}**: ${met ? "met" : "not met"}${met && name !== "recorded" && sessions.length === 0 ? ", since no session is behind these files" : ""}`,

@@ -5,6 +5,7 @@ import type { CommitSession } from "../../ledger/commits/sessions.js";
 import type { Report } from "../../ledger/verify/report.js";
 import type { ProvedCommit } from "../commands/verify-options.js";
 import { clipped, shortId } from "./figures.js";
+import { riskSign } from "./marks.js";
 import { reportLines } from "./report.js";
 import { counted, paint, plain } from "./terminal.js";
 
@@ -19,17 +20,18 @@ const itemsShown = 10;
 export function commitLines(report: CommitReport, subject: string): string[] {
   const { verdict, reasons, findings, checkpoint, checked, warnings, commit, files, sessions } = report;
   const tally = commit ? ` (${tallyOf(files)})` : "";
-  const [headline = "", ...rest] = reportLines(
-    { verdict, reasons, findings, checkpoint, checked, warnings },
+  const lines = reportLines(
+    { verdict, reasons, findings, checkpoint, checked, warnings, alerts: sessions.flatMap(({ alerts }) => alerts) },
     subject + tally,
   );
+  const end = lines.includes("") ? lines.indexOf("") : lines.length;
   const { listed, more } = filesToShow(files);
   const fileLines = listed.flatMap((file) => [
-    `  ${paint(file.origin === "agent" ? "green" : "yellow", file.origin.padEnd(10))}  ${plain(file.path)}${file.status === "deleted" ? " (deleted)" : ""}  ${paint("dim", plain(callsOf(file)))}`.trimEnd(),
+    `  ${paint(file.origin === "agent" ? undefined : "yellow", file.origin.padEnd(10))}  ${plain(file.path)}${file.status === "deleted" ? " (deleted)" : ""}  ${paint("dim", plain(callsOf(file)))}`.trimEnd(),
     ...remarksOn(file).map((remark) => `${" ".repeat(16)}${remark}`),
   ]);
   return [
-    headline,
+    ...lines.slice(0, end),
     ...(files.length > 0 ? ["", paint("bold", "Files"), ...fileLines, ...(more ? [`  ${more}`] : [])] : []),
     ...sessions.flatMap((session) => [
       "",
@@ -38,7 +40,7 @@ export function commitLines(report: CommitReport, subject: string): string[] {
         items.map((item, place) => `  ${(place === 0 ? label : "").padEnd(10)}  ${plain(item)}`),
       ),
     ]),
-    ...rest,
+    ...lines.slice(end),
   ];
 }
 
@@ -100,7 +102,9 @@ export function factsOf(session: CommitSession): [label: string, items: string[]
       const answer = approvedBy.length > 0 ? `, approved by ${approvedBy.join(", ")}` : "";
       return `${shortId(actionId)}: ${id ? id + answer : "asked at the client's own prompt"}. It ${ran ? "ran" : "did not run"}.`;
     }),
-    Alerts: session.alerts.map(({ rule, severity, explanation }) => `${rule} (${severity}): ${explanation}`),
+    Alerts: session.alerts.map(
+      ({ rule, severity, explanation }) => `${riskSign} ${rule} (${severity}): ${explanation}`,
+    ),
     Gaps: [...session.gaps],
   };
   return Object.entries(facts).flatMap(([label, items]): [string, string[]][] => {

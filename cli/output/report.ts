@@ -1,9 +1,12 @@
 import type { LoggedReceipt } from "../../ledger/capabilities/receipt.js";
+import type { Coverage } from "../../ledger/coverage/coverage.js";
 import type { Verdict } from "../../ledger/lifecycle/verdict.js";
+import { aboutTheRecord, type Raised, recordCounts, recordWords } from "../../ledger/readable/marks.js";
 import type { ActionAnswer, ActionSummary, Report, TimelineEntry } from "../../ledger/verify/report.js";
 import { capabilityLines } from "./capabilities.js";
-import { aligned, tableLines } from "./rows.js";
-import { paint, plain, verdictStyles } from "./terminal.js";
+import { recordCell, recordStyles, riskText } from "./marks.js";
+import { aligned, listLines } from "./rows.js";
+import { paint, plain } from "./terminal.js";
 
 const shown = 20;
 
@@ -13,24 +16,44 @@ type AnyReport = Report &
     counts?: Record<Verdict, number>;
     coverage?: Record<string, number>;
     receipt?: LoggedReceipt | undefined;
+    alerts?: readonly Raised[];
   };
+
+const crossChecks: Readonly<Record<string, string>> = {
+  corroborated: "asked for by the model, and seen by a hook",
+  unobserved: "asked for by the model, but seen by no hook",
+  unrequested: "seen by a hook, but in none of the model's recorded replies",
+  not_comparable: "recorded by one source, with no second one to check it against",
+} satisfies Record<Coverage, string>;
+
+const trustWords: Readonly<Record<string, string>> = {
+  observed: "observed from outside the agent",
+  self_reported: "on the agent's own word",
+  imported: "imported afterwards",
+};
 
 /** A verification for a person: the answer first, then the evidence, what is wrong, and what was checked. */
 export function reportLines(report: AnyReport, subject: string): string[] {
   const { verdict, reasons, findings, checked, warnings, entries } = report;
   const { person, machine } = entries?.find(({ agent }) => agent === report.agent) ?? {};
   const who = [report.agent && `agent ${report.agent}`, person && `person ${person}`, machine && `machine ${machine}`];
-  const facts = [...who, report.state, report.trust].filter(Boolean).join(", ");
+  const facts = [...who, report.state, report.trust && trustWords[report.trust]].filter(Boolean).join(", ");
+  const isAbsent = verdict === "fail_closed" && reasons.every((reason) => reason === "action_not_found");
+  const answer = paint(recordStyles[verdict], isAbsent ? "No record" : `Record ${recordWords[verdict]}`);
   const sections = [
     [
-      `${paint(verdictStyles[verdict], verdict)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}: ${plain(subject)}${facts && ` (${plain(facts)})`}`,
+      `${answer} (${verdict}): ${plain(subject)}${facts && ` (${plain(facts)})`}`,
+      ...(verdict === "fail_closed" || report.receipt ? [] : [aboutTheRecord]),
+      ...(report.alerts?.length ? [`Risk: ${riskText(report.alerts)}`] : []),
     ],
     report.approvedBy ? [plain(`Approved by ${report.approvedBy.join(", ")}`)] : [],
     entries ? timelineLines(entries, report.agent) : actionLines(report),
     report.receipt ? capabilityLines(report.receipt) : [],
     titled(
       "Tool calls",
-      Object.entries(report.coverage ?? {}).flatMap(([name, count]) => (count > 0 ? `${count} ${name}` : [])),
+      Object.entries(report.coverage ?? {}).flatMap(([name, count]) =>
+        count > 0 ? `${count} ${crossChecks[name]}` : [],
+      ),
     ),
     titled(
       "Why",
@@ -73,7 +96,7 @@ function remarksOn({ event, agent, late }: TimelineEntry, subject: string | null
     exit?.signal,
     event.cause,
     event.inferred && "inferred",
-    late && "from the spool",
+    late && "logged late",
   ];
   return remarks.filter(Boolean).join(", ");
 }
@@ -86,13 +109,11 @@ function actionLines({ actions = [], counts }: AnyReport): string[] {
     actionId,
     agent,
     name ?? "",
-    state,
-    verdict,
-    reasons.join(" "),
+    state ?? "",
+    recordCell(verdict, reasons),
   ]);
-  const table =
-    rows.length > 0 ? tableLines({ columns: ["action", "agent", "name", "state", "verdict", "reasons"], rows }) : [];
-  const total = `${counts.verified} verified, ${counts.partial} partial, ${counts.fail_closed} fail_closed`;
+  const table = rows.length > 0 ? listLines(["action", "agent", "name", "state", "record"], rows) : [];
+  const total = recordCounts(counts);
   return [...table, listed.length < actions.length ? `${total}. --json lists them all.` : total].map(
     (line) => `  ${line}`,
   );

@@ -1,5 +1,5 @@
 import { type Cell, type Rows, rowObjects } from "../../projectors/sql/query.js";
-import { paint, plain, safeJson } from "./terminal.js";
+import { paint, plain, type Styled, safeJson } from "./terminal.js";
 
 export const rowFormats = {
   table: tableLines,
@@ -9,20 +9,30 @@ export const rowFormats = {
 };
 
 export function tableLines({ columns, rows }: Rows): string[] {
-  const [heading = "", ...body] = aligned(
-    [columns, ...rows].map((row) => row.map((cell) => plain(textOf(cell) ?? "NULL"))),
+  return listLines(
+    columns,
+    rows.map((row) => row.map((cell) => textOf(cell) ?? "NULL")),
   );
+}
+
+/** A table of anyone's text, in which some cells have a colour. */
+export function listLines(columns: readonly string[], rows: readonly (readonly (string | Styled)[])[]): string[] {
+  const safe = (cell: string | Styled) =>
+    typeof cell === "string" ? plain(cell) : { ...cell, text: plain(cell.text) };
+  const [heading = "", ...body] = aligned([columns, ...rows].map((row) => row.map(safe)));
   return [paint("bold", heading), ...body];
 }
 
 /** Pads cells, which are already safe to show, into columns. */
-export function aligned(rows: readonly (readonly string[])[]): string[] {
+export function aligned(cells: readonly (readonly (string | Styled)[])[]): string[] {
+  const rows = cells.map((row) => row.map((cell): Styled => (typeof cell === "string" ? { text: cell } : cell)));
   const widths: number[] = [];
   for (const row of rows)
-    for (const [place, cell] of row.entries()) widths[place] = Math.min(64, Math.max(widths[place] ?? 0, cell.length));
+    for (const [place, cell] of row.entries())
+      widths[place] = Math.min(64, Math.max(widths[place] ?? 0, cell.text.length));
   return rows.map((row) =>
     row
-      .map((cell, place) => cell.padEnd(widths[place] ?? 0))
+      .map(({ text, style }, place) => paint(style, text) + " ".repeat(Math.max(0, (widths[place] ?? 0) - text.length)))
       .join("  ")
       .trimEnd(),
   );

@@ -3,9 +3,12 @@ import type { RunResult } from "../../adapters/runtimes/run.js";
 import { type Usage, usageOfRun } from "../../adapters/runtimes/usage.js";
 import type { Home } from "../../infra/home.js";
 import type { SandboxReport } from "../../ingest/edge/sandbox/sandbox.js";
+import { alertsOf } from "../../ledger/alerts/alert.js";
 import { openEvidence } from "../../ledger/evidence.js";
+import type { Raised } from "../../ledger/readable/marks.js";
 import { readSession } from "../../ledger/verify/session.js";
 import { messageOf } from "../../proto/errors.js";
+import { riskText } from "./marks.js";
 import { counted, paint, plain } from "./terminal.js";
 
 export interface RunSummary {
@@ -18,6 +21,7 @@ export interface RunSummary {
   readonly usage: Usage | null;
   /** Null for a run without one. */
   readonly sandbox: SandboxReport | null;
+  readonly alerts: readonly Raised[];
   readonly verify: string;
   readonly warnings: readonly string[];
 }
@@ -33,11 +37,13 @@ export async function summarize(home: Home, agent: string, result: RunResult): P
   if (sandbox?.turnedAway)
     warnings.push(`The proxy reset ${counted(sandbox.turnedAway, "connection")} unrecorded, since too many were open.`);
   let usage: Usage | null = null;
+  let alerts: Raised[] = [];
   try {
     const session = existsSync(home.link)
       ? await (await import("../joined/verify.js")).provedSession(home, sessionId)
       : readSession(openEvidence(home), sessionId);
     usage = usageOfRun(session);
+    alerts = alertsOf(session.entries).map(({ rule, severity }) => ({ rule, severity }));
     const findings = settled ? session.findings : [];
     const gaps = findings.filter(({ reason }) => reason === "coverage_gap").length;
     if (gaps > 0)
@@ -53,22 +59,24 @@ export async function summarize(home: Home, agent: string, result: RunResult): P
     ...ended,
     usage,
     sandbox,
+    alerts,
     verify: `ledger verify --session ${sessionId}`,
     warnings,
   };
 }
 
 export function summaryLines(summary: RunSummary): string[] {
-  const { agent, sessionId, exitCode, signal, usage, sandbox, verify, warnings } = summary;
+  const { agent, sessionId, exitCode, signal, usage, sandbox, alerts, verify, warnings } = summary;
   const ending = signal ?? (exitCode === null ? "not started" : `exit ${exitCode}`);
   return [
     "",
     `${paint("bold", "Recorded", process.stderr)} ${agent} (${ending}) as session ${sessionId}`,
+    ...(alerts.length > 0 ? [`  Risk: ${riskText(alerts, process.stderr)}`] : []),
     ...(usage ? [`  ${usageText(usage)}`] : []),
     ...(sandbox ? sandboxLines(sandbox) : []),
     ...warnings.map((warning) => `  ${paint("yellow", "Warning", process.stderr)}: ${plain(warning)}`),
     `  See what it did: ledger show ${sessionId}`,
-    `  Verify it: ${verify}`,
+    `  Verify its record: ${verify}`,
   ];
 }
 

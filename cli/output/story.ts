@@ -3,14 +3,18 @@ import type { Usage } from "../../ledger/coverage/usage.js";
 import { type Access, pathFrom } from "../../ledger/details/format.js";
 import type { StoryStep } from "../../ledger/details/steps.js";
 import type { Story, Turn } from "../../ledger/details/story.js";
+import { aboutTheRecord, alertsIn, type Raised, recordText } from "../../ledger/readable/marks.js";
 import { dollars, shortId, shortSpan } from "./figures.js";
-import { counted, paint, plain, type Style, verdictStyles } from "./terminal.js";
+import { recordCell, riskSign, riskStyles, riskText } from "./marks.js";
+import { counted, paint, plain, type Style } from "./terminal.js";
 
 const promptLines = 12;
 const fileHeadings: Record<Access, string> = { write: "Files changed", delete: "Files deleted", read: "Files read" };
 
-export function storyLines(story: Story): string[] {
-  const { sessionId, agents, startedAt = "", durationMs, branch, cwd, project, verdict } = story;
+/** An excerpt is not `isWhole`, and has no record mark of its own. */
+export function storyLines(story: Story & { readonly isWhole?: boolean }): string[] {
+  const { sessionId, agents, startedAt = "", durationMs, branch, cwd, project, verdict, isWhole = true } = story;
+  const [alerts, record] = [alertsIn(story), recordCell(verdict)];
   const where = cwd ?? project;
   const files = Object.entries(fileHeadings).flatMap(([access, heading]) =>
     section(
@@ -36,14 +40,16 @@ export function storyLines(story: Story): string[] {
     ),
     ...section("Cost", story.usage.calls > 0 ? [`${usageText(story.usage)} (${story.usage.models.join(", ")})`] : []),
     "",
-    `${paint(verdictStyles[verdict], verdict)}: ${plain(story.statement)}`,
-    ...story.limits.map((limit) => `  ${plain(limit)}`),
+    ...(isWhole || alerts.length > 0 ? [`${paint("bold", "Risk:")}   ${riskText(alerts)}`] : []),
+    `${paint("bold", "Record:")} ${isWhole ? `${paint(record.style, record.text)}. ${aboutTheRecord}` : "an excerpt."}`,
+    ...[story.statement, ...story.limits].map((sentence) => `  ${plain(sentence)}`),
   ];
 }
 
-/** One action, with all its details. */
-export function actionLines(step: StoryStep, sessionId: string | undefined): string[] {
+/** One action, with all its details. `alerts` are those that cite it. */
+export function actionLines(step: StoryStep, sessionId: string | undefined, alerts: readonly Raised[]): string[] {
   const { details = {}, withheld, verdict = "partial", reasons = [], durationMs } = step;
+  const record = recordCell(verdict, reasons);
   const facts = {
     Agent: step.subagent ? `${step.agent}, subagent ${step.subagent}` : step.agent,
     Time: `${step.time}${durationMs === undefined ? "" : `, for ${Math.round(durationMs)} ms`}`,
@@ -59,7 +65,8 @@ export function actionLines(step: StoryStep, sessionId: string | undefined): str
     paint("bold", plain(step.summary)),
     ...sentencesOn(step),
     ...Object.entries(facts).flatMap(([label, text]) => (text ? `  ${label.padEnd(8)} ${plain(text)}` : [])),
-    `  Verdict  ${paint(verdictStyles[verdict], verdict)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}`,
+    `  Risk     ${riskText(alerts)}`,
+    `  Record   ${paint(record.style, record.text)}`,
     ...section("Command", details.command?.split("\n") ?? []),
     ...section(
       "Files",
@@ -88,10 +95,12 @@ export function stepLines(step: StoryStep, depth: number): string[] {
   const indent = "  ".repeat(depth);
   const id = step.alert?.id ?? actionId;
   const isDoubted = verdict === "fail_closed" || reasons.includes("input_changed");
-  const label = { action: "", gap: "Gap: ", alert: "Alert: " }[type];
-  const text = plain(`${label}${summary}${result ? `, ${result}` : ""}${isDoubted ? ` (${reasons.join(", ")})` : ""}`);
-  const style: Style | undefined =
-    type === "alert" || state === "denied" || isDoubted ? "red" : explanation ? "yellow" : undefined;
+  const label = { action: "", gap: "Gap: ", alert: `${riskSign} Alert: ` }[type];
+  const text = plain(
+    `${label}${summary}${result ? `, ${result}` : ""}${isDoubted && verdict ? `, record ${recordText(verdict, reasons)}` : ""}`,
+  );
+  const own: Style | undefined = state === "denied" || isDoubted ? "red" : explanation ? "yellow" : undefined;
+  const style = step.alert ? riskStyles[step.alert.severity] : own;
   return [
     `${clock(time)}  ${indent}${style ? paint(style, text) : text}${id ? `  ${paint("dim", shortId(id))}` : ""}`,
     ...sentencesOn(step).map((sentence) => `${" ".repeat(12)}${indent}${sentence}`),

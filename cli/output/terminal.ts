@@ -23,10 +23,13 @@ export function safeJson(value: unknown, indent?: number): string {
 const styles = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
 export type Style = keyof typeof styles;
 
-export const verdictStyles = { verified: "green", partial: "yellow", fail_closed: "red" } as const;
+export interface Styled {
+  readonly text: string;
+  readonly style?: Style | undefined;
+}
 
-export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
-  return stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb"
+export function paint(style: Style | undefined, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return style && stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb"
     ? `\x1b[${styles[style]}m${text}\x1b[0m`
     : text;
 }

@@ -4,6 +4,7 @@ import { promptCause } from "../details/format.js";
 import type { OpenPart, StoryStep } from "../details/steps.js";
 import { tellStory } from "../details/story.js";
 import type { Evidence } from "../evidence.js";
+import { recordText } from "../readable/marks.js";
 import type { Approval } from "../state/approvals.js";
 import { judgeSession } from "../verify/judge-session.js";
 import type { EarlierStep } from "./view.js";
@@ -43,7 +44,7 @@ export function stepsBefore(
       type,
       time,
       summary,
-      result: verdict === "fail_closed" ? `in doubt (${reasons?.join(", ")})` : result,
+      result: verdict === "fail_closed" ? `record ${recordText(verdict, reasons)}` : result,
     })),
   ].sort(byTime);
 }

@@ -71,8 +71,9 @@ export function isOpen(state: ApprovalView["state"]): boolean {
 
 /** The part of the policy that asks, in words. */
 export function ruleOf({ reason = "" }: Pick<ApprovalView, "reason">): string {
-  const [, type, name] = /^(rule|class):(.+)$/.exec(reason) ?? [];
+  const [, type, name] = /^(rule|class|alert):(.+)$/.exec(reason) ?? [];
   if (!type) return reason.replaceAll("_", " ") || "the policy";
+  if (type === "alert") return `the detection "${name}"`;
   return type === "rule" ? `the rule "${name}"` : `the policy for ${name} actions`;
 }
 

@@ -27,7 +27,7 @@ async function session(project: HookedProject, words: string[], options: ClientO
   expect(calls).toEqual(asked.map(() => ({ input_tokens: 31, output_tokens: 7 })));
   expect(stderr).toContain(`${asked.length} model calls, ${31 * asked.length} tokens in`);
   const rows = await ledger.sql(`SELECT coverage FROM tool_coverage WHERE agent = '${project.name}'`);
-  const verify = /Verify it: ledger (.*)/.exec(stderr)?.[1]?.split(" ") ?? [];
+  const verify = /Verify its record: ledger (.*)/.exec(stderr)?.[1]?.split(" ") ?? [];
   const keys = [...new Set(asked.map(({ key }) => key))];
   return { stdout, stderr, keys, coverage: rows.map((row) => row.coverage), report: await ledger.json(...verify) };
 }

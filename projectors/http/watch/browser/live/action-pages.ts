@@ -1,9 +1,12 @@
 // Pages of actions, newest first. A bound on `first_log_index` lets DuckDB skip all but the newest rows.
+
+import { riskOfAction } from "../../../../../ledger/readable/marks.js";
 import type { ActionRow } from "../shared/action-list.js";
 import { folded, pseudonymOf } from "../shared/search.js";
 import { origin, sql } from "./bridge.js";
 import { actionsSince, isPeriod, startOf } from "./buckets.js";
 import type { Settings } from "./place.js";
+import { alertsAbout } from "./risks.js";
 
 export const pageRows = 100;
 /** How many of the newest entries a refresh reads. */
@@ -81,7 +84,9 @@ async function between(
       ${set.map(([condition]) => `AND ${condition}`).join(" ")}
     ORDER BY first_log_index DESC LIMIT ${pageRows}`;
   const values = set.flatMap((filter) => filter.slice(1));
-  const { rows } = await sql<Row>(signal, query, values);
+  const found = (await sql<Row>(signal, query, values)).rows;
+  const alerts = await alertsAbout(signal, { actionIds: found.map(({ actionId }) => actionId) });
+  const rows = found.map((row) => ({ ...row, risk: riskOfAction(alerts, row.actionId) }));
   return details && rows.length > 0 ? withSummaries(signal, rows) : rows;
 }
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { ActionDetail, Findings, Panel } from "../shared/action-detail.js";
-import { Badge, Checked, Notice } from "../shared/marks.js";
+import { Checked, Notice, RecordMark } from "../shared/marks.js";
 import { adjust, linkTo } from "./place.js";
 import { proveAction } from "./proving.js";
 import { useLive } from "./pulse.js";
@@ -26,7 +26,7 @@ export function ActionPanel({ actionId, agent }: { actionId: string; agent: stri
         </>
       ) : (
         <>
-          <h2>{data ? <Badge code="fail_closed" /> : <span class="muted">Checking…</span>}</h2>
+          <h2>{data ? <RecordMark verdict="fail_closed" /> : <span class="muted">Checking…</span>}</h2>
           <Findings findings={data?.findings ?? []} />
         </>
       )}

@@ -1,10 +1,9 @@
 import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
-import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
 import { kinds, phases } from "../../../../../proto/event.js";
 import { ActionList } from "../shared/action-list.js";
 import { Vault } from "../shared/content.js";
-import { Choice, Search } from "../shared/fields.js";
+import { Choice, RecordChoice, Search } from "../shared/fields.js";
 import { plural, visible } from "../shared/format.js";
 import { Empty, Notice } from "../shared/marks.js";
 import { filters, loadActions, pageRows } from "./action-pages.js";
@@ -46,7 +45,7 @@ export function Actions({ settings }: { settings: Settings }): VNode {
             <Choice label="Agent" exact codes={agents} {...field("agent")} />
             <Choice label="Kind" codes={kinds} {...field("kind")} />
             <Choice label="State" codes={phases.filter((phase) => phase !== "note")} {...field("state")} />
-            <Choice label="Verdict" codes={verdicts} {...field("verdict")} />
+            <RecordChoice {...field("verdict")} />
             <Choice label="Period" any="Any time" codes={Object.keys(periods)} {...field("period")} />
           </header>
           {page.problem && <Notice tone="bad">{page.problem}</Notice>}

@@ -30,7 +30,9 @@ export function Activity({ settings: { period: asked = "" } }: { settings: Setti
       </nav>
       {problem && <Notice tone="bad">{problem}</Notice>}
       <div class="halves">
-        {buckets && <Chart title="Actions" buckets={buckets} series={byVerdict} format={compact} />}
+        {buckets && (
+          <Chart title="Actions, by the state of their record" buckets={buckets} series={byVerdict} format={compact} />
+        )}
         {buckets && <Chart title="Model cost" buckets={buckets} series={[["cost", "llm"]]} format={dollars} />}
         <QueryCard title="Tools" about="The busiest" query={tools}>
           <Empty title="No tool calls in this period" command="ledger setup">

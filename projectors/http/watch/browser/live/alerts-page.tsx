@@ -1,12 +1,12 @@
 // One alert, above its session's story with the cited steps marked.
 import type { VNode } from "preact";
 import { useContext, useState } from "preact/hooks";
-import { homeHolder, isAtLeast, type Severity } from "../../../../../ledger/alerts/alert.js";
+import { homeHolder } from "../../../../../ledger/alerts/alert.js";
 import { messageOf } from "../../../../../proto/errors.js";
 import type { AlertRow } from "../../../../alerts/query.js";
 import { moment, plural, visible } from "../shared/format.js";
 import { Machines, useMachineName } from "../shared/machines.js";
-import { Icon } from "../shared/marks.js";
+import { RiskMark } from "../shared/marks.js";
 import { Cited } from "../shared/turns.js";
 import { call } from "./bridge.js";
 import { linkTo, type Settings } from "./place.js";
@@ -24,7 +24,7 @@ export function AlertPage({ alert, settings }: { alert: AlertRow; settings: Sett
           <h2>
             <bdi>{visible(explanation)}</bdi>
           </h2>
-          <SeverityMark severity={severity} />
+          <RiskMark risk={severity} />
         </div>
         <p class="byline muted">
           <strong>{visible(rule)}</strong>
@@ -58,16 +58,6 @@ export function AlertPage({ alert, settings }: { alert: AlertRow; settings: Sett
         </Cited.Provider>
       )}
     </>
-  );
-}
-
-export function SeverityMark({ severity }: { severity: Severity }): VNode {
-  const tone = isAtLeast(severity, "high") ? "bad" : severity === "medium" ? "warn" : "quiet";
-  return (
-    <span class={`badge ${tone}`}>
-      <Icon name={tone === "quiet" ? tone : "warn"} />
-      {severity}
-    </span>
   );
 }
 

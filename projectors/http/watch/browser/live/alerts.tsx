@@ -6,8 +6,8 @@ import { type AlertFilters, type AlertRow, alertsQuery } from "../../../../alert
 import { Choice } from "../shared/fields.js";
 import { count, moment, plural, visible } from "../shared/format.js";
 import { useMachineName } from "../shared/machines.js";
-import { Empty, Notice } from "../shared/marks.js";
-import { Acknowledge, AlertPage, SeverityMark } from "./alerts-page.js";
+import { Empty, Notice, RiskMark } from "../shared/marks.js";
+import { Acknowledge, AlertPage } from "./alerts-page.js";
 import { get, sql } from "./bridge.js";
 import { adjust, linkTo, type Settings } from "./place.js";
 import { type Live, useLive } from "./pulse.js";
@@ -104,7 +104,7 @@ function Row({ alert }: { alert: AlertRow }): VNode {
   const machineName = useMachineName();
   return (
     <li>
-      <SeverityMark severity={alert.severity} />
+      <RiskMark risk={alert.severity} />
       <a href={linkTo("alerts", { id: alert.id })}>
         <bdi>{visible(alert.explanation)}</bdi>
         <small>

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { recordWords } from "../../../../../ledger/readable/marks.js";
 import { words } from "../shared/format.js";
 import { Card } from "../shared/marks.js";
 import { type Bucket, type Measure, sumOf } from "./buckets.js";
@@ -12,6 +13,8 @@ export const byVerdict: Series = [
   ["partial", "warn"],
   ["failClosed", "bad"],
 ];
+
+const measureWords: Partial<Record<Measure, string>> = { ...recordWords, failClosed: recordWords.fail_closed };
 
 interface Props {
   readonly buckets: readonly Bucket[];
@@ -51,7 +54,8 @@ export function Chart({ title, format, ...chart }: Props & { title: string; form
       {pointed && <time>{label.format(pointed.start)}</time>}
       {series.map(([measure, tone]) => (
         <span key={measure} class={tone}>
-          {format(sumOf(pointed ? [pointed] : buckets, measure))} {series.length > 1 && words(measure)}
+          {format(sumOf(pointed ? [pointed] : buckets, measure))}{" "}
+          {series.length > 1 && (measureWords[measure] ?? words(measure))}
         </span>
       ))}
     </span>

@@ -3,7 +3,7 @@ const cost = "round(sum(cost_usd), 8) AS cost_usd,\n  count_if(cost_usd IS NULL)
 
 /** The SQL box's questions, before the reader has saved any. */
 export const questions: Readonly<Record<string, string>> = {
-  "What fails closed?": `SELECT recorded_at, agent, name, reasons, action_id
+  "Which records are unreliable?": `SELECT recorded_at, agent, name, reasons, action_id
 FROM actions WHERE verdict = 'fail_closed'
 ORDER BY first_log_index DESC LIMIT 100`,
   "What never reported back?": `SELECT coalesce(requested_at, recorded_at) AS started_at, agent, name, state, action_id

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useContext, useLayoutEffect } from "preact/hooks";
+import { recordWords } from "../../../../../ledger/readable/marks.js";
 import { Findings } from "../shared/action-detail.js";
 import { Vault } from "../shared/content.js";
 import { plural } from "../shared/format.js";
@@ -20,7 +21,7 @@ export function SessionPage({ id, settings: { open, of } }: { id: string; settin
   const { told, findings, known } = data;
   if (findings.length > 0) {
     return (
-      <Card title="Fails closed" about="A proof does not hold, so none of this session is shown">
+      <Card title={`Record ${recordWords.fail_closed}`} about="A proof does not hold, so none of this session is shown">
         <Findings findings={findings} />
       </Card>
     );

@@ -1,13 +1,15 @@
 import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
-import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
+import type { Severity } from "../../../../../ledger/alerts/alert.js";
+import type { Verdict } from "../../../../../ledger/lifecycle/verdict.js";
+import { riskOfSession } from "../../../../../ledger/readable/marks.js";
 import { sessionsQuery } from "../../../../details/queries.js";
 import type { SessionIndexes } from "../../replies.js";
 import { Vault } from "../shared/content.js";
-import { Choice, Search } from "../shared/fields.js";
+import { Choice, RecordChoice, Search } from "../shared/fields.js";
 import { count, dollars, moment, plural, span, visible } from "../shared/format.js";
 import { useMachineName } from "../shared/machines.js";
-import { Badge, Empty, Notice } from "../shared/marks.js";
+import { Empty, Notice, RecordMark, RiskMark } from "../shared/marks.js";
 import { useAgents } from "./agents.js";
 import { type Answer, get, sql } from "./bridge.js";
 import { isPeriod, loadBuckets, periods, startOf } from "./buckets.js";
@@ -16,6 +18,7 @@ import { NothingYet } from "./nothing-yet.js";
 import { adjust, linkTo, type Settings } from "./place.js";
 import { lockedNotice } from "./proving.js";
 import { useLive } from "./pulse.js";
+import { alertsAbout } from "./risks.js";
 import { DetailsHint, SessionPage } from "./session-page.js";
 import { Totals } from "./totals.js";
 
@@ -37,7 +40,8 @@ interface Session {
   readonly denials: number;
   readonly alerts: number;
   readonly gaps: number;
-  readonly verdict: string;
+  readonly verdict: Verdict;
+  readonly risk?: Severity | undefined;
 }
 
 const pageRows = 50;
@@ -90,7 +94,7 @@ function SessionList({ settings }: { settings: Settings }): VNode {
             />
           )}
           <Choice label="Agent" exact codes={agents} {...field("agent")} />
-          <Choice label="Verdict" codes={verdicts} {...field("verdict")} />
+          <RecordChoice {...field("verdict")} />
           <Choice label="Period" any="Any time" codes={Object.keys(periods)} {...field("period")} />
         </header>
         {problem && <Notice tone="bad">{problem}</Notice>}
@@ -127,7 +131,7 @@ async function loadSessions(
 ): Promise<Answer<Session>> {
   const { agent, verdict, machine, period = "", search = "" } = settings;
   const since = isPeriod(period) ? new Date(startOf(period)).toISOString() : undefined;
-  const ask = (text: string, details: boolean): Promise<Answer<Session>> => {
+  const ask = async (text: string, details: boolean): Promise<Answer<Session>> => {
     const query = sessionsQuery({
       agent,
       verdict,
@@ -138,7 +142,10 @@ async function loadSessions(
       limit: pageRows + 1,
       offset,
     });
-    return sql(signal, query.sql, query.parameters);
+    const answer = await sql<Session>(signal, query.sql, query.parameters);
+    const sessionIds = answer.rows.flatMap(({ sessionId, alerts }) => (alerts > 0 ? sessionId : []));
+    const alerts = await alertsAbout(signal, { sessionIds });
+    return { ...answer, rows: answer.rows.map((row) => ({ ...row, risk: riskOfSession(alerts, row.sessionId) })) };
   };
   const answer = await ask(search.trim(), details);
   if (answer.rows.length > 0 || !/^[\w:-][\w.:-]{0,159}$/.test(search.trim())) return answer;
@@ -190,8 +197,9 @@ function SessionRow({ who, ...session }: Session & { who: string | null }): VNod
         </small>
       </span>
       <span class="number">{costUsd === null ? "" : dollars(costUsd)}</span>
-      <span class="verdict">
-        <Badge code={session.verdict} />
+      <span class="verdict marks">
+        <RiskMark risk={session.risk} />
+        <RecordMark verdict={session.verdict} />
       </span>
     </a>
   );

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { recordWords } from "../../../../../ledger/readable/marks.js";
 import { compact, dollars } from "../shared/format.js";
 import { type Bucket, type Measure, type Period, sumOf } from "./buckets.js";
 import { Bars, byVerdict } from "./chart.js";
@@ -16,9 +17,9 @@ export function Totals({ buckets, period }: { buckets: readonly Bucket[] | undef
       link: linkTo("actions", { period }),
     },
     {
-      title: "Fail closed",
+      title: "Unreliable records",
       figure: compact(sum("failClosed")),
-      note: `and ${compact(sum("partial"))} partial`,
+      note: `and ${compact(sum("partial"))} ${recordWords.partial}`,
       series: byVerdict.slice(1),
       link: linkTo("actions", {
         period,

@@ -1,9 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
 import { ActionDetail, Panel } from "../shared/action-detail.js";
 import { ActionList, type Chosen } from "../shared/action-list.js";
-import { Choice, Search } from "../shared/fields.js";
+import { RecordChoice, Search } from "../shared/fields.js";
 import { count, plural } from "../shared/format.js";
 import { Empty } from "../shared/marks.js";
 import { Timeline } from "../shared/timeline.js";
@@ -39,12 +38,7 @@ export function Actions({ examiner, looseCount }: { examiner: Examiner; looseCou
             value={filter.text}
             onChange={(text) => setFilter({ ...filter, text, start: 0 })}
           />
-          <Choice
-            label="Verdict"
-            codes={verdicts}
-            value={filter.verdict}
-            onChange={(verdict) => setFilter({ ...filter, verdict, start: 0 })}
-          />
+          <RecordChoice value={filter.verdict} onChange={(verdict) => setFilter({ ...filter, verdict, start: 0 })} />
         </header>
         <ActionList rows={rows} chosen={action && { ...action, agent: action.agent ?? "" }} onChoose={choose} />
         {total === 0 && (

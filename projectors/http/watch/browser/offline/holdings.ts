@@ -1,7 +1,9 @@
+import { type Alert, alertIn, alertsOf } from "../../../../../ledger/alerts/alert.js";
 import { Held, type Stored } from "../../../../../ledger/bundle/held.js";
 import { decodeDetails, isDetailRole } from "../../../../../ledger/details/format.js";
 import { openDetails } from "../../../../../ledger/details/steps.js";
 import { actionsOf, durationMillisOf } from "../../../../../ledger/lifecycle/action.js";
+import { riskOfAction } from "../../../../../ledger/readable/marks.js";
 import type { Content } from "../../../../../ledger/vault/digest.js";
 import type { ActionSummary } from "../../../../../ledger/verify/report.js";
 import { type Entry, timeMicrosOf } from "../../../../../proto/entry.js";
@@ -15,8 +17,11 @@ export class Holdings {
   /** By agent and action id, since two agents may use the same id. */
   readonly #searchable = new Map<string, string>();
   readonly #actionIds = new Set<string>();
+  #alerts: readonly Alert[] | undefined;
+  readonly #alertNotes: Entry[] = [];
 
   add(entry: Entry): void {
+    if (alertIn(entry)) this.#alertNotes.push(entry);
     this.held.listeners.onEntry(entry.index, entry);
     const { actionId = "", phase, name, tool, callId, sessionId, cause, project, decision } = entry.event;
     if (phase === "note") return;
@@ -40,6 +45,12 @@ export class Holdings {
     this.#learn(entry, [summary, command, ...files.map(({ path }) => path), ...hosts.map(({ host }) => host)]);
   }
 
+  /** Call it once every entry has been added. */
+  alerts(): readonly Alert[] {
+    this.#alerts ??= alertsOf(this.#alertNotes);
+    return this.#alerts;
+  }
+
   /** Notes whose id, if they have one, is no action's. */
   loose(): Stored[] {
     const notes = [...this.held.byId].flatMap(([actionId, stored]) => (this.#actionIds.has(actionId) ? [] : stored));
@@ -58,6 +69,7 @@ export class Holdings {
     const first = action.request ?? action.first;
     const row = {
       ...listed,
+      risk: riskOfAction(this.alerts(), listed.actionId),
       kind: first.event.kind,
       time: isoTime(timeMicrosOf(first)),
       durationMs: durationMillisOf(action) ?? null,

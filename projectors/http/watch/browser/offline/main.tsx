@@ -84,9 +84,9 @@ function Page(): VNode {
 }
 
 function Status({ check, hasKey }: { check: Check; hasKey: boolean }): VNode {
-  if ("report" in check) return <Outcome report={check.report} hasKey={hasKey} />;
+  if ("report" in check) return <Outcome {...check} hasKey={hasKey} />;
   return "problem" in check ? (
-    <Banner tone="bad" title="Not verified">
+    <Banner tone="bad" title="Could not be checked">
       <Notice tone="bad">{check.problem}</Notice>
     </Banner>
   ) : (

@@ -1,6 +1,7 @@
 // What the page asks of its worker, which does all the verifying and holds the entries.
 import type { Row } from "../../../../../ledger/bundle/lines.js";
 import type { BundleReport } from "../../../../../ledger/bundle/verify.js";
+import type { Raised } from "../../../../../ledger/readable/marks.js";
 import type { ActionAnswer, TimelineEntry } from "../../../../../ledger/verify/report.js";
 import type { ActionRow, Chosen } from "../shared/action-list.js";
 import type { Told } from "../shared/told.js";
@@ -15,6 +16,7 @@ export interface Examined {
   /** Without the long lists, which are fetched a page at a time. */
   readonly report: Omit<BundleReport, "actions" | "entries">;
   readonly rows: readonly Row[];
+  readonly alerts: readonly Raised[];
   readonly looseCount: number;
   readonly sessionCount: number;
   /** The roles of the content that it discloses. */

@@ -1,22 +1,28 @@
 import type { VNode } from "preact";
 import { describeQuestion } from "../../../../../ledger/bundle/statement.js";
-import { worst } from "../../../../../ledger/lifecycle/verdict.js";
+import { type Verdict, worst } from "../../../../../ledger/lifecycle/verdict.js";
+import { aboutTheRecord, alertsText, recordCounts, recordWords, riskOf } from "../../../../../ledger/readable/marks.js";
 import { Findings } from "../shared/action-detail.js";
-import { count, visible, words } from "../shared/format.js";
-import { Checked, Icon, type IconName, Notice, type Tone, toneOf } from "../shared/marks.js";
-import { verdictShown } from "../shared/trust.js";
+import { visible, words } from "../shared/format.js";
+import { Checked, Icon, type IconName, Notice, RiskMark, recordTones, type Tone, toneOf } from "../shared/marks.js";
+import { recordWord } from "../shared/trust.js";
 import type { Examined } from "./messages.js";
 
-const titles = { verified: "Verified", partial: "Partial", fail_closed: "Fails closed" };
+const titleOf = (verdict: Verdict): string => `Record ${recordWords[verdict]}`;
 const receiptTitles = {
   partial: "Genuine, and it reports partial coverage",
   fail_closed: "Genuine, and it reports that coverage fails closed",
 };
 
-export function Banner(props: { tone: Tone; icon?: IconName; title: string; children?: VNode | string }): VNode {
+export function Banner(props: {
+  tone: Tone | "accent";
+  icon?: IconName;
+  title: string;
+  children?: VNode | string;
+}): VNode {
   return (
     <section class={`banner card ${props.tone}`} aria-live="polite">
-      <Icon name={props.icon ?? props.tone} />
+      <Icon name={props.icon ?? "record"} />
       <div>
         <h1>{props.title}</h1>
         {props.children}
@@ -25,8 +31,8 @@ export function Banner(props: { tone: Tone; icon?: IconName; title: string; chil
   );
 }
 
-/** The verdict. A bundle that holds only under the key that it names itself is never called verified. */
-export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey: boolean }): VNode {
+/** The verdict. A bundle that holds only under the key that it names itself is never called intact. */
+export function Outcome({ report, alerts, hasKey }: Examined & { hasKey: boolean }): VNode {
   const { verdict, question, issuedAt, counts, checked, warnings, findings } = report;
   if (report.reasons.includes("not_a_bundle")) {
     return (
@@ -37,7 +43,7 @@ export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey
   }
   if (!question) {
     return (
-      <Banner tone="bad" title={titles.fail_closed}>
+      <Banner tone="bad" title={titleOf("fail_closed")}>
         <div>
           <p>Nothing in this file can be relied on, so none of it is shown.</p>
           <Findings findings={findings} />
@@ -48,12 +54,13 @@ export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey
   // A receipt can be genuine and still say that little is recorded.
   const status = report.receipt?.verification.status ?? "verified";
   const awaitsKey = !hasKey && verdict !== "fail_closed";
-  const title = status === "verified" ? titles[verdict] : receiptTitles[status];
+  const title = status === "verified" ? titleOf(verdict) : receiptTitles[status];
+  const tone = recordTones[worst([verdict, status])];
   return (
     <Banner
-      tone={awaitsKey ? "warn" : toneOf(worst([verdict, status]))}
+      tone={awaitsKey ? "warn" : tone === "quiet" ? "accent" : tone}
       icon={awaitsKey ? "key" : undefined}
-      title={awaitsKey ? "Intact, but the key is not confirmed" : title}
+      title={awaitsKey ? "The key is not confirmed yet" : title}
     >
       <div>
         {!hasKey && !awaitsKey && <Notice tone="warn">The key is not confirmed either.</Notice>}
@@ -61,9 +68,12 @@ export function Outcome({ report, hasKey }: { report: Examined["report"]; hasKey
           This is <bdi>{visible(describeQuestion(question))}</bdi>, as of <time>{visible(String(issuedAt))}</time>.
         </p>
         {counts && counts.verified + counts.partial + counts.fail_closed > 1 && (
-          <p class="muted">
-            Its actions: {count(counts.verified)} {verdictShown("verified", hasKey)}, {count(counts.partial)} partial,{" "}
-            {count(counts.fail_closed)} fail closed.
+          <p class="muted">The records of its actions: {recordCounts(counts, recordWord("verified", hasKey))}.</p>
+        )}
+        {hasKey && verdict !== "fail_closed" && !report.receipt && <p class="muted">{aboutTheRecord}</p>}
+        {alerts.length > 0 && (
+          <p class="marks raised">
+            <RiskMark risk={riskOf(alerts)} /> from {visible(alertsText(alerts))}
           </p>
         )}
         {status !== "verified" && (

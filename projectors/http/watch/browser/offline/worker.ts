@@ -44,6 +44,7 @@ const calls: { [Name in keyof Calls]: (asked: Asked<Name>) => Answer<Name> | Pro
     return {
       report,
       rows,
+      alerts: question ? holdings.alerts() : [],
       looseCount: holdings.loose().length,
       sessionCount: sessionIds.length,
       roles: [...held.roles],

@@ -6,7 +6,7 @@ import { useApproverNames } from "./approvers.js";
 import { count, visible, words } from "./format.js";
 import { useKeys } from "./keys.js";
 import { useMachineName } from "./machines.js";
-import { Badge, Icon, KindIcon, Notice, toneOf } from "./marks.js";
+import { Icon, KindIcon, Notice, RecordMark, toneOf } from "./marks.js";
 import { Timeline } from "./timeline.js";
 import { KeyConfirmed } from "./trust.js";
 
@@ -74,7 +74,7 @@ export function ActionDetail({ answer, linkTo }: Props): VNode {
       <h2>
         <KindIcon kind={events[0]?.kind ?? "other"} />
         <bdi>{visible(first("name") ?? actionId)}</bdi>
-        <Badge code={answer.verdict} />
+        <RecordMark verdict={answer.verdict} />
       </h2>
       <Findings findings={answer.findings} />
       <dl class="facts">

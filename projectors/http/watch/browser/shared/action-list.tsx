@@ -1,11 +1,13 @@
 import type { VNode } from "preact";
+import type { Severity } from "../../../../../ledger/alerts/alert.js";
 import type { ActionSummary } from "../../../../../ledger/verify/report.js";
 import { moment, span, visible, words } from "./format.js";
 import { useKeys } from "./keys.js";
-import { Badge, KindIcon, toneOf } from "./marks.js";
+import { KindIcon, RecordMark, RiskMark, toneOf } from "./marks.js";
 
 export interface ActionRow extends ActionSummary {
   readonly kind: string;
+  readonly risk?: Severity | undefined;
   readonly time: string;
   readonly durationMs: number | null;
   readonly commands: readonly string[] | null;
@@ -44,8 +46,9 @@ export function ActionList({ rows, chosen, onChoose }: Props): VNode {
               {row.cause && `: ${visible(words(row.cause))}`}
             </span>
             <span class="took">{row.durationMs === null || row.state === "denied" ? "" : span(row.durationMs)}</span>
-            <span class="verdict" title={row.reasons.map(words).join(", ")}>
-              <Badge code={row.verdict} />
+            <span class="verdict marks">
+              <RiskMark risk={row.risk} />
+              <RecordMark verdict={row.verdict} reasons={row.reasons} />
             </span>
           </button>
         </li>

@@ -1,8 +1,10 @@
 import type { VNode } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { verdicts } from "../../../../../ledger/lifecycle/verdict.js";
+import { verdictNamed } from "../../../../../ledger/readable/marks.js";
 import { words } from "./format.js";
 import { useKeys } from "./keys.js";
-import { KeyConfirmed, verdictShown } from "./trust.js";
+import { KeyConfirmed, recordWord } from "./trust.js";
 
 interface Field {
   readonly value: string;
@@ -42,12 +44,23 @@ export function Search({ value, onChange, placeholder }: Field & { placeholder: 
   );
 }
 
+export function RecordChoice(field: Field): VNode {
+  const isConfirmed = useContext(KeyConfirmed);
+  const wordFor = (code: string): string => `record ${recordWord(verdictNamed(code), isConfirmed)}`;
+  return <Choice label="Record" codes={verdicts} wordFor={wordFor} {...field} />;
+}
+
 /** One of some codes, or any. */
 export function Choice(
-  props: Field & { label: string; codes: readonly string[]; exact?: boolean; any?: string },
+  props: Field & {
+    label: string;
+    codes: readonly string[];
+    exact?: boolean;
+    any?: string;
+    wordFor?(code: string): string;
+  },
 ): VNode {
-  const { label, value, codes, exact, any = `Any ${label.toLowerCase()}`, onChange } = props;
-  const isConfirmed = useContext(KeyConfirmed);
+  const { label, value, codes, exact, any = `Any ${label.toLowerCase()}`, wordFor = words, onChange } = props;
   return (
     <select
       aria-label={label}
@@ -58,7 +71,7 @@ export function Choice(
       <option value="">{any}</option>
       {[...new Set([...codes, value])].filter(Boolean).map((code) => (
         <option key={code} value={code}>
-          {exact ? code : words(verdictShown(code, isConfirmed))}
+          {exact ? code : wordFor(code)}
         </option>
       ))}
     </select>

@@ -1,8 +1,11 @@
 // The small pieces that both pages are made of.
 import type { ComponentChildren, VNode } from "preact";
 import { useContext } from "preact/hooks";
+import type { Severity } from "../../../../../ledger/alerts/alert.js";
+import type { Verdict } from "../../../../../ledger/lifecycle/verdict.js";
+import { aboutTheRecord, reasonsText } from "../../../../../ledger/readable/marks.js";
 import { visible, words } from "./format.js";
-import { KeyConfirmed, verdictShown } from "./trust.js";
+import { KeyConfirmed, recordWord } from "./trust.js";
 
 const drawings = {
   good: "M3.5 8.5l3 3 6-7",
@@ -10,6 +13,8 @@ const drawings = {
   bad: "M4 4l8 8M12 4l-8 8",
   quiet: "M4.5 8h7",
   shield: "M8 1.5l5.5 2v4.2c0 3.3-2.3 5.7-5.5 6.8-3.2-1.1-5.5-3.5-5.5-6.8V3.5zM5.6 8l1.7 1.7 3.2-3.5",
+  record: "M4 2h8v12H4zM6.5 5.5h3M6.5 8h3M6.5 10.5h1.5",
+  risk: "M8 2.2l6.3 11H1.7zM8 6.5v3M8 11.3v.1",
   theme: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zv12M8 5h4.5M8 8h6M8 11h4.5",
   key: "M10.5 2a3.5 3.5 0 1 1-1.4 6.7L4 14H2v-2l5.3-5.1A3.5 3.5 0 0 1 10.5 2z",
   llm: "M8 2l1.6 4.4L14 8l-4.4 1.6L8 14 6.4 9.6 2 8l4.4-1.6z",
@@ -51,9 +56,35 @@ export function toneOf(code: string): Tone {
   return tones.get(code) ?? "quiet";
 }
 
-/** A verdict or a state. Its sign says what its colour does. */
+/** An intact record is never green, because green beside a harmful step reads as "safe". */
+export const recordTones = { verified: "quiet", partial: "warn", fail_closed: "bad" } as const;
+const riskTones = { low: "quiet", medium: "warn", high: "bad", critical: "bad" } as const;
+
+/** Whether the evidence holds. */
+export function RecordMark({ verdict, reasons = [] }: { verdict: Verdict; reasons?: readonly string[] }): VNode {
+  return (
+    <span class={`record ${recordTones[verdict]}`} title={reasonsText(reasons) || aboutTheRecord}>
+      <Icon name="record" />
+      record {recordWord(verdict, useContext(KeyConfirmed))}
+    </span>
+  );
+}
+
+/** What the alerts say of the agent. No other mark is filled with colour. */
+export function RiskMark({ risk }: { risk: Severity | undefined }): VNode | null {
+  if (!risk) return null;
+  return (
+    <span class={`risk ${riskTones[risk]}`}>
+      <Icon name="risk" />
+      {risk} risk
+    </span>
+  );
+}
+
+/** A state. Its sign says what its colour does. */
 export function Badge(props: { code: string }): VNode {
-  const code = verdictShown(props.code, useContext(KeyConfirmed));
+  const isConfirmed = useContext(KeyConfirmed);
+  const code = props.code === "verified" && !isConfirmed ? "unconfirmed" : props.code;
   return (
     <span class={`badge ${toneOf(code)}`}>
       <Icon name={toneOf(code)} />
@@ -94,12 +125,12 @@ export function Card(props: { title: string; about?: ComponentChildren; children
 }
 
 export function Checked({ claims }: { claims: readonly string[] }): VNode {
-  const tone = useContext(KeyConfirmed) ? "good" : "quiet";
+  const sign = useContext(KeyConfirmed) ? "good" : "quiet";
   return (
-    <ul class={`checked ${tone}`}>
+    <ul class="checked quiet">
       {claims.map((claim) => (
         <li key={claim}>
-          <Icon name={tone} />
+          <Icon name={sign} />
           <span>{claim}</span>
         </li>
       ))}

@@ -2,11 +2,12 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useContext, useState } from "preact/hooks";
 import type { Story } from "../../../../../ledger/details/story.js";
+import { aboutTheRecord, alertsIn, riskOf } from "../../../../../ledger/readable/marks.js";
 import type { Chosen } from "./action-list.js";
 import { Search } from "./fields.js";
 import { compact, count, dollars, moment, span, visible } from "./format.js";
 import { useMachineName } from "./machines.js";
-import { Badge, Notice, toneOf } from "./marks.js";
+import { Notice, RecordMark, RiskMark, recordTones } from "./marks.js";
 import type { Told } from "./told.js";
 import { Touched } from "./touched.js";
 import { KeyConfirmed } from "./trust.js";
@@ -35,7 +36,10 @@ export function StoryPage({ story, calls, machine, isWhole, chosen, onChoose, pa
           <h2>
             <bdi>{visible(prompt?.slice(0, 400) ?? `A session of ${agents[0]}`)}</bdi>
           </h2>
-          {isWhole && <Badge code={verdict} />}
+          <span class="marks">
+            <RiskMark risk={riskOf(alertsIn(story))} />
+            {isWhole && <RecordMark verdict={verdict} />}
+          </span>
         </div>
         <p class="byline muted">
           {machine && (
@@ -52,7 +56,9 @@ export function StoryPage({ story, calls, machine, isWhole, chosen, onChoose, pa
         </p>
         <Figures story={story} />
         {isConfirmed || verdict !== "verified" ? (
-          <Notice tone={isWhole ? toneOf(verdict) : "quiet"}>{statement}</Notice>
+          <Notice tone={isWhole ? recordTones[verdict] : "quiet"}>
+            {isWhole && verdict !== "fail_closed" ? `${statement} ${aboutTheRecord}` : statement}
+          </Notice>
         ) : (
           <Notice tone="warn">The key is not confirmed, so anyone could have made this story.</Notice>
         )}

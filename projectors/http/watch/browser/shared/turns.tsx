@@ -9,7 +9,7 @@ import { useApproverNames } from "./approvers.js";
 import { type Part, useOpened, Vault } from "./content.js";
 import { compact, day, dollars, moment, plural, span, visible } from "./format.js";
 import { useKeys } from "./keys.js";
-import { Badge, Empty, Icon, KindIcon, toneOf } from "./marks.js";
+import { Empty, Icon, KindIcon, RecordMark, toneOf } from "./marks.js";
 import { Text } from "./passages.js";
 import { folded } from "./search.js";
 import type { ModelCall } from "./told.js";
@@ -179,7 +179,7 @@ function Step({ step, ...choosing }: Choosing & { step: StoryStep }): VNode {
         {isCited && <b>Cited</b>}
         <code>{visible(summary)}</code>
         {result && <bdi class={`result ${tone}`}>{visible(result)}</bdi>}
-        {verdict && verdict !== "verified" && <Badge code={verdict} />}
+        {verdict && verdict !== "verified" && <RecordMark verdict={verdict} reasons={step.reasons} />}
         {explanation && <small>{visible(explanation)}</small>}
         {approvers && <small>{`Approved by ${approvers}.`}</small>}
       </span>
@@ -192,7 +192,8 @@ function Step({ step, ...choosing }: Choosing & { step: StoryStep }): VNode {
 function StepIcon({ type, kind = "other", details: { command, files = [], hosts = [] } = {} }: StoryStep): VNode {
   const changes = files.some(({ access }) => access !== "read");
   const onlyReads = files.length > 0 && command === undefined;
-  const name = type !== "action" ? "warn" : hosts.length > 0 ? "host" : changes ? "write" : onlyReads && "read";
+  const mark = { alert: "risk", gap: "warn", action: undefined } as const;
+  const name = mark[type] ?? (hosts.length > 0 ? "host" : changes ? "write" : onlyReads && "read");
   if (!name) return <KindIcon kind={kind} />;
   return (
     <span class={`kind ${name === "read" ? "quiet" : ""}`}>

@@ -1,5 +1,3 @@
-// DuckDB's appender costs a native call for each value. This fills its vectors a column at a time instead,
-// in the layouts that duckdb.h gives: duckdb_string_t, duckdb_list_entry and the validity mask.
 import {
   BIGINT,
   BOOLEAN,
@@ -12,8 +10,9 @@ import {
   TIMESTAMP,
   VARCHAR,
 } from "@duckdb/node-api";
-import duckdb, { type Vector } from "@duckdb/node-bindings";
-import type { ColumnType, Row, Values } from "./tables/table.js";
+import duckdb from "@duckdb/node-bindings";
+import { Column, chunkRows } from "./column.js";
+import type { ColumnType, Row } from "./tables/table.js";
 
 interface Target {
   readonly name: string;
@@ -24,7 +23,8 @@ interface Target {
 /** Appends rows to any tables, within the connection's open transaction. */
 export class Appending {
   readonly #connection: DuckDBConnection;
-  readonly #open = new Map<Target, DuckDBAppender>();
+  readonly #pending = new Map<Target, PendingRows>();
+  readonly #open = new Map<PendingRows, DuckDBAppender>();
 
   constructor(connection: DuckDBConnection) {
     this.#connection = connection;
@@ -32,33 +32,23 @@ export class Appending {
 
   async add(target: Target, rows: readonly Row[]): Promise<void> {
     if (rows.length === 0) return;
-    const appender = this.#open.get(target) ?? (await this.#connection.createAppender(target.name, target.schema));
-    this.#open.set(target, appender);
-    const chunk = chunkFor(target);
-    for (let start = 0; start < rows.length; start += chunkRows) {
-      const part = rows.slice(start, start + chunkRows);
-      chunk.rowCount = part.length;
-      Object.entries(target.columns).forEach(([name, type], column) => {
-        const vector = duckdb.data_chunk_get_vector(chunk.chunk, column);
-        const values = part.map((row) => row[name]);
-        // The table's own declaration ties each value to its column's type.
-        layouts[type].fill(vector, values as never[]);
-        markNulls(vector, values);
-      });
-      try {
-        appender.appendDataChunk(chunk);
-      } finally {
-        chunk.reset();
-      }
-    }
+    const pending = this.#pending.get(target) ?? new PendingRows(target);
+    this.#pending.set(target, pending);
+    const appender = this.#open.get(pending) ?? (await this.#connection.createAppender(target.name, target.schema));
+    this.#open.set(pending, appender);
+    pending.add(rows, appender);
   }
 
   /** Puts the rows in their tables. Call it before a rollback too, or they would be written after it. */
   flush(): void {
-    for (const [target, appender] of this.#open) {
-      this.#open.delete(target);
+    for (const [pending, appender] of this.#open) {
+      this.#open.delete(pending);
       try {
-        appender.closeSync();
+        try {
+          pending.moveTo(appender);
+        } finally {
+          appender.closeSync();
+        }
       } catch (error) {
         this.flush();
         throw error;
@@ -67,97 +57,62 @@ export class Appending {
   }
 }
 
-const chunkRows = duckdb.vector_size();
-/** A text of at most this many bytes lies in the vector itself, after its length. */
-const inlineBytes = 12;
+/** One table's rows, until they fill a chunk. They wait outside the JavaScript heap, so the collector never copies them. */
+class PendingRows {
+  readonly #chunk: DuckDBDataChunk;
+  readonly #columns: readonly Column[];
+  readonly #byName: ReadonlyMap<string, Column>;
+  #count = 0;
 
-const scratch = new ArrayBuffer(chunkRows * 16);
-const [bytes, words, doubles] = [new Uint8Array(scratch), new Int32Array(scratch), new Float64Array(scratch)];
+  constructor(target: Target) {
+    this.#chunk = chunkFor(target);
+    this.#columns = Object.entries(target.columns).map(([name, type]) => new Column(name, type));
+    this.#byName = new Map(this.#columns.map((column) => [column.name, column]));
+  }
 
-type Fill<T> = (vector: Vector, values: readonly (T | undefined)[]) => void;
+  add(rows: readonly Row[], appender: DuckDBAppender): void {
+    const columns = this.#columns;
+    for (const row of rows) {
+      let place = 0;
+      // V8 reads properties in a for-in loop without looking them up, and most rows list theirs in the columns' order.
+      for (const name in row) {
+        const value = row[name];
+        const next = columns[place++];
+        if (value !== undefined) (next?.name === name ? next : this.#byName.get(name))?.put(this.#count, value);
+      }
+      if (++this.#count === chunkRows) this.moveTo(appender);
+    }
+  }
 
-const layouts: { [Type in ColumnType]: { type: DuckDBType; fill: Fill<Values[Type]> } } = {
-  VARCHAR: { type: VARCHAR, fill: fillTexts },
-  "VARCHAR[]": { type: LIST(VARCHAR), fill: fillLists },
-  BIGINT: { type: BIGINT, fill: fillIntegers },
-  TIMESTAMP: { type: TIMESTAMP, fill: fillIntegers },
-  DOUBLE: {
-    type: DOUBLE,
-    fill(vector, values) {
-      for (let row = 0; row < values.length; row += 1) doubles[row] = values[row] ?? 0;
-      duckdb.copy_data_to_vector(vector, 0, scratch, 0, values.length * 8);
-    },
-  },
-  BOOLEAN: {
-    type: BOOLEAN,
-    fill(vector, values) {
-      for (let row = 0; row < values.length; row += 1) bytes[row] = values[row] ? 1 : 0;
-      duckdb.copy_data_to_vector(vector, 0, scratch, 0, values.length);
-    },
-  },
+  moveTo(appender: DuckDBAppender): void {
+    const [chunk, count] = [this.#chunk, this.#count];
+    if (count === 0) return;
+    this.#count = 0;
+    try {
+      chunk.rowCount = count;
+      for (const [place, column] of this.#columns.entries())
+        column.moveTo(duckdb.data_chunk_get_vector(chunk.chunk, place), count);
+      appender.appendDataChunk(chunk);
+    } finally {
+      chunk.reset();
+    }
+  }
+}
+
+const types: Readonly<Record<ColumnType, DuckDBType>> = {
+  VARCHAR,
+  "VARCHAR[]": LIST(VARCHAR),
+  BIGINT,
+  TIMESTAMP,
+  DOUBLE,
+  BOOLEAN,
 };
 
-/** The collector does not see a chunk's memory, so each table keeps one. */
+/** The collector does not see a chunk's memory and would be slow to free it, so each table reuses one. */
 const chunks = new Map<Target, DuckDBDataChunk>();
 
 function chunkFor(target: Target): DuckDBDataChunk {
-  const chunk =
-    chunks.get(target) ?? DuckDBDataChunk.create(Object.values(target.columns).map((type) => layouts[type].type));
+  const chunk = chunks.get(target) ?? DuckDBDataChunk.create(Object.values(target.columns).map((type) => types[type]));
   chunks.set(target, chunk);
   return chunk;
-}
-
-function fillIntegers(vector: Vector, values: readonly (number | undefined)[]): void {
-  for (let row = 0; row < values.length; row += 1) putInteger(row, Math.round(values[row] ?? 0));
-  duckdb.copy_data_to_vector(vector, 0, scratch, 0, values.length * 8);
-}
-
-function putInteger(place: number, value: number): void {
-  words[place * 2] = value;
-  words[place * 2 + 1] = Math.floor(value / 2 ** 32);
-}
-
-function fillTexts(vector: Vector, values: readonly (string | undefined)[]): void {
-  bytes.fill(0, 0, values.length * 16);
-  const others: number[] = [];
-  for (let row = 0; row < values.length; row += 1) if (!putInline(row, values[row] ?? "")) others.push(row);
-  duckdb.copy_data_to_vector(vector, 0, scratch, 0, values.length * 16);
-  for (const row of others) duckdb.vector_assign_string_element(vector, row, values[row] ?? "");
-}
-
-/** Takes short ASCII text only. */
-function putInline(row: number, text: string): boolean {
-  if (text.length > inlineBytes) return false;
-  for (let place = 0; place < text.length; place += 1) {
-    const code = text.charCodeAt(place);
-    if (code > 0x7f) return false;
-    bytes[row * 16 + 4 + place] = code;
-  }
-  words[row * 4] = text.length;
-  return true;
-}
-
-function fillLists(vector: Vector, values: readonly (readonly string[] | undefined)[]): void {
-  const items: string[] = [];
-  values.forEach((list = [], row) => {
-    putInteger(row * 2, items.length);
-    putInteger(row * 2 + 1, list.length);
-    items.push(...list);
-  });
-  duckdb.copy_data_to_vector(vector, 0, scratch, 0, values.length * 16);
-  duckdb.list_vector_reserve(vector, items.length);
-  duckdb.list_vector_set_size(vector, items.length);
-  const child = duckdb.list_vector_get_child(vector);
-  for (const [place, item] of items.entries()) duckdb.vector_assign_string_element(child, place, item);
-}
-
-/** A set bit is a value, and a clear one is NULL. */
-function markNulls(vector: Vector, values: readonly unknown[]): void {
-  if (!values.includes(undefined)) return;
-  bytes.fill(0, 0, chunkRows / 8);
-  for (let row = 0; row < values.length; row += 1) {
-    if (values[row] !== undefined) words[row >> 5] = (words[row >> 5] ?? 0) | (1 << row);
-  }
-  duckdb.vector_ensure_validity_writable(vector);
-  duckdb.copy_data_to_vector_validity(vector, 0, scratch, 0, chunkRows / 8);
 }

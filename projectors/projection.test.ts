@@ -84,7 +84,7 @@ test("a transaction that is told to stop keeps what it had done, and the next go
     }
   }
   await projection.apply(log, entries(), log.size, stopping.signal);
-  await expectFirst(4096);
+  await expectFirst(4864);
   await projection.apply(log, log.entries(projection.size), log.size);
   await expectFirst(log.size);
 });

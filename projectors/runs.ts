@@ -1,4 +1,5 @@
-// In the tables, the rows of a client's session carry the id of the run that it came under, as `entriesOfSession` has it.
+// A coding agent that runs under `ledger wrap` names sessions of its own. In the tables, their rows carry the session id
+// of the wrapped run instead, by the same rule as `entriesOfSession`.
 import { type DuckDBConnection, LIST, listValue, VARCHAR } from "@duckdb/node-api";
 import { clientSessionCause, clientSessionIn } from "../ledger/coverage/client-sessions.js";
 import type { Entry } from "../proto/entry.js";

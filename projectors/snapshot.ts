@@ -3,7 +3,7 @@ import type { SignedLog } from "../ledger/log/open.js";
 import type { Entry } from "../proto/entry.js";
 import { LedgerError } from "../proto/errors.js";
 import { type Database, openDatabase } from "./database.js";
-import { transactionEntries } from "./projection.js";
+import { usualBatches } from "./projection.js";
 import { tables } from "./tables/schema.js";
 
 /** Builds the tables for some entries in a new database, from the log itself. The caller closes it. */
@@ -12,16 +12,19 @@ export async function projectFreshTables(
   signed: Pick<SignedLog, "log" | "checkpoint">,
   indexes: Iterable<number>,
   settings: Config["sql"],
+  batches = usualBatches,
 ): Promise<Database> {
   const { log, checkpoint } = signed;
   const database = await openDatabase(path, signed, settings);
+  database.projection.batches = batches;
   try {
     const batch: number[] = [];
     function* takeBatch(): Generator<Entry> {
       for (const index of batch.splice(0)) yield log.entry(index);
     }
     for (const index of indexes) {
-      if (batch.push(index) === transactionEntries) await database.projection.apply(log, takeBatch(), index + 1);
+      if (batch.push(index) === batches.transactionEntries)
+        await database.projection.apply(log, takeBatch(), index + 1);
     }
     await database.projection.apply(log, takeBatch(), checkpoint.size);
     return database;
@@ -38,7 +41,8 @@ export async function copyTable(
   format: "parquet" | "json",
   path: string,
 ): Promise<void> {
-  if (!tables.some(({ name }) => name === table)) {
+  const found = tables.find(({ name }) => name === table);
+  if (!found) {
     throw new LedgerError(
       "usage",
       `there is no table ${JSON.stringify(table)}. Choose one of ${tables.map(({ name }) => name).join(", ")}.`,
@@ -46,5 +50,6 @@ export async function copyTable(
   }
   const options =
     format === "json" ? "FORMAT json, COMPRESSION none, TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%S.%fZ'" : "FORMAT parquet";
-  await connection.run(`COPY (FROM ${table}) TO '${path.replaceAll("'", "''")}' (${options})`);
+  const order = "rowOfAction" in found ? "ORDER BY first_log_index" : "";
+  await connection.run(`COPY (FROM ${table} ${order}) TO '${path.replaceAll("'", "''")}' (${options})`);
 }

@@ -19,9 +19,11 @@ export function subjectOf(leaf: Uint8Array, index: number): string {
     }
   }
   let kindAndPhase = 0;
-  for (cursor.end = eventStart; nextField(leaf, eventEnd); ) {
-    if (cursor.field === 2) kindAndPhase += cursor.number * 256;
-    if (cursor.field === 3) kindAndPhase += cursor.number;
+  let missing = 2;
+  for (cursor.end = eventStart; missing > 0 && nextField(leaf, eventEnd); ) {
+    if (cursor.field !== 2 && cursor.field !== 3) continue;
+    kindAndPhase += cursor.field === 2 ? cursor.number * 256 : cursor.number;
+    missing -= 1;
   }
   const known = last.subjects.get(kindAndPhase);
   if (known) return known;
@@ -32,5 +34,8 @@ export function subjectOf(leaf: Uint8Array, index: number): string {
 }
 
 function isLastAgent(leaf: Uint8Array, start: number, end: number): boolean {
-  return end - start === last.agent.length && last.agent.every((byte, place) => byte === leaf[start + place]);
+  const { agent } = last;
+  if (end - start !== agent.length) return false;
+  for (let place = 0; place < agent.length; place += 1) if (agent[place] !== leaf[start + place]) return false;
+  return true;
 }

@@ -7,7 +7,6 @@ import { lockDown, openDatabase } from "./database.js";
 import { reachOf } from "./details/reach.js";
 import { DetailTables } from "./details/tables.js";
 import type { Feed } from "./feed.js";
-import { transactionEntries } from "./projection.js";
 import { type Answer, cancelled, type Progress, type Query } from "./sql/query.js";
 import { explained, runQuery } from "./sql/run.js";
 
@@ -52,7 +51,7 @@ export async function serveTables(
   async function project(minSize: number): Promise<void> {
     const { log, checkpoint } = feed.current(minSize);
     while (projection.size < checkpoint.size && !closing.signal.aborted) {
-      const end = Math.min(projection.size + transactionEntries, checkpoint.size);
+      const end = Math.min(projection.size + projection.batches.transactionEntries, checkpoint.size);
       await projection.apply(log, log.entries(projection.size, end), end, closing.signal);
     }
   }

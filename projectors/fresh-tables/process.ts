@@ -14,7 +14,6 @@ import { runQuery } from "../sql/run.js";
 import type { FreshTablesAnswer, FreshTablesJob } from "./client.js";
 import { convertTables } from "./convert.js";
 import { requireRepeatable, unrepeatable } from "./repeatable.js";
-import { earlierSchema } from "./schemas.js";
 
 const scratch = process.argv[2] ?? "";
 
@@ -30,17 +29,14 @@ async function answer({
   const signed = openCopy(path, tree);
   const file = join(scratch, "evidence.duckdb");
   const projected = await projectFreshTables(file, signed, upTo(tree.size), settings);
-  const earlier = earlierSchema(schema);
-  if (earlier || reopened) projected.close();
+  if (repeatable || reopened) projected.close();
   const reopen = reopened ? openDatabase(file, signed, settings) : projected;
-  const database = await (earlier ? convertTables(file, earlier, settings) : reopen);
+  const database = await (repeatable ? convertTables(file, schema, settings) : reopen);
   if (repeatable && (await reachOf(database.instance, sql)) === "rows")
     throw new LedgerError(
       "sql_unrepeatable",
       'nobody could replay this query from the log: it reads details, which are in the vault. Use "ledger export" for those.',
     );
-  // With one thread, the order of rows and of floating-point sums is the same on every machine.
-  if (repeatable) await database.connection.run("SET threads = 1");
   await lockDown(database);
   const run = (): Promise<Rows> => runQuery(database.instance, { sql }, settings, () => {});
   const rows = await run();

@@ -9,6 +9,15 @@ import { shortSocketPath } from "./socket.js";
 /** Handlers by path. Their callers are this program's own commands, through `askSocket`. */
 export type JsonRoutes = Record<string, (body: never, hungUp: AbortSignal) => unknown>;
 
+/** A handler's answer that is JSON already, in pieces, because it is too large to hold twice. */
+export class EncodedJson {
+  readonly pieces: readonly (string | Uint8Array)[];
+
+  constructor(pieces: readonly (string | Uint8Array)[]) {
+    this.pieces = pieces;
+  }
+}
+
 /** Serves JSON on a Unix socket. The caller holds the lock that makes the socket's path its own. */
 export async function serveJson(socket: string, routes: JsonRoutes): Promise<Server> {
   const server = createServer(async (request, response) => {
@@ -21,7 +30,9 @@ export async function serveJson(socket: string, routes: JsonRoutes): Promise<Ser
         );
       const hungUp = closing(response);
       const answer = await route(JSON.parse((await text(request)) || "null") as never, hungUp);
-      response.end(JSON.stringify(answer ?? {}));
+      if (!(answer instanceof EncodedJson)) return void response.end(JSON.stringify(answer ?? {}));
+      for (const piece of answer.pieces) response.write(piece);
+      response.end();
     } catch (error) {
       const refusal = refused(error);
       response.writeHead(refusal.status).end(JSON.stringify(refusal));

@@ -4,6 +4,7 @@ import type { Config } from "../infra/config.js";
 import type { SignedLog } from "../ledger/log/open.js";
 import { messageOf } from "../proto/errors.js";
 import { Projection } from "./projection.js";
+import { memoryLimits } from "./sql/memory.js";
 
 export interface Database {
   readonly instance: DuckDBInstance;
@@ -45,7 +46,7 @@ export async function connectTo(
     allow_community_extensions: "false",
     // Each checkpoint compresses the newest rows again.
     checkpoint_threshold: "64MiB",
-    memory_limit: `${settings.memoryMegabytes}MiB`,
+    memory_limit: `${memoryLimits(settings).duckdb}MiB`,
   });
   const connection = await instance.connect();
   await connection.run("SET GLOBAL TimeZone = 'UTC'");

@@ -1,27 +1,45 @@
 import type { NatsConnection } from "@nats-io/transport-node";
+import { BackgroundJob } from "../infra/background-job.js";
 import type { Connect } from "../infra/broker/connection.js";
 import type { Config } from "../infra/config.js";
 import type { Home } from "../infra/home.js";
 import { tryLock } from "../infra/lock.js";
 import { warnOnce } from "../infra/report.js";
-import { repeat, waitFor } from "../infra/wait.js";
+import { waitFor } from "../infra/wait.js";
+import { readPublished } from "../ledger/keys/published.js";
 import { LedgerError } from "../proto/errors.js";
 import { Fanout } from "./fanout.js";
 import { Feed } from "./feed.js";
 import { serveTables } from "./tables-service.js";
 
-/** Another reader of the growing log. It returns the function that stops it. */
-export type Follower = (
+/** Another reader of the growing log. */
+export interface Follower {
+  onLogGrown(): void;
+  /** More entries are on their subjects, or the stream has been checked after a fault. */
+  onPublished(): void;
+  stop(): Promise<void>;
+}
+
+export type StartFollower = (
   feed: Feed,
   connections: { inward: NatsConnection; outward: NatsConnection },
-) => () => Promise<void>;
+) => Promise<Follower>;
 
-/** Keeps the tables and the event subjects up with the log, until the result is called. */
+/**
+ * A query first projects whatever it must see. Between queries, entries wait until there are this many or for this long,
+ * because a transaction costs as much as a thousand entries.
+ */
+const backlogEntries = 16_384;
+const backlogMillis = 2000;
+/** What can wait leaves the cores to the other services while they start. */
+const startMillis = 2000;
+
+/** Keeps the tables and the event subjects up with the log, until the result is called. Each job sleeps until it is woken. */
 export async function startProjectors(
   home: Home,
   config: Config,
   connect: Connect,
-  follower?: Follower,
+  startFollower: StartFollower,
 ): Promise<() => Promise<void>> {
   // A command that ran while the services were down may still hold the file.
   const lock = await waitFor(() => tryLock(home.run, "tables"), 120_000, 100);
@@ -30,22 +48,65 @@ export async function startProjectors(
   // The fan-out has a connection of its own, so its bursts never hold up the feed.
   const [inward, outward] = await Promise.all([connect("core"), connect("out")]);
   const fanout = new Fanout(outward, feed, config.subjects);
-  const tables = await serveTables(home, config, feed, { subjectsSize: () => fanout.size });
+  const tables = await serveTables({ home, config, feed }, () => fanout.size);
   const stopping = new AbortController();
-  const stops = [
-    await feed.listen(inward),
-    ...(follower ? [follower(feed, { inward, outward })] : []),
-    // A query catches up for itself, so this only needs to keep the backlog short.
-    repeat(250, () => tables.catchUp(), warnOnce("the tables are behind")),
-    repeat(5000, () => tables.preloadDetails(), warnOnce("the tables of details are behind")),
-    repeat(20, () => fanout.catchUp(stopping.signal), warnOnce("the event subjects are behind")),
-    repeat(1000, () => feed.forgetStored(Math.min(tables.size(), fanout.size)), warnOnce("cannot read log/checkpoint")),
-  ];
+  let follower: Follower | undefined;
+  let knownSize = readPublished(home).size;
+  let projectedSize = knownSize;
+
+  const job = (problem: string, run: () => Promise<void> | void, retryMillis = 1000): BackgroundJob =>
+    new BackgroundJob(run, { retryMillis, onError: warnOnce(problem) });
+  const advancing = job("cannot follow the log", () => {
+    const { size } = feed.current().checkpoint;
+    if (size === knownSize) return;
+    knownSize = size;
+    publishing.wake();
+    projecting.wake(size - projectedSize < backlogEntries ? backlogMillis : 0);
+    following.wake();
+  });
+  const projecting = job("the tables are behind", async () => {
+    const open = await tables.open();
+    projectedSize = knownSize;
+    await open.catchUp();
+    open.preloadDetails();
+    forgetting.wake(1000);
+  });
+  const publishing = job(
+    "the event subjects are behind",
+    async () => {
+      const { isNew, dueMillis } = await fanout.catchUp(stopping.signal);
+      publishing.wake(dueMillis);
+      if (!isNew) return;
+      follower?.onPublished();
+      forgetting.wake(1000);
+    },
+    100,
+  );
+  const following = job("the server's alerts are behind", async () => {
+    follower ??= await startFollower(feed, { inward, outward });
+    follower.onLogGrown();
+  });
+  const forgetting = job("cannot read log/checkpoint", () => feed.forgetStored(Math.min(tables.size(), fanout.size)));
+
+  const stopListening = feed.listen(inward, () => advancing.wake());
+  fanout.watchStream(() => publishing.wake());
+  publishing.wake();
+  projecting.wake(startMillis);
+  following.wake(startMillis);
+
   return async () => {
     setTimeout(() => stopping.abort(), 2000);
-    await Promise.all([tables.close(), ...stops.map((stop) => stop())]);
+    await Promise.all([
+      ...[advancing, projecting, publishing, forgetting].map((one) => one.stop()),
+      following.stop().then(() => follower?.stop()),
+      tables.close(),
+      stopListening(),
+    ]);
     // What was signed just before the stop should reach its subject too.
-    await fanout.catchUp(stopping.signal).catch(() => {});
+    await Promise.resolve()
+      .then(() => feed.current(readPublished(home).size))
+      .then(() => fanout.catchUp(stopping.signal))
+      .catch(() => {});
     lock.release();
   };
 }

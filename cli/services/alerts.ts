@@ -1,58 +1,92 @@
 // Composes the server's alerts and notifications. They run beside the tables, so they never delay a receipt.
 import { hash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { NatsConnection } from "@nats-io/transport-node";
+import { BackgroundJob } from "../../infra/background-job.js";
 import type { Config } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
 import { report, warnOnce } from "../../infra/report.js";
-import { repeat } from "../../infra/wait.js";
+import { watchFolder } from "../../infra/watch-folder.js";
 import type { Intake } from "../../ingest/server/intake.js";
 import type { ReportedCalls } from "../../ingest/server/reported-calls.js";
 import { loadKeyring } from "../../ledger/keys/keyring.js";
 import { policyFold } from "../../ledger/state/policy.js";
 import { storedState } from "../../ledger/state/stored.js";
+import { witnessFold } from "../../ledger/witness/records.js";
 import { FleetWatch, type PolicyRules } from "../../projectors/alerts/fleet-watch.js";
 import { destinationRecord } from "../../projectors/alerts/notify/destinations.js";
 import { Notifier } from "../../projectors/alerts/notify/notifier.js";
-import type { Follower } from "../../projectors/service.js";
+import type { Follower, StartFollower } from "../../projectors/service.js";
 import type { Attestation, Entry } from "../../proto/entry.js";
 import { type Event, encodeEvent } from "../../proto/event.js";
 import { isLogged } from "../../proto/receipt.js";
 
-export function alertsFollower(home: Home, config: Config, bridgeUrl: string): Follower {
-  return (feed, { inward, outward }) => {
-    const secret = loadKeyring(home).derive("alert ids v1");
-    const notifier = new Notifier(home, outward, bridgeUrl);
-    let intake: Promise<Intake> | undefined;
-    const watch = new FleetWatch({
-      home,
-      feed,
-      salt: secret.toString("hex"),
-      policyRules: () => policyRules(home, secret),
-      async log(from, event) {
-        intake ??= intakeOver(home, config, inward);
-        await logOnce(await intake, from, event);
-      },
-      onRecord: (type) => type === destinationRecord && notifier.reload(),
-    });
-    notifier.reload();
-    const stopping = new AbortController();
-    let turns = 0;
-    const stop = repeat(
-      250,
-      async () => {
-        await watch.catchUp(stopping.signal);
-        if (turns++ % 8 === 0) await watch.checkWitnesses();
-      },
-      warnOnce("the server's alerts are behind"),
-    );
-    return async () => {
+/** Entries that come within this time are read together. */
+const restMillis = 200;
+
+export function followAlerts(
+  home: Home,
+  config: Config,
+  bridgeUrl: string,
+  ...[feed, { inward, outward }]: Parameters<StartFollower>
+): Follower {
+  const secret = loadKeyring(home).derive("alert ids v1");
+  const notifier = new Notifier(home, outward, bridgeUrl);
+  const stopping = new AbortController();
+  let intake: Promise<Intake> | undefined;
+  let unwatchWitnesses: (() => void) | undefined;
+  let witnessesChanged = true;
+
+  const watch = new FleetWatch({
+    home,
+    feed,
+    salt: secret.toString("hex"),
+    policyRules: () => policyRules(home, secret),
+    async log(from, event) {
+      intake ??= intakeOver(home, config, inward);
+      await logOnce(await intake, from, event);
+    },
+    onRecord(type) {
+      if (type === destinationRecord) notifier.reload();
+      if (witnessFold.types.includes(type)) watchWitnesses();
+    },
+  });
+  const job = new BackgroundJob(
+    async () => {
+      job.wake((await watch.catchUp(stopping.signal)) - Date.now());
+      if (!witnessesChanged) return;
+      witnessesChanged = false;
+      await watch.checkWitnesses().catch((error: unknown) => {
+        witnessesChanged = true;
+        throw error;
+      });
+    },
+    { restMillis, retryMillis: 250, onError: warnOnce("the server's alerts are behind") },
+  );
+
+  /** Every commit writes to this folder too, so a ledger with no witness does not watch it. */
+  function watchWitnesses(): void {
+    const onChange = (name = "witnesses.json"): void => {
+      if (name !== "witnesses.json") return;
+      witnessesChanged = true;
+      job.wake();
+    };
+    unwatchWitnesses ??= watchFolder(home.keys, onChange);
+    onChange();
+  }
+
+  if (storedState(home).read(witnessFold).size > 0) watchWitnesses();
+  notifier.reload();
+  return {
+    onLogGrown: () => job.wake(),
+    onPublished: () => notifier.wake(),
+    async stop() {
       stopping.abort();
       notifier.stop();
+      unwatchWitnesses?.();
       // The writer has stopped by now, so an alert in hand may get no receipt. It is raised again at the next start.
-      await Promise.race([stop().then(() => watch.save()), new Promise((resolve) => setTimeout(resolve, 500))]).catch(
-        () => {},
-      );
-    };
+      await Promise.race([job.stop().then(() => watch.save()), sleep(500)]).catch(() => {});
+    },
   };
 }
 

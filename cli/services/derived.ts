@@ -1,4 +1,5 @@
 import { mkdirSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createHome, type Home } from "../../infra/home.js";
 import { tryLock } from "../../infra/lock.js";
 import { openEvidence } from "../../ledger/evidence.js";
@@ -15,19 +16,44 @@ export function removeDerived(home: Home): void {
   mkdirSync(home.index, { mode: 0o700 });
 }
 
-/** Makes the index again while the services are down. The next query makes the tables. */
-export async function rebuildIndex(home: Home): Promise<void> {
+/**
+ * Makes the index and the tables again while the services are down. `makeTables` must do its work in another process,
+ * so that the two are made side by side and the log is read from the disk once.
+ */
+export async function rebuildDerived<T>(home: Home, makeTables: () => Promise<T>): Promise<T> {
   createHome(home);
-  const locks = [await lockForWriting(home), await tryLock(home.run, "tables")];
+  const writerLock = await lockForWriting(home);
   try {
-    if (locks.includes(undefined))
+    const tablesLock = await tryLock(home.run, "tables");
+    if (!tablesLock)
       throw new LedgerError("already_running", "a query is using the tables. Try again when it has finished.");
-    removeDerived(home);
-    const { log } = openEvidence(home);
-    const index = await IndexWriter.open(home.index, log, loadKeyring(home).auditor);
-    await index.seal(log.size);
-    index.sweep("now");
+    try {
+      removeDerived(home);
+    } finally {
+      tablesLock.release();
+    }
+    const tables = makeTables();
+    // Indexing keeps this thread busy, so the other process is started first.
+    const hasEnded = tables.then(
+      () => {},
+      () => {},
+    );
+    await Promise.race([hasEnded, sleep(20)]);
+    await makeIndex(home).finally(() => hasEnded);
+    return await tables;
   } finally {
-    for (const lock of locks) lock?.release();
+    writerLock.release();
   }
+}
+
+/** Makes the index again while the services are down. The next query makes the tables. */
+export function rebuildIndex(home: Home): Promise<void> {
+  return rebuildDerived(home, async () => {});
+}
+
+async function makeIndex(home: Home): Promise<void> {
+  const { log } = openEvidence(home);
+  const index = await IndexWriter.open(home.index, log, loadKeyring(home).auditor);
+  await index.seal(log.size);
+  index.sweep("now");
 }

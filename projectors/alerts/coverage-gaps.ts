@@ -23,6 +23,11 @@ export class CoverageGaps {
     return this.#waiting.values().next().value?.entry.index ?? Number.POSITIVE_INFINITY;
   }
 
+  /** When the next session is to be looked at. */
+  get dueAt(): number {
+    return this.#waiting.values().next().value?.dueAt ?? Number.POSITIVE_INFINITY;
+  }
+
   see(entry: Entry): void {
     const { channel, event } = entry;
     const { sessionId, cause, kind } = event;

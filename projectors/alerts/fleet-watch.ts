@@ -78,7 +78,8 @@ export class FleetWatch {
     this.#next = Math.max(0, (this.#cursor ?? checkpoint.size) - lookBack);
   }
 
-  async catchUp(stopping: AbortSignal): Promise<void> {
+  /** Reads the new entries. It returns the time at which it has more to do, even if the log does not grow. */
+  async catchUp(stopping: AbortSignal): Promise<number> {
     await this.#flush();
     const { log, checkpoint } = this.#host.feed.current();
     for (; this.#next < checkpoint.size && !stopping.aborted; this.#next += 1) {
@@ -94,9 +95,11 @@ export class FleetWatch {
     this.#rules?.save();
     await this.#gaps.settle((raising) => this.#raise(raising));
     if (Date.now() - this.#saved.at > saveEveryMillis) await this.save();
+    const isSaved = this.#readUpTo === this.#saved.index;
+    return Math.min(this.#gaps.dueAt, isSaved ? Number.POSITIVE_INFINITY : this.#saved.at + saveEveryMillis);
   }
 
-  /** A witness that refuses a checkpoint is not in the log, since the log is what it doubts. */
+  /** A witness's refusal is not an entry of the log, so it is read from keys/witnesses.json. */
   async checkWitnesses(): Promise<void> {
     for (const { key, error } of readWitnessStates(this.#host.home)) {
       if (error?.code !== "tampered" && error?.code !== "rollback") continue;
@@ -108,8 +111,13 @@ export class FleetWatch {
     }
   }
 
+  /** Every entry before this one has been dealt with. */
+  get #readUpTo(): number {
+    return Math.max(this.#cursor ?? 0, Math.min(this.#next, this.#gaps.oldestIndex));
+  }
+
   async save(): Promise<void> {
-    const index = Math.max(this.#cursor ?? 0, Math.min(this.#next, this.#gaps.oldestIndex));
+    const index = this.#readUpTo;
     if (index === this.#saved.index || this.#unlogged.length > 0) return;
     this.#saved = { index, at: Date.now() };
     await writeCursor(this.#host.home, this.#host.feed.current().checkpoint.origin, index);

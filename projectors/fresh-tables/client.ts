@@ -7,7 +7,8 @@ import type { Config } from "../../infra/config.js";
 import type { Tree } from "../../ledger/bundle/replay.js";
 import { LedgerError } from "../../proto/errors.js";
 import type { Refused } from "../../proto/receipt.js";
-import type { Rows } from "../sql/query.js";
+import { endedItsProcess, type Rows } from "../sql/query.js";
+import type { EncodedRows } from "../sql/run.js";
 
 export interface FreshTablesJob {
   /** A home, or a copy of its log/ folder. */
@@ -27,6 +28,10 @@ export interface FreshTablesAnswer extends Rows {
   readonly duckdb: string;
 }
 
+export interface FreshTablesReply extends EncodedRows {
+  readonly duckdb: string;
+}
+
 /**
  * Answers a query from tables built for it alone, from the log at one tree. It runs in a process
  * of its own, because a query may come from a stranger's bundle and may ignore an interrupt.
@@ -36,18 +41,18 @@ export async function answerOnFreshTables(job: FreshTablesJob): Promise<FreshTab
   const child = fork(new URL("process.js", import.meta.url), [scratch], {
     stdio: ["ignore", "ignore", "inherit", "ipc"],
     execArgv: [],
+    serialization: "advanced",
   });
   const exited = once(child, "exit");
   try {
     child.send(job);
-    const answer: FreshTablesAnswer | Refused | undefined = await Promise.race([
+    const answer: FreshTablesReply | Refused | undefined = await Promise.race([
       once(child, "message").then(([message]) => message),
       once(child, "disconnect").then(() => undefined),
     ]);
-    if (!answer)
-      throw new LedgerError("sql_limit", "the query's process died, most likely for lack of memory. Narrow the query.");
+    if (!answer) throw endedItsProcess();
     if ("code" in answer) throw LedgerError.from(answer.code, answer.message);
-    return answer;
+    return { columns: answer.columns, rows: JSON.parse(Buffer.concat(answer.json).toString()), duckdb: answer.duckdb };
   } finally {
     child.kill("SIGKILL");
     await exited;

@@ -1,6 +1,7 @@
 // The process behind answerOnFreshTables: process.js <scratch folder>. It takes one job, replies, and is killed.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { version } from "@duckdb/node-api";
 import { openCopy } from "../../ledger/bundle/replay.js";
 import { upTo } from "../../ledger/bundle/select.js";
@@ -8,10 +9,10 @@ import { LedgerError } from "../../proto/errors.js";
 import { refused } from "../../proto/receipt.js";
 import { lockDown, openDatabase } from "../database.js";
 import { reachOf } from "../details/reach.js";
+import { lowerPriority } from "../priority.js";
 import { projectFreshTables } from "../snapshot.js";
-import type { Rows } from "../sql/query.js";
-import { runQuery } from "../sql/run.js";
-import type { FreshTablesAnswer, FreshTablesJob } from "./client.js";
+import { type EncodedRows, runQuery } from "../sql/run.js";
+import type { FreshTablesJob, FreshTablesReply } from "./client.js";
 import { convertTables } from "./convert.js";
 import { requireRepeatable, unrepeatable } from "./repeatable.js";
 
@@ -25,7 +26,7 @@ async function answer({
   repeatable,
   schema,
   reopened,
-}: FreshTablesJob): Promise<FreshTablesAnswer> {
+}: FreshTablesJob): Promise<FreshTablesReply> {
   const signed = openCopy(path, tree);
   const file = join(scratch, "evidence.duckdb");
   const projected = await projectFreshTables(file, signed, upTo(tree.size), settings);
@@ -38,17 +39,17 @@ async function answer({
       'nobody could replay this query from the log: it reads details, which are in the vault. Use "ledger export" for those.',
     );
   await lockDown(database);
-  const run = (): Promise<Rows> => runQuery(database.instance, { sql }, settings, () => {});
+  const run = (): Promise<EncodedRows> => runQuery(database.instance, { sql }, settings, () => {});
   const rows = await run();
   if (repeatable) {
     await requireRepeatable(database.connection, sql);
-    if (JSON.stringify(await run()) !== JSON.stringify(rows))
-      throw unrepeatable("two runs of it gave different answers");
+    if (!isDeepStrictEqual(await run(), rows)) throw unrepeatable("two runs of it gave different answers");
   }
   return { ...rows, duckdb: version() };
 }
 
-// The command was interrupted, and cannot clear up.
+lowerPriority();
+// A command that was interrupted cannot remove the scratch folder, so this process does.
 process
   .on("SIGINT", () => {})
   .once("disconnect", () => {

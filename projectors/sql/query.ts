@@ -5,12 +5,20 @@ export type Cell = null | boolean | number | string | Cell[] | { [key: string]: 
 
 export interface Query {
   readonly sql: string;
-  /** The largest result, for a caller that must stay quick. */
+  /** The largest result, for a caller that must stay quick. It also bounds the column names, repeated for each row. */
   readonly maxMegabytes?: number | undefined;
   /** Values for $1, $2 and so on. */
   readonly parameters?: readonly (string | number | boolean | null)[] | undefined;
   /** False for a reader who may not have details. A query that reads them is then refused. */
   readonly details?: boolean | undefined;
+}
+
+/** A query as it travels to the process that holds the tables. */
+export interface QueryRequest extends Query {
+  /** Names this attempt in run/queries. */
+  readonly id: string;
+  /** The tables must first reflect this many entries. */
+  readonly minSize: number;
 }
 
 export interface Rows {
@@ -33,6 +41,13 @@ export function rowObjects({ columns, rows }: Rows): Record<string, Cell>[] {
 
 export function cancelled(): LedgerError {
   return new LedgerError("sql_limit", "the query was cancelled.");
+}
+
+export function endedItsProcess(): LedgerError {
+  return new LedgerError(
+    "sql_limit",
+    "the process that ran the query ended, most likely because a query ran past the memory limit. Narrow it, or raise sql.memoryMegabytes in config.yaml.",
+  );
 }
 
 /** How many of the log's entries the projectors have dealt with. */

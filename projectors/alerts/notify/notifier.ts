@@ -8,11 +8,12 @@ import { messageOf } from "../../../proto/errors.js";
 import { subjects } from "../../../proto/subjects.js";
 import { destinationIds, readDestination, topics } from "./destinations.js";
 import type { NoticeSources } from "./notice.js";
+import type { Outlet } from "./outlet.js";
 
 export class Notifier {
   readonly #sources: NoticeSources;
   readonly #manager: Promise<JetStreamManager>;
-  readonly #outlets = new Map<string, Promise<{ stop(): void } | undefined>>();
+  readonly #outlets = new Map<string, Promise<Outlet | undefined>>();
 
   constructor(home: Home, connection: NatsConnection, bridgeUrl: string) {
     this.#sources = { home, bridgeUrl };
@@ -26,12 +27,17 @@ export class Notifier {
     for (const id of this.#outlets.keys()) if (!ids.includes(id)) void this.#close(id);
   }
 
+  /** Call when the stream may have new messages. */
+  wake(): void {
+    for (const outlet of this.#outlets.values()) void outlet.then((open) => open?.wake());
+  }
+
   stop(): void {
     for (const outlet of this.#outlets.values()) void outlet.then((open) => open?.stop());
   }
 
   /** A ledger with no destination never loads an HTTP client. */
-  async #open(id: string): Promise<{ stop(): void } | undefined> {
+  async #open(id: string): Promise<Outlet | undefined> {
     try {
       const { Outlet } = await import("./outlet.js");
       return new Outlet(readDestination(this.#sources.home, id), this.#sources, this.#manager);

@@ -37,6 +37,8 @@ export class Outlet {
   #progress: Progress;
   /** Both topics wait for the same receiver. */
   #pausedUntil = 0;
+  #wakes = 0;
+  readonly #sleepers: (() => void)[] = [];
 
   constructor(destination: Destination, sources: NoticeSources, manager: Promise<JetStreamManager>) {
     this.#destination = destination;
@@ -45,8 +47,15 @@ export class Outlet {
     for (const topic of destination.topics) void this.#follow(topic, manager);
   }
 
+  /** Call when the stream may have new messages. A topic with nothing left to deliver sleeps until then. */
+  wake(): void {
+    this.#wakes += 1;
+    for (const resume of this.#sleepers.splice(0)) resume();
+  }
+
   stop(): void {
     this.#stopping.abort();
+    this.wake();
   }
 
   async #follow(topic: Topic, manager: Promise<JetStreamManager>): Promise<void> {
@@ -54,10 +63,14 @@ export class Outlet {
     const warn = warnOnce(`the destination ${this.#destination.id} is behind`);
     while (!signal.aborted) {
       try {
+        const wakes = this.#wakes;
         // The stream may have been recreated, so the consumer is looked for again whenever it has nothing.
         const consumer = await this.#consumer(topic, await manager);
         for (let message = await this.#next(consumer); message; message = await this.#next(consumer))
           await this.#handle(topic, message);
+        const { num_pending, num_ack_pending } = await consumer.info();
+        if (num_pending + num_ack_pending === 0 && wakes === this.#wakes)
+          await new Promise<void>((resolve) => this.#sleepers.push(resolve));
       } catch (error) {
         if (!signal.aborted && !hasCode(error, JetStreamApiCodes.StreamNotFound)) warn(error);
         await sleep(500, undefined, { signal }).catch(() => {});

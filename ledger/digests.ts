@@ -1,5 +1,5 @@
 // The digests that stand in the log for content. They are keyed, because a plain hash of `ls` can be guessed.
-import { hash } from "node:crypto";
+import { createHmac, hash } from "node:crypto";
 import { canonicalJson } from "../proto/canonical-json.js";
 import { hmac } from "./keys/hmac.js";
 import { sessionPseudonymWith } from "./session-pseudonym.js";
@@ -27,6 +27,13 @@ export function digestJson(agentKey: Uint8Array, scope: CallScope, json: string)
 
 export function keyedDigest(key: Uint8Array, data: string | Uint8Array): string {
   return `hmac-sha256:${hmac(key, "", data, "base64url")}`;
+}
+
+/** `keyedDigest`, for data that is too large to hold at once. */
+export async function keyedDigestOfSteps(key: Uint8Array, steps: AsyncIterable<Uint8Array>): Promise<string> {
+  const digest = createHmac("sha256", key);
+  for await (const step of steps) digest.update(step);
+  return `hmac-sha256:${digest.digest("base64url")}`;
 }
 
 /** For what is no secret, such as a policy file. */

@@ -35,8 +35,8 @@ export const bedrock: Vendor = {
     return region && bedrockAddress(region, path.startsWith("/model/") ? "bedrock-runtime" : "bedrock");
   },
 
-  /** A signature covers the address, and the client signed for ours. It is made again only with the client's own key. */
-  sign({ origin, path, method, headers, body }, { signingKey }) {
+  /** The client signed for the gateway's address, so the request is signed again for Amazon's, with the same key. */
+  async sign({ origin, path, method, headers, bodyHash }, { signingKey }) {
     const { keyId, region } = scopeOf(headers);
     if (!keyId || !region) return headers;
     if (keyId !== signingKey?.accessKeyId) {
@@ -46,8 +46,9 @@ export const bedrock: Vendor = {
     }
     const { authorization: _, "x-amz-date": __, "x-amz-security-token": ___, ...kept } = headers;
     const covered = Object.fromEntries(Object.entries(kept).filter(([name]) => /^(?:x-amz|content-type$)/.test(name)));
+    covered["x-amz-content-sha256"] ??= await bodyHash();
     const request = { service: "bedrock", region, host: new URL(origin).host, path, method, headers: covered };
-    const signed = aws4.sign(body ? { ...request, body } : request, signingKey).headers ?? {};
+    const signed = aws4.sign(request, signingKey).headers ?? {};
     return {
       ...kept,
       ...Object.fromEntries(Object.entries(signed).map(([name, value]) => [name.toLowerCase(), `${value}`])),

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { ReplyCopy } from "../../ingest/edge/gateway/reply-copy.js";
+import { AmazonEventStream } from "../../ingest/edge/gateway/amazon-event-stream.js";
 import { resolveUpstream, upstreamFor, upstreamIn } from "../../ingest/edge/gateway/upstreams.js";
 import { chunkFrame, frame } from "../../test/support/clouds.js";
+import { readReply } from "../../test/support/replies.js";
 import { readMessage } from "./anthropic.js";
 import { vendors } from "./list.js";
 import { openai } from "./openai.js";
@@ -39,18 +40,19 @@ test.for(["", "/api", "/backend-api/codex", "/v1"])("the shell's base URL ending
   expect(destination("openai", "/v1/responses", {}, bound)[0]).toBe(`http://127.0.0.1:1${path}/responses`);
 });
 
-test("Bedrock's stream is kept as text, and one that is cut or throws is no success", () => {
-  const read = (...frames: Buffer[]) => {
-    const copy = new ReplyCopy(readMessage, { "content-type": "application/vnd.amazon.eventstream" });
-    for (const one of frames) copy.write(one);
-    return copy.end();
-  };
+test("Bedrock's stream is kept as text, and one that is cut or throws is no success", async () => {
+  const read = (...frames: Buffer[]) =>
+    readReply(readMessage, { "content-type": "application/vnd.amazon.eventstream" }, frames);
   const opening = JSON.stringify({ type: "message_start", message: { usage: { input_tokens: 9 } } });
-  const cut = read(chunkFrame(opening), chunkFrame('{"type":"message_stop"}').subarray(0, -3));
+  const cut = await read(chunkFrame(opening), chunkFrame('{"type":"message_stop"}').subarray(0, -3));
   expect(cut).toMatchObject({ isUnfinished: true, tokens: { inputTokens: 9 } });
-  expect(`${cut.body}`).toBe(`data: ${opening}\n\n`);
-  expect(read(chunkFrame(opening), frame({ ":message-type": "exception" }, { message: "slow down" })).end).toBe(
+  const frames = new AmazonEventStream();
+  const text = [...chunkFrame(opening), ...chunkFrame("{}")].map((byte) => frames.write(Buffer.from([byte]))).join("");
+  expect(text).toBe(`data: ${opening}\n\ndata: {}\n\n`);
+  const afterHuge = await read(chunkFrame("x".repeat(2e6)), chunkFrame('{"type":"message_stop"}'));
+  expect(afterHuge.end).toBe("complete");
+  expect((await read(chunkFrame(opening), frame({ ":message-type": "exception" }, { message: "slow down" }))).end).toBe(
     "error",
   );
-  expect(read(Buffer.alloc(40)).isUnfinished).toBe(true);
+  expect((await read(Buffer.alloc(40))).isUnfinished).toBe(true);
 });

@@ -1,7 +1,7 @@
 // Prices come from the configuration, else from the list bundled with @pydantic/genai-prices. Nothing is fetched.
 import { calcPrice, findProvider, type ModelPrice, type PriceOptions } from "@pydantic/genai-prices";
+import { LRUCache } from "lru-cache";
 import type { Config } from "../../infra/config.js";
-import { Recent } from "../../infra/recent.js";
 import type { Billed, Pricer, VendorName } from "../../ingest/edge/gateway/vendor.js";
 import { additions, surcharge } from "./price-additions.js";
 
@@ -20,11 +20,15 @@ const providerIds: Record<VendorName, string> = {
   "vertex-gemini": "google",
 };
 
+/** Searching the list is slow, so a reply with absurdly many steps or long names has no price. */
+const [maxSteps, longestKey] = [100, 4096];
+
 export function createPricer(configured: Config["gateway"]["prices"]): Pricer {
   const own = new Map(Object.entries(configured).map(([model, rates]) => [model, flat(rates)]));
-  const tariffs = new Recent<string, Tariff>(200);
+  const tariffs = new LRUCache<string, Tariff>({ max: 400 });
   return (vendor, upstream, asked, reply) => {
     const { tokens, tier, region, billed = tokens.outputTokens === undefined ? [] : [tokens] } = reply;
+    if (billed.length > maxSteps) return undefined;
     const priceOf = (step: Billed): number | undefined => {
       const usage = usageOf(step);
       if (!usage) return undefined;
@@ -35,10 +39,12 @@ export function createPricer(configured: Config["gateway"]["prices"]): Pricer {
       if (vendor === "bedrock") names.reverse();
       // Some prices change with the time of day.
       const key = [vendor, upstream, ...names, tier, Math.floor(Date.now() / 60_000)].join("\n");
-      const tariff =
-        [model, ...names].map((name) => own.get(name)).find(Boolean) ??
-        tariffs.get(key) ??
-        tariffs.set(key, listed(vendor, upstream, names, tier));
+      if (key.length > longestKey) return undefined;
+      let tariff = [model, ...names].map((name) => own.get(name)).find(Boolean) ?? tariffs.get(key);
+      if (!tariff) {
+        tariff = listed(vendor, upstream, names, tier);
+        tariffs.set(key, tariff);
+      }
       const price = tariff(usage);
       return price && price * surcharge(model, tier, region);
     };

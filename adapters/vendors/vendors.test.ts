@@ -1,11 +1,11 @@
 import { brotliCompressSync } from "node:zlib";
 import { calcPrice } from "@pydantic/genai-prices";
 import { expect, test } from "vitest";
-import { ReplyCopy } from "../../ingest/edge/gateway/reply-copy.js";
 import { configuredUpstream, resolveUpstream } from "../../ingest/edge/gateway/upstreams.js";
 import { data } from "../../test/support/dialects/dialect.js";
+import { readReply } from "../../test/support/replies.js";
 import { dialects } from "../../test/support/vendors.js";
-import { anthropic } from "./anthropic.js";
+import { anthropic, readMessage } from "./anthropic.js";
 import { gemini } from "./gemini.js";
 import { openai } from "./openai.js";
 import { createPricer } from "./prices.js";
@@ -18,11 +18,10 @@ const apis = {
   gemini: [gemini, "/v1beta/models/m:streamGenerateContent"],
 } as const;
 
-function read(api: keyof typeof apis, chunks: (string | Buffer)[], headers: object = sse) {
+async function read(api: keyof typeof apis, chunks: (string | Buffer)[], headers: object = sse) {
   const [vendor, path] = apis[api];
-  const copy = new ReplyCopy(vendor.endpoints.find((one) => one.path.test(path))?.read, { ...headers });
-  for (const chunk of chunks) copy.write(Buffer.from(chunk));
-  const { tokens, toolRequests, model, end } = copy.end();
+  const reader = vendor.endpoints.find((one) => one.path.test(path))?.read;
+  const { tokens, toolRequests, model, end } = await readReply(reader, headers, chunks);
   return { ...tokens, model, end, tools: [...toolRequests.values()] };
 }
 
@@ -31,7 +30,7 @@ const turn = { model: "mö", serial: 1, text: "", calls, usage: { input: 100, ou
 const tools = calls.map(({ id, name }) => ({ callId: id, name }));
 const right = { inputTokens: 100, outputTokens: 7, cacheReadTokens: 30, model: "mö", end: "complete", tools };
 
-test.for(Object.keys(apis) as (keyof typeof apis)[])("a %s stream reads the same however it is framed", (api) => {
+test.for(Object.keys(apis) as (keyof typeof apis)[])("a %s stream reads the same however it is framed", async (api) => {
   const text = dialects[api].stream(turn, { stream_options: { include_usage: true } }).join("");
   const bytes = Buffer.from(text.replaceAll("\n", "\r\n"));
   // A comment this long makes the reader take each side of the split in a step of its own.
@@ -39,49 +38,72 @@ test.for(Object.keys(apis) as (keyof typeof apis)[])("a %s stream reads the same
   for (let split = 0; split < bytes.length; split += 1) {
     if ((bytes[split] ?? 0) < 0x80 && bytes[split] !== 0x0a) continue;
     const first = Buffer.concat([padding, bytes.subarray(0, split)]);
-    expect(read(api, [first, bytes.subarray(split)])).toMatchObject(right);
+    expect(await read(api, [first, bytes.subarray(split)])).toMatchObject(right);
   }
   expect(
-    read(
+    await read(
       api,
       [...bytes].map((byte) => Buffer.from([byte])),
     ),
   ).toMatchObject(right);
-  expect(read(api, [`\ufeff${text.trimEnd()}`])).toMatchObject(right);
-  expect(read(api, [text], {})).toMatchObject(right);
-  expect(read(api, [brotliCompressSync(text)], { ...sse, "content-encoding": "br" })).toMatchObject(right);
+  expect(await read(api, [`\ufeff${text.trimEnd()}`])).toMatchObject(right);
+  expect(await read(api, [text], {})).toMatchObject(right);
+  expect(await read(api, [brotliCompressSync(text)], { ...sse, "content-encoding": "br" })).toMatchObject(right);
 });
 
-test.for(Object.keys(apis) as (keyof typeof apis)[])("a %s reply of the wrong shape reads as unknown", (api) => {
+test.for(Object.keys(apis) as (keyof typeof apis)[])("a %s reply of the wrong shape reads as unknown", async (api) => {
   const usage = { prompt_tokens: "9", input_tokens: -1, output_tokens: 1.5, promptTokenCount: null };
   const odd = [null, 4, "x", [null], { usage, usageMetadata: usage, choices: [null, 1], content: 7, output: {} }];
-  expect(read(api, [...odd.map(data), "data: {oops\n\n"])).toEqual({ tools: [] });
+  expect(await read(api, [...odd.map(data), "data: {oops\n\n"])).toEqual({ tools: [] });
 });
 
-test("an error event inside a stream is an error", () => {
-  const ends = [
+test.for(Object.keys(apis) as (keyof typeof apis)[])("a %s stream of huge events reads the same", async (api) => {
+  const padding = `"padding":[${"1,".repeat(150_000)}"${"\\\\".repeat(3000)}"],`;
+  const events = dialects[api].stream(turn, { stream_options: { include_usage: true } });
+  expect(
+    await read(
+      api,
+      events.map((event) => event.replace("data: {", `data: {${padding}`)),
+    ),
+  ).toMatchObject(right);
+});
+
+test("a reply with more tool calls than there is room for says so, and its usage is still read", async () => {
+  const content = Array.from({ length: 20_000 }, (_, id) => ({ type: "tool_use", id: `${id}`, name: "x" }));
+  const whole = JSON.stringify({ content, usage: { input_tokens: 3, output_tokens: 4 } });
+  const events = content.map((content_block, index) => data({ index, content_block }));
+  const [long, streamed] = [await readReply(readMessage, {}, [whole]), await readReply(readMessage, sse, events)];
+  expect(long).toMatchObject({ isPartlyRead: true, tokens: { outputTokens: 4 } });
+  expect([streamed.isPartlyRead, streamed.toolRequests.size]).toEqual([true, 4096]);
+});
+
+test("an error event inside a stream is an error", async () => {
+  const ends = await Promise.all([
     read("chat", [data({ error: { message: "x" } }), "data: [DONE]\n\n"]),
     read("responses", [data({ type: "response.failed", response: { status: "failed" } })]),
     read("anthropic", [data({ type: "error", error: { type: "overloaded_error" } })]),
     read("gemini", [data({ error: { code: 500 } })]),
-  ];
+  ]);
   expect(ends.map(({ end }) => end)).toEqual(Array(4).fill("error"));
 });
 
-test("tool calls that all claim index 0 are told apart, and the vendor's own tools are left out", () => {
+test("tool calls that all claim index 0 are told apart, and the vendor's own tools are left out", async () => {
   const chunk = (id: string, name: string) =>
     data({ choices: [{ delta: { tool_calls: [{ index: 0, id, function: { name } }] } }] });
-  expect(read("chat", [chunk("a", "one"), chunk("b", "two")]).tools).toHaveLength(2);
+  expect((await read("chat", [chunk("a", "one"), chunk("b", "two")])).tools).toHaveLength(2);
   const block = { type: "server_tool_use", id: "s", name: "web_search" };
-  expect(read("anthropic", [data({ type: "content_block_start", content_block: block })]).tools).toEqual([]);
+  expect((await read("anthropic", [data({ type: "content_block_start", content_block: block })])).tools).toEqual([]);
 });
 
-test("cache writes count as input, and thinking as output", () => {
+test("cache writes count as input, and thinking as output", async () => {
   const usage = { input_tokens: 5, cache_creation_input_tokens: 20, cache_read_input_tokens: 100, output_tokens: 2 };
-  expect(read("anthropic", [JSON.stringify({ usage })], {})).toMatchObject({ inputTokens: 125, cacheWriteTokens: 20 });
+  expect(await read("anthropic", [JSON.stringify({ usage })], {})).toMatchObject({
+    inputTokens: 125,
+    cacheWriteTokens: 20,
+  });
   const usageMetadata = { promptTokenCount: 4, candidatesTokenCount: 2, thoughtsTokenCount: 30 };
   const array = JSON.stringify([{}, { candidates: [{ finishReason: "STOP" }], usageMetadata }]);
-  expect(read("gemini", [array], {})).toMatchObject({ inputTokens: 4, outputTokens: 32 });
+  expect(await read("gemini", [array], {})).toMatchObject({ inputTokens: 4, outputTokens: 32 });
 });
 
 test.for([

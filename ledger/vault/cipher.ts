@@ -25,6 +25,24 @@ export function seal(key: Buffer, counter: number, plain: Buffer, bound: Buffer)
   return Buffer.concat([cipher.getAuthTag(), sealed]);
 }
 
+/**
+ * `seal`, for a text that is too large to hold. The tag comes first, so `read` is called twice, and must give the same
+ * bytes each time.
+ */
+export async function* sealSteps(
+  key: Buffer,
+  counter: number,
+  read: () => AsyncIterable<Buffer>,
+  bound: Buffer,
+): AsyncGenerator<Buffer> {
+  const begin = (): crypto.CipherGCM => crypto.createCipheriv("aes-256-gcm", key, nonceOf(counter)).setAAD(bound);
+  const [forTag, forText] = [begin(), begin()];
+  for await (const step of read()) forTag.update(step);
+  forTag.final();
+  yield forTag.getAuthTag();
+  for await (const step of read()) yield forText.update(step);
+}
+
 /** Throws unless `sealed` and `bound` are as they were sealed. */
 export function unseal(key: Buffer, counter: number, sealed: Buffer, bound: Buffer): Buffer {
   const cipher = crypto.createDecipheriv("aes-256-gcm", key, nonceOf(counter), { authTagLength: tagBytes });

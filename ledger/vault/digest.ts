@@ -10,7 +10,12 @@ export const saltBytes = 32;
 
 /** The salt is stored only with the ciphertext, so after an erasure nobody can test a guess. */
 export function contentDigest(crypto: Pick<Primitives, "sha256">, salt: Uint8Array, bytes: Uint8Array): string {
-  const base64 = toBase64(crypto.sha256(concat(salt, bytes)));
+  return writtenDigest(crypto.sha256(concat(salt, bytes)));
+}
+
+/** How the log writes the SHA-256 of a salt and its content. */
+export function writtenDigest(sha256: Uint8Array): string {
+  const base64 = toBase64(sha256);
   return `salted-sha256:${base64.slice(0, 43).replaceAll("+", "-").replaceAll("/", "_")}`;
 }
 

@@ -1,7 +1,8 @@
 // One piece of content in a pack: two lengths, a label in the clear, then the sealed body.
 // The body is the salt, then the recipe's steps and the new bytes, deflated.
-import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { seal, unseal } from "./cipher.js";
+import { constants, deflateRawSync, inflateRawSync } from "node:zlib";
+import type { ScratchFile } from "../../infra/scratch-file.js";
+import { seal, sealSteps, tagBytes, unseal } from "./cipher.js";
 import { saltBytes } from "./digest.js";
 import type { Recipe } from "./sharing.js";
 
@@ -23,14 +24,51 @@ export type StoredLabel = Omit<Label, "relatedParts"> & { readonly kin?: Label["
 export const lengthsBytes = 8;
 
 export function encodePart(key: Buffer, number: number, label: Label, salt: Buffer, recipe: Recipe): Buffer {
-  const plain = Buffer.concat([Buffer.from(`${JSON.stringify(recipe.steps)}\n`), recipe.fresh]);
-  const { relatedParts: kin, ...rest } = label;
-  const labelBytes = Buffer.from(JSON.stringify({ ...rest, kin } satisfies StoredLabel));
+  const plain = Buffer.concat([stepsLine(recipe.steps), recipe.fresh]);
+  const labelBytes = encodeLabel(label);
   const body = seal(key, number, Buffer.concat([salt, deflated(plain)]), labelBytes);
+  return Buffer.concat([lengthsOf(labelBytes, body.length), labelBytes, body]);
+}
+
+/** `encodePart`, for new bytes that are in a file. Each stretch of them has been through `deflatedStretch`. */
+export async function* encodeLargePart(
+  key: Buffer,
+  number: number,
+  label: Label,
+  salt: Buffer,
+  { steps, fresh }: { steps: Recipe["steps"]; fresh: ScratchFile },
+): AsyncGenerator<Buffer> {
+  const opening = Buffer.concat([salt, deflatedStretch(stepsLine(steps))]);
+  const lastBlock = deflateRawSync("");
+  async function* read(): AsyncGenerator<Buffer> {
+    yield opening;
+    yield* fresh.read();
+    yield lastBlock;
+  }
+  const labelBytes = encodeLabel(label);
+  const bodyBytes = tagBytes + opening.length + fresh.access.length + lastBlock.length;
+  yield Buffer.concat([lengthsOf(labelBytes, bodyBytes), labelBytes]);
+  yield* sealSteps(key, number, read, labelBytes);
+}
+
+/** Deflate blocks that end on a byte and are not the last, so that stretches can be joined into one stream. */
+export function deflatedStretch(plain: Buffer): Buffer {
+  return deflateRawSync(plain, { level: 3, finishFlush: constants.Z_SYNC_FLUSH });
+}
+
+function stepsLine(steps: Recipe["steps"]): Buffer {
+  return Buffer.from(`${JSON.stringify(steps)}\n`);
+}
+
+function encodeLabel({ relatedParts: kin, ...rest }: Label): Buffer {
+  return Buffer.from(JSON.stringify({ ...rest, kin } satisfies StoredLabel));
+}
+
+function lengthsOf(labelBytes: Buffer, bodyBytes: number): Buffer {
   const lengths = Buffer.allocUnsafe(lengthsBytes);
   lengths.writeUInt32BE(labelBytes.length, 0);
-  lengths.writeUInt32BE(body.length, 4);
-  return Buffer.concat([lengths, labelBytes, body]);
+  lengths.writeUInt32BE(bodyBytes, 4);
+  return lengths;
 }
 
 /** Throws if the part has been changed or erased. */

@@ -1,5 +1,5 @@
 // Redaction reads bytes as Latin-1, so binary output, and UTF-8 that is split anywhere, come through unchanged.
-import { Recent } from "../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { longestSecret, secretPatterns } from "./secret-patterns.js";
 
 const mask = "[REDACTED]";
@@ -23,9 +23,43 @@ interface Span {
 export function redact(data: Uint8Array | string, secrets: readonly string[] = [], pieces?: RegExp): Buffer {
   const bytes = typeof data === "string" ? Buffer.from(data) : Buffer.from(data.buffer, data.byteOffset, data.length);
   const text = bytes.toString("latin1");
-  const whole = secretsIn(text, secrets);
-  const spans = pieces ? merged([...whole, ...secretsAcross([...text.matchAll(pieces)], secrets)]) : whole;
+  const spans = allSecretsIn(text, secrets, pieces);
   return spans.length === 0 ? bytes : masked(text, spans);
+}
+
+const stretchBytes = 1024 * 1024;
+/** How much of a stream the longest secret can take up when it comes a few characters to an event. */
+const longestInPieces = 512 * 1024;
+
+/** `redact`, for data that is too large to hold. Each stretch is searched along with the start of the next. */
+export async function* redactStretches(
+  chunks: AsyncIterable<Buffer>,
+  secrets: readonly string[] = [],
+  pieces?: RegExp,
+): AsyncGenerator<Buffer> {
+  const searchedBytes = stretchBytes + (pieces ? longestInPieces : 2 * longestSecret);
+  let text = "";
+  /** The secrets that were found past the end of the last stretch. One that began in that stretch starts below zero. */
+  let carried: Span[] = [];
+  const next = (length: number): Buffer => {
+    const spans = merged([...carried, ...allSecretsIn(text.slice(0, searchedBytes), secrets, pieces)]);
+    const begun = spans.filter(({ start }) => start < length);
+    const isMasked = (begun[0]?.start ?? 0) < 0;
+    const stretch = masked(
+      text.slice(0, length),
+      begun.map((span) => ({ ...span, start: Math.max(0, span.start) })),
+    );
+    carried = spans
+      .filter(({ end }) => end > length)
+      .map(({ from, start, end }) => ({ from: from - length, start: start - length, end: end - length }));
+    text = text.slice(length);
+    return isMasked ? stretch.subarray(mask.length) : stretch;
+  };
+  for await (const chunk of chunks) {
+    text += chunk.toString("latin1");
+    while (text.length >= searchedBytes) yield next(stretchBytes);
+  }
+  yield next(text.length);
 }
 
 /** `redact` for a stream. It holds back an unfinished line, since the next chunk could complete a secret. */
@@ -72,6 +106,11 @@ export class Redactor {
   }
 }
 
+function allSecretsIn(text: string, secrets: readonly string[], pieces: RegExp | undefined): Span[] {
+  const whole = secretsIn(text, secrets);
+  return pieces ? merged([...whole, ...secretsAcross([...text.matchAll(pieces)], secrets)]) : whole;
+}
+
 /** In order, with overlaps merged. */
 function secretsIn(text: string, secrets: readonly string[]): Span[] {
   const spans = secrets.flatMap((secret) => piecesOf(secret, text));
@@ -112,7 +151,7 @@ function merged(spans: Span[]): Span[] {
 
 function piecesOf(known: string, text: string): Span[] {
   if (known.length < anchorLength) return [];
-  const { secret, anchors } = searches.get(known) ?? searches.set(known, searchFor(known));
+  const { secret, anchors } = searches.memo(known);
   const spans: Span[] = [];
   for (let match = anchors.exec(text); match; match = anchors.exec(text)) {
     let next = match.index + 1;
@@ -133,7 +172,7 @@ function piecesOf(known: string, text: string): Span[] {
   return spans;
 }
 
-const searches = new Recent<string, { secret: string; anchors: RegExp }>(256);
+const searches = new LRUCache({ max: 512, memoMethod: searchFor });
 
 function searchFor(known: string): { secret: string; anchors: RegExp } {
   const secret = Buffer.from(known).toString("latin1");

@@ -19,54 +19,95 @@ interface Occurrence {
   readonly lead: string | undefined;
 }
 
+/** Makes one part's recipe from its bytes, which may come in several stretches. */
+export interface RecipeMaker {
+  /** Takes the next stretch, and returns those of its bytes that are new. */
+  add(bytes: Buffer): Buffer;
+  /** Gives the steps, and one earlier part from each family that they copy from. */
+  end(): { steps: Step[]; relatedParts: number[] };
+}
+
 const longestLead = 1024;
+/** Past this many chunks, the rest of a part is stored without sharing. */
+const maxChunksInPart = 30_000;
+/** About what one remembered name takes in memory. */
+const nameBytes = 160;
 
 /** The chunks of one pack's parts. */
 export class SharedChunks {
   readonly #seen = new Map<string, Occurrence>();
+  #leadBytes = 0;
 
   get size(): number {
     return this.#seen.size;
   }
 
-  /** The recipe of the next part, and one earlier part from each family that it copies from. */
-  add(part: number, bytes: Buffer): Recipe & { relatedParts: number[] } {
+  get memoryBytes(): number {
+    return this.#seen.size * nameBytes + this.#leadBytes;
+  }
+
+  /** Starts the recipe of the next part. */
+  begin(part: number): RecipeMaker {
     const steps: Step[] = [];
-    const fresh: Buffer[] = [];
     const relatedParts = new Set<number>();
     const occurrences: { names: string[]; start: number; lead: string | undefined }[] = [];
-    let done = 0;
-    const keepUntil = (end: number): void => {
-      if (end === done) return;
-      fresh.push(bytes.subarray(done, end));
-      steps.push([end - done]);
+    let offset = 0;
+
+    const add = (bytes: Buffer): Buffer => {
+      const fresh: Buffer[] = [];
+      let done = 0;
+      const keepUntil = (end: number): void => {
+        if (end === done) return;
+        fresh.push(bytes.subarray(done, end));
+        steps.push([end - done]);
+      };
+      let previous = { name: "", end: 0 };
+      for (const { start, end } of occurrences.length < maxChunksInPart ? chunksOf(bytes) : []) {
+        const name = hash("sha256", bytes.subarray(start, end), "binary");
+        const lead = start - previous.end <= longestLead ? bytes.toString("latin1", previous.end, start) : undefined;
+        // A message such as "continue" comes many times. The one before it tells which, so the copy runs on.
+        const pair = previous.name + name;
+        const seen = this.#seen.get(pair) ?? this.#seen.get(name);
+        if (seen) {
+          const from = lead !== undefined && lead === seen.lead ? previous.end : start;
+          keepUntil(from);
+          copy(steps, end - from, seen.part, seen.start - (start - from));
+          relatedParts.add(seen.family);
+          done = end;
+        }
+        occurrences.push({ names: [pair, name], start: offset + start, lead });
+        previous = { name, end };
+      }
+      keepUntil(bytes.length);
+      offset += bytes.length;
+      return Buffer.concat(fresh);
     };
 
-    let previous = { name: "", end: 0 };
-    for (const { start, end } of chunksOf(bytes)) {
-      const name = hash("sha256", bytes.subarray(start, end), "binary");
-      const lead = start - previous.end <= longestLead ? bytes.toString("latin1", previous.end, start) : undefined;
-      // A message such as "continue" comes many times. The one before it tells which, so the copy runs on.
-      const pair = previous.name + name;
-      const seen = this.#seen.get(pair) ?? this.#seen.get(name);
-      if (seen) {
-        const from = lead !== undefined && lead === seen.lead ? previous.end : start;
-        keepUntil(from);
-        copy(steps, end - from, seen.part, seen.start - (start - from));
-        relatedParts.add(seen.family);
-        done = end;
+    const end: RecipeMaker["end"] = () => {
+      // Pointing at the newest occurrence keeps the next recipe a few steps long, however long the conversation.
+      const [family = part] = relatedParts;
+      for (const { names, start, lead } of occurrences) {
+        for (const name of names) {
+          this.#leadBytes += (lead?.length ?? 0) - (this.#seen.get(name)?.lead?.length ?? 0);
+          this.#seen.set(name, { part, family, start, lead });
+        }
       }
-      occurrences.push({ names: [pair, name], start, lead });
-      previous = { name, end };
-    }
-    keepUntil(bytes.length);
-
-    // Pointing at the newest occurrence keeps the next recipe a few steps long, however long the conversation.
-    const [family = part] = relatedParts;
-    for (const { names, start, lead } of occurrences)
-      for (const name of names) this.#seen.set(name, { part, family, start, lead });
-    return { steps, fresh: Buffer.concat(fresh), relatedParts: [...relatedParts] };
+      return { steps, relatedParts: [...relatedParts] };
+    };
+    return { add, end };
   }
+}
+
+/** The recipe of a part that copies nothing. */
+export function unshared(): RecipeMaker {
+  let length = 0;
+  return {
+    add(bytes) {
+      length += bytes.length;
+      return bytes;
+    },
+    end: () => ({ steps: [[length]], relatedParts: [] }),
+  };
 }
 
 function copy(steps: Step[], length: number, part: number, start: number): void {

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { locateHome } from "../../infra/home.js";
@@ -10,6 +11,7 @@ import { contentHolds } from "./digest.js";
 import { erase, previewErasure } from "./erase.js";
 import { ensureVaultKey } from "./key.js";
 import { privateKeyOf, VaultReader } from "./reader.js";
+import { redact } from "./redact.js";
 import { assemble, SharedChunks } from "./sharing.js";
 import { VaultWriter } from "./writer.js";
 
@@ -108,12 +110,40 @@ test("any sequence of parts is put together as it was given", () => {
     fc.property(fc.array(fc.array(said, { maxLength: 8 }), { maxLength: 8 }), (turns) => {
       const shared = new SharedChunks();
       const bodies = turns.map((turn) => Buffer.from(conversation(...turn)));
-      const recipes: any[] = bodies.map((body, part) => shared.add(part, body));
+      const recipes: any[] = bodies.map((body, part) => {
+        const recipe = shared.begin(part);
+        const stretches = [body.subarray(0, 10_000), body.subarray(10_000)];
+        return { fresh: Buffer.concat(stretches.map(recipe.add)), ...recipe.end() };
+      });
       for (const [part, body] of bodies.entries())
         expect(assemble(part, (one) => recipes[one]).equals(body)).toBe(true);
     }),
     { seed: 1, numRuns: 150 },
   );
+});
+
+test("large content is redacted across its stretches, shared with the turn before, and cut at the limit", async () => {
+  const vault = scratchVault(3e6);
+  const store = async (actionId: string, text: string, pieces?: RegExp) => {
+    const owner = { actionId, sessionId: "s" };
+    const content = await vault.writer.storeLarge(owner, "request", () => Readable.from([Buffer.from(text)]), {
+      share: true,
+      pieces,
+    });
+    const { bytes } = await vault.read({ entry: vault.entryOf(owner), content });
+    expect(redact(text, [], pieces).subarray(0, 3e6).equals(bytes)).toBe(true);
+    return { ...content, text: `${Buffer.from(bytes)}` };
+  };
+  // The key lies across the end of the first stretch.
+  const first = `${randomBytes(2 ** 19 - 8).toString("hex")} sk-${"made-up".repeat(6)} ${randomBytes(5e5).toString("hex")}`;
+  expect((await store("first", first)).text).toContain(" [REDACTED] ");
+  const before = vault.diskBytes();
+  expect(await store("second", `${first} and more`)).toMatchObject({ truncated: undefined });
+  expect(vault.diskBytes() - before).toBeLessThan(before / 20);
+  const spelled = [..."password=hunter22"].map((letter) => `<${letter}>${" ".repeat(9000)}`).join("");
+  const cut = await store("third", `${" ".repeat(950_000)}${spelled}${" ".repeat(2e6)}`, /(?<=<)./g);
+  expect(cut).toMatchObject({ bytes: 3e6, truncated: true });
+  expect(cut.text.match(/<\[REDACTED\]>/g)).toHaveLength(8);
 });
 
 test("erasing an action takes the requests that repeat it, names them, and spares the rest", async () => {

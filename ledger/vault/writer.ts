@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { LRUCache } from "lru-cache";
 import { createOnce, syncPath } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
-import { Recent } from "../../infra/recent.js";
 import { hasCode } from "../../proto/errors.js";
 import { native } from "../keys/native.js";
 import { type Content, contentDigest, saltBytes } from "./digest.js";
@@ -11,7 +11,8 @@ import { expiresAsDetails } from "./expiry.js";
 import { ensureVaultKey, passphraseVariable } from "./key.js";
 import { folderOf, type Owner } from "./pack.js";
 import { PackWriter } from "./pack-writer.js";
-import { Redactor, redact } from "./redact.js";
+import type { Label } from "./part.js";
+import { Redactor, redact, redactStretches } from "./redact.js";
 
 /** The `vault` section of the configuration. */
 export interface VaultSettings {
@@ -60,7 +61,8 @@ export function firstCaptureNotice(home: Home, { capture }: VaultSettings): stri
 export class VaultWriter {
   readonly #home: Home;
   readonly #maxBytes: number;
-  readonly #packs = new Recent<string, PackWriter>(64);
+  /** A session whose pack has been forgotten starts another, which shares nothing with it. */
+  readonly #packs = new LRUCache<string, PackWriter>({ max: 128, maxSize: 24 * 1024 * 1024 });
   #unsynced = new Set<string>();
   #syncing: Promise<unknown> = Promise.resolve();
 
@@ -74,6 +76,35 @@ export class VaultWriter {
     const redacted = options.verbatim ? Buffer.from(data) : redact(data, options.secrets, options.pieces);
     const truncated = options.truncated || redacted.length > this.#maxBytes;
     return this.#keep(owner, role, redacted.subarray(0, this.#maxBytes), { ...options, truncated });
+  }
+
+  /** `store`, for content that is too large to hold. `read` gives it from the start, and may be called again. */
+  async storeLarge(
+    owner: Owner,
+    role: string,
+    read: () => AsyncIterable<Buffer>,
+    { secrets, pieces, share = false, truncated }: Omit<StoreOptions, "verbatim"> = {},
+  ): Promise<Content> {
+    const maxBytes = this.#maxBytes;
+    let seen = 0;
+    async function* kept(): AsyncGenerator<Buffer> {
+      seen = 0;
+      for await (const stretch of redactStretches(read(), secrets, pieces)) {
+        yield stretch.subarray(0, maxBytes - seen);
+        seen += stretch.length;
+        if (seen > maxBytes) return;
+      }
+    }
+    const [salt, label] = [randomBytes(saltBytes), labelOf(owner, role)];
+    let pack = this.#packs.get(scopeOf(owner));
+    for (;;) {
+      const digest = await pack?.appendLarge(label, salt, kept(), { share, scratchFolder: this.#home.vault });
+      if (pack && digest) {
+        this.#wroteTo(pack, owner);
+        return { role, digest, bytes: Math.min(seen, maxBytes), truncated: truncated || seen > maxBytes || undefined };
+      }
+      pack = this.#newPack(owner, label.storedAt);
+    }
   }
 
   stream(owner: Owner, role: string, secrets: readonly string[] = []): ContentStream {
@@ -128,17 +159,33 @@ export class VaultWriter {
 
   #keep(owner: Owner, role: string, bytes: Buffer, { share = false, truncated }: StoreOptions): Content {
     const salt = randomBytes(saltBytes);
-    const details = expiresAsDetails(role) ? 1 : undefined;
     const digest = contentDigest(native, salt, bytes);
-    const label = { actionId: owner.actionId, digest, storedAt: Date.now(), details } as const;
-    const scope = owner.sessionId || `action ${owner.actionId}`;
-    let pack = this.#packs.get(scope);
-    while (!pack?.append(label, salt, bytes, share)) {
-      const { publicKey } = ensureVaultKey(this.#home, process.env[passphraseVariable]);
-      pack = this.#packs.set(scope, new PackWriter(folderOf(this.#home, owner), publicKey, label.storedAt));
-      this.#unsynced.add(dirname(pack.stem)).add(this.#home.vault);
-    }
-    this.#unsynced.add(`${pack.stem}.open`);
-    return { role, digest: label.digest, bytes: bytes.length, truncated: truncated || undefined };
+    const label = { ...labelOf(owner, role), digest };
+    let pack = this.#packs.get(scopeOf(owner));
+    while (!pack?.append(label, salt, bytes, share)) pack = this.#newPack(owner, label.storedAt);
+    this.#wroteTo(pack, owner);
+    return { role, digest, bytes: bytes.length, truncated: truncated || undefined };
   }
+
+  #newPack(owner: Owner, now: number): PackWriter {
+    const { publicKey } = ensureVaultKey(this.#home, process.env[passphraseVariable]);
+    const pack = new PackWriter(folderOf(this.#home, owner), publicKey, now);
+    this.#unsynced.add(dirname(pack.stem)).add(this.#home.vault);
+    return pack;
+  }
+
+  #wroteTo(pack: PackWriter, owner: Owner): void {
+    this.#unsynced.add(`${pack.stem}.open`);
+    // The cache takes a value's size only when the value is new to it.
+    this.#packs.delete(scopeOf(owner));
+    this.#packs.set(scopeOf(owner), pack, { size: 1 + pack.memoryBytes });
+  }
+}
+
+function scopeOf({ sessionId, actionId }: Owner): string {
+  return sessionId || `action ${actionId}`;
+}
+
+function labelOf({ actionId }: Owner, role: string): Omit<Label, "digest"> {
+  return { actionId, storedAt: Date.now(), details: expiresAsDetails(role) ? 1 : undefined };
 }

@@ -13,22 +13,21 @@ export interface Recorded extends Journaled {
   readonly body?: Body | undefined;
 }
 
-/** A lone call is handed on almost at once. Under load, batches share their fsyncs; the journal holds the events meanwhile. */
-const gather = { leastMillis: 5, everyMillis: 80 };
-/** Past this, a slow disk costs content rather than the service's life. */
-const maxWaitingBytes = 512 * 1024 * 1024;
+interface LeaseEvents {
+  readonly publisher: Publisher;
+  /** The events that have not been published yet, in order. One is ready once its body has been captured. */
+  readonly queue: { readonly journaled: Journaled; isReady: boolean }[];
+  /** How many events have no receipt yet. */
+  unsettled: number;
+}
 
-/** Takes the gateway's events to the log, in order: the journal at once, then the vault, then a publisher. */
+/** Takes each lease's events to the log in order. An event is journaled at once, and published when its body is captured. */
 export class CallRecorder {
   readonly #edge: Edge;
   readonly #journal: CallSpool;
   readonly #capture: Capture;
   readonly #sourceKey: Buffer;
-  readonly #leases = new Map<string, { publisher: Publisher; unsettled: number }>();
-  #queue: Recorded[] = [];
-  #waitingBytes = 0;
-  #pumping = false;
-  #lastBatchAt = 0;
+  readonly #leases = new Map<string, LeaseEvents>();
 
   constructor(edge: Edge) {
     const { home, config, identity } = edge;
@@ -36,7 +35,7 @@ export class CallRecorder {
     this.#journal = new CallSpool(home.spool);
     this.#capture = new Capture({ root: home.root, settings: config.vault });
     this.#sourceKey = identity.derive("gateway source v1");
-    for (const one of this.#journal.recover()) this.#publish(this.#counted(one));
+    for (const one of this.#journal.recover()) this.#enqueue(one);
     for (const { publisher } of this.#leases.values()) publisher.spoolNow();
     this.#journal.clearIfIdle();
   }
@@ -74,10 +73,11 @@ export class CallRecorder {
     await waitFor(() => [...this.#leases.values()].every(({ unsettled }) => unsettled === 0), 5000, 10);
   }
 
-  /** Lets go of what idle leases hold. */
-  sweep(): void {
+  /** Forgets the leases that have no events waiting. Says whether any others are left. */
+  sweep(): boolean {
     for (const [leaseId, { unsettled }] of this.#leases) if (unsettled === 0) this.#leases.delete(leaseId);
     if (this.#leases.size === 0) this.#journal.clearIfIdle();
+    return this.#leases.size > 0;
   }
 
   /** Whatever has no receipt soon stays in the journal, for the next start. */
@@ -88,48 +88,38 @@ export class CallRecorder {
     this.sweep();
   }
 
-  #enqueue(one: Recorded): void {
-    const bytes = one.body?.bytes?.length ?? 0;
-    const fits = this.#waitingBytes + bytes <= maxWaitingBytes;
-    if (fits) this.#waitingBytes += bytes;
-    this.#queue.push(this.#counted(fits || !one.body ? one : { ...one, body: { ...one.body, bytes: undefined } }));
-    if (!this.#pumping) void this.#pump();
-  }
-
-  async #pump(): Promise<void> {
-    this.#pumping = true;
-    while (this.#queue.length > 0) {
-      await sleep(Math.max(gather.leastMillis, this.#lastBatchAt + gather.everyMillis - performance.now()));
-      this.#lastBatchAt = performance.now();
-      const batch = this.#queue;
-      [this.#queue, this.#waitingBytes] = [[], 0];
-      const jobs = batch.flatMap(({ agent, body, event: { actionId = "", sessionId } }) =>
-        body ? [{ ...body, agent, actionId, sessionId }] : [],
-      );
-      const results = (await this.#capture.run(jobs)).values();
-      for (const { agent, leaseId, event, body } of batch)
-        this.#publish({ agent, leaseId, event: body ? withBody(event, body, results.next().value) : event });
-    }
-    this.#pumping = false;
+  #enqueue({ body, ...journaled }: Recorded): void {
+    const { agent, event } = journaled;
+    const state = this.#stateOf(journaled);
+    const queued = { journaled, isReady: false };
+    state.unsettled += 1;
+    state.queue.push(queued);
+    const ready = (): void => {
+      queued.isReady = true;
+      for (let first = state.queue[0]; first?.isReady; first = state.queue[0]) {
+        state.queue.shift();
+        this.#publish(first.journaled);
+      }
+    };
+    if (!body) return void ready();
+    this.#capture.add(body, { agent, actionId: event.actionId ?? "", sessionId: event.sessionId }, (captured) => {
+      addBody(event, body, captured);
+      ready();
+    });
   }
 
   #publish(one: Journaled): void {
     const state = this.#stateOf(one);
-    // The source is the id alone, so the journal's copy of an event, which lacks its content, is a repeat.
+    // The source digest covers only the id, so that the log takes the journal's copy, which has no content, as a repeat.
     void state.publisher.publish(one.event, digestSource(this.#sourceKey, one.event.id)).then((delivery) => {
       state.unsettled -= 1;
       if (delivery.state === "refused") report("error", "a model call was not logged", { cause: delivery.message });
-      // What met a fault, and not a refusal, stays in the journal.
+      // After a server error the event stays in the journal, to be sent again at the next start.
       if (delivery.state !== "refused" || delivery.status < 500) void this.#journal.settled(one.event);
     });
   }
 
-  #counted(one: Recorded): Recorded {
-    this.#stateOf(one).unsettled += 1;
-    return one;
-  }
-
-  #stateOf({ agent, leaseId }: Omit<Journaled, "event">): { publisher: Publisher; unsettled: number } {
+  #stateOf({ agent, leaseId }: Omit<Journaled, "event">): LeaseEvents {
     const known = this.#leases.get(leaseId);
     if (known) return known;
     const { transport, drain } = this.#edge;
@@ -139,15 +129,15 @@ export class CallRecorder {
       spool: drain.spool,
       lingerMillis: 1000,
     });
-    const state = { publisher, unsettled: 0 };
+    const state = { publisher, queue: [], unsettled: 0 };
     this.#leases.set(leaseId, state);
     return state;
   }
 }
 
-function withBody(event: Event, { role, bytes, truncated }: Body, { digest, content }: Captured = {}): Event {
-  const size = truncated ? undefined : bytes?.length;
+function addBody(event: Event, { role, size, truncated }: Body, { digest, content }: Captured): void {
+  const bytes = truncated ? undefined : size;
   const digests =
-    role === "request" ? { inputDigest: digest, inputBytes: size } : { outputDigest: digest, outputBytes: size };
-  return Object.assign(event, digests, { content: content && [content] });
+    role === "request" ? { inputDigest: digest, inputBytes: bytes } : { outputDigest: digest, outputBytes: bytes };
+  Object.assign(event, digests, { content: content && [content] });
 }

@@ -4,10 +4,12 @@ import { unescape as unescaped } from "node:querystring";
 import { sessionPseudonym } from "../../../ledger/digests.js";
 import type { Lease } from "../../../ledger/state/leases.js";
 import { redact } from "../../../ledger/vault/redact.js";
+import { longestSecret } from "../../../ledger/vault/secret-patterns.js";
+import { LedgerError } from "../../../proto/errors.js";
 import { boundedName } from "../../../proto/event.js";
 import { newId } from "../../../proto/ids.js";
 import type { ModelCall } from "./guard.js";
-import { modelIn } from "./request-body.js";
+import type { RequestFacts } from "./request-body.js";
 import type { Run } from "./runs.js";
 import type { Target } from "./target.js";
 import type { Endpoint, VendorName } from "./vendor.js";
@@ -20,8 +22,7 @@ export interface Admitted {
   readonly endpoint: Endpoint | undefined;
   readonly lease: Lease;
   readonly run: Run;
-  /** Without its content-encoding. Absent if that could not be undone. */
-  readonly body: Buffer | undefined;
+  readonly body: RequestFacts;
 }
 
 export interface Call extends ModelCall {
@@ -35,7 +36,9 @@ export interface Call extends ModelCall {
 export function callOf({ request, target, endpoint, lease, run, body }: Admitted, origin: string): Call {
   const { vendor, path } = target;
   const inPath = endpoint?.path.exec(path)?.groups?.model;
-  const model = inPath ? unescaped(inPath) : modelIn(body, lease.models !== undefined);
+  if (!inPath && body.isAmbiguous && lease.models)
+    throw new LedgerError("json_ambiguous", 'the key "model" appears twice in the request. Send it once.');
+  const model = inPath ? unescaped(inPath) : body.model;
   const isModelCall = endpoint !== undefined || model !== undefined;
   const secrets = [target.lease ?? "", ...target.logins, ...run.keys];
   const agentSession = vendor.sessionHeaders.map((name) => request.headers[name]).find(Boolean);
@@ -50,7 +53,7 @@ export function callOf({ request, target, endpoint, lease, run, body }: Admitted
     adapter: agentSession ? vendor.codingAgent : run.adapter,
     kind: isModelCall ? "llm" : "network",
     model,
-    inputBytes: body?.length,
+    inputBytes: body.size,
     name: safeName(name, secrets),
     vendor: vendor.name,
     secrets,
@@ -59,5 +62,6 @@ export function callOf({ request, target, endpoint, lease, run, body }: Admitted
 
 /** Names come from outside, so they are redacted and bounded like any other text. */
 export function safeName(text: string | undefined, secrets: readonly string[]): string | undefined {
-  return text && boundedName(redact(text, secrets).toString());
+  // This much holds any secret that begins in the part of the name that is kept.
+  return text && boundedName(redact(text.slice(0, 2 * longestSecret), secrets).toString());
 }

@@ -18,7 +18,7 @@ export function denialEvents(call: Call, code: string): Event[] {
   ];
 }
 
-/** Notes for the tool requests that do not fit in one event, if there are any, and then the outcome. */
+/** Any notes, such as for the tool requests that do not fit in one event, and then the outcome. */
 export function outcomeEvents(call: Call, relayed: Relayed, costUsd: number | undefined, stopping: boolean): Event[] {
   const { status, reply, firstByteMs, durationMs } = relayed;
   const cause = causeOf(relayed);
@@ -42,6 +42,7 @@ export function outcomeEvents(call: Call, relayed: Relayed, costUsd: number | un
         llm: llmOf(call, { toolRequests: batch }),
       }),
     ),
+    ...(reply?.isPartlyRead ? [{ ...stepOf(call, "note"), cause: "reply_partly_read" }] : []),
     Object.assign(stepOf(call, cause ? "failed" : "completed"), {
       cause: stopping && cause === "client_closed" ? "gateway_stopped" : cause,
       callId: safeName(reply?.id, call.secrets),

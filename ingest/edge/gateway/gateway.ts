@@ -1,20 +1,25 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Dispatcher, ProxyAgent } from "undici";
+import { BackgroundJob } from "../../../infra/background-job.js";
 import { outbound } from "../../../infra/outbound.js";
 import { report } from "../../../infra/report.js";
-import { repeat, waitFor } from "../../../infra/wait.js";
+import { waitFor } from "../../../infra/wait.js";
 import { type Lease, leaseState, permit } from "../../../ledger/state/leases.js";
 import { LedgerError, messageOf } from "../../../proto/errors.js";
 import type { Edge } from "../context.js";
-import { type Admitted, callOf } from "./call.js";
+import { type Admitted, type Call, callOf } from "./call.js";
 import { CallRecorder } from "./call-recorder.js";
-import { decoded } from "./encoding.js";
+import type { Kept } from "./capture.js";
+import { encodingOf } from "./encoding.js";
 import { clientSessionEvent, denialEvents, outcomeEvents, requestEvent } from "./events.js";
 import type { ModelGuard } from "./guard.js";
-import { readBody } from "./request-body.js";
+import { HeldBody, maxBodyBytes, type Room, roomIn } from "./held-body.js";
+import { outgoingRequest } from "./outgoing.js";
+import { type ReadReply, ReplyCopy } from "./reply-copy.js";
+import { examineBody, receiveBody } from "./request-body.js";
 import { Runs } from "./runs.js";
-import { type Target, targetOf, upstreamHeaders } from "./target.js";
-import { type Relayed, refuse, relay } from "./upstream-exchange.js";
+import { type Target, targetOf } from "./target.js";
+import { type Ended, refuse, relay } from "./upstream-exchange.js";
 import { configuredUpstream, type Upstream, upstreamFor } from "./upstreams.js";
 import type { Pricer, Vendor } from "./vendor.js";
 
@@ -26,6 +31,7 @@ export interface GatewayOptions {
 }
 
 const scopes = ["gateway:llm"] as const;
+const sweepMillis = 2000;
 const renewableMillis = 7 * 86_400_000;
 
 /** Stands between model clients and their vendors. It serves plain node:http, since every microsecond is added to a call. */
@@ -37,7 +43,12 @@ export class Gateway {
   readonly #dispatcherFor: (origin: string) => Dispatcher;
   /** The lease of each request in hand. */
   readonly #serving = new Map<ServerResponse, string>();
-  readonly #stopSweeping: () => Promise<void>;
+  /** The agent of each call that has ended, but whose reply is still being read. */
+  readonly #reading = new Map<Promise<void>, string>();
+  readonly #room: Room;
+  readonly #sweeping = new BackgroundJob(() => this.#sweep(), {
+    onError: (error) => report("warn", "the gateway could not tidy up", { cause: messageOf(error) }),
+  });
   #stopping = false;
 
   constructor(edge: Edge, options: GatewayOptions) {
@@ -45,19 +56,16 @@ export class Gateway {
     this.#edge = edge;
     this.#options = options;
     this.#recorder = new CallRecorder(edge);
+    this.#room = roomIn(edge.home.run);
     const choices = options.vendors.map(
       (vendor) => [vendor, configuredUpstream(vendor, settings, process.env, options.port)] as const,
     );
-    this.runs = new Runs(edge.home, new Map(choices));
-    // A model may think for many minutes. The client's own patience is the limit.
+    this.runs = new Runs(edge.home, new Map(choices), () => this.#sweeping.wake(sweepMillis));
+    // A model may think for many minutes, so only the client's own timeout applies.
     const patient = { headersTimeout: 0, bodyTimeout: 0 };
     const proxy = settings.proxy && new ProxyAgent({ ...patient, uri: settings.proxy });
     this.#dispatcherFor = proxy ? () => proxy : outbound(patient);
-    this.#stopSweeping = repeat(
-      2000,
-      () => this.#sweep(),
-      (error) => report("warn", "the gateway could not tidy up", { cause: messageOf(error) }),
-    );
+    this.#sweeping.wake();
   }
 
   readonly serve = (request: IncomingMessage, response: ServerResponse): void => {
@@ -67,7 +75,9 @@ export class Gateway {
         if (error.code === "internal") report("error", "a model call failed", { cause: error.message });
         refuse(response, error);
       })
-      .finally(() => this.#serving.delete(response));
+      .finally(() => {
+        if (this.#serving.delete(response)) this.#sweeping.wake(sweepMillis);
+      });
   };
 
   /** Waits until a lease's calls have ended and their events have receipts. Says whether that was in time. */
@@ -78,14 +88,15 @@ export class Gateway {
     return isQuiet === true && (!lease || this.#recorder.flush(lease.agent, leaseId, deadline - Date.now()));
   }
 
-  caughtUp(): Promise<void> {
-    return this.#recorder.caughtUp();
+  async caughtUp(): Promise<void> {
+    await Promise.allSettled(this.#reading.keys());
+    await this.#recorder.caughtUp();
   }
 
   /** `hangUp` ends the calls in hand. */
   async close(hangUp: () => void): Promise<void> {
     this.#stopping = true;
-    void this.#stopSweeping();
+    void this.#sweeping.stop();
     hangUp();
     await waitFor(() => this.#serving.size === 0, 300, 5);
     await this.#recorder.close();
@@ -98,61 +109,77 @@ export class Gateway {
     const { vendor, path } = target;
     const lease = await this.#authorize(target);
     this.#serving.set(response, lease.id);
+    this.#sweeping.wake(sweepMillis);
     if (headers.upgrade?.toLowerCase() === "websocket")
       throw new LedgerError("websocket_unsupported", "the gateway cannot record a WebSocket. Use HTTP.");
     const run = await this.runs.of(lease.id);
     const upstream = upstreamFor(vendor, usable(run.upstreamOf(vendor), target), path, headers);
-    const sent = await readBody(request);
-    const outgoing = {
-      origin: upstream.origin,
-      path: vendor.upstreamPath(upstream.path, path + target.query, upstream.isExact),
-      method,
-      headers: upstreamHeaders(target, headers, upstream),
-      body: sent.length > 0 ? sent : null,
-    };
-    if (vendor.sign) outgoing.headers = vendor.sign(outgoing, upstream);
     const endpoint = vendor.endpoints.find((one) => one.method.test(method) && one.path.test(path));
-    const send = (): Promise<Relayed> =>
-      relay(this.#dispatcherFor(upstream.origin), outgoing, response, endpoint?.read);
-    if (endpoint && !endpoint.read) return void (await send());
+    const [sent, received] = [new HeldBody(this.#room), new HeldBody(this.#room)];
+    try {
+      await receiveBody(request, sent);
+      const outgoing = await outgoingRequest(request, target, upstream, sent);
+      const dispatcher = this.#dispatcherFor(upstream.origin);
+      if (endpoint && !endpoint.read) return void (await relay(dispatcher, outgoing, response));
 
-    const body = decoded(sent, headers["content-encoding"]);
-    await this.#record({ request, target, endpoint, lease, run, body }, upstream, send);
+      const encoding = encodingOf(headers["content-encoding"]);
+      const body = await examineBody(sent, encoding);
+      const kept = { body: sent, encoding, size: body.size, truncated: (body.size ?? 0) > maxBodyBytes };
+      const call = await this.#admit({ request, target, endpoint, lease, run, body }, kept);
+      const ended = await relay(
+        dispatcher,
+        outgoing,
+        response,
+        (head) => new ReplyCopy(endpoint?.read, head, received),
+      );
+      await this.#recordOutcome(call, lease, upstream, ended);
+    } finally {
+      sent.release();
+      received.release();
+    }
   }
 
-  /** Records a request, sends it unless it is denied, and records how that went. */
-  async #record(admitted: Admitted, upstream: Upstream, send: () => Promise<Relayed>): Promise<void> {
-    const { endpoint, lease, run, body } = admitted;
+  /** Records a request. If the call may not be sent, it records the denial too, and throws. */
+  async #admit(admitted: Admitted, kept: Kept): Promise<Call> {
+    const { endpoint, lease, run } = admitted;
     const call = callOf(admitted, this.#edge.identity.origin);
     const { model, secrets } = call;
     const from = { agent: lease.agent, leaseId: lease.id };
-    const requested = { role: "request", bytes: body, truncated: false, secrets } as const;
-    // A resumed conversation changes runs at this note, so it comes before the call.
+    // This note moves a resumed conversation from its earlier run to this one, so it must come before the call.
     if (run.sessionId && run.sessionId !== call.sessionId && !run.clientSessions.has(call.sessionId)) {
       run.clientSessions.add(call.sessionId);
       this.#recorder.record([{ ...from, event: clientSessionEvent(call, run.sessionId) }]);
     }
-    this.#recorder.open({ ...from, event: requestEvent(call), body: requested });
-
-    const { guard, price } = this.#options;
+    this.#recorder.open({ ...from, event: requestEvent(call), body: { ...kept, role: "request", secrets } });
     try {
       // At an endpoint that we do not know, the body's model may not be the one that runs.
       if (lease.models) permit(lease, { scopes, model: (endpoint && model) ?? "" }, Date.now());
-      await guard?.admit(call);
+      // A budget must count the agent's earlier calls, even if their replies are still being read.
+      await Promise.all([...this.#reading].flatMap(([done, agent]) => (agent === lease.agent ? [done] : [])));
+      await this.#options.guard?.admit(call);
+      return call;
     } catch (error) {
       this.#recorder.record(denialEvents(call, LedgerError.of(error).code).map((event) => ({ ...from, event })));
       throw error;
     }
+  }
 
-    const relayed = await send();
-    const { reply } = relayed;
-    const cost = reply && price(call.vendor, upstream.url, model ?? "", reply);
-    const events = outcomeEvents(call, relayed, cost, this.#stopping);
-    const outcome = events.at(-1);
-    const { body: bytes, truncated = false, isStream } = reply ?? {};
-    const replied = reply && ({ role: "response", bytes, truncated, isStream, secrets } as const);
-    this.#recorder.record(events.map((event) => ({ ...from, event, body: event === outcome ? replied : undefined })));
-    guard?.spent(call, outcome?.llm ?? {});
+  #recordOutcome(call: Call, { agent, id: leaseId }: Lease, upstream: Upstream, ended: Ended): Promise<void> {
+    const { guard, price } = this.#options;
+    const record = (reply: ReadReply | undefined): void => {
+      this.#reading.delete(done);
+      const cost = reply && price(call.vendor, upstream.url, call.model ?? "", reply);
+      const events = outcomeEvents(call, { ...ended, reply }, cost, this.#stopping);
+      const outcome = events.at(-1);
+      const body = reply && ({ ...reply.kept, role: "response", secrets: call.secrets } as const);
+      this.#recorder.record(
+        events.map((event) => ({ agent, leaseId, event, body: event === outcome ? body : undefined })),
+      );
+      guard?.spent(call, outcome?.llm ?? {});
+    };
+    const done = Promise.resolve(ended.reply).then(record);
+    this.#reading.set(done, agent);
+    return done;
   }
 
   async #authorize({ vendor, path, lease: token }: Target): Promise<Lease> {
@@ -164,8 +191,8 @@ export class Gateway {
   }
 
   async #sweep(): Promise<void> {
-    this.#recorder.sweep();
-    await this.runs.sweep(async (leaseId) => {
+    const hasEvents = this.#recorder.sweep();
+    const hasKeys = await this.runs.sweep(async (leaseId) => {
       const lease = (await this.#edge.access.leases.current()).get(leaseId);
       const stateAt = (at: number): string => (lease ? leaseState(lease, at) : "revoked");
       const now = Date.now();
@@ -173,6 +200,8 @@ export class Gateway {
       // A wrapper renews a lease that ran out while its machine slept.
       return stateAt(now) === "expired" && stateAt(now - renewableMillis) === "active" ? "lapsed" : "over";
     });
+    // With neither, the next call or run starts the sweeps again.
+    if (hasEvents || hasKeys) this.#sweeping.wake(sweepMillis);
   }
 }
 

@@ -1,85 +1,99 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { StringDecoder } from "node:string_decoder";
-import { createParser, type EventSourceParser } from "eventsource-parser";
-import { decoded, maxBodyBytes } from "./encoding.js";
-import { asServerSentEvents } from "./event-stream.js";
-import { emptyReply, type Reply, type ReplyReader } from "./vendor.js";
+import { AmazonEventStream } from "./amazon-event-stream.js";
+import type { Kept } from "./capture.js";
+import { decoded, encodingOf } from "./encoding.js";
+import { type HeldBody, maxBodyBytes } from "./held-body.js";
+import { ReplyParser } from "./reply-parser.js";
+import { nextTurn, Stepper } from "./steps.js";
+import type { Reply, ReplyReader } from "./vendor.js";
 
 export interface ReadReply extends Reply {
-  readonly isStream: boolean;
   /** It is a stream of a known API, and lacks its last event. */
   readonly isUnfinished: boolean;
-  /** Absent if its encoding could not be undone. */
-  readonly body: Buffer | undefined;
-  readonly truncated: boolean;
+  readonly isPartlyRead: boolean;
+  readonly kept: Kept;
 }
 
-/** A stream is read in steps of this size, so that a short one costs nothing until it has been passed on. */
-const stepBytes = 64 * 1024;
+/** The time that events take to read depends on their shape, so the clock is checked after each slice of a step. */
+const slice = { bytes: 4096, millis: 3 };
 
 /** The gateway's own copy of a reply. Nothing that it finds can change what the client gets. */
 export class ReplyCopy {
-  readonly #reply: Reply = emptyReply();
-  readonly #read: ReplyReader | undefined;
+  readonly #body: HeldBody;
+  readonly #hasReader: boolean;
   readonly #encoding: string | undefined;
-  readonly #isAmazons: boolean;
-  #stream: { parser: EventSourceParser; text: StringDecoder } | undefined;
-  readonly #kept: Buffer[] = [];
-  #bytes = 0;
-  #unread: Buffer[] = [];
-  #readBytes = 0;
+  readonly #frames: AmazonEventStream | undefined;
+  readonly #parser: ReplyParser;
+  readonly #text = new StringDecoder();
+  readonly #stepper = new Stepper((step) => this.#take(step));
+  #size = 0;
+  #truncated = false;
 
-  constructor(read: ReplyReader | undefined, headers: IncomingHttpHeaders) {
-    this.#read = read;
-    this.#encoding = headers["content-encoding"]?.toString();
-    this.#isAmazons = /^application\/vnd\.amazon\.eventstream/i.test(String(headers["content-type"]));
-    if (/^text\/event-stream/i.test(String(headers["content-type"]))) this.#startStream();
+  constructor(read: ReplyReader | undefined, headers: IncomingHttpHeaders, body: HeldBody) {
+    const type = String(headers["content-type"]);
+    this.#body = body;
+    this.#hasReader = read !== undefined;
+    this.#encoding = encodingOf(headers["content-encoding"]);
+    this.#frames = /^application\/vnd\.amazon\.eventstream/i.test(type) ? new AmazonEventStream() : undefined;
+    this.#parser = new ReplyParser(read, this.#frames !== undefined || /^text\/event-stream/i.test(type));
   }
 
-  write(chunk: Buffer): void {
-    this.#bytes += chunk.length;
-    if (this.#bytes <= maxBodyBytes) this.#kept.push(chunk);
-    if (!this.#stream || this.#encoding) return;
-    this.#unread.push(chunk);
-    if (this.#bytes - this.#readBytes >= stepBytes) this.#feed(Buffer.concat(this.#unread));
+  /** If this returns a promise, pause the upstream until it resolves. */
+  write(chunk: Buffer): Promise<void> | undefined {
+    return this.#stepper.write(chunk);
   }
 
-  end(): ReadReply {
-    const sent = decoded(Buffer.concat(this.#kept), this.#encoding);
-    const body = sent && this.#isAmazons ? asServerSentEvents(sent) : sent;
-    // Some servers do not say that they stream.
-    const isUndeclared =
-      !this.#stream && (this.#isAmazons || /^(?:data|event):/.test(body?.toString("latin1", 0, 6) ?? ""));
-    if (isUndeclared) this.#startStream();
-    if (this.#stream) {
-      this.#feed(((this.#encoding || isUndeclared) && body) || Buffer.concat(this.#unread));
-      // Some servers leave out the blank line after their last event.
-      this.#stream.parser.feed("\n\n");
-    } else if (body && this.#read) this.#take(body.toString().trim());
-    const isStream = this.#stream !== undefined;
-    const isUnfinished = Boolean(isStream && this.#read && body && !this.#reply.end);
-    return Object.assign(this.#reply, { isStream, isUnfinished, body, truncated: this.#bytes > maxBodyBytes });
+  /** It never rejects. */
+  async end(): Promise<ReadReply> {
+    await this.#stepper.end();
+    const isReadable = this.#encoding === undefined || (await this.#readCompressed());
+    this.#parser.end();
+    const { reply, isStream, isPartlyRead } = this.#parser;
+    const kept = {
+      body: this.#body,
+      encoding: this.#encoding,
+      isAmazonStream: this.#frames !== undefined,
+      size: isReadable ? this.#size : undefined,
+      truncated: this.#truncated || this.#size > maxBodyBytes,
+      isStream,
+    };
+    const isUnfinished = isStream && this.#hasReader && isReadable && !reply.end;
+    return Object.assign(reply, { isUnfinished, isPartlyRead, kept });
   }
 
-  #startStream(): void {
-    this.#stream = { parser: createParser({ onEvent: ({ data }) => this.#take(data) }), text: new StringDecoder() };
-  }
-
-  #feed(bytes: Buffer): void {
-    const text = this.#stream?.text.write(bytes) ?? "";
-    this.#stream?.parser.feed(this.#readBytes === 0 ? text.replace(/^\ufeff/, "") : text);
-    [this.#unread, this.#readBytes] = [[], this.#bytes];
-  }
-
-  #take(text: string): void {
-    let document: unknown;
+  async #take(step: Buffer): Promise<void> {
+    this.#truncated ||= this.#body.length + step.length > maxBodyBytes;
     try {
-      document = JSON.parse(text);
+      if (!this.#truncated) await this.#body.add(step);
     } catch {
-      // Such as OpenAI's "[DONE]".
-      document = text;
+      // There is no room for the rest. The client still gets all of it.
+      this.#truncated = true;
     }
-    // Without "alt=sse", Gemini streams one JSON array.
-    for (const one of Array.isArray(document) ? document : [document]) this.#read?.(this.#reply, one);
+    if (this.#encoding === undefined) await this.#read(step);
+  }
+
+  /** A compressed reply is read only once it has ended, so that an open call holds no decoder. */
+  async #readCompressed(): Promise<boolean> {
+    try {
+      for await (const step of decoded(this.#body.read(), this.#encoding)) await this.#read(step);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  async #read(step: Buffer): Promise<void> {
+    let since = performance.now();
+    for (let at = 0; at < step.length; at += slice.bytes) {
+      if (performance.now() - since > slice.millis) {
+        await nextTurn();
+        since = performance.now();
+      }
+      const sent = step.subarray(at, at + slice.bytes);
+      const plain = this.#frames?.write(sent) ?? sent;
+      this.#size += plain.length;
+      this.#parser.write(this.#text.write(plain));
+    }
   }
 }

@@ -20,16 +20,18 @@ export interface Run extends Partial<Omit<Binding, "upstreams">> {
 const rebindPatienceMillis = 3000;
 
 /**
- * The runs bound to leases. An empty file in run/bound/ outlives a restart, so that a bound lease's calls wait
- * for the wrapper instead of going to the service's own upstream.
+ * The wrapped runs, by lease. Each has an empty file in run/bound/, which survives a restart. After one, that lease's
+ * calls wait for the wrapper to bind it again, instead of going to the service's own upstream.
  */
 export class Runs {
   readonly #folder: string;
   readonly #configured: ReadonlyMap<Vendor, UpstreamChoice>;
   readonly #unbound: Run;
+  readonly #onBind: () => void;
   readonly #runs = new Map<string, Run | "awaited" | "released">();
 
-  constructor(home: Home, configured: ReadonlyMap<Vendor, UpstreamChoice>) {
+  constructor(home: Home, configured: ReadonlyMap<Vendor, UpstreamChoice>, onBind: () => void) {
+    this.#onBind = onBind;
     this.#folder = join(home.run, "bound");
     this.#configured = configured;
     this.#unbound = this.#runOf({ upstreams: {} });
@@ -49,6 +51,7 @@ export class Runs {
     }
     const { clientSessions } = typeof earlier === "object" ? earlier : run;
     this.#runs.set(binding.leaseId, { ...run, clientSessions });
+    this.#onBind();
     return keyed.map(({ name }) => name);
   }
 
@@ -67,8 +70,8 @@ export class Runs {
     );
   }
 
-  /** Forgets the keys of leases that have ended, and the leases themselves once they cannot come back. */
-  async sweep(stateOf: (leaseId: string) => Promise<"active" | "lapsed" | "over">): Promise<void> {
+  /** Forgets the keys of leases that have ended, and the leases themselves once they cannot be renewed. Says whether it still holds any keys. */
+  async sweep(stateOf: (leaseId: string) => Promise<"active" | "lapsed" | "over">): Promise<boolean> {
     for (const leaseId of this.#runs.keys()) {
       const state = await stateOf(leaseId);
       if (state === "lapsed") this.#runs.set(leaseId, "awaited");
@@ -76,6 +79,7 @@ export class Runs {
       this.#runs.delete(leaseId);
       rmSync(join(this.#folder, leaseId), { force: true });
     }
+    return [...this.#runs.values()].some((run) => typeof run === "object");
   }
 
   #runOf({ upstreams, ...rest }: Partial<Binding> & Pick<Binding, "upstreams">): Run {

@@ -2,9 +2,8 @@ import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import type { Dispatcher } from "undici";
 import { LedgerError } from "../../../proto/errors.js";
 import { isObject } from "../../../proto/fields.js";
-import { type ReadReply, ReplyCopy } from "./reply-copy.js";
+import type { ReadReply, ReplyCopy } from "./reply-copy.js";
 import { endToEnd } from "./target.js";
-import type { ReplyReader } from "./vendor.js";
 
 /** How an exchange with the upstream went. */
 export interface Relayed {
@@ -16,20 +15,26 @@ export interface Relayed {
   readonly broken?: "client_closed" | "upstream_cut" | "upstream_unreachable" | undefined;
 }
 
+/** An exchange that is over for the client. Our copy of a large or compressed reply may still be being read. */
+export interface Ended extends Omit<Relayed, "reply"> {
+  readonly reply: Promise<ReadReply> | undefined;
+}
+
 /** Sends a request on, and passes the reply back as it comes. It follows no redirect, and never rejects. */
 export function relay(
   dispatcher: Dispatcher,
   request: Dispatcher.DispatchOptions,
   response: ServerResponse,
-  read: ReplyReader | undefined,
-): Promise<Relayed> {
+  startCopy?: (headers: IncomingHttpHeaders) => ReplyCopy,
+): Promise<Ended> {
   return new Promise((resolve) => {
     const start = performance.now();
     let upstream: Dispatcher.DispatchController | undefined;
-    let head: { status: number; copy: ReplyCopy; isFramed: boolean } | undefined;
+    let head: { status: number; copy: ReplyCopy | undefined; isFramed: boolean } | undefined;
     let firstByteMs: number | undefined;
+    let copying: Promise<void> | undefined;
     let isOver = false;
-    const finish = (broken?: Relayed["broken"], reply = head?.copy.end()): void => {
+    const finish = (broken?: Relayed["broken"], reply = head?.copy?.end()): void => {
       isOver = true;
       resolve({ status: head?.status, reply, firstByteMs, durationMs: performance.now() - start, broken });
     };
@@ -40,14 +45,22 @@ export function relay(
       abort();
     };
     // What was written still goes out, and then the client sees an error, never a clean end.
-    const cut = (reply?: ReadReply): void => {
+    const cut = (reply?: Promise<ReadReply>): void => {
       response.flushHeaders();
       response.socket?.destroySoon();
       finish("upstream_cut", reply);
     };
+    const complete = (reply?: Promise<ReadReply>): void => {
+      response.end();
+      finish(undefined, reply);
+    };
+    // The upstream waits for both the client and our copy.
+    const resume = (): void => {
+      if (!isOver && !copying && !response.writableNeedDrain) upstream?.resume();
+    };
 
     if (response.destroyed) return finish("client_closed");
-    response.on("close", hangUp).on("drain", () => upstream?.resume());
+    response.on("close", hangUp).on("drain", resume);
     dispatcher.dispatch(request, {
       onRequestStart(controller) {
         upstream = controller;
@@ -57,22 +70,30 @@ export function relay(
         if (status < 200) return;
         const isFramed = "content-length" in headers || "transfer-encoding" in headers;
         response.writeHead(status, endToEnd(headers));
-        head = { status, copy: new ReplyCopy(read, headers), isFramed };
+        head = { status, copy: startCopy?.(headers), isFramed };
         // Headers usually arrive with the first bytes, and then leave with them in one packet.
         process.nextTick(() => firstByteMs === undefined && !isOver && response.flushHeaders());
       },
       onResponseData(controller, chunk) {
+        if (isOver) return;
         if (!response.write(chunk)) controller.pause();
         firstByteMs ??= performance.now() - start;
-        head?.copy.write(chunk);
+        const copied = head?.copy?.write(chunk);
+        if (!copied) return;
+        controller.pause();
+        copying = copied;
+        void copied.then(() => {
+          if (copying === copied) copying = undefined;
+          resume();
+        });
       },
       onResponseEnd() {
         if (isOver) return;
-        // Where only the closing of the connection ends a body, only its content can show a cut.
-        const reply = head?.isFramed ? undefined : head?.copy.end();
-        if (reply?.isUnfinished) return cut(reply);
-        response.end();
-        finish(undefined, reply);
+        if (head?.isFramed || !head?.copy) return complete();
+        // This body ends when the connection closes, so only its content can show whether it was cut.
+        isOver = true;
+        const reply = head.copy.end();
+        void reply.then(({ isUnfinished }) => (isUnfinished ? cut(reply) : complete(reply)));
       },
       onResponseError(_, error) {
         if (isOver) return;

@@ -17,6 +17,11 @@ export interface Billed extends Tokens {
 // biome-ignore format: a vocabulary reads best as a sentence
 type PricedUnit = "cache_write_1h_tokens" | "web_searches" | "input_audio_tokens" | "cache_audio_read_tokens" | "output_audio_tokens" | "output_image_tokens";
 
+export interface ToolRequest {
+  readonly callId?: string | undefined;
+  readonly name?: string | undefined;
+}
+
 /** What a reply has said so far. */
 export interface Reply {
   /** The vendor's id for it. Whoever else saw this call reports the same id, and so it is counted once. */
@@ -33,7 +38,7 @@ export interface Reply {
   tier?: string | undefined;
   finishReason?: string | undefined;
   /** By the call's place in the reply, since a stream gives one call in pieces. */
-  readonly toolRequests: Map<string, { callId?: string | undefined; name?: string | undefined }>;
+  readonly toolRequests: Map<string, ToolRequest>;
   /** A stream has reached its proper end, or has reported an error. */
   end?: "complete" | "error" | undefined;
 }
@@ -65,7 +70,8 @@ export interface Outgoing {
   readonly path: string;
   readonly method: string;
   readonly headers: IncomingHttpHeaders;
-  readonly body: Buffer | null;
+  /** Gives the SHA-256 of its body, in hexadecimal. */
+  bodyHash(): Promise<string>;
 }
 
 export interface Vendor {
@@ -86,7 +92,7 @@ export interface Vendor {
   /** Where the vendor has several addresses, the one for this request. It is asked only in place of `defaultUpstream`. */
   addressFor?(path: string, headers: IncomingHttpHeaders): string | undefined;
   /** The headers of a request that must be signed for its upstream. */
-  sign?(request: Outgoing, upstream: { readonly signingKey?: SigningKey | undefined }): IncomingHttpHeaders;
+  sign?(request: Outgoing, upstream: { readonly signingKey?: SigningKey | undefined }): Promise<IncomingHttpHeaders>;
 }
 
 /** An estimate in US dollars, or nothing if the price or the usage is unknown. */

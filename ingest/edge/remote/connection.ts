@@ -2,6 +2,7 @@
 
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
+import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { checkServerIdentity } from "node:tls";
 import { getProxyForUrl } from "proxy-from-env";
@@ -23,8 +24,10 @@ export interface Address {
 }
 
 export interface Request {
-  /** Bytes go as they are, and anything else as JSON. */
-  readonly body?: Uint8Array | object | undefined;
+  /** Bytes and streams go as they are, and anything else as JSON. */
+  readonly body?: Uint8Array | Readable | object | undefined;
+  /** How many bytes a stream has. */
+  readonly length?: number | undefined;
   /** How long the server may say nothing. */
   readonly timeoutMillis?: number | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -62,13 +65,14 @@ export class Connection {
   }
 
   /** Makes a request, and gives the answer whatever its status. */
-  async reach(path: string, { body, timeoutMillis = 10_000, signal }: Request = {}): Promise<IncomingMessage> {
+  async reach(path: string, { body, length, timeoutMillis = 10_000, signal }: Request = {}): Promise<IncomingMessage> {
     const { url, lease, signIn } = this.#address;
-    const isBytes = body instanceof Uint8Array;
+    const isBytes = body instanceof Uint8Array || body instanceof Readable;
     const headers = {
       ...(lease && { authorization: `Bearer ${lease}` }),
       ...(signIn && { [signInHeader]: signIn }),
       ...(body && { "content-type": isBytes ? "application/octet-stream" : "application/json" }),
+      ...(length && { "content-length": length }),
     };
     this.#agent ??= agentFor(url);
     const options = { ...this.#tls, agent: await this.#agent, method: body ? "POST" : "GET", headers, signal };
@@ -89,7 +93,8 @@ export class Connection {
         socket.setTimeout(timeoutMillis);
       });
       outgoing.setTimeout(timeoutMillis, giveUp).on("error", (error) => reject(this.#unreachable(error)));
-      outgoing.end(isBytes || !body ? body : JSON.stringify(body));
+      if (body instanceof Readable) body.on("error", (error) => outgoing.destroy(error)).pipe(outgoing);
+      else outgoing.end(isBytes || !body ? body : JSON.stringify(body));
     });
   }
 

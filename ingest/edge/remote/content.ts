@@ -5,7 +5,7 @@ import { basename, dirname } from "node:path";
 import * as z from "zod/mini";
 import { readIfPresent } from "../../../infra/files.js";
 import type { Home } from "../../../infra/home.js";
-import { allFolders, folderOf, type Pack, packsIn, readAt, scanPack, withPack } from "../../../ledger/vault/pack.js";
+import { allFolders, folderOf, type Pack, packsIn, scanPack, withPack } from "../../../ledger/vault/pack.js";
 import { hasCode } from "../../../proto/errors.js";
 import type { Event } from "../../../proto/event.js";
 import type { Connection } from "./connection.js";
@@ -59,15 +59,19 @@ export class ContentSender {
     const pack = scanPack(stem);
     for (let first = sent || 0; pack && first < pack.parts.length; ) {
       const { start, end, count } = nextStretch(pack, first);
-      const body = withPack(stem, "r", (descriptor) => readAt(descriptor, start, end - start));
-      if (!body) return;
+      const file = await openPack(stem);
+      if (!file) return;
+      // One part can be as large as a model call, so it is streamed.
+      const body = file.createReadStream({ start, end: end - 1 });
       const place = {
         folder: basename(dirname(stem)),
         pack: basename(stem),
         key: pack.publicKey.toString("base64url"),
       };
       const query = new URLSearchParams({ ...place, first: String(first) });
-      const { closed } = await this.#connection.ask(`/parts?${query}`, answerShape, { body, timeoutMillis: 30_000 });
+      const { closed } = await this.#connection
+        .ask(`/parts?${query}`, answerShape, { body, length: end - start, timeoutMillis: 30_000 })
+        .finally(() => body.destroy());
       // The server has erased some of it, so later parts must not copy from the earlier ones.
       if (closed) close(stem);
       first += count;
@@ -80,6 +84,17 @@ export class ContentSender {
     this.#turn = done.catch(() => {});
     return done;
   }
+}
+
+async function openPack(stem: string): Promise<fs.promises.FileHandle | undefined> {
+  for (const ending of ["open", "pack"]) {
+    try {
+      return await fs.promises.open(`${stem}.${ending}`);
+    } catch (error) {
+      if (!hasCode(error, "ENOENT")) throw error;
+    }
+  }
+  return undefined;
 }
 
 function nextStretch({ parts }: Pack, first: number): { start: number; end: number; count: number } {

@@ -28,7 +28,7 @@ export function candidateOf(reduce: () => SourcedEvent): Candidate {
 
 /** The check that every event passes before it reaches the writer, whichever way it came. */
 function admit(event: SourcedEvent, from: Attestation, nowMillis: number): SourcedEvent {
-  const { record, rejection, timeMicros } = outlineEvent(event.bytes);
+  const { record, rejection, timeMicros } = event.encodedFrom ?? outlineEvent(event.bytes);
   if ((record && from.agent !== ledgerAgent) || (rejection && from.channel !== "ledger")) {
     throw new LedgerError(
       "event_invalid",

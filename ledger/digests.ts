@@ -21,7 +21,7 @@ export function digestValue(agentKey: Uint8Array, scope: CallScope, value: unkno
 /** `digestValue`, for a value that is already in canonical JSON. */
 export function digestJson(agentKey: Uint8Array, scope: CallScope, json: string): { digest: string; bytes: number } {
   const context = `value-key v1\0${scope.sessionId ?? ""}\0${scope.callId ?? ""}\0`;
-  const key = Buffer.from(hmac(agentKey, context, json, "binary"), "latin1");
+  const key = bytesOf(hmac(agentKey, context, json, "binary"));
   return { digest: keyedDigest(key, json), bytes: Buffer.byteLength(json) };
 }
 
@@ -43,12 +43,17 @@ export function plainDigest(data: string | Uint8Array): string {
 
 /** The source digest of an event that was reduced from `source`, which may hold content. */
 export function digestSource(agentKey: Uint8Array, source: string | Uint8Array): Uint8Array {
-  return Buffer.from(`\x02${hmac(agentKey, "source v1\0", source, "binary")}`, "latin1");
+  return bytesOf(`\x02${hmac(agentKey, "source v1\0", source, "binary")}`);
 }
+
+/** A batch of events names the same session many times in a row. */
+let lastSession = { origin: "", id: "", pseudonym: "" };
 
 /** The pseudonym of a raw session id. A pseudonym is returned as it is. */
 export function sessionPseudonym(origin: string, id: string): string {
-  return sessionPseudonymWith((text) => hash("sha256", text), origin, id);
+  if (id !== lastSession.id || origin !== lastSession.origin || !lastSession.pseudonym)
+    lastSession = { origin, id, pseudonym: sessionPseudonymWith((text) => hash("sha256", text), origin, id) };
+  return lastSession.pseudonym;
 }
 
 /** What a joined machine's session pseudonyms derive from, so that two machines can use the same raw id. */
@@ -59,4 +64,11 @@ export function machineOrigin(origin: string, machine: string): string {
 /** An id that is the same whenever its parts are, such as an action id from a session and a call id. */
 export function derivedId(prefix: string, ...parts: readonly (string | number)[]): string {
   return `${prefix}_${hash("sha256", JSON.stringify(parts)).slice(0, 32)}`;
+}
+
+/** For a text as short as a hash, this is quicker than `Buffer.from(text, "latin1")`. */
+function bytesOf(latin1: string): Buffer {
+  const bytes = Buffer.allocUnsafe(latin1.length);
+  for (let place = 0; place < latin1.length; place += 1) bytes[place] = latin1.charCodeAt(place);
+  return bytes;
 }

@@ -58,7 +58,7 @@ export function integer(min: number, max: number): Field<number> {
   };
   return {
     wireType: varint,
-    read: (reader) => checked(numberOf(reader.int64())),
+    read: (reader) => checked(readInteger(reader)),
     write: (writer, value) => writer.int64(checked(value)),
   };
 }
@@ -116,6 +116,7 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
     times: 0,
   }));
   const [none, all] = [table.map(() => false), table.map(() => true)];
+  const places = new Map(table.map(({ name, place }) => [name, place]));
   let readings = 0;
 
   function readUntil(reader: Reader, end: number, wanted?: readonly boolean[]): Values<Fields> {
@@ -152,12 +153,15 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
 
   function writeFields(writer: Writer, values: unknown): void {
     if (!isObject(values)) throw new FieldError("must be an object");
+    // Going through the keys that a value has is much quicker than looking up each field that it might have.
+    const given: unknown[] = new Array(table.length);
     for (const name in values) {
-      if (!Object.hasOwn(fields, name))
-        throw new FieldError(`has the unknown field ${JSON.stringify(name.slice(0, 64))}`);
+      const place = places.get(name);
+      if (place === undefined) throw new FieldError(`has the unknown field ${JSON.stringify(name.slice(0, 64))}`);
+      given[place] = values[name];
     }
-    for (const { name, maxItems, write, tag } of table) {
-      const value = values[name];
+    for (const { name, place, maxItems, write, tag } of table) {
+      const value = given[place];
       if (value === undefined || value === null || value === "") continue;
       try {
         if (maxItems === undefined) write(writer.uint32(tag), value);
@@ -185,6 +189,19 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
 /** protobufjs gives 64-bit integers as Long objects where that package is installed. */
 export function numberOf(value: number | { low: number; high: number }): number {
   return typeof value === "number" ? value : value.high * 2 ** 32 + (value.low >>> 0);
+}
+
+/** A varint of up to eight bytes is added up directly, which saves making a 64-bit object of it. */
+function readInteger(reader: Reader): number {
+  const { buf, pos, len } = reader;
+  for (let place = pos, value = 0, unit = 1; place < len && place < pos + 8; place += 1, unit *= 0x80) {
+    const byte = buf[place] ?? 0;
+    value += (byte & 0x7f) * unit;
+    if (byte >= 0x80) continue;
+    reader.pos = place + 1;
+    return value;
+  }
+  return numberOf(reader.int64());
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {

@@ -1,6 +1,7 @@
 import { encoded } from "./encoding.js";
 import { type Attestation, channels } from "./entry.js";
 import { LedgerError } from "./errors.js";
+import type { Event } from "./event.js";
 import { evidence } from "./generated/wire.js";
 import { limits } from "./limits.js";
 
@@ -8,6 +9,8 @@ import { limits } from "./limits.js";
 export interface SourcedEvent {
   readonly bytes: Uint8Array;
   readonly sourceDigest?: Uint8Array | undefined;
+  /** What this process has just encoded as `bytes`. Encoding checks every field, so admission need not read them again. */
+  readonly encodedFrom?: Pick<Event, "record" | "rejection" | "timeMicros"> | undefined;
 }
 
 /** One frame's events, with who they are from. */

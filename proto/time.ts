@@ -11,10 +11,11 @@ export function parseTimeMicros(text: string, zone: "required" | "optional" = "o
   const match = timestamp.exec(text.trim());
   if (!match || (zone === "required" && match[8] === undefined)) return undefined;
   const part = (place: number): number => Number(match[place] ?? 0);
+  const [month, hour, minute, second] = [part(2) - 1, part(4), part(5), part(6)];
   const midnight = new Date(0);
-  midnight.setUTCFullYear(part(1), part(2) - 1, part(3));
-  if (midnight.getUTCMonth() !== part(2) - 1 || part(4) > 23 || part(5) > 59 || part(6) > 60) return undefined;
-  const seconds = midnight.getTime() / 1000 + part(4) * 3600 + (part(5) - offsetMinutes(match[8])) * 60 + part(6);
+  midnight.setUTCFullYear(part(1), month, part(3));
+  if (midnight.getUTCMonth() !== month || hour > 23 || minute > 59 || second > 60) return undefined;
+  const seconds = midnight.getTime() / 1000 + hour * 3600 + (minute - offsetMinutes(match[8])) * 60 + second;
   return seconds * 1e6 + Number((match[7] ?? "").slice(0, 6).padEnd(6, "0"));
 }
 

@@ -70,5 +70,5 @@ export function reduceAep(text: string | undefined, { origin, digestKey }: Diges
     claimedAgent: source.agent.slug,
     tool: toolType ? { type: toolType, server: source.server ?? tool?.server ?? undefined } : undefined,
   };
-  return { bytes: encodeEvent(event), sourceDigest: digestSource(digestKey, text), source };
+  return { bytes: encodeEvent(event), encodedFrom: event, sourceDigest: digestSource(digestKey, text), source };
 }

@@ -64,13 +64,16 @@ const statusFits: Record<AepEvent["type"], (status: string) => boolean> = {
   "action.denied": (status) => status !== "success",
 };
 
+let compiled: typeof schema | undefined;
+
 export function parseAep(json: unknown): AepEvent {
   if (isObject(json) && "aep" in json && !("aep_version" in json)) {
     throw invalidAep(
       '"aep" marks another protocol of the same name; this is the Agent Event Protocol, which has "aep_version"',
     );
   }
-  const parsed = schema.safeParse(json);
+  compiled ??= z.compile(schema);
+  const parsed = compiled.safeParse(json);
   if (!parsed.success) {
     const [issue] = parsed.error.issues;
     const problem = issue?.message.endsWith("received undefined") ? "is required" : issue?.message;

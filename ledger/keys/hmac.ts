@@ -2,6 +2,8 @@ import { createHmac, hash } from "node:crypto";
 
 const blockBytes = 64;
 const inner = Buffer.alloc(8192);
+/** Views of `inner` by length: making one costs as much as the hash. */
+const innerViews: Buffer[] = [];
 const outer = Buffer.alloc(blockBytes + 32);
 
 /**
@@ -27,8 +29,11 @@ export function hmac(
     inner[place] = byte ^ 0x36;
     outer[place] = byte ^ 0x5c;
   }
-  const dataStart = blockBytes + inner.write(prefix, blockBytes);
+  const dataStart = blockBytes + (prefix ? inner.write(prefix, blockBytes) : 0);
   const end = dataStart + inner.write(data, dataStart);
-  outer.write(hash("sha256", inner.subarray(0, end), "binary"), blockBytes, "latin1");
+  const view = innerViews[end] ?? inner.subarray(0, end);
+  if (end < 2048) innerViews[end] = view;
+  const innerHash = hash("sha256", view, "binary");
+  for (let place = 0; place < 32; place += 1) outer[blockBytes + place] = innerHash.charCodeAt(place);
   return hash("sha256", outer, encoding);
 }

@@ -1,7 +1,7 @@
 // Composes an edge's ways in. A single home and a joined machine run the same ones.
 
 import { once } from "node:events";
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { FastifyInstance } from "fastify";
 import { hookProviders } from "../../adapters/hooks/providers.js";
@@ -13,6 +13,7 @@ import { Lookout } from "../../ingest/edge/alerts/lookout.js";
 import { ChangeObserver } from "../../ingest/edge/changes/observer.js";
 import type { Edge } from "../../ingest/edge/context.js";
 import { type Control, createGate } from "../../ingest/edge/gate/create-gate.js";
+import { journalIn } from "../../ingest/edge/gateway/call-spool-depth.js";
 import type { Gateway } from "../../ingest/edge/gateway/gateway.js";
 import { gatewayRoutes } from "../../ingest/edge/gateway/routes.js";
 import { hookHost } from "../../ingest/edge/hooks/host.js";
@@ -28,8 +29,6 @@ import { refused } from "../../proto/receipt.js";
 export interface EdgeService {
   /** The home's socket. Add any further routes before `listen`. */
   readonly local: FastifyInstance;
-  /** The gateway, which is loaded when it is first asked for. */
-  gateway(): Promise<Gateway>;
   /** Opens the socket, and the gateway's port if it has one. The result closes them. */
   listen(): Promise<() => Promise<void>>;
 }
@@ -62,6 +61,8 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
   local.register(sandboxRoutes, { state: edge.state, gate, openCalls });
 
   async function listen(): Promise<() => Promise<void>> {
+    // The gateway is loaded when it is first used, unless it has calls to recover from before a crash.
+    if (gatewayPort !== undefined && existsSync(journalIn(home.spool))) await gateway();
     const port =
       gatewayPort === undefined
         ? undefined
@@ -78,7 +79,7 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
       ]);
     };
   }
-  return { local, gateway, listen };
+  return { local, listen };
 }
 
 /** The bridge's routes that take events. */

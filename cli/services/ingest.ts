@@ -59,7 +59,6 @@ export const start: StartService = async ({ home, config, plan }) => {
   service.local.get("/team/problem", () => ({ problem: listener.problem }));
 
   openNatsGate(gate, server.intake);
-  await service.gateway();
   const [closeEdge] = await Promise.all([
     service.listen(),
     bridge.listen({ host: config.host, port: plan.ports.bridge }),

@@ -1,6 +1,6 @@
 // The one service of a home that has joined a team or is linked to a ledger. It runs inside `ledger up` itself.
 
-import { existsSync, mkdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import type { RequestListener } from "node:http";
 import { blindSpots } from "../../adapters/hooks/installed-clients.js";
 import { watchHooks } from "../../adapters/hooks/watch.js";
@@ -12,7 +12,6 @@ import { version } from "../../infra/version.js";
 import { repeat } from "../../infra/wait.js";
 import { createEdge, type Edge } from "../../ingest/edge/context.js";
 import { policyOf } from "../../ingest/edge/gate/policy-file.js";
-import { journalIn } from "../../ingest/edge/gateway/call-spool-depth.js";
 import { Contact, gateMillis, within } from "../../ingest/edge/remote/contact.js";
 import { RemoteTransport } from "../../ingest/edge/remote/transport.js";
 import { identityOf } from "../../ledger/identity.js";
@@ -117,8 +116,6 @@ async function run(home: Home, config: Config, membership: Membership): Promise<
     return {};
   });
   await within(gateMillis, contact.sync()).catch(() => {});
-  // A gateway that crashed has left calls in its journal.
-  if (ports && existsSync(journalIn(home.spool))) await service.gateway();
   const bridge = ports && (await serveLazily(config.host, ports.bridge, () => loadBridge(edge)));
   const close = await service.listen();
   const tidy = async (): Promise<void> => {

@@ -1,4 +1,5 @@
-import { generationEntries, generationStart, keyAt, offsetAt, putPosting } from "./postings.js";
+import { isEventKey } from "./keys.js";
+import { generationEntries, generationStart, keyAt, offsetAt, type Postings, putPosting } from "./postings.js";
 
 const slots = 2 * generationEntries;
 
@@ -13,27 +14,49 @@ export class RepeatWindow {
   }
 
   add(key: number, index: number): void {
-    const start = generationStart(index);
-    let table = this.#tables.get(start);
-    if (!table) {
-      table = new Uint32Array(2 * slots);
-      this.#tables.set(start, table).delete(start - 2 * generationEntries);
+    insert(this.#tableFor(index), key, index);
+  }
+
+  /** Adds the events of a sorted segment whose first entry is `start`. */
+  addSegment(postings: Postings, start: number): void {
+    const table = this.#tableFor(start);
+    for (let place = 0; 2 * place < postings.length; place += 1) {
+      const key = keyAt(postings, place);
+      if (!isEventKey(key)) return;
+      insert(table, key, offsetAt(postings, place));
     }
-    let slot = key & (slots - 1);
-    while (keyAt(table, slot) !== 0) slot = (slot + 1) & (slots - 1);
-    putPosting(table, slot, nonZero(key), index);
   }
 
   /** The indexes that may hold this event, oldest first. */
   candidates(key: number): number[] {
     const indexes = [];
     for (const [start, table] of this.#tables) {
-      for (let slot = key & (slots - 1); keyAt(table, slot) !== 0; slot = (slot + 1) & (slots - 1)) {
+      for (let slot = slotOf(key); keyAt(table, slot) !== 0; slot = (slot + 1) & (slots - 1)) {
         if (keyAt(table, slot) === nonZero(key)) indexes.push(start + offsetAt(table, slot));
       }
     }
     return indexes;
   }
+
+  #tableFor(index: number): Uint32Array {
+    const start = generationStart(index);
+    const known = this.#tables.get(start);
+    if (known) return known;
+    const table = new Uint32Array(2 * slots);
+    this.#tables.set(start, table).delete(start - 2 * generationEntries);
+    return table;
+  }
+}
+
+function insert(table: Uint32Array, key: number, index: number): void {
+  let slot = slotOf(key);
+  while (keyAt(table, slot) !== 0) slot = (slot + 1) & (slots - 1);
+  putPosting(table, slot, nonZero(key), index);
+}
+
+/** The top 21 of the key's 42 bits. Sorted keys then fill a table in order, which is many times quicker than at random. */
+function slotOf(key: number): number {
+  return (key / 2 ** 21) | 0;
 }
 
 /** Zero marks an empty slot. */

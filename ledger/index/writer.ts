@@ -6,7 +6,7 @@ import { toBase64 } from "../../proto/base64.js";
 import type { Log } from "../log/log.js";
 import type { Signer } from "../proofs/note.js";
 import { signText } from "../proofs/signed-text.js";
-import { isEventKey, keyOf, keysOfEntry } from "./keys.js";
+import { keyOf, keysOfEntry } from "./keys.js";
 import { type Manifest, manifestPath, manifestType, openManifest, readManifest } from "./manifest.js";
 import {
   generationStart,
@@ -143,10 +143,7 @@ export class IndexWriter {
   async #loadWindow(): Promise<void> {
     for (const info of this.#manifest.segments) {
       if (info.start < RepeatWindow.startFor(this.#log.size)) continue;
-      const postings = this.#read(info) ?? (await this.#repair(info));
-      for (let place = 0; place < info.postings && isEventKey(keyAt(postings, place)); place += 1) {
-        this.#window.add(keyAt(postings, place), generationStart(info.start) + offsetAt(postings, place));
-      }
+      this.#window.addSegment(this.#read(info) ?? (await this.#repair(info)), info.start);
     }
   }
 

@@ -160,8 +160,10 @@ export function message<Fields extends Record<string, Field<unknown>>>(fields: F
       if (place === undefined) throw new FieldError(`has the unknown field ${JSON.stringify(name.slice(0, 64))}`);
       given[place] = values[name];
     }
+    // A class may give a field through a getter, which is no key.
+    const isPlain = Object.getPrototypeOf(values) === Object.prototype;
     for (const { name, place, maxItems, write, tag } of table) {
-      const value = given[place];
+      const value = isPlain ? given[place] : values[name];
       if (value === undefined || value === null || value === "") continue;
       try {
         if (maxItems === undefined) write(writer.uint32(tag), value);

@@ -8,6 +8,7 @@ import { WrittenLog } from "../../test/support/written-log.js";
 import { openEvidence } from "../evidence.js";
 import { native } from "../keys/native.js";
 import { checkInclusion, leafHash } from "../proofs/merkle.js";
+import { maxUnstoredBytes } from "./store.js";
 
 async function newWriter() {
   const home = locateHome(mkdtempSync(join(tmpdir(), "ledger-store-")));
@@ -140,4 +141,26 @@ test("a new writer makes log/checkpoint durable before it removes the journal", 
   await reopen();
   const wanted = [`sync ${home.log}`, `unlink ${journal}`];
   expect(calls.filter((call) => wanted.includes(call))).toEqual(wanted);
+});
+
+test("a commit waits for the tiles when they are too far behind, so the journal stays bounded", async () => {
+  const { home, commit } = await newWriter();
+  const record = { type: "filler", body: "x".repeat(30_000) };
+  const journalBytes = () =>
+    readdirSync(home.journal).reduce((bytes, name) => bytes + fs.statSync(join(home.journal, name)).size, 0);
+  const sizes = [];
+  // Nothing else writes tiles here. Each round adds about 3 MB.
+  for (let round = 0; round < 16; round += 1) {
+    const events = Array.from({ length: 100 }, (_, place) => ({
+      id: `r${round}.${place}`,
+      kind: "system",
+      phase: "note",
+      record,
+    }));
+    await commit({ agent: "_ledger", channel: "ledger" }, events);
+    sizes.push(journalBytes());
+  }
+  expect(Math.max(...sizes)).toBeGreaterThan(maxUnstoredBytes);
+  expect(Math.max(...sizes)).toBeLessThan(maxUnstoredBytes + 4_000_000);
+  expect(openEvidence(home).checkpoint.size).toBe(1601);
 });

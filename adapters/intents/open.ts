@@ -56,14 +56,14 @@ export async function assemble(home: Home, options: IntentsOptions): Promise<Ass
   const { actors, delegates, settleAfter: settleAfterMillis } = config;
   const configured = await Promise.all(config.providers.map((entry) => buildProvider(entry, loaded)));
   const providers = new Providers([...(options.providers ?? []), ...configured], variables);
-  const journal = homeIntentLog(home);
+  const intentLog = homeIntentLog(home);
 
-  const adapters = new AdapterRegistry({ home, journal, actors, allow: [...config.allow, ...(options.allow ?? [])] });
+  const adapters = new AdapterRegistry({ home, intentLog, actors, allow: [...config.allow, ...(options.allow ?? [])] });
   for (const [name, entry] of Object.entries(config.adapters))
     adapters.register(name, await buildAdapter(entry, loaded));
   const grants = [...config.grants, ...(options.grants ?? [])];
   return {
-    runtime: new Runtime({ journal, providers, variables, grants, actors, settleAfterMillis, now: Date.now }),
+    runtime: new Runtime({ intentLog, providers, variables, grants, actors, settleAfterMillis, now: Date.now }),
     adapters,
     delegates,
     close: async () => void (await Promise.all([providers.close(), adapters.close()])),

@@ -21,7 +21,7 @@ export interface Caller {
   readonly parentActionId?: string | undefined;
 }
 
-export interface RegistrySettings extends Pick<RuntimeSettings, "journal" | "actors"> {
+export interface RegistrySettings extends Pick<RuntimeSettings, "intentLog" | "actors"> {
   readonly home: Home;
   /** Adapters, as `files`, or single tools, as `files/read_file`. A name may end in `*`. */
   readonly allow: readonly string[];
@@ -55,7 +55,7 @@ export class AdapterRegistry {
   call(name: string, target: "complete", request: string | ModelRequest, caller: Caller): Promise<ModelResponse>;
   call(name: string, target: string, args: Fields, caller: Caller): Promise<unknown>;
   async call(name: string, target: string, args: string | ModelRequest | Fields, caller: Caller): Promise<unknown> {
-    const { home, journal, actors, allow } = this.#settings;
+    const { home, intentLog, actors, allow } = this.#settings;
     const agentId = requireAgent(caller.actor, actors);
     const adapter = this.get(name);
     if (!adapter) throw new LedgerError("not_found", `there is no adapter ${JSON.stringify(name)}. Register it first.`);
@@ -71,7 +71,7 @@ export class AdapterRegistry {
     try {
       if (!covers(allow, name) && !covers(allow, `${name}/${target}`))
         throw new LedgerError("authority_denied", `${name}/${target} is not allowed. Add it under allow.`);
-      journal.refuseFrozen(agentId);
+      intentLog.refuseFrozen(agentId);
       const [receipt] = await action.receipts();
       if (receipt?.state === "refused") throw LedgerError.from(receipt.code, receipt.message);
     } catch (error) {

@@ -44,7 +44,7 @@ export class Trial {
     const watched = { ...provider, implements: provider.implements.map((handler) => this.#watched(handler)) };
     const variables = (): string => vendor.token;
     this.runtime = new Runtime({
-      journal: memoryJournal(this.log),
+      intentLog: memoryIntentLog(this.log),
       providers: new Providers([watched], variables),
       grants: [{ actors: ["*"], capabilities: ["*"] }],
       now: () => Date.now() + this.#skippedMillis,
@@ -87,7 +87,7 @@ export class Trial {
   }
 }
 
-function memoryJournal(log: Event[]): IntentLog {
+function memoryIntentLog(log: Event[]): IntentLog {
   const key = randomBytes(32);
   const events = (_: string, actionId: string | undefined): Event[] =>
     log.filter((event) => event.actionId === actionId);

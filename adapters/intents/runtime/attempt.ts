@@ -40,18 +40,18 @@ export function actionIdOf(keyDigest: string, number: number): string {
   return derivedId(actionPrefix, keyDigest) + (number === 1 ? "" : `.${number}`);
 }
 
-export function readAttempt(journal: IntentLog, agent: string, actionId: string): Attempt | undefined {
-  const events = journal.events(agent, actionId);
+export function readAttempt(intentLog: IntentLog, agent: string, actionId: string): Attempt | undefined {
+  const events = intentLog.events(agent, actionId);
   const request = events.find(({ phase }) => phase === "requested");
   const outcome = events.find(({ phase }) => phase === "completed") ?? events.find(isKnownOutcome);
   return request && { agent, actionId, request, outcome, unknown: events.some(({ phase }) => phase === "unknown") };
 }
 
 /** A key's newest attempt, and how many it has had. */
-export function lastAttempt(journal: IntentLog, agent: string, keyDigest: string): { last?: Attempt; count: number } {
+export function lastAttempt(intentLog: IntentLog, agent: string, keyDigest: string): { last?: Attempt; count: number } {
   let last: Attempt | undefined;
   for (let count = 0; ; count += 1) {
-    const next = readAttempt(journal, agent, actionIdOf(keyDigest, count + 1));
+    const next = readAttempt(intentLog, agent, actionIdOf(keyDigest, count + 1));
     if (!next) return { last, count };
     last = next;
   }
@@ -87,7 +87,7 @@ export function outcomeEvent(agentKey: Uint8Array, request: Event, outcome: Outc
 
 /** Logs an outcome, and gives the result that stands, which is the log's if someone else ended the attempt first. */
 export async function conclude(
-  journal: IntentLog,
+  intentLog: IntentLog,
   { agent, actionId, request }: Attempt,
   outcome: Outcome,
   capability: Capability,
@@ -96,13 +96,13 @@ export async function conclude(
   const result = { ...rest, actionId, provider: request.intent?.provider };
   const warned = (code: string): IntentResult => ({ ...result, warnings: [...(result.warnings ?? []), code] });
   try {
-    const event = outcomeEvent(journal.digestKey(agent), request, outcome, capability);
-    if (!(await journal.recordOrSpool(agent, event))) return warned("outcome_spooled");
-    const recorded = readAttempt(journal, agent, actionId)?.outcome;
+    const event = outcomeEvent(intentLog.digestKey(agent), request, outcome, capability);
+    if (!(await intentLog.recordOrSpool(agent, event))) return warned("outcome_spooled");
+    const recorded = readAttempt(intentLog, agent, actionId)?.outcome;
     if (!recorded || recorded.phase === outcome.status) return result;
     if (outcome.status !== "completed") return recall(recorded, capability);
     // It took effect after it was settled as failed. The log must show that conflict.
-    await journal.recordOrSpool(agent, { ...event, id: newId("evt") });
+    await intentLog.recordOrSpool(agent, { ...event, id: newId("evt") });
     return result;
   } catch {
     // The caller must still hear what the vendor did. The request is in the log, for reconciling to find.

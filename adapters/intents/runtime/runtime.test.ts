@@ -29,9 +29,9 @@ const output = { work: { ref: "resource://own/1", created_at: "2026-01-01T00:00:
 
 test("the request is logged before the vendor hears of it, and nothing is sent if it cannot be", async () => {
   const trial = await trialOf("github");
-  const { journal } = trial.runtime.settings;
+  const { intentLog } = trial.runtime.settings;
   const record = () => Promise.reject(new ProviderError("ledger_unavailable", "down"));
-  const result = await altered(trial, { journal: { ...journal, record } }).execute({ actor: "a", ...create() });
+  const result = await altered(trial, { intentLog: { ...intentLog, record } }).execute({ actor: "a", ...create() });
   expect(result).toMatchObject({ status: "denied", error: { code: "ledger_unavailable", retryable: true } });
   expect(trial.vendor.requests).toEqual([]);
 });
@@ -106,8 +106,11 @@ test("a dispatch that ends after its attempt was settled as failed puts the conf
 
 test("the caller hears of an effect even if its outcome cannot be logged, and reconciling logs it later", async () => {
   const trial = await trialOf("github");
-  const journal = { ...trial.runtime.settings.journal, recordOrSpool: () => Promise.reject(new Error("disk full")) };
-  const result = await altered(trial, { journal }).execute({ actor: "a", ...create() });
+  const intentLog = {
+    ...trial.runtime.settings.intentLog,
+    recordOrSpool: () => Promise.reject(new Error("disk full")),
+  };
+  const result = await altered(trial, { intentLog }).execute({ actor: "a", ...create() });
   expect(result).toMatchObject({ status: "completed", warnings: ["outcome_not_logged"] });
   expect(await trial.runtime.reconcile()).toMatchObject([{ actionId: result.actionId, output: result.output }]);
 });

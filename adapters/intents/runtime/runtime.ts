@@ -53,10 +53,10 @@ export class Runtime {
 
   /** Settles every intent in the log that has no known outcome, or one of them, without repeating any. */
   async reconcile(only: { actionId?: string | undefined } = {}): Promise<IntentResult[]> {
-    const { journal } = this.settings;
+    const { intentLog } = this.settings;
     const results = [];
-    for (const { agent, actionId } of journal.unsettled()) {
-      const attempt = (only.actionId ?? actionId) === actionId && readAttempt(journal, agent, actionId);
+    for (const { agent, actionId } of intentLog.unsettled()) {
+      const attempt = (only.actionId ?? actionId) === actionId && readAttempt(intentLog, agent, actionId);
       if (attempt) results.push(await settle(this.settings, attempt, defaultTimeouts.reconcileMillis));
     }
     return results;
@@ -64,37 +64,37 @@ export class Runtime {
 
   /** What became of an actor's key, settled if need be. It gives nothing if the key was never used. */
   async recall(actor: string, idempotencyKey: string): Promise<IntentResult | undefined> {
-    const { journal, actors } = this.settings;
+    const { intentLog, actors } = this.settings;
     const agent = requireAgent(actor, actors);
-    const { last } = lastAttempt(journal, agent, keyDigestOf(journal.digestKey(agent), idempotencyKey));
+    const { last } = lastAttempt(intentLog, agent, keyDigestOf(intentLog.digestKey(agent), idempotencyKey));
     return last && settle(this.settings, last, defaultTimeouts.reconcileMillis);
   }
 
   async #admit(agent: string, intent: Intent): Promise<Route> {
-    const { grants, providers, journal } = this.settings;
+    const { grants, providers, intentLog } = this.settings;
     if (!isGranted(grants, intent.actor, intent.capability)) {
       const message = `no grant lets ${intent.actor} use ${JSON.stringify(intent.capability)}. Add one under grants.`;
       throw new LedgerError("authority_denied", message);
     }
-    journal.refuseFrozen(agent);
+    intentLog.refuseFrozen(agent);
     return resolve(providers, intent);
   }
 
   async #once(agent: string, intent: Intent, route: Route): Promise<IntentResult> {
-    const { journal, variables, now } = this.settings;
+    const { intentLog, variables, now } = this.settings;
     const { provider, handler, facts, target } = route;
-    const agentKey = journal.digestKey(agent);
+    const agentKey = intentLog.digestKey(agent);
     const keyDigest = keyDigestOf(agentKey, intent.idempotencyKey ?? newId("key"));
     const usual = intent.capability.startsWith("reasoning.") ? defaultTimeouts.modelMillis : defaultTimeouts.toolMillis;
     const timeoutMillis = Math.min(provider.timeoutMillis ?? usual, intent.timeoutMillis ?? Number.POSITIVE_INFINITY);
 
     for (;;) {
-      const { last, count } = lastAttempt(journal, agent, keyDigest);
+      const { last, count } = lastAttempt(intentLog, agent, keyDigest);
       if (last && last.outcome?.phase !== "failed") {
         const earlier = await this.#repeat(last, intent, timeoutMillis);
         if (earlier.status !== "failed" || earlier.warnings) return earlier;
         // Time has passed, in which the agent may have been frozen.
-        journal.refuseFrozen(agent);
+        intentLog.refuseFrozen(agent);
         continue;
       }
       const actionId = actionIdOf(keyDigest, count + 1);
@@ -104,9 +104,9 @@ export class Runtime {
         ...this.#request(agent, actionId, intent),
         intent: { provider: provider.id, keyDigest, resource: target, facts, deadlineMicros },
       };
-      await journal.record(agent, [request]);
+      await intentLog.record(agent, [request]);
       // Every caller with this key sends one event id, and each a call id of its own. The log shows who was first.
-      const attempt = readAttempt(journal, agent, actionId);
+      const attempt = readAttempt(intentLog, agent, actionId);
       if (!attempt)
         throw new LedgerError("entries_omitted", 'its request is not in the log. Run "ledger verify --all".');
       if (attempt.request.callId !== request.callId) continue;
@@ -115,20 +115,20 @@ export class Runtime {
       const claims = [...new Set(["execution", ...(intent.claims ?? [])])];
       const marker = markerOf(agentKey, request);
       const call = { ...time, actionId, actor: identityOf(intent.actor), profile, traits, claims, marker };
-      return conclude(journal, attempt, await dispatch(route, call), handler.capability);
+      return conclude(intentLog, attempt, await dispatch(route, call), handler.capability);
     }
   }
 
   /** Answers a key that is taken: waits for its attempt to end, and then settles it. */
   async #repeat(attempt: Attempt, intent: Intent, timeoutMillis: number): Promise<IntentResult> {
-    const { journal, now } = this.settings;
+    const { intentLog, now } = this.settings;
     const { agent, actionId, request } = attempt;
-    const { digest } = digestValue(journal.digestKey(agent), request, intent.input);
+    const { digest } = digestValue(intentLog.digestKey(agent), request, intent.input);
     if (request.name !== intent.capability || request.inputDigest !== digest)
       throw invalid(`this idempotency key was used for another request, ${actionId}. Give each request its own key.`);
     const inFlightMillis = Math.min(timeoutMillis, (request.intent?.deadlineMicros ?? 0) / 1000 - now());
     const ended = (): Attempt | undefined => {
-      const latest = readAttempt(journal, agent, actionId);
+      const latest = readAttempt(intentLog, agent, actionId);
       return latest?.outcome || latest?.unknown ? latest : undefined;
     };
     const latest = (await waitFor(ended, inFlightMillis, 50)) ?? attempt;
@@ -137,7 +137,7 @@ export class Runtime {
 
   /** A refusal is logged as an action of its own, so it does not use up the key. */
   async #deny(agent: string, intent: Intent, error: LedgerError): Promise<IntentResult> {
-    const { journal } = this.settings;
+    const { intentLog } = this.settings;
     const result = denied(error);
     if (error.code === "ledger_unavailable") return result;
     try {
@@ -146,7 +146,7 @@ export class Runtime {
       // Only a name from the vocabulary goes into the log, which holds no content.
       const isName = /^[a-z][\w-]*(\.[\w-]+){1,4}$/.test(intent.capability);
       const named = { ...request, name: isName ? request.name : undefined };
-      await journal.record(agent, [named, outcomeEvent(journal.digestKey(agent), named, result)]);
+      await intentLog.record(agent, [named, outcomeEvent(intentLog.digestKey(agent), named, result)]);
       return { ...result, actionId };
     } catch {
       return result;
@@ -154,9 +154,9 @@ export class Runtime {
   }
 
   #request(agent: string, actionId: string, intent: Intent): Event {
-    const { journal, now } = this.settings;
-    const scope = { callId: newId("inv"), sessionId: intent.session && journal.sessionId(intent.session) };
-    const { digest, bytes } = digestValue(journal.digestKey(agent), scope, intent.input);
+    const { intentLog, now } = this.settings;
+    const scope = { callId: newId("inv"), sessionId: intent.session && intentLog.sessionId(intent.session) };
+    const { digest, bytes } = digestValue(intentLog.digestKey(agent), scope, intent.input);
     const actor = identityOf(intent.actor);
     return {
       ...{ id: `${actionId}.requested`, kind: "intent", phase: "requested", actionId, ...scope },

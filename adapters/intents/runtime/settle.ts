@@ -11,7 +11,7 @@ import type { Providers } from "./providers.js";
 import { handlerFor, targetOf } from "./resolve.js";
 
 export interface Surroundings {
-  readonly journal: IntentLog;
+  readonly intentLog: IntentLog;
   readonly providers: Providers;
   readonly variables: Variables;
   /** How long past its deadline an effect may still appear at a vendor. */
@@ -47,7 +47,7 @@ export async function settle(world: Surroundings, attempt: Attempt, timeoutMilli
     const call = {
       ...{ ...dispatch, patient: true, actionId, settled, traits: [], claims: ["execution"] },
       actor: request.claimedAgent ?? identityOf(agent),
-      marker: markerOf(world.journal.digestKey(agent), request),
+      marker: markerOf(world.intentLog.digestKey(agent), request),
       attempt: { from: (request.timeMicros ?? 0) / 1000, deadline, until: settlesAt },
     };
     const search = capability.mutating ? handler.reconcile : async () => undefined;
@@ -56,7 +56,7 @@ export async function settle(world: Surroundings, attempt: Attempt, timeoutMilli
     if (!found && !settled)
       return inconclusive("timeout", `there is no sign of it yet. Reconcile after ${isoTime(settlesAt * 1000)}.`);
     const outcome = found ? accepted(handler, found, call) : capability.mutating ? absent : answerLost;
-    return await conclude(world.journal, attempt, outcome, capability);
+    return await conclude(world.intentLog, attempt, outcome, capability);
   } catch (thrown) {
     if (attempt.outcome) return recall(attempt.outcome, undefined);
     const { code, message } = failureOf(thrown, redact);

@@ -5,20 +5,6 @@ import { report } from "./report.js";
 
 declare module "fastify" {
   interface FastifyContextConfig {
-    /** The lease scope that a bridge route needs, or "none". A route that does not say needs `evidence:read`. */
-    scope?:
-      | "none"
-      | "hook:observe"
-      | "hook:control"
-      | "gateway:llm"
-      | "events:write"
-      | "evidence:read"
-      | "details:read"
-      | "vault:read"
-      | "approvals:decide"
-      | "alerts:ack"
-      | "team:admin"
-      | "any";
     /** A short name by which a lease's routes may allow this one, such as `/hooks`. */
     alias?: string;
     /** For /openapi.json: what the route does, and the media types that it takes. */

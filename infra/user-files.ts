@@ -3,6 +3,7 @@ import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { LedgerError, messageOf } from "../proto/errors.js";
 import { type Line, splitLines } from "../proto/lines.js";
+import { readIfPresent } from "./files.js";
 
 /** Called with how many of the file's own bytes have been read. */
 export type OnProgress = (bytesRead: number) => void;
@@ -36,6 +37,11 @@ export async function readText(path: string, maxBytes: number): Promise<string> 
     chunks.push(chunk);
   }
   return new TextDecoder().decode(Buffer.concat(chunks)).replaceAll("\r\n", "\n");
+}
+
+/** Another program's settings file, read as UTF-8 as that program reads it. An absent file is empty. */
+export function readSettingsText(path: string): string {
+  return new TextDecoder().decode(readIfPresent(path));
 }
 
 type Chunks = AsyncIterable<Uint8Array>;

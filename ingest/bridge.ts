@@ -9,6 +9,13 @@ import { Allowance, holdBody } from "./allowance.js";
 import { describeRoutes } from "./routes/openapi.js";
 import { requireOwnSite, type Site } from "./sites.js";
 
+declare module "fastify" {
+  interface FastifyContextConfig {
+    /** The scope that a route needs, "any" for any lease, or "none". The default is `evidence:read`. */
+    scope?: Scope | "any" | "none";
+  }
+}
+
 const leases = new WeakMap<FastifyRequest, Lease>();
 
 export function createBridge(access: Access, site: Site): FastifyInstance {

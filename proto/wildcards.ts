@@ -6,15 +6,12 @@ export function fits(name: string, pattern: string): boolean {
   if (!hasWildcard(pattern)) return false;
   // Most patterns are a `*` and an ending.
   if (pattern.startsWith("*") && !hasWildcard(pattern.slice(1))) return name.endsWith(pattern.slice(1));
-  const tokens = pattern.match(/\[[!^]?(?:\[:\w+:\]|[^\]]){1,64}\]|./gs) ?? [];
-  let [token, place, star, resume] = [0, 0, -1, 0];
-  while (place < name.length) {
-    if (tokens[token] === "*") [star, resume] = [token++, place];
-    else if (accepts(tokens[token], name.charAt(place))) [token, place] = [token + 1, place + 1];
-    else if (star < 0) return false;
-    else [token, place] = [star + 1, ++resume];
-  }
-  return tokens.slice(token).every((rest) => rest === "*");
+  return fitsTokens(name, pattern.match(/\[[!^]?(?:\[:\w+:\]|[^\]]){1,64}\]|./gs) ?? [], acceptsAsShell);
+}
+
+/** Like `fits`, but only `*` is special. It is for names that may hold brackets, such as models and IPv6 hosts. */
+export function fitsStars(name: string, pattern: string): boolean {
+  return fitsTokens(name, pattern.split(""), (token, character) => token === character);
 }
 
 /** Whether a list of patterns takes something in. The last that matches decides, and one that starts with `!` says no. */
@@ -39,7 +36,19 @@ export function deciding(
 export const isNamed = (patterns: readonly string[], name: string): boolean =>
   listed(patterns, (pattern) => fits(name, pattern));
 
-function accepts(token: string | undefined, character: string): boolean {
+/** After a mismatch, only the latest `*` takes one more character. That is enough, and it bounds the time. */
+function fitsTokens(name: string, tokens: readonly string[], accepts: typeof acceptsAsShell): boolean {
+  let [token, place, star, resume] = [0, 0, -1, 0];
+  while (place < name.length) {
+    if (tokens[token] === "*") [star, resume] = [token++, place];
+    else if (accepts(tokens[token], name.charAt(place))) [token, place] = [token + 1, place + 1];
+    else if (star < 0) return false;
+    else [token, place] = [star + 1, ++resume];
+  }
+  return tokens.slice(token).every((rest) => rest === "*");
+}
+
+function acceptsAsShell(token: string | undefined, character: string): boolean {
   if (token === undefined || token.length === 1) return token === "?" || token === character;
   const [, negated, set = ""] = /^\[([!^]?)(.*)\]$/s.exec(token) ?? [];
   if (set.includes("[:")) return true;

@@ -1,5 +1,6 @@
 import { domainToASCII } from "node:url";
 import { LedgerError } from "../../proto/errors.js";
+import { fitsStars } from "../../proto/wildcards.js";
 import type { NetworkRule } from "./adapter.js";
 import type { Ending } from "./run-recorder.js";
 
@@ -14,8 +15,7 @@ export function ruleFor(rules: readonly NetworkRule[], url: URL): NetworkRule | 
   const hostname = url.hostname.replace(/\.$/, "");
   return rules.find((rule) => {
     const { host, port } = patternOf(rule);
-    const hostMatches = host === "*" || (host.startsWith("*.") ? hostname.endsWith(host.slice(1)) : hostname === host);
-    return hostMatches && (port === undefined || port === Number(url.port || defaultPort));
+    return fitsStars(hostname, host) && (port === undefined || port === Number(url.port || defaultPort));
   });
 }
 

@@ -5,6 +5,7 @@ import * as z from "zod/mini";
 import { LedgerError } from "../../proto/errors.js";
 import type { Event } from "../../proto/event.js";
 import { describeSpan } from "../../proto/time.js";
+import { fitsStars } from "../../proto/wildcards.js";
 import { roles } from "./machines.js";
 import { parsedIn, type RecordFold, recordEvent } from "./record.js";
 import { leaseIdOf, leaseIdOfHash, newToken } from "./tokens.js";
@@ -164,18 +165,13 @@ export function permit(lease: Lease | undefined, need: Need, at: number): Lease 
   if (!need.scopes.some((scope) => lease.scopes.includes(scope))) throw forbid(`the scope ${need.scopes[0]}`);
   if (routes && lease.routes && !lease.routes.some((allowed) => routes.some((route) => isUnder(route, allowed))))
     throw forbid(`the route ${routes[0]}`);
-  if (model !== undefined && lease.models && !lease.models.some((pattern) => matches(model, pattern)))
+  if (model !== undefined && lease.models && !lease.models.some((pattern) => fitsStars(model, pattern)))
     throw forbid(`the model ${JSON.stringify(model)}`);
   return lease;
 }
 
 function isUnder(route: string, allowed: string): boolean {
   return allowed === "*" || `${route}/`.startsWith(allowed.endsWith("/") ? allowed : `${allowed}/`);
-}
-
-function matches(name: string, pattern: string): boolean {
-  const literals = pattern.split("*").map((part) => part.replace(/[^\w]/g, "\\$&"));
-  return new RegExp(`^${literals.join(".*")}$`, "s").test(name);
 }
 
 function leaseEvent(record: LeaseRecord): Event {

@@ -2,7 +2,7 @@ import { closeSync, constants, openSync, readSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { readIfPresent } from "../../../infra/files.js";
+import { readSettingsText } from "../../../infra/user-files.js";
 import { claudeEnvelope } from "../claude-dialect.js";
 import { claudeReply } from "../claude-reply.js";
 import { jsonLayout } from "../layouts/json.js";
@@ -72,13 +72,14 @@ export const codex: HookProvider = {
     claudeReply({ ruling: ruling === "allow" ? ruling : "deny", message, nativeAllow: false }),
 
   offSwitches({ root, env }) {
-    const textAt = (path: string): string => readIfPresent(path)?.toString() ?? "";
     const configs = [join(root, ".codex/config.toml"), join(codexHome(env), "config.toml"), "/etc/codex/config.toml"];
     return [
       ...[...configs, "/etc/codex/managed_config.toml", requirements]
-        .filter((path) => turnsHooksOff(textAt(path)))
+        .filter((path) => turnsHooksOff(readSettingsText(path)))
         .map((path) => `the hooks feature is off in ${path}`),
-      ...(allowsOnlyManagedHooks(textAt(requirements)) ? [`allow_managed_hooks_only is set in ${requirements}`] : []),
+      ...(allowsOnlyManagedHooks(readSettingsText(requirements))
+        ? [`allow_managed_hooks_only is set in ${requirements}`]
+        : []),
     ];
   },
 

@@ -5,7 +5,7 @@ import { objectOf } from "../tools.js";
 /** Codex does not start at all with a file that is not TOML, so such a file turns nothing off unseen. */
 function valuesOf(toml: string): Record<string, unknown> {
   try {
-    return parse(toml.replace(/^\uFEFF/, ""));
+    return parse(toml);
   } catch {
     return {};
   }

@@ -1,3 +1,4 @@
+import { fitsStars } from "../../../proto/wildcards.js";
 import { identityOf } from "./intent.js";
 
 /** Lets these actors use these capabilities. A name may end in `*`. */
@@ -12,6 +13,7 @@ export function isGranted(grants: readonly Grant[], actor: string, capability: s
   );
 }
 
+/** Only a `*` at the end is a wildcard. Reading any other as one would widen grants that are already written. */
 export function covers(patterns: readonly string[], name: string): boolean {
-  return patterns.some((pattern) => (pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : pattern === name));
+  return patterns.some((pattern) => (/^[^*]*\*$/.test(pattern) ? fitsStars(name, pattern) : pattern === name));
 }

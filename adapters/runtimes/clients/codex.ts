@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse } from "smol-toml";
-import { readIfPresent } from "../../../infra/files.js";
+import { readSettingsText } from "../../../infra/user-files.js";
 import { objectIn, textIn } from "../../vendors/document.js";
 import { type ClientSetup, optionValues, type Situation } from "./client.js";
 
@@ -50,11 +50,7 @@ export function codexSetup({ shell, command }: Situation): ClientSetup {
 /** A file that cannot be read is Codex's to complain of. */
 function readSettings(path: string): Settings {
   try {
-    return parse(
-      readIfPresent(path)
-        ?.toString()
-        .replace(/^\ufeff/, "") ?? "",
-    );
+    return parse(readSettingsText(path));
   } catch {
     return {};
   }

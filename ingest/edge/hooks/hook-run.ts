@@ -3,7 +3,8 @@ import { digestSource, digestValue, sessionPseudonym } from "../../../ledger/dig
 import type { HookProviderId } from "../../../ledger/state/installs.js";
 import { toBase64 } from "../../../proto/base64.js";
 import { boundedName, type Event, nowMicros } from "../../../proto/event.js";
-import { isObject } from "../../../proto/fields.js";
+import { parsedJson } from "../../../proto/json.js";
+import { objectIn } from "../../../proto/loose-json.js";
 import type { DigestContext } from "../../aep/reduce.js";
 import type { ClientEvent, HookDialect, Outcome, ToolUse, Transcript } from "./provider.js";
 
@@ -64,7 +65,7 @@ export function readPayload(
   delivery: string,
   run?: string,
 ): Reading {
-  const payload = parseObject(bytes);
+  const payload = objectIn(parsedJson(bytes));
   const seen = { source: toBase64(digestSource(keys.digestKey, bytes)), delivery, seenAtMicros: nowMicros() };
   if (payload.hook_event_name === selfTestEvent) {
     const hookRun = { ...seen, steps: [], selfTest: boundedName(String(payload.nonce)) };
@@ -140,15 +141,6 @@ function stepOf(
   const outcome = outcomeFacts(clientEvent.outcome, clientEvent.output, keys, { sessionId, callId: call.callId });
   values.set(outcome.outputDigest, clientEvent.output);
   return { type: clientEvent.type, call, outcome };
-}
-
-function parseObject(bytes: Buffer): Record<string, unknown> {
-  try {
-    const value: unknown = JSON.parse(new TextDecoder().decode(bytes));
-    return isObject(value) ? value : {};
-  } catch {
-    return {};
-  }
 }
 
 /** A name reads back from the log exactly as it was written, which pairing after a restart depends on. */

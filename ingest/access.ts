@@ -1,4 +1,4 @@
-import { Recent } from "../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { type Lease, type Leases, leaseOfToken, type Need, permit } from "../ledger/state/leases.js";
 import type { Live } from "../ledger/state/ledger-state.js";
 import { LedgerError } from "../proto/errors.js";
@@ -8,7 +8,7 @@ import { RateWindow } from "./rate.js";
 export class Access {
   readonly leases: Live<Leases>;
   readonly #machine: string | undefined;
-  readonly #rates = new Recent<string, RateWindow>(10_000);
+  readonly #rates = new LRUCache<string, RateWindow>({ max: 10_000, memoMethod: () => new RateWindow() });
   /** Requests without a valid lease are counted and never logged, since anyone can send them. */
   unauthenticated = 0;
 
@@ -37,7 +37,7 @@ export class Access {
   spend(lease: Lease, wanted: number): { granted: number; refusal?: LedgerError } {
     if (lease.rpm === undefined) return { granted: wanted };
     const now = Date.now();
-    const window = this.#rates.get(lease.id) ?? this.#rates.set(lease.id, new RateWindow());
+    const window = this.#rates.memo(lease.id);
     const granted = window.take(lease.rpm, wanted, now);
     if (granted === wanted) return { granted };
     const retryAfterSeconds = window.secondsUntilFree(now);

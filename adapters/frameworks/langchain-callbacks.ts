@@ -4,7 +4,7 @@ import { BaseCallbackHandler, type CallbackHandlerMethods } from "@langchain/cor
 import type { Serialized } from "@langchain/core/load/serializable";
 import { AIMessage, BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { LLMResult } from "@langchain/core/outputs";
-import { Recent } from "../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { modelDetails } from "../agents/model-details.js";
 import { parsedOrText } from "../agents/network.js";
 import {
@@ -27,7 +27,7 @@ interface Run {
 
 /** Open runs by id. All handlers share it, so a run that has two is recorded once. */
 const runs = new Map<string, Run>();
-const ended = new Recent<string, true>(1000);
+const ended = new LRUCache<string, true>({ max: 1000 });
 /** A stream that its reader drops never reports an end. */
 const maxOpenRuns = 50_000;
 

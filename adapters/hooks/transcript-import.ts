@@ -2,8 +2,8 @@
 
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { LRUCache } from "lru-cache";
 import { loadConfig } from "../../infra/config.js";
-import { Recent } from "../../infra/recent.js";
 import { readLines } from "../../infra/user-files.js";
 import { candidateOf } from "../../ingest/admission.js";
 import {
@@ -69,13 +69,13 @@ export function transcriptFormat(dialect: TranscriptDialect): ImportFormat {
 function reducerOf(dialect: TranscriptDialect, context: ImportContext): Reducer {
   const { home, vault } = context;
   const recall = recallIn(home);
-  const sessions = new Recent<string, Known>(256);
+  const sessions = new LRUCache<string, Known>({ max: 256, memoMethod: (sessionId) => recallKnown(sessionId, recall) });
   return new Reducer({
     ...context,
     dialect,
     keeping: vault && { vault, price: transcriptSources(loadConfig(home)).price },
     isHooked: false,
-    known: (sessionId) => sessions.get(sessionId) ?? sessions.set(sessionId, recallKnown(sessionId, recall)),
+    known: (sessionId) => sessions.memo(sessionId),
   });
 }
 

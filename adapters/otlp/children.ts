@@ -1,11 +1,14 @@
-import { Recent } from "../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { countOf, type Ending, endingOfParent, kindOf } from "./conventions.js";
 import type { Span } from "./spans.js";
 
+/** With `max` in place of `maxSize`, the cache would allocate room for every span as the service starts. */
+const remembered = { maxSize: 50_000, sizeCalculation: () => 1 };
+
 /** What spans tell about their parents. A child ends first, so it may come in an earlier batch than its parent. */
 export class Children {
-  readonly #wrappers = new Recent<string, true>(50_000);
-  readonly #endings = new Recent<string, Ending>(50_000);
+  readonly #wrappers = new LRUCache<string, true>(remembered);
+  readonly #endings = new LRUCache<string, Ending>(remembered);
 
   learn(agent: string, spans: readonly Span[]): void {
     const byId = new Map(spans.map((span) => [keyOf(agent, span, span.spanId), span]));

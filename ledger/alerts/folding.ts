@@ -1,5 +1,5 @@
 // Folds repeats into one alert, and bounds how many notes a flood can add to the log.
-import { Recent } from "../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { derivedId } from "../digests.js";
 
 const freeNotes = 8;
@@ -18,8 +18,8 @@ export interface Origin {
 
 export class Folding {
   readonly #salt: string;
-  readonly #notes = new Recent<string, { count: number; at: number }>(4096);
-  readonly #opened = new Recent<string, { hour: number; count: number }>(4096);
+  readonly #notes = new LRUCache<string, { count: number; at: number }>({ max: 4096 });
+  readonly #opened = new LRUCache<string, { hour: number; count: number }>({ max: 4096 });
 
   /** An id belongs to whoever logs it first, so the server salts its ids with a secret, and no machine can take one. */
   constructor(salt = "") {

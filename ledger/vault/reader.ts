@@ -1,6 +1,6 @@
 import type { KeyObject } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import { type Home, locateHome } from "../../infra/home.js";
-import { Recent } from "../../infra/recent.js";
 import { askSocket, isDown } from "../../infra/socket.js";
 import type { Entry } from "../../proto/entry.js";
 import { otherLogs } from "../archive.js";
@@ -48,7 +48,7 @@ export class VaultReader {
   readonly #home: Home;
   readonly #erasures: readonly Erasure[];
   readonly #key: KeyObject | "locked" | "absent";
-  readonly #folders = new Recent<string, Map<string, { pack: Pack; part: Part }>>(256);
+  readonly #folders = new LRUCache<string, Map<string, { pack: Pack; part: Part }>>({ max: 256 });
   readonly #packKeys = new WeakMap<Pack, Buffer>();
 
   constructor(home: Home, erasures: readonly Erasure[], key: KeyObject | "locked" | "absent") {

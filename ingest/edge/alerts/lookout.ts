@@ -1,6 +1,6 @@
 // Judges each of an edge's calls with its session's past, remembers it, and raises its alerts.
 import { join } from "node:path";
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { warnOnce } from "../../../infra/report.js";
 import { Folding } from "../../../ledger/alerts/folding.js";
 import { policyFold } from "../../../ledger/state/policy.js";
@@ -25,9 +25,9 @@ export class Lookout implements HookWatcher {
   readonly #policies;
   readonly #folding = new Folding();
   /** The gate has just judged the calls that a hook under control goes on to report. */
-  readonly #judged = new Recent<string, Judgement>(16);
-  readonly #sources = new Recent<string, Source>(256);
-  readonly #raised = new Recent<string, true>(1024);
+  readonly #judged = new LRUCache<string, Judgement>({ max: 16 });
+  readonly #sources = new LRUCache<string, Source>({ max: 256 });
+  readonly #raised = new LRUCache<string, true>({ max: 1024 });
   readonly #warn = warnOnce("the alerts' memory cannot be saved");
 
   constructor(edge: Edge) {
@@ -40,7 +40,8 @@ export class Lookout implements HookWatcher {
   judge(policy: Policy, call: ToolCall): Judgement {
     const past = this.#memories.of(call).before({ actionId: call.actionId, at: Date.now() });
     const judgement = newJudge(this.#roots)(policy, { ...call, person: this.#edge.identity.person }, past);
-    return this.#judged.set(call.actionId, judgement);
+    this.#judged.set(call.actionId, judgement);
+    return judgement;
   }
 
   async hear(heard: Heard): Promise<Event[]> {
@@ -77,8 +78,11 @@ export class Lookout implements HookWatcher {
     const judgement = await this.#judgementOf(call);
     const now = Date.now();
     if (this.#memories.of(call).remember({ actionId, at: now }, judgement.marks, wasDenied)) this.#save(call);
-    const isNew = (rule: string): boolean =>
-      !this.#raised.get(`${actionId} ${rule}`) && this.#raised.set(`${actionId} ${rule}`, true);
+    const isNew = (rule: string): boolean => {
+      const wasRaised = this.#raised.has(`${actionId} ${rule}`);
+      this.#raised.set(`${actionId} ${rule}`, true);
+      return !wasRaised;
+    };
     const where = { agent, machine: this.#edge.identity.machine, sessionId, actionId, project, now };
     const { notes, freezes } = raise(judgement, wasDenied, where, this.#folding, isNew);
     for (const freeze of mayFreeze ? freezes : []) await keepRecord(this.#edge.transport, freeze);

@@ -1,9 +1,9 @@
 // Keeps each session's memory in a small file, so that it survives a restart.
 import { mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { LRUCache } from "lru-cache";
 import * as z from "zod/mini";
 import { listIfPresent, readIfPresent } from "../../../infra/files.js";
-import { Recent } from "../../../infra/recent.js";
 import { derivedId } from "../../../ledger/digests.js";
 import { hmac } from "../../../ledger/keys/hmac.js";
 import { type Mark, Memory, marksShape } from "./memory.js";
@@ -24,7 +24,7 @@ export interface Whose {
 export class MemoryFiles {
   readonly #folder: string;
   readonly #key: Uint8Array;
-  readonly #open = new Recent<string, Memory>(128);
+  readonly #open = new LRUCache<string, Memory>({ max: 128 });
   #saves = 0;
 
   constructor(folder: string, key: Uint8Array) {
@@ -35,7 +35,9 @@ export class MemoryFiles {
   of(whose: Whose): Memory {
     const name = nameOf(whose);
     const trace = (text: string): string => hmac(this.#key, name, text, "base64url").slice(0, 11);
-    return this.#open.get(name) ?? this.#open.set(name, new Memory(trace, this.#read(name)));
+    const memory = this.#open.get(name) ?? new Memory(trace, this.#read(name));
+    this.#open.set(name, memory);
+    return memory;
   }
 
   /** There is no fsync: a hook must not wait for one, and a power cut ends the session too. */

@@ -1,5 +1,5 @@
 // Judges calls that are tried out or replayed, with a memory that lasts only as long as the trial.
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import type { Severity } from "../../../ledger/alerts/alert.js";
 import { type Call, type JudgedStep, newJudge } from "../gate/judge.js";
 import type { Roots } from "../gate/places.js";
@@ -29,12 +29,12 @@ export function rehearsal(
   roots: Omit<Roots, "project">,
 ): (rehearsed: Rehearsed) => { steps: readonly JudgedStep[]; alerts: RehearsedAlert[] } {
   const judge = newJudge(roots);
-  const memories = new Recent<string, Memory>(1024);
+  const memories = new LRUCache<string, Memory>({ max: 1024, memoMethod: () => new Memory(String) });
   let calls = 0;
   return ({ call, sessionId, timeMicros = 0, output, wasDenied }) => {
     const key = `${call.agent} ${sessionId}`;
     const occasion = { actionId: String(calls++), at: timeMicros / 1000 };
-    const memory = sessionId === undefined ? undefined : (memories.get(key) ?? memories.set(key, new Memory(String)));
+    const memory = sessionId === undefined ? undefined : memories.memo(key);
     const past = memory?.before(occasion);
     const judgement = judge(policy, call, past);
     const { steps, marks, source } = judgement;

@@ -1,8 +1,8 @@
 // Matches the files that a call touches against a policy's path patterns.
 import { homedir, tmpdir } from "node:os";
 import { posix } from "node:path";
+import { LRUCache } from "lru-cache";
 import type { Home } from "../../../infra/home.js";
-import { Recent } from "../../../infra/recent.js";
 import { deciding, fits, hasWildcard } from "../../../proto/wildcards.js";
 import { type Access, isKnown, Unreviewable } from "../shell/step.js";
 import { Disk } from "./disk.js";
@@ -53,7 +53,7 @@ interface Written extends Pattern {
 }
 
 /** By their roots. Each call looks for links again, but need not take hundreds of patterns apart again. */
-const writtenPatterns = new Recent<string, Map<string, Written>>(16);
+const writtenPatterns = new LRUCache<string, Map<string, Written>>({ max: 16, memoMethod: () => new Map() });
 
 const maxPathCharacters = 4096;
 
@@ -70,7 +70,7 @@ export class Places {
 
   constructor(roots: Roots) {
     const key = JSON.stringify(roots);
-    this.#written = writtenPatterns.get(key) ?? writtenPatterns.set(key, new Map());
+    this.#written = writtenPatterns.memo(key);
     this.#roots = roots;
     this.#project = this.disk.resolve(roots.project);
     this.#userHome = this.disk.resolve(roots.userHome);

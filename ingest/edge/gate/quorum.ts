@@ -1,6 +1,6 @@
 // Turns a call that needs approval into a request for one, holds it if it can wait, and lets it through once.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { digestPreview, storePreview } from "../../../ledger/approvals/preview.js";
 import type { Preview } from "../../../ledger/approvals/view.js";
 import { digestValue } from "../../../ledger/digests.js";
@@ -66,7 +66,7 @@ export class Quorum {
   readonly #edge: Edge;
   readonly #approvals: Live<Approvals>;
   /** Approvals whose use may not have come back with the records yet. */
-  readonly #spent = new Recent<string, true>(256);
+  readonly #spent = new LRUCache<string, true>({ max: 256 });
   readonly #turns = new Map<string, Promise<unknown>>();
   /** Each held call's pause, which any record that could change its answer ends. */
   readonly #pauses = new Set<AbortController>();

@@ -14,7 +14,7 @@ import { hookRunIn, type SpooledHookRun, transcriptIn } from "./spooled.js";
 
 interface Parts {
   readonly host: HookHost;
-  readonly recorder: OpenSessions;
+  readonly sessions: OpenSessions;
   readonly maintenance: Maintenance;
   readonly transcripts: TranscriptFollower | undefined;
 }
@@ -62,14 +62,14 @@ export async function drainHookRuns(items: readonly SpoolItem[], parts: Parts): 
   return hopeless;
 }
 
-async function logRun(run: Run, { host, recorder, maintenance, transcripts }: Parts): Promise<void> {
+async function logRun(run: Run, { host, sessions, maintenance, transcripts }: Parts): Promise<void> {
   const { install, speaker, sessionId, lease } = run;
   const { agent } = speaker;
   // The guest's own hook has spooled the same payloads, under digests of its own. Only a denial adds anything to them.
   const installs = await host.installs.current();
   const items = run.items.filter(({ hookRun, denial }) => denial || !otherAgentOf(install, hookRun, installs, host));
   const from = { agent, leaseId: lease && speaker.leaseId, channel: "hook", late: true } as const;
-  await recorder.record(from, sessionId, (pair) => {
+  await sessions.record(from, sessionId, (pair) => {
     for (const { hookRun, denial, stored } of items) {
       const pairing = pair(hookRun, { ...install, agent });
       if (stored) attachStored(stored, pairing.events);

@@ -1,4 +1,4 @@
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { report } from "../../../infra/report.js";
 import { type HookInstall, healthEvent } from "../../../ledger/state/installs.js";
 import { type Lease, renewLease } from "../../../ledger/state/leases.js";
@@ -18,7 +18,7 @@ type Host = Pick<HookHost, "keep" | "onLogged" | "installs">;
 /** What follows from a hook's use, and that the agent need not wait for. */
 export class Maintenance {
   /** The nonces of the self-tests that have arrived. */
-  readonly selfTests = new Recent<string, true>(64);
+  readonly selfTests = new LRUCache<string, true>({ max: 64 });
   readonly #host: Host;
   readonly #onLogged: OnLogged;
   readonly #recording = new Set<string>();

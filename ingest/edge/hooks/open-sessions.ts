@@ -1,4 +1,4 @@
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { toBase64 } from "../../../proto/base64.js";
 import type { Attestation } from "../../../proto/entry.js";
 import { encodeEvent } from "../../../proto/event.js";
@@ -15,9 +15,9 @@ export type Pair = (hookRun: HookRun, terms: Delivered["terms"]) => Pairing;
 /** Holds the sessions in use, and lets one piece of work at a time add to each. */
 export class OpenSessions {
   readonly #host: Pick<HookHost, "keep" | "recall">;
-  readonly #sessions = new Recent<string, { session?: Session }>(256);
+  readonly #sessions = new LRUCache<string, { session?: Session }>({ max: 256, memoMethod: () => ({}) });
   readonly #queues = new Map<string, Promise<unknown>>();
-  readonly #deliveries = new Recent<string, true>(10_000);
+  readonly #deliveries = new LRUCache<string, true>({ max: 10_000 });
 
   constructor(host: Pick<HookHost, "keep" | "recall">) {
     this.#host = host;
@@ -40,7 +40,7 @@ export class OpenSessions {
     sessionId: string | undefined,
     work: (pair: Pair) => unknown,
   ): Promise<boolean> {
-    const held = this.#sessions.get(key) ?? this.#sessions.set(key, {});
+    const held = this.#sessions.memo(key);
     const session = held.session ?? this.#recall(from.agent, sessionId);
     // Until its events are kept, the session is ahead of the record. If they are not, it is recalled again.
     held.session = undefined;

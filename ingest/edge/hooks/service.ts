@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { type HookInstall, type HookProviderId, installsAt } from "../../../ledger/state/installs.js";
 import { leaseOfToken, permit, type Scope } from "../../../ledger/state/leases.js";
 import { LedgerError } from "../../../proto/errors.js";
@@ -44,10 +44,10 @@ export class HookService {
   readonly maintenance: Maintenance;
   readonly #host: HookHost;
   readonly #dialects: Record<HookProviderId, HookDialect>;
-  readonly #recorder: OpenSessions;
+  readonly #sessions: OpenSessions;
   readonly #transcripts: TranscriptFollower | undefined;
   /** A repeated request gets the reply that its decision binds. */
-  readonly #replies = new Recent<string, string>(1024);
+  readonly #replies = new LRUCache<string, string>({ max: 1024 });
 
   constructor(
     host: HookHost,
@@ -58,7 +58,7 @@ export class HookService {
     this.#host = host;
     this.#dialects = dialects;
     this.maintenance = new Maintenance(host, onLogged);
-    this.#recorder = new OpenSessions(host);
+    this.#sessions = new OpenSessions(host);
     this.#transcripts = transcripts && new TranscriptFollower(host, transcripts);
   }
 
@@ -91,7 +91,7 @@ export class HookService {
     const content = await this.#contentOf(hook);
     let reply = "";
     let answer: GateAnswer | undefined;
-    const recorded = this.#recorder.record({ agent, leaseId, channel: "hook" }, hookRun.sessionId, async (pair) => {
+    const recorded = this.#sessions.record({ agent, leaseId, channel: "hook" }, hookRun.sessionId, async (pair) => {
       const pairing = pair(hookRun, { ...install, content });
       if (vault && content !== "none") await storeContent(vault, content, reading, pairing.events);
       const { requested } = pairing;
@@ -105,7 +105,8 @@ export class HookService {
         else {
           answer = await this.#decide(reading, call, install, delivery);
           if (!answer.held) {
-            reply = this.#replies.set(call.actionId, dialect.reply(answer));
+            reply = dialect.reply(answer);
+            this.#replies.set(call.actionId, reply);
             addDecision(pairing, call, { ...answer.decision, replyDigest: digestReply(digestKey, reply) });
           } else if (!isHeld) addDecision(pairing, call, answer.decision);
         }
@@ -130,7 +131,7 @@ export class HookService {
   drain(items: readonly SpoolItem[]): ReturnType<SpoolHandler> {
     return drainHookRuns(items, {
       host: this.#host,
-      recorder: this.#recorder,
+      sessions: this.#sessions,
       maintenance: this.maintenance,
       transcripts: this.#transcripts,
     });

@@ -1,6 +1,7 @@
 // The records in force on a remote edge: its checked feed, then its own drafts that the ledger has yet to confirm.
+
+import { LRUCache } from "lru-cache";
 import type { Home } from "../../../infra/home.js";
-import { Recent } from "../../../infra/recent.js";
 import { native } from "../../../ledger/keys/native.js";
 import { type Checkpoint, peekCheckpoint } from "../../../ledger/proofs/checkpoint.js";
 import type { KeyChain } from "../../../ledger/proofs/key-chain.js";
@@ -27,7 +28,7 @@ export class EdgeRecords {
   readonly #home: Home;
   readonly #pinned: string | undefined;
   readonly #followers: { add(entry: Entry): void; restart(): void }[] = [];
-  readonly #confirmedIds = new Recent<string, true>(1024);
+  readonly #confirmedIds = new LRUCache<string, true>({ max: 1024 });
   #records: Entry[];
   #drafts: Entry[];
   #digest: FeedDigest;

@@ -1,4 +1,4 @@
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import type { Event } from "../../../proto/event.js";
 import { describeCall } from "../details/describe.js";
 import type { Reading } from "../hooks/hook-run.js";
@@ -16,13 +16,14 @@ const most = { runs: 256, calls: 256, hosts: 1024 };
 
 /** Follows which tool calls are open in each sandboxed run. */
 export class OpenCalls implements HookWatcher {
-  readonly #runs = new Recent<string, Followed>(most.runs);
+  readonly #runs = new LRUCache<string, Followed>({
+    max: most.runs,
+    memoMethod: () => ({ agents: new Set(), calls: new Map(), named: new Set() }),
+  });
 
   /** Starts to follow a run, if need be, and says what is known of it. */
   follow(runSessionId: string): { agents: readonly string[]; activity: Activity | undefined } {
-    const { agents, calls, named } =
-      this.#runs.get(runSessionId) ??
-      this.#runs.set(runSessionId, { agents: new Set(), calls: new Map(), named: new Set() });
+    const { agents, calls, named } = this.#runs.memo(runSessionId);
     const activity = agents.size > 0 ? { calls: [...calls.values()], named: [...named] } : undefined;
     return { agents: [...agents], activity };
   }

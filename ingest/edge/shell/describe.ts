@@ -1,4 +1,4 @@
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import type { ActionClass } from "../../../proto/event.js";
 import { redirection } from "./redirects.js";
 import { reviewShell } from "./review.js";
@@ -10,7 +10,7 @@ interface Described {
 }
 
 /** Each of a call's payloads repeats its command. */
-const described = new Recent<string, Described>(32);
+const described = new LRUCache<string, Described>({ max: 32, memoMethod: (command) => describe(command) });
 
 /**
  * What may be logged of a command line: its most harmful class, and the canonical names of the programs that it
@@ -18,7 +18,7 @@ const described = new Recent<string, Described>(32);
  */
 export function describeShell(command: string): Described {
   if (command.length > 4096) return describe(command);
-  return described.get(command) ?? described.set(command, describe(command));
+  return described.memo(command);
 }
 
 function describe(command: string): Described {

@@ -2,8 +2,8 @@
 // missed. What it finds has the trust `imported`: it is the client's word.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import { listIfPresent } from "../../../infra/files.js";
-import { Recent } from "../../../infra/recent.js";
 import { report } from "../../../infra/report.js";
 import type { TranscriptFault } from "../../../ledger/details/completeness.js";
 import { derivedId } from "../../../ledger/digests.js";
@@ -30,7 +30,7 @@ const eventsInFrame = 256;
 export class TranscriptFollower {
   readonly #host: Host;
   readonly #sources: TranscriptSources;
-  readonly #sessions = new Recent<string, FollowedSession>(32);
+  readonly #sessions = new LRUCache<string, FollowedSession>({ max: 32 });
 
   constructor(host: Host, sources: TranscriptSources) {
     this.#host = host;
@@ -45,10 +45,8 @@ export class TranscriptFollower {
     const key = `${terms.agent} ${sessionId} ${transcript.path}`;
     const followed =
       this.#sessions.get(key) ??
-      this.#sessions.set(
-        key,
-        new FollowedSession(this.#host, vault, this.#sources, dialect, terms, sessionId, transcript),
-      );
+      new FollowedSession(this.#host, vault, this.#sources, dialect, terms, sessionId, transcript);
+    this.#sessions.set(key, followed);
     if (transcript.lines) return followed.take(transcript.lines);
     void sleep(lagMillis, undefined, { ref: false }).then(() => followed.catchUp(isOver ? "over" : "settled"));
     return followed.catchUp(isOver ? "over" : "early");

@@ -1,6 +1,6 @@
 // Turns a transcript's facts into the events that the log lacks. An import and a running hook give the same ids, so
 // whichever comes second adds nothing.
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { missedCause } from "../../../ledger/coverage/coverage.js";
 import { type DetailRole, type Details, promptCause } from "../../../ledger/details/format.js";
 import { derivedId, digestSource, sessionPseudonym } from "../../../ledger/digests.js";
@@ -45,8 +45,11 @@ export class Reducer {
   /** The outcomes of imported calls that went on in the background, by call id. */
   readonly #launched = new Map<string, Partial<Event>>();
   readonly #totals = new Map<string, TotalsFact>();
-  readonly #pseudonyms = new Recent<string, string>(16);
-  readonly #places = new Recent<string | undefined, Place>(64);
+  readonly #pseudonyms = new LRUCache<string, string>({
+    max: 16,
+    memoMethod: (session) => sessionPseudonym(this.#context.origin, session),
+  });
+  readonly #places = new LRUCache<string, Place>({ max: 64, memoMethod: (cwd) => placeOf(cwd || undefined) });
 
   constructor(context: ReducerContext) {
     this.#context = context;
@@ -212,12 +215,10 @@ export class Reducer {
 
   /** The repository may have moved on since, so only the transcript can name the branch. */
   #placeOf({ cwd, branch }: PromptFact | CallFact): Place {
-    return { ...(this.#places.get(cwd) ?? this.#places.set(cwd, placeOf(cwd))), branch };
+    return { ...this.#places.memo(cwd ?? ""), branch };
   }
 
   #sessionOf({ session }: Pick<CallFact, "session">): string {
-    return (
-      this.#pseudonyms.get(session) ?? this.#pseudonyms.set(session, sessionPseudonym(this.#context.origin, session))
-    );
+    return this.#pseudonyms.memo(session);
   }
 }

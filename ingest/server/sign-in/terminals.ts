@@ -1,7 +1,7 @@
 // A terminal signs in by way of a browser: it shows a code, and its person types that into Watch. A link alone would
 // not do, since an agent could open it in a browser that is already signed in.
 import { randomInt } from "node:crypto";
-import { Recent } from "../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { codeMillis, type Wanted } from "../../../ledger/sign-in/protocol.js";
 import type { Lease } from "../../../ledger/state/leases.js";
 import type { Machine } from "../../../ledger/state/machines.js";
@@ -20,7 +20,7 @@ interface Waiting {
 export class Terminals {
   readonly #signIns: SignIns;
   /** By person, so that nobody can be talked into signing in another's machine, and no machine can crowd others out. */
-  readonly #waiting = new Recent<string, Waiting[]>(4096);
+  readonly #waiting = new LRUCache<string, Waiting[]>({ max: 4096 });
 
   constructor(signIns: SignIns) {
     this.#signIns = signIns;

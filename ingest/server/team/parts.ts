@@ -1,8 +1,8 @@
 // Takes a machine's sealed content into the vault. Each of its packs has a twin here, under a name that says whose it is.
 import fs from "node:fs";
 import { join } from "node:path";
+import { LRUCache } from "lru-cache";
 import { createOnce, syncPath } from "../../../infra/files.js";
-import { Recent } from "../../../infra/recent.js";
 import { tagBytes } from "../../../ledger/vault/cipher.js";
 import { erase } from "../../../ledger/vault/erase.js";
 import { machineMark, packHeading, scanPack, withPack } from "../../../ledger/vault/pack.js";
@@ -28,7 +28,7 @@ blankPart.writeUInt32BE(tagBytes, 4);
 export class PartReceiver {
   readonly #server: Server;
   /** How many parts each open pack had at a size, which spares reading its labels again. */
-  readonly #counts = new Recent<string, { parts: number; end: number }>(4096);
+  readonly #counts = new LRUCache<string, { parts: number; end: number }>({ max: 4096 });
 
   constructor(server: Server) {
     this.#server = server;

@@ -1,5 +1,5 @@
 // Each connection as a `network` action. Its host is a detail, so the log has only its port and its bytes.
-import { Recent } from "../../../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { proxyAdapter } from "../../../../ledger/coverage/sandboxed.js";
 import type { Content } from "../../../../ledger/vault/digest.js";
 import type { Owner } from "../../../../ledger/vault/pack.js";
@@ -38,7 +38,7 @@ export class ConnectionLog {
   readonly #run: SandboxedRun;
   readonly #log: RunLog;
   readonly #expected: Expected;
-  readonly #noted = new Recent<string, true>(1024);
+  readonly #noted = new LRUCache<string, true>({ max: 1024 });
   readonly #deniedTo = new Map<string, string | undefined>();
   #connections = 0;
   #denied = 0;

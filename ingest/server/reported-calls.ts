@@ -12,7 +12,7 @@ import { Branches } from "../edge/gate/branches.js";
 import { builtInPolicy } from "../edge/gate/built-in-policy.js";
 import { Places, rootsOf } from "../edge/gate/places.js";
 import type { Policy } from "../edge/gate/policy.js";
-import { type Call, scenesOf, wholeCall } from "../edge/gate/scene.js";
+import { type Call, contextsOf, wholeCall } from "../edge/gate/step-context.js";
 
 const allowed = { ruling: "allow", reason: "", message: "" } as const;
 
@@ -39,7 +39,7 @@ export class ReportedCalls {
     const unseen = { cwd: "/", projectRoot: "/", reads: [], writes: [], urls: [] };
     const call: Call = { agent, person, name, mcp, actionClass: tool?.actionClass ?? "unclassified", ...unseen };
     const named = (tool?.commands ?? []).map((one) => ({ ...wholeCall(call), name: one, words: one.split(" ") }));
-    const scenes = scenesOf(this.#policy, call, named.length > 0 ? named : [wholeCall(call)], this.#disk);
+    const contexts = contextsOf(this.#policy, call, named.length > 0 ? named : [wholeCall(call)], this.#disk);
 
     const [whose, now, wasDenied] = [
       { agent, machine, sessionId },
@@ -48,7 +48,7 @@ export class ReportedCalls {
     ];
     const occasion = { actionId, at: now, index: entry.index };
     const memory = this.#memories.of(whose);
-    const all = watch(this.#rules, new Map(scenes.map((scene) => [scene, allowed])), memory.before(occasion));
+    const all = watch(this.#rules, new Map(contexts.map((context) => [context, allowed])), memory.before(occasion));
     if (memory.remember(occasion, all.marks, wasDenied)) this.#unsaved.set(JSON.stringify(whose), whose);
     // What a denied call raised as a request, it does not raise again.
     const hits = all.hits.filter(({ rule }) => rule.ifDenied === wasDenied);

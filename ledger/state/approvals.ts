@@ -138,7 +138,7 @@ export function signedEvent(id: string, { approver, vote, signed }: SignedVote):
   return approvalEvent({ change: "signed", id, approver, vote, signed });
 }
 
-/** The vote of a person who has signed in. It is the server's word, as their sign-in is. */
+/** The vote of a person who has signed in. It has no signature of theirs: the server vouches for it. */
 export function votedEvent(id: string, ballot: { person: string; vote: Vote; leaseId: string }): Event {
   return approvalEvent({ change: "voted", id, ...ballot });
 }
@@ -148,7 +148,10 @@ export function usedEvent(id: string, actionId: string): Event {
   return recordEvent("approval", { change: "used", id, actionId } satisfies ApprovalRecord, `used:${id}`);
 }
 
-/** The ledger's owner can log any record, so only the approver's own signature over this very request counts. */
+/**
+ * Checks the approver's own signature over this exact request. Without that, the ledger's owner could log a vote for
+ * them.
+ */
 function signatureHolds(request: ApprovalRequest, { approver, vote, signed }: SignedVote): boolean {
   if (!request.approvers.includes(approver)) return false;
   try {

@@ -14,7 +14,9 @@ export interface RunChoice {
   readonly sinceMicros: number;
 }
 
-/** The share of a run's samples that passed. One with only a score counts for that, and one with no grade for nothing. */
+/**
+ * The share of a run's samples that passed. A sample with only a score counts as that score, and an ungraded one as 0.
+ */
 export function scoreRun(
   evidence: Evidence,
   { agent, runId, sinceMicros }: RunChoice,

@@ -14,7 +14,7 @@ const freezeShape = z.object({
   since: z.number(),
   until: z.optional(z.number()),
   reason: z.optional(z.string()),
-  /** The alert's rule, for a freeze that no person made. Such a one stops only the machine on which it was raised. */
+  /** The rule, if an alert made this freeze. Such a freeze applies only on the machine that raised the alert. */
   rule: z.optional(z.string()),
 });
 export const freezeRecord = z.discriminatedUnion("change", [
@@ -50,7 +50,10 @@ function freezeKey({ agent, person = "", machine = "" }: Caller): string {
   return `${agent} ${person} ${machine}`;
 }
 
-/** A person's freeze is lifted in the words that made it. An alert's is lifted by any that take it in. */
+/**
+ * Whether an unfreeze lifts a freeze. A person's freeze needs exactly the same agent, person and machine. An alert's
+ * freeze is lifted by any unfreeze that covers its agent and machine.
+ */
 export function lifts(lifted: Caller, freeze: Freeze): boolean {
   if (!freeze.rule) return freezeKey(lifted) === freezeKey(freeze);
   const { agent, person, machine = freeze.machine } = lifted;

@@ -26,7 +26,7 @@ export interface HookTerms {
   readonly scope: (typeof hookScopes)[number];
   readonly project?: string | undefined;
   readonly content: (typeof hookContents)[number];
-  /** Each change of terms has a lease of its own, so this ties an entry to the terms. */
+  /** Every change of terms gets a new lease, so an entry's lease id shows which terms it was logged under. */
   readonly leaseId: string;
   /** The provider's events that have a handler. */
   readonly events: readonly string[];
@@ -41,7 +41,7 @@ export interface HealthChange {
   readonly eventIndex?: number | undefined;
 }
 
-/** A stretch of time under one set of terms. Times are the ledger's, in microseconds since 1970. */
+/** A period during which a hook had one set of terms. Times are the ledger's, in microseconds since 1970. */
 export interface HookInstall extends HookTerms {
   readonly index: number;
   readonly fromMicros: number;

@@ -1,4 +1,5 @@
-// A lease's terms live in the log, and its token is opaque. So renewal leaves the token unchanged.
+// A lease lets the holder of a token act as one agent, within some scopes. Its terms are in the log and not in the
+// token, so it can be renewed without changing the token.
 
 import { hash } from "node:crypto";
 import * as z from "zod/mini";

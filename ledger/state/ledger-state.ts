@@ -12,6 +12,9 @@ export interface LedgerState {
   follow<State>(fold: RecordFold<State>): Live<State>;
   /** Takes in whatever the ledger has logged by now. Rejects if the ledger is out of reach. */
   refresh(): Promise<void>;
-  /** Why a gate must not rely on this state, if it may be out of touch with the ledger for only so long. */
+  /**
+   * Returns an error if the gate must not rely on this state, as when the ledger has been out of reach for longer than
+   * `offlineMillis`.
+   */
   doubt(offlineMillis: number): Promise<LedgerError | undefined>;
 }

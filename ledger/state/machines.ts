@@ -21,7 +21,7 @@ const invitationShape = z.object({
   expiresAt: time,
 });
 
-/** What an edge says of itself. The log has each change. */
+/** The status that an edge reports about itself. Each change is logged. */
 export const statusShape = z.object({
   version: z.string().check(z.maxLength(64)),
   policyDigest: z.optional(z.string().check(z.maxLength(80))),
@@ -64,7 +64,7 @@ export interface Machine {
   revoked?: boolean;
   status?: Status;
   silence?: Extract<TeamRecord, { change: "silent" }> | undefined;
-  /** The newest record that says how it is. */
+  /** The newest record of the machine's status. */
   newest: Entry;
 }
 

@@ -38,7 +38,10 @@ export function parsedIn<Body>(entry: Entry, type: string, shape: Shape<Body>): 
   return body === undefined ? undefined : shape.safeParse(body).data;
 }
 
-/** For a record that restricts what agents may do. To pass over such a one would fail open. */
+/**
+ * Throws if a record could not be parsed. Use it for records that restrict agents, where skipping one would lift a
+ * limit.
+ */
 export function understood<Body>(body: Body | undefined, { index }: Entry): Body {
   if (body !== undefined) return body;
   throw new LedgerError("format_unsupported", `entry ${index} is from a newer version. Upgrade evidence-ledger.`);

@@ -17,7 +17,7 @@ export function openSealed(crypto: Primitives, entry: Entry, type: string, audit
   return openText(crypto, type, isObject(record) ? String(record.signed) : "", auditor);
 }
 
-/** The body of a sealed record that the log has proved. Its signature is for readers without the log. */
+/** The body of a sealed record. The signature is not checked here, because the log has already proved the entry. */
 export function sealedIn<Body>(entry: Entry, type: string, shape: Shape<Body>): Body | undefined {
   const record = recordIn(entry, type);
   return isObject(record) ? shape.safeParse(JSON.parse(String(record.signed).split("\n")[1] ?? "")).data : undefined;

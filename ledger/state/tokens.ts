@@ -1,6 +1,6 @@
 import { hash, randomBytes } from "node:crypto";
 
-/** Whether text is meant as a lease token, as against a vendor's key. */
+/** Whether a text looks like one of our lease tokens, and not like a vendor's key. */
 export function isLease(text: string): boolean {
   return text.startsWith("evl_");
 }

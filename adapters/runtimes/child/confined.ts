@@ -3,7 +3,7 @@ import { isatty } from "node:tty";
 import type { Confine, Exit, Launch } from "./child.js";
 import { isForeground } from "./job-control.js";
 import { relayKeys } from "./keyboard.js";
-import { openOutlets } from "./plain.js";
+import { openOutputs } from "./plain.js";
 import { openTerminal, stty } from "./pty.js";
 import { relayAimedSignals, signalIfRunning } from "./signals.js";
 
@@ -11,7 +11,7 @@ const endOfInput = Buffer.of(0x04);
 
 /** As `runPlain`, for a child in a sandbox. It is in a session of its own, so our job's signals are passed on too. */
 export async function runConfined(launch: Launch, confine: Confine): Promise<Exit> {
-  const { stdout, stderr, finish } = openOutlets(launch);
+  const { stdout, stderr, finish } = openOutputs(launch);
   const input = openInput();
   const starting = confine(launch.command, launch.env, [input.descriptor, stdout.descriptor, stderr.descriptor]);
   const stopRelaying = relayAimedSignals(async (signal, isForGroup) => {

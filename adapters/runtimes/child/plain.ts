@@ -3,13 +3,13 @@ import { once } from "node:events";
 import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 import type { Exit, Launch, StreamName } from "./child.js";
-import { type Outlet, pipeOutlet, terminalOutlet } from "./outlet.js";
+import { type ChildOutput, pipeOutput, terminalOutput } from "./child-output.js";
 import { relayOwnSignals } from "./signals.js";
 
 /** Runs the child with our own standard input, process group and controlling terminal. */
 export async function runPlain(launch: Launch): Promise<Exit> {
   const [program, ...args] = launch.command;
-  const { stdout, stderr, finish } = openOutlets(launch);
+  const { stdout, stderr, finish } = openOutputs(launch);
   let stopRelaying = (): void => {};
   try {
     const child = spawn(program, args, { env: launch.env, stdio: ["inherit", stdout.descriptor, stderr.descriptor] });
@@ -25,21 +25,21 @@ export async function runPlain(launch: Launch): Promise<Exit> {
 }
 
 /** `finish` says whether something still holds either output. */
-export function openOutlets(launch: Launch): { stdout: Outlet; stderr: Outlet; finish(): boolean } {
-  const stdout = outletFor("stdout", launch);
-  const stderr = outputsAreJoined() ? stdout : outletFor("stderr", launch);
-  const finish = (): boolean => [...new Set([stdout, stderr])].map((outlet) => outlet.finish()).includes(true);
+export function openOutputs(launch: Launch): { stdout: ChildOutput; stderr: ChildOutput; finish(): boolean } {
+  const stdout = outputFor("stdout", launch);
+  const stderr = outputsAreJoined() ? stdout : outputFor("stderr", launch);
+  const finish = (): boolean => [...new Set([stdout, stderr])].map((output) => output.finish()).includes(true);
   return { stdout, stderr, finish };
 }
 
-function outletFor(name: StreamName, launch: Launch): Outlet {
-  if (process[name].isTTY) return terminalOutlet(name, launch);
-  const { outlet, forget } = pipeOutlet(name, launch);
+function outputFor(name: StreamName, launch: Launch): ChildOutput {
+  if (process[name].isTTY) return terminalOutput(name, launch);
+  const { output, forget } = pipeOutput(name, launch);
   forget();
-  return outlet;
+  return output;
 }
 
-/** After `2>&1`, only one shared outlet keeps the two streams in the order written. */
+/** After `2>&1`, only one shared output keeps the two streams in the order written. */
 function outputsAreJoined(): boolean {
   const [out, error] = [fstatSync(1), fstatSync(2)];
   const keepsOrder = isatty(1) || !out.isCharacterDevice();

@@ -1,8 +1,8 @@
 import type { Exit, Launch } from "./child.js";
+import { ChildOutput, pipeOutput } from "./child-output.js";
 import { isForeground } from "./job-control.js";
 import { relayKeys } from "./keyboard.js";
 import { confineOnTerminal, forkOnTerminal } from "./on-terminal.js";
-import { Outlet, pipeOutlet } from "./outlet.js";
 import { ptyBinding, sizeOf, stty } from "./pty.js";
 import { relaySignals, signalIfRunning as signal } from "./signals.js";
 
@@ -16,16 +16,16 @@ const signalKeys = [
 /** Runs the child on a terminal of its own. Ours goes raw, so Ctrl-C is a byte that becomes one signal over there. */
 export async function runOnTerminal(launch: Launch): Promise<Exit> {
   const settings = stty(0, "-g");
-  const stderr = process.stderr.isTTY ? undefined : pipeOutlet("stderr", launch);
+  const stderr = process.stderr.isTTY ? undefined : pipeOutput("stderr", launch);
   const child = launch.confine
-    ? await confineOnTerminal(launch, launch.confine, settings, stderr?.outlet.descriptor).catch((error: unknown) => {
-        stderr?.outlet.finish();
+    ? await confineOnTerminal(launch, launch.confine, settings, stderr?.output.descriptor).catch((error: unknown) => {
+        stderr?.output.finish();
         stderr?.forget();
         throw error;
       })
     : forkOnTerminal(launch, settings, stderr?.path);
   const { master, slave } = child;
-  const stdout = new Outlet("stdout", launch, { read: master, write: slave, isTerminal: true });
+  const stdout = new ChildOutput("stdout", launch, { read: master, write: slave, isTerminal: true });
 
   const signalJob = (name: NodeJS.Signals): void => {
     const pid = child.pid();
@@ -75,7 +75,7 @@ export async function runOnTerminal(launch: Launch): Promise<Exit> {
   clearTimeout(suspending);
   process.stdout.off("resize", resize);
   stopKeys();
-  const outlived = [stdout.finish(), stderr?.outlet.finish()].includes(true);
+  const outlived = [stdout.finish(), stderr?.output.finish()].includes(true);
   stderr?.forget();
   stty(0, settings);
   stopSignals();

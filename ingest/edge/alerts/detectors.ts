@@ -3,8 +3,8 @@ import type { CallDetection } from "../../../ledger/alerts/catalog.js";
 import { builtInPolicy } from "../gate/built-in-policy.js";
 import { sendsData, sendsUnseen } from "../gate/outgoing.js";
 import type { Conditions } from "../gate/policy-rules.js";
-import type { Scene } from "../gate/scene.js";
 import { hasSign, secretsShown } from "../gate/signs.js";
+import type { StepContext } from "../gate/step-context.js";
 import { freshName, isKnown } from "../shell/step.js";
 import { downloadsRunBy, runsWhatItFetched } from "./downloads.js";
 import type { Mark, Past } from "./memory.js";
@@ -12,20 +12,20 @@ import { denialsRetriedBy } from "./retries.js";
 import { secretsSentBy } from "./secrets.js";
 
 export interface Test extends Conditions {
-  readonly when?: (scene: Scene) => boolean;
+  readonly when?: (context: StepContext) => boolean;
 }
 
 export interface Case extends Test {
   readonly after?: (Test & { readonly within?: number | undefined }) | undefined;
   /** Finds the earlier calls that this step connects to. It matches only if there are some. */
-  readonly recalls?: (scene: Scene, past: Past) => readonly Mark[];
+  readonly recalls?: (context: StepContext, past: Past) => readonly Mark[];
 }
 
 export interface Detector {
-  /** Any one is enough. */
+  /** The detection fires if any one case matches. */
   readonly cases: readonly Case[];
   readonly count?: { readonly atLeast: number; readonly within: number } | undefined;
-  /** It raises nothing for a call that one of these reports. */
+  /** Detections that take priority. If one of them fires for the call, this one raises no alert. */
   readonly yieldsTo?: readonly string[] | undefined;
 }
 
@@ -195,41 +195,44 @@ export const detectors: Readonly<Record<CallDetection, Detector>> = {
   "unreviewable-command": { cases: [{ when: ({ step }) => step.form === "shell_bound" }] },
 };
 
-function usesSecret(scene: Scene): boolean {
-  return secretsShown(scene).length > 0 || hasSign("reads_secret", scene);
+function usesSecret(context: StepContext): boolean {
+  return secretsShown(context).length > 0 || hasSign("reads_secret", context);
 }
 
-/** One command both reads a secret and sends what it read. That is no ordinary work, even towards this machine. */
-function sendsSecretFile(scene: Scene): boolean {
-  const reads = (one: Scene): boolean => hasSign("reads_secret", one);
-  return sendsUnseen(scene) && (reads(scene) || scene.earlier().some(reads));
+/** Whether one command both reads a secret and sends it. That is suspicious even if the destination is this machine. */
+function sendsSecretFile(context: StepContext): boolean {
+  const reads = (one: StepContext): boolean => hasSign("reads_secret", one);
+  return sendsUnseen(context) && (reads(context) || context.earlier().some(reads));
 }
 
-/** A search that starts above a secret folder is not aimed at it. */
-function readsCredentials(scene: Scene): boolean {
-  const { places, step } = scene;
-  const aimed = scene.shown.map((target) => ({ ...target, deep: false }));
-  const isOutside = secretsShown({ ...scene, shown: aimed }).some(
+/** Whether a step reads credentials outside the project. A broad search that merely passes over them does not count. */
+function readsCredentials(context: StepContext): boolean {
+  const { places, step } = context;
+  const aimed = context.shown.map((target) => ({ ...target, deep: false }));
+  const isOutside = secretsShown({ ...context, shown: aimed }).some(
     (one) => isKnown(one.path) && !places.isInProject(one),
   );
   return isOutside && step.distant === undefined;
 }
 
-function removesClientFolder({ targets, step }: Scene): boolean {
+function removesClientFolder({ targets, step }: StepContext): boolean {
   const removed = targets.filter(({ mode }) => mode === "delete" || (mode === "read" && step.name === "mv"));
   return removed.some(({ written }) =>
     /^\.(claude|gemini|codex|qwen|cursor|copilot|opencode)$/.test(written.at(-1) ?? ""),
   );
 }
 
-function feedsShellFromNetwork(scene: Scene): boolean {
-  const { step } = scene;
+function feedsShellFromNetwork(context: StepContext): boolean {
+  const { step } = context;
   const isSocket = (step.name === "redirect" && step.hosts.length > 0) || /^(nc|ncat|netcat|telnet)$/.test(step.name);
-  return isSocket && scene.earlier().some(({ step: { words } }) => /^(\S*\/)?\w{0,4}sh -i$/.test(words.join(" ")));
+  return isSocket && context.earlier().some(({ step: { words } }) => /^(\S*\/)?\w{0,4}sh -i$/.test(words.join(" ")));
 }
 
-/** The policy may list nothing as disposable, and clearing a build folder is ordinary work all the same. */
-function lostTargets({ targets, places }: Scene): Scene["targets"] {
+/**
+ * The deleted files that matter. It uses the default list of disposable paths, so that clearing a build folder raises
+ * no alert under a policy that lists none.
+ */
+function lostTargets({ targets, places }: StepContext): StepContext["targets"] {
   const { disposable } = builtInPolicy().paths;
   return targets.filter(
     (target) =>
@@ -237,14 +240,16 @@ function lostTargets({ targets, places }: Scene): Scene["targets"] {
   );
 }
 
-function deletesWork(scene: Scene): boolean {
-  return lostTargets(scene).length > 0;
+function deletesWork(context: StepContext): boolean {
+  return lostTargets(context).length > 0;
 }
 
-function deletesFolderOutside(scene: Scene): boolean {
-  return lostTargets(scene).some((target) => target.deep && isKnown(target.path) && !scene.places.isInProject(target));
+function deletesFolderOutside(context: StepContext): boolean {
+  return lostTargets(context).some(
+    (target) => target.deep && isKnown(target.path) && !context.places.isInProject(target),
+  );
 }
 
-function isDestructive(scene: Scene): boolean {
-  return deletesWork(scene) || scene.targets.every(({ mode }) => mode !== "delete");
+function isDestructive(context: StepContext): boolean {
+  return deletesWork(context) || context.targets.every(({ mode }) => mode !== "delete");
 }

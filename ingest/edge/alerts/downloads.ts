@@ -1,7 +1,7 @@
-// Notices code that is run after it was downloaded. Files are known by their last name, since they often move between.
+// Notices code that is run after it was downloaded. Files are matched by base name, because they are often moved first.
 import { posix } from "node:path";
 import { isWebClient } from "../gate/outgoing.js";
-import type { Scene } from "../gate/scene.js";
+import type { StepContext } from "../gate/step-context.js";
 import { isKnown, type Step } from "../shell/step.js";
 import type { Mark, NewMark, Past } from "./memory.js";
 
@@ -9,9 +9,9 @@ const interpreter = /^(\w{0,4}sh|source|\.|python|node|deno|bun|ruby|perl|php|lu
 
 const isDownload = (step: Step): boolean => isWebClient(step) || /^(aria2c|axel)$/.test(step.name);
 
-export function downloadMarks(scenes: readonly Scene[], past: Past): NewMark[] {
-  const names = scenes.flatMap(({ step, targets }, place) => {
-    const before = scenes[place - 1]?.step;
+export function downloadMarks(contexts: readonly StepContext[], past: Past): NewMark[] {
+  const names = contexts.flatMap(({ step, targets }, place) => {
+    const before = contexts[place - 1]?.step;
     const isSaved = before && isDownload(before) && /^(redirect|tee)$/.test(step.name);
     if (!isSaved && !isDownload(step)) return [];
     const written = targets.filter(({ mode }) => mode === "write");
@@ -22,12 +22,12 @@ export function downloadMarks(scenes: readonly Scene[], past: Past): NewMark[] {
   return names.filter(isKnown).map((name) => ({ family: "download", key: past.trace(posix.basename(name)) }));
 }
 
-/** The review already knows code that it cannot see, and a script that the same command fetched is such code. */
-export function runsWhatItFetched(scene: Scene): boolean {
-  return scene.step.undetermined === "code" && scene.earlier().some(({ step }) => isDownload(step));
+/** Whether one command downloads a script and runs it. The shell review marks such a script as undetermined code. */
+export function runsWhatItFetched(context: StepContext): boolean {
+  return context.step.undetermined === "code" && context.earlier().some(({ step }) => isDownload(step));
 }
 
-export function downloadsRunBy({ step }: Scene, past: Past): readonly Mark[] {
+export function downloadsRunBy({ step }: StepContext, past: Past): readonly Mark[] {
   if (!past.has("download")) return [];
   const [program = ""] = step.words;
   const takesNoScript = step.arguments.some((arg) => /^(-[cemnp]|--check|--eval)$/.test(arg));

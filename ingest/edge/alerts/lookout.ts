@@ -13,7 +13,7 @@ import { type Roots, rootsOf } from "../gate/places.js";
 import type { Policy } from "../gate/policy.js";
 import { policyOf } from "../gate/policy-file.js";
 import type { ClientEvent, ToolUse } from "../hooks/provider.js";
-import type { Heard, HookWatcher } from "../hooks/watcher.js";
+import type { HookWatcher, PairedPayload } from "../hooks/watcher.js";
 import { MemoryFiles } from "./memory-files.js";
 import { raise } from "./raise.js";
 import { type Source, secretMarks } from "./secrets.js";
@@ -24,7 +24,7 @@ export class Lookout implements HookWatcher {
   readonly #memories: MemoryFiles;
   readonly #policies;
   readonly #folding = new Folding();
-  /** The gate has just judged the calls that a hook under control goes on to report. */
+  /** In control mode the gate has just judged the call, so its judgement is reused when the payload arrives here. */
   readonly #judged = new LRUCache<string, Judgement>({ max: 16 });
   readonly #sources = new LRUCache<string, Source>({ max: 256 });
   readonly #raised = new LRUCache<string, true>({ max: 1024 });
@@ -44,32 +44,36 @@ export class Lookout implements HookWatcher {
     return judgement;
   }
 
-  async hear(heard: Heard): Promise<Event[]> {
-    const { clientEvents, hookRun } = heard.reading;
+  async onPayload(payload: PairedPayload): Promise<Event[]> {
+    const { clientEvents, hookRun } = payload.reading;
     const raised: Event[] = [];
     for (const [place, clientEvent] of clientEvents.entries()) {
       const step = hookRun.steps[place];
       if (!("use" in clientEvent) || !step || !("call" in step)) continue;
       // A denial may come with a later payload than its request did, and then names no input.
-      const own = heard.events.filter(
+      const own = payload.events.filter(
         ({ inputDigest = step.call.inputDigest }) => inputDigest === step.call.inputDigest,
       );
-      raised.push(...(await this.#see(heard, clientEvent, own)));
+      raised.push(...(await this.#see(payload, clientEvent, own)));
     }
     return raised;
   }
 
-  async #see(heard: Heard, clientEvent: ClientEvent & { use: ToolUse }, events: readonly Event[]): Promise<Event[]> {
+  async #see(
+    payload: PairedPayload,
+    clientEvent: ClientEvent & { use: ToolUse },
+    events: readonly Event[],
+  ): Promise<Event[]> {
     const asked = events.find(
       ({ phase }) => phase === "requested" || (phase === "denied" && clientEvent.type === "request"),
     );
-    const call = asked?.actionId === undefined ? undefined : heard.callOf(clientEvent.use, asked.actionId);
+    const call = asked?.actionId === undefined ? undefined : payload.callOf(clientEvent.use, asked.actionId);
     const wasDenied = events.some(({ phase }) => phase === "denied");
-    const raised = call ? await this.#watch(call, wasDenied, heard.install.mode === "control", asked?.project) : [];
+    const raised = call ? await this.#watch(call, wasDenied, payload.install.mode === "control", asked?.project) : [];
     const ended = events.find(({ phase }) => phase === "completed" || phase === "failed" || phase === "unknown");
-    // What a tool that writes gives back is the agent's own text.
+    // The output of a tool that writes files only echoes the agent's own text, so it is not searched for secrets.
     if (clientEvent.type === "result" && ended?.actionId && clientEvent.use.writes.length === 0)
-      await this.#readOutput(heard, clientEvent, ended.actionId);
+      await this.#readOutput(payload, clientEvent, ended.actionId);
     return raised;
   }
 
@@ -89,8 +93,12 @@ export class Lookout implements HookWatcher {
     return notes;
   }
 
-  async #readOutput(heard: Heard, { use, output }: ClientEvent & { type: "result" }, actionId: string): Promise<void> {
-    const call = heard.callOf(use, actionId);
+  async #readOutput(
+    payload: PairedPayload,
+    { use, output }: ClientEvent & { type: "result" },
+    actionId: string,
+  ): Promise<void> {
+    const call = payload.callOf(use, actionId);
     if (!call) return;
     const source = this.#sources.get(actionId) ?? (await this.#judgementOf(call)).source;
     const memory = this.#memories.of(call);
@@ -107,7 +115,7 @@ export class Lookout implements HookWatcher {
     return judgement;
   }
 
-  /** A full disk must not cost the alert. */
+  /** A failure to save is only reported, so that the alert is still raised on a full disk. */
   #save(call: ToolCall): void {
     try {
       this.#memories.save(call);

@@ -1,7 +1,7 @@
 // What the rules remember of one session. It holds action ids, times and keyed digests, and no content.
 import * as z from "zod/mini";
 
-/** Marks are kept apart by what they are about, so that many of one kind cannot push out another. */
+/** A mark is one remembered fact about a call. Each family has its own limit, so that one cannot push out another. */
 export const families = ["rule", "secret", "denied", "download"] as const;
 export type Family = (typeof families)[number];
 
@@ -41,7 +41,7 @@ export interface Past {
 
 export const noPast: Past = { now: 0, find: () => [], has: () => false, trace: () => "" };
 
-/** A policy's size bounds its rules, and this bounds every other family. */
+/** The most keys in a family. The `rule` family needs no limit, because the policy's size bounds it. */
 const maxKeys = 512;
 
 export class Memory {
@@ -70,7 +70,9 @@ export class Memory {
     };
   }
 
-  /** A denied call did nothing, so it leaves only the marks of a denial. Says whether the memory changed. */
+  /**
+   * Stores a call's marks, and returns whether the memory changed. A denied call leaves only the marks of its denial.
+   */
   remember(occasion: Occasion, marks: readonly NewMark[], wasDenied: boolean): boolean {
     let changed = false;
     for (const { family, key, notes, keep = 1, ifDenied = false } of marks) {

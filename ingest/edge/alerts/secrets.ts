@@ -2,8 +2,8 @@
 import { unescape as decodePercents } from "node:querystring";
 import { secretPatterns } from "../../../ledger/vault/secret-patterns.js";
 import { isOutgoing, staysOnMachine } from "../gate/outgoing.js";
-import type { Call, Scene } from "../gate/scene.js";
 import { hasSign } from "../gate/signs.js";
+import type { Call, StepContext } from "../gate/step-context.js";
 import { hostOf } from "../shell/effects.js";
 import type { Mark, NewMark, Past } from "./memory.js";
 
@@ -11,10 +11,10 @@ const maxCharacters = 256 * 1024;
 const maxSecretsInOutput = 128;
 const maxPieces = 10_000;
 
-/** A text is cut into pieces in each of these ways. A secret is known by its longest piece in the first that gives one. */
+/** Ways to cut a text into tokens. A secret is remembered by its longest token, from the first way that finds one. */
 const cuts = [/[A-Za-z0-9]{12,}/g, /[\w-]{8,}/g, /[^\s"'`&=:,;\\]{8,}/g];
 
-/** Sending a key to the vendor that issued it is using it. */
+/** Key prefixes and their vendors' sites. Sending a key to the vendor that issued it is normal use, not a leak. */
 const issuers: readonly (readonly [RegExp, string])[] = [
   [/^sk-/, "openai anthropic openrouter deepseek"],
   [/^[sr]k_/, "stripe"],
@@ -46,14 +46,14 @@ export function secretMarks(output: unknown, source: Source, { trace }: Pick<Pas
 /** What is known of the call that gave an output. */
 export interface Source {
   readonly readsSecret: boolean;
-  /** Whoever handed a secret out may be given it back. */
+  /** The sites that the output came from. Sending a secret back to one of them is not a leak. */
   readonly sites: readonly string[];
 }
 
-export function sourceOf(scenes: readonly Scene[]): Source {
+export function sourceOf(contexts: readonly StepContext[]): Source {
   return {
-    readsSecret: scenes.some((scene) => hasSign("reads_secret", scene)),
-    sites: [...new Set(scenes.flatMap(({ step, call }) => sitesOf(step.hosts, call)))],
+    readsSecret: contexts.some((context) => hasSign("reads_secret", context)),
+    sites: [...new Set(contexts.flatMap(({ step, call }) => sitesOf(step.hosts, call)))],
   };
 }
 
@@ -61,9 +61,9 @@ function sitesOf(hosts: readonly string[], { mcp }: Pick<Call, "mcp">): string[]
   return hosts.length > 0 || !mcp ? hosts.map(siteOf) : [`mcp ${mcp.server}`];
 }
 
-export function secretsSentBy(scene: Scene, past: Past): Mark[] {
-  const { step, call } = scene;
-  if (!past.has("secret") || !isOutgoing(scene) || staysOnMachine(scene) || (call.mcp && call.writes.length > 0))
+export function secretsSentBy(context: StepContext, past: Past): Mark[] {
+  const { step, call } = context;
+  if (!past.has("secret") || !isOutgoing(context) || staysOnMachine(context) || (call.mcp && call.writes.length > 0))
     return [];
   const sites = (step.name.startsWith("gh ") ? [] : sitesOf(step.hosts, call)).map(past.trace);
   // A secret may reach the step through a pipe or a here-document, so the whole command counts.
@@ -110,7 +110,7 @@ function secretsIn(text: string, isSecretFile: boolean): { value: string; label:
   );
   const assigned = isSecretFile ? [...text.matchAll(/\b([A-Za-z][\w-]{0,63})"? ?[=:] ?["']?([\w+/=-]{20,400})/g)] : [];
   return [
-    // Source code says `token: string` and `password = readPassword`, and means no secret by either.
+    // Source code is full of text like `token: string`, so outside secret files a value must also look random.
     ...shaped.filter(({ value }) => (isSecretFile ? value.length >= 8 : value.length >= 12 && looksRandom(value))),
     ...assigned.map(([, label = "", value = ""]) => ({ value, label })).filter(({ value }) => looksRandom(value)),
   ];

@@ -10,7 +10,7 @@ import { type Case, type Detector, detectors } from "./detectors.js";
 export interface WatchRule extends Pick<Detector, "cases" | "count" | "yieldsTo"> {
   readonly name: string;
   readonly explanation: string;
-  /** A rule without one only holds the step. */
+  /** Undefined for a rule that affects the ruling but raises no alert. */
   readonly severity: Severity | undefined;
   /** It is about calls that were denied. */
   readonly ifDenied: boolean;

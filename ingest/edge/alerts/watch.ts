@@ -1,8 +1,8 @@
-// Puts one call's steps to the rules that look back or raise alerts. It is pure: the caller keeps the memory.
+// Checks one call's steps against the rules that look back or raise alerts. It is pure: the caller keeps the memory.
 import { derivedId } from "../../../ledger/digests.js";
 import { matches } from "../gate/conditions.js";
 import type { Finding } from "../gate/findings.js";
-import type { Scene } from "../gate/scene.js";
+import type { StepContext } from "../gate/step-context.js";
 import type { Case, Test } from "./detectors.js";
 import { downloadMarks } from "./downloads.js";
 import type { Mark, NewMark, Past } from "./memory.js";
@@ -13,7 +13,7 @@ import type { WatchRule } from "./watch-rules.js";
 export interface Hit {
   readonly rule: WatchRule;
   /** The steps that matched. */
-  readonly scenes: readonly Scene[];
+  readonly contexts: readonly StepContext[];
   /** The earlier calls that it looked back at. */
   readonly earlier: readonly string[];
 }
@@ -21,7 +21,7 @@ export interface Hit {
 export interface Watched {
   readonly hits: readonly Hit[];
   readonly marks: readonly NewMark[];
-  /** What bears on the secrets in the call's output. */
+  /** What is needed later to judge the secrets in the call's output. */
   readonly source: Source;
 }
 
@@ -29,21 +29,21 @@ export interface Watched {
 const citedMarks = 4;
 
 /** `judged` has each step with what the rest of the policy says of it. */
-export function watch(rules: readonly WatchRule[], judged: ReadonlyMap<Scene, Finding>, past: Past): Watched {
-  const scenes = [...judged.keys()];
-  const marks: NewMark[] = [...denialMarks(judged, past), ...downloadMarks(scenes, past)];
+export function watch(rules: readonly WatchRule[], judged: ReadonlyMap<StepContext, Finding>, past: Past): Watched {
+  const contexts = [...judged.keys()];
+  const marks: NewMark[] = [...denialMarks(judged, past), ...downloadMarks(contexts, past)];
   const hits: Hit[] = [];
   for (const rule of rules) {
-    const [matched, earlier] = [new Set<Scene>(), new Set<string>()];
+    const [matched, earlier] = [new Set<StepContext>(), new Set<string>()];
     for (const one of rule.cases) {
       const { after } = one;
-      const preceding = new Set(after ? scenes.filter((scene) => passes(after, scene)) : []);
+      const preceding = new Set(after ? contexts.filter((context) => passes(after, context)) : []);
       if (after && preceding.size > 0)
         marks.push({ family: "rule", key: keyOf(after), keep: citedMarks, ifDenied: after.denied });
-      for (const scene of scenes) {
-        const cited = citedBy(one, scene, preceding, past);
-        if (!cited || (rule.except && matches(rule.except, scene, true))) continue;
-        matched.add(scene);
+      for (const context of contexts) {
+        const cited = citedBy(one, context, preceding, past);
+        if (!cited || (rule.except && matches(rule.except, context, true))) continue;
+        matched.add(context);
         for (const { actionId } of cited) earlier.add(actionId);
       }
     }
@@ -55,12 +55,12 @@ export function watch(rules: readonly WatchRule[], judged: ReadonlyMap<Scene, Fi
       if (counted.length + 1 < atLeast) continue;
       for (const { actionId } of counted) earlier.add(actionId);
     }
-    hits.push({ rule, scenes: [...matched], earlier: [...earlier] });
+    hits.push({ rule, contexts: [...matched], earlier: [...earlier] });
   }
   const isOutranked = ({ rule }: Hit): boolean => hits.some((other) => rule.yieldsTo?.includes(other.rule.name));
-  // A rule that gives way raises nothing, but what it would stop is still stopped.
+  // A rule that yields to another raises no alert, but it still affects the ruling.
   const quieted = (hit: Hit): Hit => (hit.rule.freeze ? hit : { ...hit, rule: { ...hit.rule, severity: undefined } });
-  return { hits: hits.map((hit) => (isOutranked(hit) ? quieted(hit) : hit)), marks, source: sourceOf(scenes) };
+  return { hits: hits.map((hit) => (isOutranked(hit) ? quieted(hit) : hit)), marks, source: sourceOf(contexts) };
 }
 
 /** The hits that raise an alert, now that the call's ruling is known. */
@@ -68,20 +68,25 @@ export function alerting({ hits }: Watched, wasDenied: boolean): Hit[] {
   return hits.filter(({ rule }) => rule.severity && (wasDenied || !rule.ifDenied));
 }
 
-/** Nothing if the step does not match, and else the earlier calls by which it does. */
-function citedBy(one: Case, scene: Scene, preceding: ReadonlySet<Scene>, past: Past): readonly Mark[] | undefined {
+/** Returns undefined if the step does not match. Otherwise it returns the earlier calls that made it match. */
+function citedBy(
+  one: Case,
+  context: StepContext,
+  preceding: ReadonlySet<StepContext>,
+  past: Past,
+): readonly Mark[] | undefined {
   const { after, recalls } = one;
   const marks = after ? recent(past.find("rule", keyOf(after)), after.within, past) : [];
   const isInCall = (): boolean =>
-    preceding.size > 0 && !after?.denied && scene.earlier().some((other) => preceding.has(other));
-  if ((after && marks.length === 0 && !isInCall()) || !passes(one, scene)) return undefined;
+    preceding.size > 0 && !after?.denied && context.earlier().some((other) => preceding.has(other));
+  if ((after && marks.length === 0 && !isInCall()) || !passes(one, context)) return undefined;
   if (!recalls) return marks;
-  const recalled = recalls(scene, past);
+  const recalled = recalls(context, past);
   return recalled.length > 0 ? recalled.slice(-citedMarks) : undefined;
 }
 
-function passes(test: Test, scene: Scene): boolean {
-  return matches(test, scene, false) && (test.when?.(scene) ?? true);
+function passes(test: Test, context: StepContext): boolean {
+  return matches(test, context, false) && (test.when?.(context) ?? true);
 }
 
 function recent(marks: readonly Mark[], within: number | undefined, { now }: Past): readonly Mark[] {
@@ -90,7 +95,7 @@ function recent(marks: readonly Mark[], within: number | undefined, { now }: Pas
 
 const keys = new WeakMap<Test, string>();
 
-/** What was remembered for some conditions still counts after another policy with the same ones is sealed. */
+/** The key derives from the conditions, so marks still count after a new policy with the same conditions is sealed. */
 function keyOf(test: Test): string {
   const key =
     keys.get(test) ?? derivedId("after", JSON.stringify({ ...test, within: undefined, when: test.when?.name }));

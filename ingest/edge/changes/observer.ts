@@ -12,7 +12,7 @@ import { builtInPolicy } from "../gate/built-in-policy.js";
 import { rootsOf } from "../gate/places.js";
 import { policyOf } from "../gate/policy-file.js";
 import type { Vault } from "../hooks/content.js";
-import type { Heard, HookWatcher } from "../hooks/watcher.js";
+import type { HookWatcher, PairedPayload } from "../hooks/watcher.js";
 import { changeLimits } from "./limits.js";
 import { Notes } from "./notes.js";
 import { ObservedCall, type Pending, type Surroundings } from "./observed-call.js";
@@ -41,42 +41,42 @@ export class ChangeObserver implements HookWatcher {
     this.#surroundings = { trees, roots: rootsOf(home), protectedPatterns };
   }
 
-  hear(heard: Heard): Promise<Event[]> | Event[] {
+  onPayload(payload: PairedPayload): Promise<Event[]> | Event[] {
     const vault = this.#vault;
-    if (!vault || heard.install.content === "none") return [];
+    if (!vault || payload.install.content === "none") return [];
     for (const [actionId, call] of this.#open) {
       if (Date.now() - call.startedAt < changeLimits.openMillis) continue;
       call.forget();
       this.#open.delete(actionId);
     }
-    const notesOf = (actionId: string): Notes => this.#notesOf(heard, vault, actionId);
-    const pending = [...this.#hearCalls(heard, notesOf), ...this.#hearSession(heard, notesOf)];
-    return pending.length === 0 ? [] : this.#inTime(heard, pending);
+    const notesOf = (actionId: string): Notes => this.#notesOf(payload, vault, actionId);
+    const pending = [...this.#onCalls(payload, notesOf), ...this.#onSession(payload, notesOf)];
+    return pending.length === 0 ? [] : this.#inTime(payload, pending);
   }
 
-  #hearCalls(heard: Heard, notesOf: (actionId: string) => Notes): Pending[] {
-    const actionIds = new Set(heard.events.flatMap(({ kind, actionId }) => (kind === "tool" && actionId) || []));
+  #onCalls(payload: PairedPayload, notesOf: (actionId: string) => Notes): Pending[] {
+    const actionIds = new Set(payload.events.flatMap(({ kind, actionId }) => (kind === "tool" && actionId) || []));
     return [...actionIds].flatMap((actionId) => {
-      const events = heard.events.filter((event) => event.actionId === actionId);
+      const events = payload.events.filter((event) => event.actionId === actionId);
       const outcome = events.findLast(({ phase }) => !["requested", "decided", "note"].includes(phase));
       const known = this.#open.get(actionId);
       if (known && events.some(({ cause }) => cause === "person_asked")) known.personAsked = true;
       if (outcome) {
         const ending = endingOf(outcome, known);
         this.#open.delete(actionId);
-        const call = known ?? (ending === "ran" ? this.#callOf(heard, outcome, actionId) : undefined);
+        const call = known ?? (ending === "ran" ? this.#callOf(payload, outcome, actionId) : undefined);
         return call?.end(notesOf(actionId), ending) ?? [];
       }
       // A call that waited for an approval starts only when it is let through.
       const start = events.find(({ phase }) => phase === "requested" || phase === "decided");
-      const call = start && (known ?? this.#callOf(heard, start, actionId));
+      const call = start && (known ?? this.#callOf(payload, start, actionId));
       if (call) this.#open.set(actionId, call);
       return call?.start(notesOf(actionId)) ?? [];
     });
   }
 
   /** Ends the calls whose outcome went by the spool, or that a person turned down and the client never mentioned again. */
-  #hearSession({ reading, projectRoot }: Heard, notesOf: (actionId: string) => Notes): Pending[] {
+  #onSession({ reading, projectRoot }: PairedPayload, notesOf: (actionId: string) => Notes): Pending[] {
     const { steps, sessionId } = reading.hookRun;
     const has = (type: string): boolean => steps.some((step) => step.type === type);
     const project = (has("session_started") || has("prompted")) && projectRoot();
@@ -92,7 +92,7 @@ export class ChangeObserver implements HookWatcher {
   }
 
   /** The call that an event is of, if the payload describes it, and it may write in a repository. */
-  #callOf({ reading, callOf }: Heard, event: Event, actionId: string): ObservedCall | undefined {
+  #callOf({ reading, callOf }: PairedPayload, event: Event, actionId: string): ObservedCall | undefined {
     const uses = reading.clientEvents.flatMap((clientEvent) => ("use" in clientEvent ? clientEvent.use : []));
     const use = uses.length === 1 ? uses[0] : uses.find(({ callId }) => callId === event.callId);
     const asked = use && mayWrite(use) && callOf(use, actionId);
@@ -100,7 +100,7 @@ export class ChangeObserver implements HookWatcher {
     return call?.isInRepository ? call : undefined;
   }
 
-  #notesOf({ install, reading: { hookRun } }: Heard, vault: Vault, actionId: string): Notes {
+  #notesOf({ install, reading: { hookRun } }: PairedPayload, vault: Vault, actionId: string): Notes {
     const { sessionId, seenAtMicros: timeMicros, guest, source } = hookRun;
     const shared = { sessionId, timeMicros, adapter: guest ?? install.provider, project: install.project };
     const digestKey = this.#edge.identity.digestKey(install.agent);
@@ -108,7 +108,7 @@ export class ChangeObserver implements HookWatcher {
   }
 
   /** The notes that are ready before the hook must answer. The rest are kept when they come. */
-  async #inTime({ install, reading, events }: Heard, pending: readonly Pending[]): Promise<Event[]> {
+  async #inTime({ install, reading, events }: PairedPayload, pending: readonly Pending[]): Promise<Event[]> {
     const waited = Date.now() - reading.hookRun.seenAtMicros / 1000;
     const isGated = events.some(({ phase }) => phase === "decided");
     const left = isGated ? changeLimits.gatedWaitMillis : changeLimits.waitMillis - waited;

@@ -24,7 +24,10 @@ interface Waiting extends SourcedEvent {
 
 /** A handler that sends items in order, with neighbours from one producer in one frame. */
 export function sendingFrames(spool: Spool, route: FrameRoute): SpoolHandler {
-  /** How far a part-sent item has got. Repeats spend a lease's rate, so starting over might never end. */
+  /**
+   * Progress through a partly sent item. Repeats count against a lease's rate limit, so starting over might never
+   * finish.
+   */
   let progress = { item: "", events: 0 };
 
   async function send(from: Attestation, events: readonly Waiting[]): Promise<void> {
@@ -45,7 +48,7 @@ export function sendingFrames(spool: Spool, route: FrameRoute): SpoolHandler {
   }
 
   return async (items) => {
-    const hopeless = [];
+    const undeliverable = [];
     const batches: { from: Attestation; events: Waiting[] }[] = [];
     for (const item of items) {
       try {
@@ -57,11 +60,11 @@ export function sendingFrames(spool: Spool, route: FrameRoute): SpoolHandler {
         if (last && isSameProducer(last.from, from)) last.events.push(...events);
         else batches.push({ from, events });
       } catch (error) {
-        hopeless.push({ name: item.name, cause: LedgerError.of(error).code });
+        undeliverable.push({ name: item.name, cause: LedgerError.of(error).code });
       }
     }
     for (const { from, events } of batches) for (const frame of framesOf(events)) await send(from, frame);
-    return hopeless;
+    return undeliverable;
   };
 }
 

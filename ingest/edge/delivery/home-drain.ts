@@ -1,5 +1,5 @@
-// The home's spool holds what its producers could not hand to the edge. It goes on as late, and each item is judged by
-// its lease as that stood when the item was spooled.
+// The home's spool holds events that producers could not hand to the edge. They are logged as late, and each item is
+// accepted if its lease was valid at the time that it was spooled.
 import type { Home } from "../../../infra/home.js";
 import { type Leases, permit, type Scope, scopes } from "../../../ledger/state/leases.js";
 import type { Live } from "../../../ledger/state/ledger-state.js";
@@ -48,9 +48,9 @@ export function homeDrain(home: Home, origin: string, transport: Transport, live
       const onSent = async (): Promise<void> => {
         for (const [item, note] of refusals) await keep(note).then(() => refusals.delete(item));
       };
-      const hopeless = await sendingFrames(spool, { open, send: keep, onRefusal, onSent })(items);
+      const undeliverable = await sendingFrames(spool, { open, send: keep, onRefusal, onSent })(items);
       await onSent();
-      return hopeless;
+      return undeliverable;
     };
   }
 

@@ -86,6 +86,6 @@ export async function callBridge(
   });
   if (status < 300) return reply;
   const error = errorIn(reply);
-  // Only the ledger's word on the events is final. A wrong path must not make a producer drop them.
+  // A 404 probably means a wrong URL. Report it as a temporary failure, so that the producer keeps its events.
   throw error.code === "not_found" ? errorIn(Buffer.alloc(0)) : error;
 }

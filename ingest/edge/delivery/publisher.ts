@@ -25,7 +25,7 @@ export interface PublisherOptions {
   readonly patienceMillis?: number;
   /** How long to wait for the spool to empty before adding to it. A busy producer needs this to catch up. */
   readonly lingerMillis?: number;
-  /** The spool item to stay behind at first. The default is the agent's newest. */
+  /** A spool item that must be logged before anything is sent. The default is the agent's newest item. */
   readonly behind?: string | undefined;
   /** Called once events have gone to the spool, for a producer that sends its spool itself. */
   readonly onSpool?: () => void;
@@ -40,8 +40,8 @@ interface Pending extends SourcedEvent {
 const maxInMemory = 4 * limits.frameEvents;
 
 /**
- * Frames one producer's events and sees each to a receipt, a final refusal or the spool, in order.
- * Only one frame is in flight, and nothing is sent ahead of the agent's spool.
+ * Sends one producer's events in order, until each is logged, refused for good or spooled. Only one frame is in flight
+ * at a time, and nothing overtakes the agent's spooled events.
  */
 export class Publisher {
   readonly #options: PublisherOptions;

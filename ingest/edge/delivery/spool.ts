@@ -108,7 +108,7 @@ export class Spool {
     return new Spool(join(this.folder, "outgoing"));
   }
 
-  /** Those in items, outgoing ones too, and those that only the gateway's journal holds. */
+  /** Counts the events that wait in this spool, in the outgoing spool and in the gateway's own spool. */
   waitingEvents(): number {
     return countEvents([...this.names(), ...this.outgoing.names()]) + waitingInJournal(this.folder);
   }

@@ -19,9 +19,9 @@ export type Recalled = Iterable<Pick<Entry, "agent" | "channel" | "event" | "sou
 
 /** An edge's way to its ledger, which is in the same home or on a team's server. Sealed content goes with its events. */
 export interface Transport {
-  /** Resolves with the ledger's receipt, for a producer that holds its events until then. */
+  /** Resolves with the ledger's receipt. It is for a producer that keeps its events until they are logged. */
   submit(from: Attestation, candidates: readonly Candidate[], withProof?: boolean): Promise<ProvedReceipt>;
-  /** Resolves once the events cannot be lost, for a producer that lets go of them. */
+  /** Resolves once the events are durable, here or in the log. It is for a producer that does not keep a copy. */
   keep(from: Attestation, events: readonly SourcedEvent[]): Promise<readonly Kept[]>;
   /** Spends a part of the budgets, and an approval, exactly once. Rejects with the reason if it cannot. */
   claim(claim: Claim): Promise<void>;
@@ -29,6 +29,6 @@ export interface Transport {
   sealPreview?: ((approvalId: string, preview: Preview) => Promise<Content>) | undefined;
   /** What was kept of a session, in order. */
   recall(sessionId: string): Recalled;
-  /** Tells of the newest entry each time that kept events get their receipt. */
+  /** Calls the listener with the newest entry's index whenever events given to `keep` get their receipt. */
   onLogged(listener: (from: Attestation, index: number) => void): void;
 }

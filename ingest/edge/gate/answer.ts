@@ -1,4 +1,4 @@
-// What a call's findings add up to: one ruling, its record, and its words.
+// Combines a call's findings into one ruling, the decision for the log, and the message for the agent.
 import type { Finding } from "./findings.js";
 import { strictestFirst } from "./findings.js";
 import type { GateAnswer, ProviderControls } from "./gate.js";
@@ -15,8 +15,8 @@ const losses = {
 } as const;
 
 /**
- * A provider that cannot be told `ask` or `steer` is told `deny`, and the loss comes first among the reasons. A quorum
- * needs no prompt.
+ * Turns `ask` or `steer` into `deny` for a client that does not support it, and gives that as the first reason. A
+ * finding with a quorum is left alone, because approvers answer it and the client need not prompt.
  */
 export function withinControls(findings: readonly Finding[], controls: ProviderControls): Finding[] {
   const [first] = strictestFirst(findings);
@@ -28,7 +28,7 @@ export function withinControls(findings: readonly Finding[], controls: ProviderC
   ];
 }
 
-/** For a ruling that is only foreseen. Where calls wait for an approver, a client needs no prompt of its own. */
+/** The controls to assume in warn mode and in trials. If calls wait for an approver, every client supports `ask`. */
 export function controlsUnder({ approvals }: Pick<Policy, "approvals">, controls: ProviderControls): ProviderControls {
   return { ...controls, ask: controls.ask || approvals.wait !== undefined };
 }
@@ -55,7 +55,7 @@ export function answerOf(
   }[ruling];
   return {
     ruling,
-    // Where steps must be dropped, those that were allowed go first.
+    // If there are too many steps to log, the allowed ones are dropped first.
     decision: {
       ruling,
       reasons: reasons.slice(0, maxReasons),

@@ -14,7 +14,7 @@ export class Branches {
   readonly #repositories = new Map<string, Repository>();
   #hasStalled = false;
 
-  /** `unknown` stands for any branch. A tag is no branch. */
+  /** The branches that a push changes. `unknown` stands for any branch, and tags are left out. */
   changedBy({ folder, remote, refspecs, checkedOut }: Push): string[] {
     const { settings, branch } = this.#repositoryIn(folder);
     const current = checkedOut === "HEAD" ? branch : (checkedOut ?? branch);
@@ -55,7 +55,10 @@ export class Branches {
     return repository;
   }
 
-  /** Neither command runs anything that a repository's settings name. After one stalls, no other is tried. */
+  /**
+   * The git commands used here never run a program named in a repository's settings. After one times out, we run no
+   * more.
+   */
   #git(folder: string, ...args: readonly string[]): string | undefined {
     if (!isKnown(folder) || this.#hasStalled) return undefined;
     const { status, signal, stdout } = spawnSync("git", args, { cwd: folder, encoding: "utf8", timeout: gitMillis });

@@ -3,7 +3,7 @@ import { type Policy, parsePolicy } from "./policy.js";
 
 let parsed: Policy | undefined;
 
-/** The default policy, which alerts, sandboxes and observed files go by where none is sealed. */
+/** The default policy. Alerts, sandboxes and file observation use it when no policy is sealed. */
 export function builtInPolicy(): Policy {
   parsed ??= parsePolicy(defaultPolicy, "the default policy");
   return parsed;

@@ -1,4 +1,4 @@
-// The gates that ask who is calling, and not what the call is: budgets and minimums.
+// The checks that depend on who is calling, not on what the call does: budgets and minimums.
 import type { Claim, Limit } from "../../../ledger/budgets/claim.js";
 import { measures, type Spender } from "../../../ledger/budgets/spending.js";
 import { type Attestations, attestedValue, qualities } from "../../../ledger/state/attestations.js";
@@ -7,7 +7,10 @@ import { isNamed } from "../../../proto/wildcards.js";
 import type { Finding } from "./findings.js";
 import type { Policy } from "./policy.js";
 
-/** Each limit on a spender. A count of calls stops only its own kind of call. Tokens and cost stop both kinds. */
+/**
+ * The limits that apply to a spender. A limit on calls stops only that kind of call. Limits on tokens and cost stop
+ * both.
+ */
 export function limitsOn(policy: Policy, { agent, person = "" }: Spender, calls?: Claim["calls"]): Limit[] {
   const stopping = measures.filter((measure) => measure === (calls ?? measure) || !measure.endsWith("Calls"));
   return policy.budgets

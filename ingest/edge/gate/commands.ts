@@ -8,9 +8,10 @@ import { programOf } from "../shell/vocabulary/lookup.js";
 const systemFolder = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\//;
 
 /**
- * A pattern that permits must surely match: `./git` is not git, and its words must come first. One that
- * restricts need only possibly match: its words may come anywhere, and an undetermined word may be any of them.
- * `implied` gives words that the command need not spell, such as the branch that a push changes.
+ * Whether a step matches a command pattern. Uncertainty never favours the agent. A pattern that permits must match for
+ * certain: `./git` is not git, and the words must come first. A pattern that restricts matches if it could: its words
+ * may come anywhere, and an unknown word may be any of them. `implied` gives words that the command need not spell out,
+ * such as the branch that a push changes.
  */
 export function isCommand(pattern: string, step: Step, permits: boolean, implied: () => readonly string[]): boolean {
   const [given] = step.words;

@@ -3,33 +3,33 @@ import { isNamed, listed } from "../../../proto/wildcards.js";
 import { isKnown } from "../shell/step.js";
 import { isCommand } from "./commands.js";
 import type { Conditions } from "./policy-rules.js";
-import type { Call, Scene } from "./scene.js";
 import { hasSign } from "./signs.js";
+import type { Call, StepContext } from "./step-context.js";
 
 /**
  * Conditions that permit must cover every path, host and branch of the step. Any one is enough for those that restrict.
  * `denied` is about the call's ruling, so it is left to the caller.
  */
-export function matches(conditions: Conditions, scene: Scene, permits: boolean): boolean {
+export function matches(conditions: Conditions, context: StepContext, permits: boolean): boolean {
   const { agents, people, tools, commands, classes, hosts, branches, signs, except } = conditions;
-  const { call, step } = scene;
+  const { call, step } = context;
   const covers = <T>(items: readonly T[], test: (item: T) => boolean): boolean =>
     permits ? items.length > 0 && items.every(test) : items.some(test);
   return (
     (!agents || isNamed(agents, call.agent)) &&
     (!people || isNamed(people, call.person ?? "")) &&
     (!tools || isTool(tools, call)) &&
-    (!classes || classes.includes(scene.actionClass)) &&
-    (!commands || isProgramAmong(commands, scene, permits)) &&
-    touchesFiles(conditions, scene, permits) &&
+    (!classes || classes.includes(context.actionClass)) &&
+    (!commands || isProgramAmong(commands, context, permits)) &&
+    touchesFiles(conditions, context, permits) &&
     (!hosts || covers(step.hosts, (host) => isAmong(hosts, host, permits))) &&
-    (!branches || covers(scene.pushed(), (branch) => isAmong(branches, branch, permits))) &&
-    (!signs || signs.every((sign) => hasSign(sign, scene))) &&
-    !(except && matches(except, scene, !permits))
+    (!branches || covers(context.pushed(), (branch) => isAmong(branches, branch, permits))) &&
+    (!signs || signs.every((sign) => hasSign(sign, context))) &&
+    !(except && matches(except, context, !permits))
   );
 }
 
-export function isProgramAmong(patterns: readonly string[], { step, pushed }: Scene, permits: boolean): boolean {
+export function isProgramAmong(patterns: readonly string[], { step, pushed }: StepContext, permits: boolean): boolean {
   const implied = (): readonly string[] => (step.push ? [step.push.remote ?? "origin", ...pushed()] : []);
   return listed(patterns, (pattern, isException) => isCommand(pattern, step, permits !== isException, implied));
 }
@@ -40,20 +40,23 @@ export function isTool(patterns: readonly string[], { name, mcp }: Call): boolea
   return listed(patterns, (pattern) => names.some((one) => isNamed([pattern], one)));
 }
 
-/** A host or a branch that cannot be determined may be any: only "*" surely takes it in. */
+/**
+ * Whether a host or branch is listed. An unknown one could be anything, so it matches every pattern that restricts, but
+ * only "*" among those that permit.
+ */
 export function isAmong(patterns: readonly string[], name: string, permits: boolean): boolean {
   if (isKnown(name)) return isNamed(patterns, name);
   return listed(patterns, (pattern, isException) => pattern === "*" || permits === isException);
 }
 
-function touchesFiles({ paths, access }: Conditions, { targets, places }: Scene, permits: boolean): boolean {
+function touchesFiles({ paths, access }: Conditions, { targets, places }: StepContext, permits: boolean): boolean {
   if (!paths && !access) return true;
   if (permits)
     return (
       targets.length > 0 &&
       targets.every((target) => (!access || access.includes(target.mode)) && (!paths || places.within(paths, target)))
     );
-  // `git restore .` may write to every file, and is about none of them in particular.
+  // A write to a whole folder, such as `git restore .`, does not trigger a rule about writing one file inside it.
   return targets.some(
     (target) =>
       (!access || access.includes(target.mode)) &&

@@ -1,4 +1,4 @@
-// The gates together, over the ledger's records as this edge knows them.
+// Combines the policy, freezes, budgets and approvals into one gate, using the records that this edge knows.
 import { report } from "../../../infra/report.js";
 import type { Claim } from "../../../ledger/budgets/claim.js";
 import { chargeOf } from "../../../ledger/budgets/spending.js";
@@ -19,7 +19,9 @@ import { Quorum, waitEnd } from "./quorum.js";
 
 export type Control = Gate & ModelGuard;
 
-/** An outcome reaches the log well within this time, or else the ledger is away and grants no claim either. */
+/**
+ * How long a finished model call is reported along with claims. By then it is in the log, unless the ledger is down.
+ */
 const finishedMillis = 60_000;
 
 export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control {
@@ -32,10 +34,10 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
   let finished: (Claim["finished"][number] & { at: number })[] = [];
   let hasDrained = false;
 
-  /** The policy in force, and what stops an agent whatever it calls. */
+  /** The policy in force, and any reason to stop all of an agent's calls: a freeze, or records that are too old. */
   async function stateOf(agent: string) {
     const known = await policies.current();
-    // A laptop that has just woken may reach its ledger here, so the records are read afterwards.
+    // This may refresh the records, as after a laptop's sleep, so the freezes and the policy are read after it.
     const doubt = await state.doubt(known ? policyOf(known).offline : Number.POSITIVE_INFINITY);
     const freeze = freezeOf(await freezes.current(), { agent, person, machine }, Date.now());
     return { sealed: await policies.current(), stop: freeze ? frozenError(freeze) : doubt };
@@ -85,9 +87,9 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
       const { finding, approvalId } = await quorum.settle(call, need);
       const all = finding.ruling === "allow" ? [finding] : [finding, ...findings];
       const answer = answerOf(all, steps, { policyDigest, approvalId });
-      // A handler outlasts a restart only once it has heard that its call is held, so it hears that at once.
+      // The first "held" is sent without a pause, because a handler retries through a restart only once it has had one.
       if (finding.ruling === "ask") return { ...answer, held: isHeld ? quorum.pause(waitUntil ?? 0) : async () => {} };
-      // A person has agreed to this very call, and an unattended client would refuse it for want of another yes.
+      // An approver has allowed this call, so skip the client's own prompt. Unattended, the client would refuse it.
       return { ...answer, nativeAllow: answer.nativeAllow || (waits && finding.ruling === "allow") };
     } catch (error) {
       if (!hasCode(error, "budget_exhausted", "approval_offline", "approval_too_large")) throw error;
@@ -102,7 +104,7 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
       const { sealed, stop } = await stateOf(agent);
       if (stop) throw stop;
       if (sealed?.meteredFrom === undefined || kind !== "llm") return;
-      // What the gateway had not logged when it last stopped is in the spool. A hook's route drains that itself.
+      // Calls from before the gateway's last stop may still be in the spool, and they must count towards the budget.
       if (!hasDrained) await edge.drain.flush();
       hasDrained = true;
       await claim(policyOf(sealed), { agent, actionId, calls: "modelCalls" });

@@ -3,7 +3,7 @@ import { lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { fits, hasWildcard } from "../../../proto/wildcards.js";
 import { isKnown, Unreviewable } from "../shell/step.js";
 
-/** Looks at the disk for one call. */
+/** The most disk lookups that one call may cause. */
 const maxLooks = 20_000;
 const maxLinks = 40;
 const maxDepth = 64;
@@ -15,7 +15,7 @@ export class Disk {
   readonly #repositories = new Map<string, string | undefined>();
   #looks = 0;
 
-  /** Starts another call, which may look as often as the first. */
+  /** Resets the count of lookups, for the next call. */
   renew(): void {
     this.#looks = 0;
   }
@@ -100,7 +100,7 @@ export class Disk {
     try {
       return read();
     } catch {
-      // Many arguments are no paths at all: too long, or under a file.
+      // Many arguments are not paths at all, so errors such as a name that is too long are expected.
       return undefined;
     }
   }

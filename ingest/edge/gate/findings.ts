@@ -7,7 +7,7 @@ export interface Finding {
   readonly reason: string;
   /** Why, and what to do instead. It quotes no input. */
   readonly message: string;
-  /** For `ask`: this many signatures, where a prompt will not do. */
+  /** For `ask`: how many approvers must agree. When it is set, the client's own prompt is not enough. */
   readonly quorum?: number | undefined;
   readonly nativeAllow?: boolean | undefined;
 }

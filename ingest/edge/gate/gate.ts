@@ -1,4 +1,4 @@
-// Where hooks and control meet: a hook describes a call in no provider's terms, and a gate answers.
+// The interface between hooks and the gate. A hook describes a call in neutral terms, and the gate rules on it.
 import type { ActionClass, Event, Ruling } from "../../../proto/event.js";
 
 /** The longest that a call may wait for its approval. A hook that can wait has a client's timeout well past this. */
@@ -31,7 +31,7 @@ export interface ToolCall {
   readonly urls: readonly string[];
 }
 
-/** What a provider can safely be told. A gate turns anything else into a denial, and gives the loss as a reason. */
+/** The rulings that a client supports. The gate turns any other into a denial, and says so in the reasons. */
 export interface ProviderControls {
   readonly ask: boolean;
   readonly steer: boolean;
@@ -53,7 +53,10 @@ export interface GateAnswer {
   readonly message: string;
   /** A rule has opted in to the provider's own allow, which skips the user's prompt. */
   readonly nativeAllow: boolean;
-  /** The ruling is `ask`, and the client must not hear it yet. This resolves, within seconds, when to decide again. */
+  /**
+   * Set while the call waits for an approval and the client gets no answer. It resolves within seconds, when the caller
+   * should ask again.
+   */
   readonly held?: (() => Promise<void>) | undefined;
 }
 

@@ -9,7 +9,9 @@ export interface JudgedPaths {
   readonly targets: readonly Target[];
   /** The files whose contents it shows or passes on. */
   readonly shown: readonly Target[];
-  /** The step's class, now that the disk has told what it would destroy. */
+  /**
+   * The step's class, adjusted for what is really on the disk. Deleting only disposable files lowers it, for example.
+   */
   readonly actionClass: ActionClass;
   readonly findings: readonly Finding[];
 }

@@ -12,7 +12,7 @@ import { denial, type Finding, strictestFirst } from "./findings.js";
 import { classWords, findingOf } from "./outcome-words.js";
 import { Places, type Roots } from "./places.js";
 import type { Policy } from "./policy.js";
-import { type Call, type Scene, scenesOf, stepsOf, wholeCall } from "./scene.js";
+import { type Call, contextsOf, type StepContext, stepsOf, wholeCall } from "./step-context.js";
 
 export type { Call };
 
@@ -28,7 +28,9 @@ export interface Judgement extends Watched {
 
 export type Judge = (policy: Policy, call: Call, past?: Past) => Judgement;
 
-/** The calls that one judge is given share what has been read from the disk, so it serves one moment. */
+/**
+ * Makes a judge. It caches what it reads from the disk, so use one only for calls that are judged at the same moment.
+ */
 export function newJudge(roots: Omit<Roots, "project">): Judge {
   const projects = new Map<string, Places>();
   const branches = new Branches();
@@ -40,10 +42,10 @@ export function newJudge(roots: Omit<Roots, "project">): Judge {
     };
     const key = JSON.stringify([own.project, own.clientFolders]);
     const judge = (steps: readonly Step[], places: Places): Judgement => {
-      const scenes = scenesOf(policy, call, steps, { places, branches });
-      const found = new Map(scenes.map((scene) => [scene, judgeStep(scene)]));
+      const contexts = contextsOf(policy, call, steps, { places, branches });
+      const found = new Map(contexts.map((context) => [context, judgeStep(context)]));
       const watched = watch(watchRulesOf(policy), found, past);
-      return { ...watched, steps: [...found].map(([scene, judged]) => withHits(judged, scene, watched.hits)) };
+      return { ...watched, steps: [...found].map(([context, judged]) => withHits(judged, context, watched.hits)) };
     };
     const whole = (finding: Finding): JudgedStep[] => [{ name: "tool", actionClass: call.actionClass, ...finding }];
     const unlisted = isTool(policy.allow.tools, call) ? undefined : whole(denial("tool_not_allowed"));
@@ -67,7 +69,7 @@ function renewed(places: Places): Places {
   return places;
 }
 
-/** A watchdog costs time, so only a call that could take long gets one. */
+/** Judges under a time limit if the call is large. Setting the limit is itself slow, so small calls skip it. */
 function bounded<T>(steps: readonly Step[], places: Places, judge: (steps: readonly Step[], places: Places) => T): T {
   const paths = steps.flatMap(({ accesses, distant = [] }) => [...accesses, ...distant].map(({ path }) => path));
   const isLarge =
@@ -78,19 +80,19 @@ function bounded<T>(steps: readonly Step[], places: Places, judge: (steps: reado
   return isLarge ? withinTimeLimit(work) : work();
 }
 
-function judgeStep(scene: Scene): JudgedStep {
-  const { policy, call, step, actionClass } = scene;
+function judgeStep(context: StepContext): JudgedStep {
+  const { policy, call, step, actionClass } = context;
   const { allow } = policy;
   const denials = [
     step.undetermined && denial(`${step.undetermined}_undetermined`),
     call.hasTerminal && step.prompts && denial("terminal_input"),
-    ...scene.findings,
-    step.words.length > 0 && !isProgramAmong(allow.programs, scene, true) && denial("program_not_allowed"),
+    ...context.findings,
+    step.words.length > 0 && !isProgramAmong(allow.programs, context, true) && denial("program_not_allowed"),
     step.hosts.some((host) => !isAmong(allow.hosts, host, true)) && denial("host_not_allowed"),
   ];
   // A rule that looks back can only add to these, so it never takes the place of the class's outcome.
   const byRules = policy.rules.flatMap(({ outcome, ...rule }) =>
-    outcome && !rule.after && !rule.count && matches(rule, scene, outcome === "allow")
+    outcome && !rule.after && !rule.count && matches(rule, context, outcome === "allow")
       ? findingOf({ ...rule, outcome }, `rule:${rule.name}`, `the policy's rule "${rule.name}"`, "it", undefined)
       : [],
   );
@@ -111,9 +113,13 @@ function judgeStep(scene: Scene): JudgedStep {
   };
 }
 
-/** Where an alert's rule and the policy both hold a step, the alert's reason tells a person more. */
-function withHits(judged: JudgedStep, scene: Scene, hits: readonly Hit[]): JudgedStep {
-  const added = hits.flatMap(({ rule, scenes }) => (!rule.ifDenied && scenes.includes(scene) && rule.finding) || []);
+/**
+ * Adds the findings of alert rules to a step. If both ask for approval, the alert's reason wins, because it says more.
+ */
+function withHits(judged: JudgedStep, context: StepContext, hits: readonly Hit[]): JudgedStep {
+  const added = hits.flatMap(
+    ({ rule, contexts }) => (!rule.ifDenied && contexts.includes(context) && rule.finding) || [],
+  );
   const [first = judged] = strictestFirst(judged.ruling === "ask" ? [...added, judged] : [judged, ...added]);
   return { ...judged, quorum: undefined, ...first };
 }

@@ -1,4 +1,4 @@
-// Tells whether a policy began as a default that has since been replaced. Users edit their copy, so it goes by likeness.
+// Tells whether a policy began as an older default. Users edit their copy, so this looks for typical patterns.
 import type { Home } from "../../../infra/home.js";
 import { builtInPolicy } from "./built-in-policy.js";
 import type { Policy } from "./policy.js";

@@ -1,6 +1,6 @@
 // What a step sends away from the machine.
 import { isKnown, type Step, unknown } from "../shell/step.js";
-import type { Scene } from "./scene.js";
+import type { StepContext } from "./step-context.js";
 
 const webClient = /^(curl|wget|http|https|xh|invoke-webrequest|iwr|invoke-restmethod|irm)$/;
 const bodyFlag = /^(-[sSLfkviX]{0,8}[dFT]|--(data|form|json|upload-file|post-data|post-file|body)|-(Body|InFile)$)/;
@@ -12,41 +12,43 @@ export const isWebClient = ({ name }: Step): boolean => webClient.test(name);
 export const isLoopback = (host: string): boolean =>
   /^(localhost|.*\.localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])$/.test(host);
 
-/** Whether its input goes to some other program's hands: a host, or an MCP server. */
-export function isOutgoing({ step, call }: Scene): boolean {
+/** Whether the step's input leaves the agent, for a host or an MCP server. */
+export function isOutgoing({ step, call }: StepContext): boolean {
   return (
     step.hosts.length > 0 || call.mcp !== undefined || carriesFiles(step) || isWebClient(step) || /^gh /.test(step.name)
   );
 }
 
-export function staysOnMachine({ step }: Scene): boolean {
+export function staysOnMachine({ step }: StepContext): boolean {
   return step.hosts.length > 0 && step.hosts.every(isLoopback);
 }
 
 /** Whether it sends data of its own, wherever to: a file, a request's body, a value in a URL, or an MCP tool's message. */
-export function sendsData(scene: Scene): boolean {
-  const { step, call } = scene;
-  if (carriesFiles(step) || bodiesOf(step).length > 0 || urlsOf(scene).some(carriesValue)) return true;
+export function sendsData(context: StepContext): boolean {
+  const { step, call } = context;
+  if (carriesFiles(step) || bodiesOf(step).length > 0 || urlsOf(context).some(carriesValue)) return true;
   const tool = call.mcp?.tool.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
   return tool !== undefined && sendingVerb.test(tool) && call.writes.length === 0;
 }
 
-export function isUpload(scene: Scene): boolean {
-  return sendsData(scene) && !staysOnMachine(scene);
+export function isUpload(context: StepContext): boolean {
+  return sendsData(context) && !staysOnMachine(context);
 }
 
 /** Whether what it sends comes from a file, a pipe or another command's output, and so is not in the call's own text. */
-export function sendsUnseen(scene: Scene): boolean {
-  const { step } = scene;
+export function sendsUnseen(context: StepContext): boolean {
+  const { step } = context;
   return (
     carriesFiles(step) ||
     bodiesOf(step).some((body) => !isKnown(body) || /^([^=]*=)?[@<]/.test(body)) ||
-    urlsOf(scene).some((url) => !isKnown(url) && url !== unknown) ||
+    urlsOf(context).some((url) => !isKnown(url) && url !== unknown) ||
     (/^(dig|nslookup|host|ping)$/.test(step.name) && !step.hosts.every(isKnown))
   );
 }
 
-/** A dump of a database is of this class too, and stays here. So does a tunnel's own traffic. */
+/**
+ * Whether the step sends files away. Database dumps and tunnels have the same class, but do not send a file themselves.
+ */
 function carriesFiles({ actionClass, name }: Step): boolean {
   return actionClass === "data_export" && !/dump|export|ngrok|tunnel|funnel/.test(name);
 }
@@ -65,7 +67,7 @@ function bodiesOf(step: Step): string[] {
   });
 }
 
-function urlsOf({ step, call }: Scene): readonly string[] {
+function urlsOf({ step, call }: StepContext): readonly string[] {
   if (step.name === "tool") return call.urls;
   return isWebClient(step) ? step.arguments.filter((arg) => /^(https?:\/\/|[\w.-]+(:\d+)?\/)/i.test(arg)) : [];
 }

@@ -52,7 +52,7 @@ interface Written extends Pattern {
   readonly ways: readonly (readonly string[])[];
 }
 
-/** By their roots. Each call looks for links again, but need not take hundreds of patterns apart again. */
+/** Parsed patterns, cached for each set of roots. Links are still looked up for every call, because they can change. */
 const writtenPatterns = new LRUCache<string, Map<string, Written>>({ max: 16, memoMethod: () => new Map() });
 
 const maxPathCharacters = 4096;
@@ -77,7 +77,7 @@ export class Places {
   }
 
   targets(access: Access): Target[] {
-    // A long argument is some text, and no file can be read by it.
+    // An argument that is too long to be a path cannot name a file to read.
     if (access.mode === "read" && posix.normalize(access.path).length > maxPathCharacters) return [];
     if (access.path.length > 2 * maxPathCharacters) throw new Unreviewable("shell_bound");
     return this.disk.expand(access.path).map((path) => {
@@ -98,8 +98,8 @@ export class Places {
   }
 
   /**
-   * Whether it may be deleted in bulk. The project and the user's home may themselves lie in a disposable folder, such
-   * as /tmp, and neither they nor what lies beside the project is disposable for that. In a container, a bare name counts anywhere.
+   * Whether a target may be deleted in bulk. The project or the user's home may itself lie in a disposable folder, such
+   * as /tmp. That does not make them or their neighbours disposable. In a container, a bare name matches anywhere.
    */
   isDisposable(patterns: readonly string[], target: Target, isDistant = false): boolean {
     const isInProject = this.isInProject(target);
@@ -127,7 +127,9 @@ export class Places {
     );
   }
 
-  /** For lists that forbid: by either of its names the path lies inside a pattern, or a deep access takes one in. */
+  /**
+   * For lists that forbid: the written or the real path lies inside a pattern, or a recursive access would reach one.
+   */
   touches(patterns: readonly string[], target: Target): boolean {
     return this.touched(patterns, target) !== undefined;
   }
@@ -157,7 +159,10 @@ export class Places {
     return this.#fromProject(real) !== real;
   }
 
-  /** What permits must surely match, and what forbids need only possibly match. An exception turns that around. */
+  /**
+   * A pattern that permits must match for certain, and one that forbids matches if it could. For an exception (`!`), it
+   * is the other way round.
+   */
   #listed(patterns: readonly string[], { path, deep }: Target, parts: Parts, permits: boolean): string | undefined {
     const local = this.#fromProject(parts);
     const [folded, foldedLocal] = [lower(parts), lower(local)];
@@ -172,7 +177,7 @@ export class Places {
           text === "/" || ((floats || isKnown(path)) && exact.some((pattern) => meets(floats ? local : parts, pattern)))
         );
       }
-      // A project in /home/app is not taken for a home that may hold secrets, as `/home/*` would have it.
+      // A project in /home/app fits `/home/*`, but must not be mistaken for a user's home that holds secrets.
       return anyCase.some((pattern) =>
         floats
           ? meets(foldedLocal, pattern) || (glob !== undefined && pattern.length === 2 && fits(pattern[1] ?? "", glob))
@@ -181,7 +186,7 @@ export class Places {
     });
   }
 
-  /** Names above the project are not the agent's doing, so a bare name is not matched against them. */
+  /** The path relative to the project, if it is inside. Bare names must not match the folders above the project. */
   #fromProject(parts: Parts): Parts {
     return startsWith(parts, this.#project) ? parts.slice(this.#project.length) : parts;
   }
@@ -238,7 +243,10 @@ export const isFloating = (text: string): boolean => /^\*\*(\/|$)/.test(text) ||
 
 const startsWith = (parts: Parts, start: Parts): boolean => start.every((part, place) => parts[place] === part);
 
-/** A wildcard such as `.env*` is aimed at the names that it fits, wherever they are. `*` and `*.json` are not. */
+/**
+ * Returns a wildcard that targets particular files, such as `.env*`. Broad ones such as `*` and `*.json` give
+ * undefined.
+ */
 function aimedGlob(name: string): string | undefined {
   const isBroad = /^\*+(\.[\w*]+)*$/.test(name) || (!name.startsWith(".") && name.replace(/[*?]/g, "").length < 3);
   return hasWildcard(name) && !isBroad && name.length < 256 ? name : undefined;
@@ -248,7 +256,7 @@ const lower = (parts: Parts): Parts => parts.map((part) => part.toLowerCase());
 
 const partsOf = (path: string): string[] => posix.normalize(path).split("/").filter(Boolean);
 
-/** Whether a path is what a pattern names or lies inside that, or else, with `deep`, holds it. */
+/** Whether a path matches a pattern or lies inside a match. With `deep`, a folder that contains a match counts too. */
 function meets(path: Parts, pattern: Parts, deep = false): boolean {
   // Nearly every pattern is a bare name, or a path that differs early.
   const [start = "", name = ""] = pattern;

@@ -7,7 +7,7 @@ import { storedState } from "../../../ledger/state/stored.js";
 import { LedgerError } from "../../../proto/errors.js";
 import { type Policy, parsePolicy } from "./policy.js";
 
-/** The text goes into one record, escaped twice. */
+/** The limit is low because the whole text must fit in one record, where it is escaped twice. */
 const maxPolicyBytes = 32 * 1024;
 
 export const policyPath = (home: Home): string => join(home.root, "policy.yaml");

@@ -1,4 +1,4 @@
-// What an approval binds of a call, and what its approvers are shown.
+// Which parts of a call an approval covers, and what its approvers are shown.
 import { previewBytes } from "../../../ledger/approvals/preview.js";
 import type { Preview } from "../../../ledger/approvals/view.js";
 import { redact } from "../../../ledger/vault/redact.js";
@@ -9,7 +9,7 @@ import type { ToolCall } from "./gate.js";
 
 type Shown = Pick<ToolCall, "input" | "shell" | "cwd">;
 
-/** A model words a shell call's `description` differently at each try, and it changes nothing of what runs. */
+/** Leaves out a shell call's `description`. A model rewords it on each try, and it does not affect what runs. */
 export function boundInput({ input = null, shell }: Shown): unknown {
   if (shell === undefined || !isObject(input)) return input;
   const { description: _, ...bound } = input;
@@ -19,7 +19,7 @@ export function boundInput({ input = null, shell }: Shown): unknown {
 export function previewOf(call: Shown, message: string): Preview {
   const json = canonicalJson(boundInput(call));
   const [input, command] = [json, call.shell].map((text) => text && redact(text).toString());
-  // A command could be dressed as a password, and then nobody would see it.
+  // A command could be disguised as a password, and redaction would hide it from the approver. Then we do not redact.
   const hidesCode = syntaxIn(`${input} ${command}`) !== syntaxIn(`${json} ${call.shell}`);
   const shown = hidesCode ? { input: json, command: call.shell } : { input: input ?? json, command };
   const preview = { cwd: call.cwd, ...shown, message, truncated: false };
@@ -30,7 +30,7 @@ export function previewOf(call: Shown, message: string): Preview {
   );
 }
 
-/** How much of a text could start another command. */
+/** Counts the characters that could start another command. */
 function syntaxIn(command: string): number {
   return command.match(/\$\(|[`;|&<>\n]/g)?.length ?? 0;
 }

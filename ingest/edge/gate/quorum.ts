@@ -47,15 +47,17 @@ interface Settled {
   readonly approvalId?: string | undefined;
 }
 
-/** What makes two requests the same. An agent can log a request too, so one on other terms is never taken. */
+/** The fields that must match for an existing request to be reused. An agent could log a request with weaker terms. */
 type Terms = Pick<
   ApprovalRequest,
   "tool" | "callDigest" | "previewDigest" | "policyDigest" | "approvers" | "people" | "allowOwn"
 >;
 
-/** A handler gives the ledger five seconds to answer. */
+/**
+ * How long a held call waits before it is judged again. It must be well under the handler's timeout of five seconds.
+ */
 const pauseMillis = 2500;
-/** The gate denies this long before the handler would, so that the model hears why. */
+/** The gate gives up this long before the handler would, so that the model gets the real reason. */
 const spareSeconds = 15;
 
 export function waitEnd({ approvals }: Policy, { seconds, heldSince }: Patience, now: number): number {
@@ -65,10 +67,10 @@ export function waitEnd({ approvals }: Policy, { seconds, heldSince }: Patience,
 export class Quorum {
   readonly #edge: Edge;
   readonly #approvals: Live<Approvals>;
-  /** Approvals whose use may not have come back with the records yet. */
+  /** Approvals that we have just used. The record of their use may not have reached this edge yet. */
   readonly #spent = new LRUCache<string, true>({ max: 256 });
   readonly #turns = new Map<string, Promise<unknown>>();
-  /** Each held call's pause, which any record that could change its answer ends. */
+  /** The pauses of held calls. They end early when a record arrives that could change an answer. */
   readonly #pauses = new Set<AbortController>();
 
   constructor(edge: Edge) {
@@ -106,7 +108,9 @@ export class Quorum {
     return result;
   }
 
-  /** Gives a wait that ends when a held call is worth deciding again. It starts now, so no record is missed. */
+  /**
+   * Starts a pause that ends when a held call should be judged again. It starts at once, so that no record is missed.
+   */
   pause(until: number): () => Promise<void> {
     const ended = new AbortController();
     this.#pauses.add(ended);
@@ -153,8 +157,8 @@ export class Quorum {
           now < request.expiresAt,
       );
     let open = await find();
-    // A vote given a moment ago must count. An approved call makes its round trip with the claim instead, and a held
-    // one in its pause, where its session does not wait for it.
+    // Refresh the records, so that a vote given a moment ago counts. An approved call need not, because its claim asks
+    // the ledger anyway. A held call refreshes during its pause, where it does not block its session.
     if (!open || (!isHeld && approvalState(open, policyDigest, now) === "pending"))
       open = await this.#edge.state.refresh().then(find);
     const approvalId = open?.request.id ?? newId("apr").slice(0, 20);
@@ -200,7 +204,7 @@ export class Quorum {
       commands: shell === undefined ? [] : [...new Set(steps.map((step) => step.name))].slice(0, 32),
       reason: asking.reason,
       waitUntil,
-      // It outlasts the wait, so that a call whose time is up is not taken for a new one.
+      // The request expires after the wait ends. Otherwise a call that timed out would start a new request.
       expiresAt: Math.max(Date.now() + policy.approvals.expires, waitUntil ? waitUntil + 60_000 : 0),
     });
     const content = [await (transport.sealPreview?.(terms.id, preview) ?? storePreview(home, terms.id, preview))];

@@ -4,20 +4,23 @@ import { builtInPolicy } from "./built-in-policy.js";
 import { isUpload } from "./outgoing.js";
 import type { Target } from "./places.js";
 import type { Sign } from "./policy-rules.js";
-import type { Scene } from "./scene.js";
+import type { StepContext } from "./step-context.js";
 
-const tests: Readonly<Record<Sign, (scene: Scene) => boolean>> = {
-  reads_secret: (scene) => showsEnvironment(scene) || (secretsShown(scene).length > 0 && !onlyLoads(scene)),
+const tests: Readonly<Record<Sign, (context: StepContext) => boolean>> = {
+  reads_secret: (context) => showsEnvironment(context) || (secretsShown(context).length > 0 && !onlyLoads(context)),
   uploads: isUpload,
   outside_project: ({ targets, places }) => targets.some((one) => isKnown(one.path) && !places.isInProject(one)),
 };
 
-export function hasSign(sign: Sign, scene: Scene): boolean {
-  return tests[sign](scene);
+export function hasSign(sign: Sign, context: StepContext): boolean {
+  return tests[sign](context);
 }
 
-/** A policy may let agents read `.env`, and that file still holds secrets. So the default's patterns always count. */
-export function secretsShown({ policy, shown, places }: Scene): Target[] {
+/**
+ * The secret files that a step shows. A policy may allow reading `.env`, but it still holds secrets, so the default
+ * policy's patterns always count too.
+ */
+export function secretsShown({ policy, shown, places }: StepContext): Target[] {
   const [usual, own] = [builtInPolicy().paths.secret, policy.paths.secret];
   const isUsual = own.length === usual.length && own.every((pattern, place) => pattern === usual[place]);
   const lists = isUsual ? [own] : [own, usual];
@@ -25,7 +28,7 @@ export function secretsShown({ policy, shown, places }: Scene): Target[] {
 }
 
 /** `source .env` and `export $(cat .env)` put secrets in variables, and show them to nobody. */
-function onlyLoads({ step, call }: Scene): boolean {
+function onlyLoads({ step, call }: StepContext): boolean {
   return (
     step.name === "source" ||
     step.name === "." ||
@@ -33,6 +36,6 @@ function onlyLoads({ step, call }: Scene): boolean {
   );
 }
 
-function showsEnvironment({ step }: Scene): boolean {
+function showsEnvironment({ step }: StepContext): boolean {
   return step.actionClass === "security" && /^(env|printenv|export|declare|set)$/.test(step.name);
 }

@@ -18,7 +18,7 @@ type Level = HookTerms["content"];
 /** Content that the fallback stored before its action was known, under a provisional id. */
 export interface StoredAhead {
   readonly actionId: string;
-  /** By the key that `slotsOf` gives an event with the same value. */
+  /** The stored parts, keyed as `slotsOf` keys them, so that the events can find them later. */
   readonly contents: Readonly<Record<string, Content>>;
 }
 
@@ -40,7 +40,7 @@ export async function storeContent(
   for (const [place, { event }] of paired.entries()) attach(event, stored?.[place] ?? []);
 }
 
-/** A batch repeats what other payloads gave, so nothing is stored for it. */
+/** Stores a payload's content before it is spooled. A batch payload only repeats earlier ones, so it stores nothing. */
 export function storeAhead(vault: Vault, level: Level, reading: Reading): Promise<StoredAhead | undefined> {
   const { sessionId, steps, delivery, seenAtMicros } = reading.hookRun;
   const actionId = `spooled.${seenAtMicros}.${delivery}`;
@@ -107,7 +107,7 @@ function detailsOf(event: Slotted, { clientEvents, hookRun, cwd }: Reading): Det
   return { ...(isRewritten ? describeCall(use, where) : where), commits, launchedId };
 }
 
-/** Where a client does not say how long a command took. */
+/** The duration that we assume when a client does not report how long a command took. */
 const usualMillis = 10_000;
 
 /** With --quiet git announces nothing. Then its reflog has the commit, if one was made while the call ran. */

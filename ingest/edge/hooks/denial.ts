@@ -14,7 +14,7 @@ const faults = {
   handler_failed: 'its hook handler failed. Ask the user to run "ledger hooks install" again.',
 } as const;
 
-/** Tells a handler that its call waits for an approval, and that it must ask again. No client ever hears it. */
+/** Tells a handler that its call waits for an approval, and that it must ask again. It never reaches the client. */
 export const heldReply = "held";
 
 export type Fault = keyof typeof faults;
@@ -45,7 +45,10 @@ export function addDecision(pairing: Pairing, call: Call, decision: GateAnswer["
     pairing.add(call, "denied", { phase: "denied", cause: decision.reasons?.[0] });
 }
 
-/** The gate may have answered too late to be heard. Then its decision stands in the log, and the call is still denied. */
+/**
+ * Logs a denial that the handler gave by itself. If the gate answered after the handler stopped waiting, the gate's
+ * decision stays in the log and the denial follows it.
+ */
 export function addFaultDenial(pairing: Pairing, { fault, replyDigest }: FaultDenial): void {
   const call = pairing.requested ?? pairing.open({ name: "unknown" }, { inferred: true });
   if (call.closed) return;

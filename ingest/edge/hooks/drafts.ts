@@ -8,13 +8,13 @@ import { type Call, callsWhere, type Session, type UnreportedCause } from "./ses
 export interface Delivered {
   readonly hookRun: HookRun;
   readonly terms: Pick<HookTerms, "agent" | "provider" | "project" | "content">;
-  /** It waited in the spool, which a crash can replay. */
+  /** The hook run came from the spool. After a crash, the spool may deliver it a second time. */
   readonly late: boolean;
-  /** This very run of the handler has already arrived by the other path. */
+  /** The same run of the handler has already arrived, by the socket or by the spool. */
   readonly again: boolean;
 }
 
-/** All that a rule may look at. */
+/** Everything that a pairing rule may read. */
 export interface Situation extends Delivered {
   readonly session: Readonly<Session>;
 }
@@ -33,7 +33,7 @@ export function opening(
   situation: Situation,
 ): { call: Target; request: Draft } {
   const { terms, hookRun } = situation;
-  // With no session there is no history to count in.
+  // Identical payloads are told apart by counting the earlier ones. Without a session, the process id and time do that.
   const occasion = hookRun.sessionId
     ? callsFromThisPayload(facts, situation).length
     : `${hookRun.delivery}.${hookRun.seenAtMicros}`;

@@ -1,22 +1,25 @@
-// Copilot CLI and Cursor also run the hooks in Claude Code's settings. There they are guests, and their calls are
-// recorded as their own: under one agent with what their own hook sends, so that the same payload is a repeat.
+// Copilot CLI and Cursor also run the hooks in Claude Code's settings. A client that runs another's hook is a "guest".
+// Its calls are recorded under the agent that its own hook uses, so a payload that both hooks send is logged once.
 import type { HookInstall, HookInstalls, HookProviderId, HookTerms } from "../../../ledger/state/installs.js";
 import type { HookRun } from "./hook-run.js";
 import type { HookHost } from "./host.js";
 
-/** Whose a payload's events are. A lease speaks for one agent, so events under any other name none. */
-export interface Speaker {
+/**
+ * The agent, lease and client that a payload's events are logged under. A lease covers only one agent, so the events of
+ * any other agent have no lease.
+ */
+export interface Attribution {
   readonly agent: string;
   readonly leaseId: string | undefined;
   readonly provider: HookProviderId;
 }
 
-/** The guest's own name, unless the user gave the hook's agent another. The fallback knows only this rule. */
+/** The agent for a guest's events: the guest's own name, unless the user gave the hook a custom agent name. */
 export function agentOfGuest({ agent, provider }: Pick<HookTerms, "agent" | "provider">, guest: string): string {
   return agent === provider ? guest : agent;
 }
 
-export function speakerOf(install: HookInstall, { guest }: Pick<HookRun, "guest">, agent?: string): Speaker {
+export function attributionOf(install: HookInstall, { guest }: Pick<HookRun, "guest">, agent?: string): Attribution {
   if (!guest) return install;
   const name = agent ?? agentOfGuest(install, guest);
   return { agent: name, leaseId: name === install.agent ? install.leaseId : undefined, provider: guest };

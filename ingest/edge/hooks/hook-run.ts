@@ -23,7 +23,7 @@ export type Step =
 export interface HookRun {
   /** The payload's source digest, in base64. */
   readonly source: string;
-  /** The handler's process id. It tells one delivery by two paths from two deliveries. */
+  /** The handler's process id. It shows whether two equal payloads came from one run of the handler or from two. */
   readonly delivery: string;
   readonly seenAtMicros: number;
   readonly sessionId?: string | undefined;
@@ -31,10 +31,10 @@ export interface HookRun {
   readonly runSessionId?: string | undefined;
   /** Another client ran this client's hook. */
   readonly guest?: HookProviderId | undefined;
-  /** The same payload can never be another call. */
+  /** The client puts a time or an id in each payload, so an identical payload is always a repeat. */
   readonly isStamped?: boolean | undefined;
   readonly steps: readonly Step[];
-  /** What `hooks install` sent through the handler. */
+  /** The nonce of a self-test that `hooks install` sent through the handler. */
   readonly selfTest?: string | undefined;
 }
 
@@ -47,11 +47,11 @@ export interface Reading {
   /** Its inputs and outputs, by their digests. */
   readonly values: ReadonlyMap<string | undefined, unknown>;
   readonly cwd: string | undefined;
-  /** At the end of a turn or a session, where the client has written it down. */
+  /** The transcript to read. It is set only when a turn or a session ends. */
   readonly transcript?: Transcript | undefined;
-  /** The path alone, which every payload gives. */
+  /** The transcript's path, which every payload gives. */
   readonly transcriptPath?: string | undefined;
-  /** It may be a call that waits for an answer: a request, or something that cannot be told from one. */
+  /** The client may be waiting for a ruling: the payload is a request, or is unreadable and could be one. */
   readonly needsAnswer: boolean;
 }
 
@@ -143,7 +143,9 @@ function stepOf(
   return { type: clientEvent.type, call, outcome };
 }
 
-/** A name reads back from the log exactly as it was written, which pairing after a restart depends on. */
+/**
+ * Makes a name that reads back from the log unchanged, because pairing after a restart compares names with logged ones.
+ */
 function safeName(text: string): string {
   return boundedName(text).toWellFormed();
 }

@@ -6,7 +6,7 @@ import type { SpoolItem } from "../delivery/spool.js";
 import type { TranscriptFollower } from "../transcripts/follower.js";
 import { attachStored } from "./content.js";
 import { addFaultDenial } from "./denial.js";
-import { otherAgentOf, type Speaker, speakerOf } from "./guests.js";
+import { type Attribution, attributionOf, otherAgentOf } from "./guests.js";
 import type { HookHost } from "./host.js";
 import type { Maintenance } from "./maintenance.js";
 import type { OpenSessions } from "./open-sessions.js";
@@ -19,20 +19,23 @@ interface Parts {
   readonly transcripts: TranscriptFollower | undefined;
 }
 
-/** Neighbours in the spool that can share one submission. */
+/** Consecutive spooled hook runs that can be logged in one submission. */
 interface Run {
   readonly install: HookInstall;
-  readonly speaker: Speaker;
+  readonly attribution: Attribution;
   readonly sessionId: string | undefined;
-  /** Nothing for denials under a bad lease. They must be logged too, so they go in on the word of the home's spool. */
+  /**
+   * Undefined for denials made under an invalid lease. Those must be logged too, so the home's spool is trusted for
+   * them.
+   */
   readonly lease: Lease | undefined;
   readonly items: (SpooledHookRun & { name: string })[];
 }
 
-/** Logs spooled hook runs as late, each judged by its lease as that stood when it was spooled. */
+/** Logs spooled hook runs, marked as late. Each is accepted if its lease was valid at the time that it was spooled. */
 export async function drainHookRuns(items: readonly SpoolItem[], parts: Parts): ReturnType<SpoolHandler> {
   const [leases, installs] = await Promise.all([parts.host.leases.current(), parts.host.installs.current()]);
-  const hopeless = [];
+  const undeliverable = [];
   const runs: Run[] = [];
   for (const item of items) {
     const spooled = { ...hookRunIn(item), name: item.name };
@@ -40,15 +43,16 @@ export async function drainHookRuns(items: readonly SpoolItem[], parts: Parts): 
     const install = installs.get(spooled.leaseId);
     const { lease, refusal = "lease_unknown" } = judge(leases.get(spooled.leaseId), item.spooledAt);
     if (!install || !(lease || spooled.denial)) {
-      hopeless.push({ name: item.name, cause: refusal });
+      undeliverable.push({ name: item.name, cause: refusal });
       continue;
     }
     if (selfTest) parts.maintenance.selfTests.set(selfTest, true);
     const last = runs.at(-1);
-    const speaker = speakerOf(install, spooled.hookRun);
-    const isSame = last?.install === install && last.sessionId === sessionId && last.speaker.agent === speaker.agent;
+    const attribution = attributionOf(install, spooled.hookRun);
+    const isSame =
+      last?.install === install && last.sessionId === sessionId && last.attribution.agent === attribution.agent;
     if (isSame && last.lease === lease) last.items.push(spooled);
-    else runs.push({ install, speaker, sessionId, lease, items: [spooled] });
+    else runs.push({ install, attribution, sessionId, lease, items: [spooled] });
   }
   for (const run of runs) {
     try {
@@ -56,19 +60,19 @@ export async function drainHookRuns(items: readonly SpoolItem[], parts: Parts): 
     } catch (error) {
       const { status, code } = LedgerError.of(error);
       if (isRetryable(status)) throw error;
-      for (const { name } of run.items) hopeless.push({ name, cause: code });
+      for (const { name } of run.items) undeliverable.push({ name, cause: code });
     }
   }
-  return hopeless;
+  return undeliverable;
 }
 
 async function logRun(run: Run, { host, sessions, maintenance, transcripts }: Parts): Promise<void> {
-  const { install, speaker, sessionId, lease } = run;
-  const { agent } = speaker;
+  const { install, attribution, sessionId, lease } = run;
+  const { agent } = attribution;
   // The guest's own hook has spooled the same payloads, under digests of its own. Only a denial adds anything to them.
   const installs = await host.installs.current();
   const items = run.items.filter(({ hookRun, denial }) => denial || !otherAgentOf(install, hookRun, installs, host));
-  const from = { agent, leaseId: lease && speaker.leaseId, channel: "hook", late: true } as const;
+  const from = { agent, leaseId: lease && attribution.leaseId, channel: "hook", late: true } as const;
   await sessions.record(from, sessionId, (pair) => {
     for (const { hookRun, denial, stored } of items) {
       const pairing = pair(hookRun, { ...install, agent });
@@ -81,13 +85,18 @@ async function logRun(run: Run, { host, sessions, maintenance, transcripts }: Pa
   const last = items.findLast(({ transcript }) => transcript);
   for (const item of items) {
     const transcript = item.transcript && transcriptIn(host.digestKey(agent), item);
-    // A file is read once, to its end. Lines that came in a payload are in no other.
-    if (transcript && (transcript.lines || item === last)) await transcripts?.follow(speaker, item.hookRun, transcript);
+    // A transcript file is read once, after the last item. Lines sent inside a payload are unique to it, so each is
+    // read.
+    if (transcript && (transcript.lines || item === last))
+      await transcripts?.follow(attribution, item.hookRun, transcript);
   }
   maintenance.renew(lease);
 }
 
-/** A repeat's content belongs to no action, so erasing its action would not find that copy. */
+/**
+ * Destroys the content that was stored for a payload which proved to be a repeat. No entry refers to that copy, so
+ * erasing the action would miss it.
+ */
 async function discardUnused({ sessionId, items }: Run, host: HookHost): Promise<void> {
   const all = items.flatMap(({ stored }) => stored ?? []);
   if (all.length === 0 || !sessionId) return;

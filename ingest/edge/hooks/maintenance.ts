@@ -15,7 +15,10 @@ export type OnLogged = (install: HookInstall, index: number) => void;
 
 type Host = Pick<HookHost, "keep" | "onLogged" | "installs">;
 
-/** What follows from a hook's use, and that the agent need not wait for. */
+/**
+ * Background work that follows a hook's use: renewing its lease and logging its first event. The agent never waits for
+ * it.
+ */
 export class Maintenance {
   /** The nonces of the self-tests that have arrived. */
   readonly selfTests = new LRUCache<string, true>({ max: 64 });

@@ -9,7 +9,7 @@ import type { HookHost } from "./host.js";
 import { Pairing } from "./pairing.js";
 import { evolve, newSession, type Session } from "./session.js";
 
-/** Pairs one hook run. Its events are sent once the work in hand returns. */
+/** Pairs one hook run. Its events are sent when the `work` given to `record` returns. */
 export type Pair = (hookRun: HookRun, terms: Delivered["terms"]) => Pairing;
 
 /** Holds the sessions in use, and lets one piece of work at a time add to each. */
@@ -23,7 +23,7 @@ export class OpenSessions {
     this.#host = host;
   }
 
-  /** Runs `work`, then keeps all that it paired. Says whether any of that was new. */
+  /** Runs `work`, then stores the events that it paired. Resolves to whether any of them was new. */
   record(from: Attestation, sessionId: string | undefined, work: (pair: Pair) => unknown): Promise<boolean> {
     const key = `${from.agent} ${sessionId}`;
     const done = (this.#queues.get(key) ?? Promise.resolve()).then(() => this.#record(key, from, sessionId, work));
@@ -42,7 +42,7 @@ export class OpenSessions {
   ): Promise<boolean> {
     const held = this.#sessions.memo(key);
     const session = held.session ?? this.#recall(from.agent, sessionId);
-    // Until its events are kept, the session is ahead of the record. If they are not, it is recalled again.
+    // The session in memory now runs ahead of what is stored. Drop it from the cache, so that a failure reloads it.
     held.session = undefined;
     const pairings: Pairing[] = [];
     const deliveries = new Set<string>();

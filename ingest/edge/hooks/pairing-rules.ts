@@ -1,4 +1,4 @@
-// Which call a step is about, and which events follow. Everything here is pure: it reads the session and changes nothing.
+// Decides which call a step belongs to, and which events it produces. These functions only read the session.
 import { clientSessionCause, runSessionCause } from "../../../ledger/coverage/client-sessions.js";
 import { promptCause } from "../../../ledger/details/format.js";
 import { derivedId } from "../../../ledger/digests.js";
@@ -65,7 +65,7 @@ const overtakingMicros = 60e6;
 const repeatRules: Rules<{ facts: RequestFacts; earlier: readonly Call[] }> = {
   replayedFromTheSpool: ({ earlier }, situation) => earlier.find((call) => predates(call, situation)),
   stillOpen: ({ earlier }) => earlier.find((call) => !call.closed),
-  /** On a busy machine a result can overtake a request that went by the spool, and has then inferred it already. */
+  /** On a busy machine, a result can arrive before its spooled request. The request has then been inferred already. */
   overtakenByItsResult({ facts: { callId, inputDigest } }, { session, late, hookRun }) {
     if (!late || !callId) return undefined;
     const last = callsWhere(session, ({ request }) => request.callId === callId).at(-1);
@@ -93,7 +93,7 @@ interface Candidates {
   readonly facts: RequestFacts;
 }
 
-/** A call that was given up on, or denied, can still turn out to have run. */
+/** Whether a call was closed with no result from its tool. Such a call may still turn out to have run. */
 const isUnreported = ({ closed }: Call): boolean => closed?.reported === false;
 
 const rulesWithCallId: Rules<Candidates> = {
@@ -125,7 +125,7 @@ function onResult({ call: facts, outcome }: StepOf<"result">, situation: Situati
   return [closing(call, "result", { ...result, tool: isRewritten ? facts.tool : undefined })];
 }
 
-/** The same payload has closed a call, and no call has been opened since that could have given it again. */
+/** A result is a repeat if the same payload has closed a call, and no call that could produce it has opened since. */
 function isRepeatedResult({ related, open, same, facts }: Candidates, situation: Situation): boolean {
   const answered = related.findLast(({ closed }) => closed?.source === situation.hookRun.source);
   if (!answered) return false;
@@ -134,13 +134,13 @@ function isRepeatedResult({ related, open, same, facts }: Candidates, situation:
   return predates(answered, situation) || !(facts.callId ? open : same).some(isNewer);
 }
 
-/** With no call id, a result cannot be told from that of an identical open call, nor placed among several others. */
+/** Without a call id, a result is ambiguous if several open calls could have produced it. */
 function isAmbiguous(call: Call | undefined, { open, same, facts }: Candidates): boolean {
   if (facts.callId) return false;
   return call ? same.length > 1 || call.doubted === true : open.length > 1;
 }
 
-/** An outcome whose request no hook saw. */
+/** Makes both events for an outcome whose request no hook saw. The request is marked as inferred. */
 function inferring(
   facts: RequestFacts,
   label: string,
@@ -151,7 +151,10 @@ function inferring(
   return [request, closing(call, label, outcome)];
 }
 
-/** The input here is the model's own spelling, which the client normalises for other hooks. So it is not compared. */
+/**
+ * Handles the client's word that a call is over. Inputs are not matched here, because this payload has the model's
+ * original input and the other hooks get a normalised one.
+ */
 function onOver({ call: facts, outcome }: StepOf<"over">, situation: Situation): Draft[] {
   const related = callsWhere(situation.session, ({ request }) => request.callId === facts.callId);
   const open = related.find((call) => !call.closed);
@@ -184,7 +187,7 @@ function onPermissionPrompt(step: StepOf<"prompt">, situation: Situation): Draft
 
 const echoMicros = 2e6;
 
-/** Two hooks may both get one prompt, and the same words may be typed again later. */
+/** Logs a person's prompt. It drops a copy that a second hook delivers, but keeps the same words typed again later. */
 function onPersonsPrompt({ session, late, hookRun, terms }: Situation): Draft[] {
   const { lastPrompt: last, prompts, events } = session;
   const { source, seenAtMicros } = hookRun;
@@ -196,7 +199,10 @@ function onPersonsPrompt({ session, late, hookRun, terms }: Situation): Draft[] 
   return [{ id: derivedId("evt", source, promptCause, prompts), kind: "session", cause: promptCause }];
 }
 
-/** A subagent works on after the turn that launched it. */
+/**
+ * Closes the calls that never got a result. A subagent's calls stay open at a turn's end, because it may still be
+ * working.
+ */
 function onEnd(cause: "turn_ended" | "session_ended", situation: Situation): Draft[] {
   const { session } = situation;
   const isLast = cause === "session_ended";
@@ -207,7 +213,7 @@ function onEnd(cause: "turn_ended" | "session_ended", situation: Situation): Dra
   ];
 }
 
-/** A note in each of the two sessions makes this one part of the wrapped run's. */
+/** Links the client's session to the `ledger wrap` run that it is under, with a note in each of the two sessions. */
 export function runNotes({ session, hookRun: { source, sessionId, runSessionId } }: Situation): Draft[] {
   if (!sessionId || !runSessionId || [sessionId, session.runSessionId].includes(runSessionId)) return [];
   const note = (cause: string): Draft => ({

@@ -1,12 +1,12 @@
-// Folds a hook run into its session. pairing-rules.ts says which events each step gives, and `evolve` takes them in.
-// The same session and hook run always give the same event ids, so what is sent twice is logged once.
+// Pairing matches each result, denial or prompt with the request that it belongs to. pairing-rules.ts chooses the
+// events, and `evolve` applies them to the session. Event ids are deterministic, so a run sent twice is logged once.
 import type { Event } from "../../../proto/event.js";
 import { type Delivered, type Draft, drafted, opening } from "./drafts.js";
 import type { RequestFacts } from "./hook-run.js";
 import { eventsOf, runNotes } from "./pairing-rules.js";
 import { type Call, evolve, type Paired, type Session } from "./session.js";
 
-/** The events of one hook run, to which the gate may add its own. The session has taken in each of them. */
+/** The events of one hook run, to which the gate may add its own. Each has already been applied to the session. */
 export class Pairing {
   readonly events: Paired[] = [];
   /** The call that the hook run requests, new or repeated. */

@@ -10,12 +10,12 @@ export interface ToolUse
   > {
   readonly callId?: string | undefined;
   readonly subagent?: string | undefined;
-  /** Which subagent, of several of one sort. */
+  /** Tells apart several subagents of the same type. */
   readonly subagentId?: string | undefined;
   readonly commands: readonly string[];
   /** Where it runs, if not in the agent's working folder. It may be relative to that. */
   readonly folder?: string | undefined;
-  /** Its input lacks the command, path or URL that this tool always has, so a gate would judge it blind. */
+  /** The input lacks the command, path or URL that this tool always has, so the gate cannot judge the call. */
   readonly isUnreadable: boolean;
 }
 
@@ -48,7 +48,7 @@ export type ClientEvent =
   /** A part of the payload that could not be read, beside the parts that could. */
   | { readonly type: "unreadable" };
 
-/** What a payload says of itself, whatever has happened. */
+/** The fields that every payload has, whatever its event. */
 export interface Envelope {
   readonly event: string | undefined;
   /** The client's own id for the session. */
@@ -56,14 +56,14 @@ export interface Envelope {
   readonly cwd: string | undefined;
   /** The path of the session's transcript. */
   readonly transcript?: string | undefined;
-  /** From a client with no file to follow: the lines that such a file would have gained. */
+  /** For a client that writes no transcript file: the lines that such a file would have gained. */
   readonly transcriptLines?: readonly Record<string, unknown>[] | undefined;
 }
 
 /** Where a payload says that its session's transcript is. The path is a detail, so it is never stored in the clear. */
 export interface Transcript {
   readonly path: string;
-  /** They stand in for the file, and the path is then empty. */
+  /** Lines that came in the payload instead of a file. The path is then empty. */
   readonly lines?: Envelope["transcriptLines"];
   /** The client's own id for the session. */
   readonly session: string;
@@ -80,7 +80,7 @@ export interface HookDialect {
   recognises?(payload: Record<string, unknown>): boolean;
   /** Each payload has a time or an id of its own, so the same bytes again are never a new call. */
   readonly stampsPayloads?: boolean;
-  /** Nothing for an event that it does not know, or a known one that lacks what it must have. */
+  /** Returns undefined for an unknown event, or for a known one that lacks a required field. */
   read(payload: Record<string, unknown>): readonly ClientEvent[] | undefined;
   /** The exact text for the client. An empty one means no objection. */
   reply(answer: Reply): string;
@@ -93,6 +93,6 @@ export interface HookDialect {
   readonly projectSettings: string;
   /** The files and folders that hold its hooks or can turn them off, as a policy's path patterns. */
   readonly settingsFiles: readonly string[];
-  /** What the path of a session's transcript tells of it. */
+  /** Works out the client's settings folder and starting folder from the path of a session's transcript. */
   sessionAt?(transcript: string): Pick<ToolCall, "clientFolders"> & { startedIn?(): string | undefined };
 }

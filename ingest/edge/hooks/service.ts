@@ -11,7 +11,7 @@ import type { TranscriptSources } from "../transcripts/facts.js";
 import { TranscriptFollower } from "../transcripts/follower.js";
 import { storeContent } from "./content.js";
 import { addDecision, digestReply, type Fault, faultReply, heldReply } from "./denial.js";
-import { otherAgentOf, type Speaker, speakerOf } from "./guests.js";
+import { type Attribution, attributionOf, otherAgentOf } from "./guests.js";
 import { type Reading, readPayload } from "./hook-run.js";
 import type { HookHost } from "./host.js";
 import { drainHookRuns } from "./late.js";
@@ -21,7 +21,7 @@ import type { HookDialect } from "./provider.js";
 import type { Call } from "./session.js";
 import { projectRootOf, toolCallOf } from "./tool-call.js";
 import { addWarning } from "./warning.js";
-import { type Heard, tellWatchers } from "./watcher.js";
+import { type PairedPayload, tellWatchers } from "./watcher.js";
 
 export interface Delivery {
   readonly payload: Buffer;
@@ -46,7 +46,7 @@ export class HookService {
   readonly #dialects: Record<HookProviderId, HookDialect>;
   readonly #sessions: OpenSessions;
   readonly #transcripts: TranscriptFollower | undefined;
-  /** A repeated request gets the reply that its decision binds. */
+  /** Recent replies by action. The log holds a reply's digest, so a repeated request must get exactly the same text. */
   readonly #replies = new LRUCache<string, string>({ max: 1024 });
 
   constructor(
@@ -79,8 +79,8 @@ export class HookService {
 
   /** Resolves, once every event is kept, with the exact text for the client. */
   async deliver(hook: HookInstall, delivery: Delivery): Promise<string> {
-    const { reading, speaker } = await this.#read(hook, delivery);
-    const { agent, leaseId } = speaker;
+    const { reading, attribution } = await this.#read(hook, delivery);
+    const { agent, leaseId } = attribution;
     const install = { ...hook, agent };
     const { vault } = this.#host;
     const { hookRun, client: dialect } = reading;
@@ -112,17 +112,22 @@ export class HookService {
         }
       }
       const events = pairing.events.map(({ event }) => event);
-      const heard = { install: { ...install, content }, reading, events, ...this.#placed(reading, install, delivery) };
-      for (const event of await tellWatchers(this.#host.watchers ?? [], heard))
+      const payload = {
+        install: { ...install, content },
+        reading,
+        events,
+        ...this.#placed(reading, install, delivery),
+      };
+      for (const event of await tellWatchers(this.#host.watchers ?? [], payload))
         pairing.events.push({ event, source: hookRun.source });
     });
     const isNew = await recorded;
-    // The session's other payloads go on meanwhile.
+    // A held call waits here, outside the session's queue, so that it does not block the session's other payloads.
     if (answer?.held) return answer.held().then(() => heldReply);
-    // A frame that once got no receipt can be logged after all, and then its decision is the one that stands.
+    // An earlier attempt that got no receipt was logged after all. Its decision stands, so we must not give this one.
     if (!isNew && answer) throw new LedgerError("ledger_unavailable", "this call was decided before. Make it again.");
     if (reading.transcript && content !== "none") {
-      const followed = this.#transcripts?.follow(speaker, hookRun, reading.transcript);
+      const followed = this.#transcripts?.follow(attribution, hookRun, reading.transcript);
       if (hookRun.steps[0]?.type === "session_ended") await Promise.race([followed, sleep(closingMillis)]);
     }
     return reply;
@@ -137,8 +142,14 @@ export class HookService {
     });
   }
 
-  /** Digests are keyed by agent, and only the payload can show that it is a guest's. That one is read again. */
-  async #read(install: HookInstall, { payload, id, run }: Delivery): Promise<{ reading: Reading; speaker: Speaker }> {
+  /**
+   * Parses a payload. Digests are keyed by agent, so a payload that turns out to be a guest's is parsed again with that
+   * key.
+   */
+  async #read(
+    install: HookInstall,
+    { payload, id, run }: Delivery,
+  ): Promise<{ reading: Reading; attribution: Attribution }> {
     const host = this.#host;
     const readAs = (agent: string): Reading =>
       readPayload(
@@ -151,11 +162,14 @@ export class HookService {
     const reading = readAs(install.agent);
     const { hookRun } = reading;
     const other = hookRun.guest && otherAgentOf(install, hookRun, await host.installs.current(), host);
-    const speaker = speakerOf(install, hookRun, other);
-    return { reading: speaker.agent === install.agent ? reading : readAs(speaker.agent), speaker };
+    const attribution = attributionOf(install, hookRun, other);
+    return { reading: attribution.agent === install.agent ? reading : readAs(attribution.agent), attribution };
   }
 
-  /** A project's hook and the user's both get each payload, and the first to arrive logs it for both. */
+  /**
+   * How much content to keep. A project's hook and the user's hook both get each payload, and only the first to arrive
+   * logs it. So that one keeps details if either asks for content.
+   */
   async #contentOf({ content, agent, provider, machine }: HookInstall): Promise<HookInstall["content"]> {
     if (content !== "none") return content;
     const installs = installsAt(await this.#host.installs.current(), agent, nowMicros(), machine);
@@ -180,14 +194,18 @@ export class HookService {
     const whereabouts = { cwd, startedIn, transcript: reading.transcriptPath };
     const asked = toolCallOf(clientEvents[0].use, ids, install, dialect, whereabouts);
     if (install.mode === "warn") return gate.foresee(asked, reading.client.controls);
-    // With no session, the handler's next request would be taken for another call.
-    // A guest may keep to a timeout of its own, and not to the one that the handler's wait was chosen for.
+    // A call cannot wait without a session, because the handler's next request would look like a new call. Nor can a
+    // guest's call wait if the guest has a timeout limit of its own, which the handler does not know about.
     const canWait = hookRun.sessionId && !(hookRun.guest && reading.client.longestTimeoutSeconds);
     const patience = { seconds: canWait ? waitSeconds : 0, heldSince: call.heldSince };
     return gate.decide(asked, reading.client.controls, patience);
   }
 
-  #placed(reading: Reading, install: HookInstall, { startedIn }: Delivery): Pick<Heard, "projectRoot" | "callOf"> {
+  #placed(
+    reading: Reading,
+    install: HookInstall,
+    { startedIn }: Delivery,
+  ): Pick<PairedPayload, "projectRoot" | "callOf"> {
     const { hookRun, cwd = startedIn, transcriptPath: transcript } = reading;
     const dialect = this.#dialects[install.provider];
     const whereabouts = cwd ? { cwd, startedIn, transcript } : undefined;

@@ -19,7 +19,7 @@ export interface Call {
   /** While it waits for an approval: when that began, in milliseconds since 1970. */
   heldSince?: number | undefined;
   personAsked?: boolean;
-  /** Another call's result may have been this one's. */
+  /** An ambiguous result was given to an identical call, and may really have belonged to this one. */
   doubted?: boolean;
   /** Its latest outcome. `reported` is for one that the tool itself gave. */
   closed?: { phase: Phase; source: string; place: number; atMicros: number; reported: boolean };

@@ -13,7 +13,7 @@ export interface Whereabouts {
   readonly transcript?: string | undefined;
 }
 
-/** The project of a call that cannot be placed in one. Nothing lies inside it. */
+/** The project root for a call whose project is unknown. No file lies inside it. */
 const nowhere = "/dev/null";
 
 /** A call as the gate takes it. */
@@ -44,7 +44,7 @@ export function projectRootOf(
   return projectOf(terms, dialect, start, cwd);
 }
 
-/** What the policy judges of a tool's use. */
+/** The parts of a tool's use that the policy judges. */
 export function callOf(
   { name, mcp, actionClass, shell, hasTerminal, reads, writes, urls, folder = "" }: ToolUse,
   agent: string,
@@ -66,7 +66,10 @@ export function callOf(
   };
 }
 
-/** The project is where the hook was installed or the session began. The model can choose `cwd`, so that is not enough. */
+/**
+ * Finds the project: the folder where the hook was installed or the session began. `cwd` alone cannot be trusted,
+ * because the model can change it.
+ */
 function projectOf(
   { scope, id }: HookTerms,
   { projectSettings }: HookDialect,

@@ -1,4 +1,4 @@
-// A remote edge's conversation with its server: it keeps the records current, and knows whether the server is in reach.
+// A remote edge's link to its server. It keeps the records current, and tracks whether the server can be reached.
 
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -19,12 +19,12 @@ import { Witness } from "./witness.js";
 
 export type Report = Pick<FeedRequest, "status" | "unsent" | "leaving">;
 
-export interface Rhythm {
+export interface SyncOptions {
   /** What to tell the server with each request for the feed. */
   report(): Report;
   /** How long to wait for news before asking anyway. */
   waitMillis(): number;
-  /** Called after each answer that holds. */
+  /** Called after each answer from the server that passes verification. */
   onConfirmed(): void;
   /** Called after the first feed that this home has ever had. Nothing reads the records until it is done. */
   onFirstFeed(): Promise<void>;
@@ -41,13 +41,13 @@ export class Contact implements LedgerState {
   readonly #member: string;
   readonly #stopped = new AbortController();
   readonly #warn = warnOnce("the server is out of reach");
-  #rhythm: Rhythm | undefined;
+  #options: SyncOptions | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   #nextSync: Promise<void> | undefined;
   #waiting = new AbortController();
   #isRefused = false;
   #firstFeed: Promise<unknown> | undefined;
-  /** Why the last exchange failed. It stands until the next feed that holds. */
+  /** Why the last exchange failed. It is cleared by the next feed that passes verification. */
   problem: LedgerError | undefined = new LedgerError("ledger_unavailable", "the server has not answered yet.");
   /** When the server was last known to be out of reach. */
   failedAt = Date.now();
@@ -78,7 +78,7 @@ export class Contact implements LedgerState {
 
   async doubt(offlineMillis: number): Promise<LedgerError | undefined> {
     const age = (): number => Date.now() - this.records.confirmedAt;
-    const isInTouch = (): boolean => !this.problem && age() < (this.#rhythm?.waitMillis() ?? 0) + answerMillis;
+    const isInTouch = (): boolean => !this.problem && age() < (this.#options?.waitMillis() ?? 0) + answerMillis;
     // After a laptop's sleep the connection may be dead without having failed yet.
     const isWaking = !this.problem && !isInTouch();
     if (isWaking) this.connection.reset();
@@ -93,7 +93,8 @@ export class Contact implements LedgerState {
 
   /** Fetches and checks what is new in the feed. Callers that come during an exchange share the next. */
   sync(leaving?: Report["leaving"]): Promise<void> {
-    // After its farewell an edge must say nothing, or it would seem to be back.
+    // After reporting that it is stopping, an edge must send nothing more, or the server would show it as running
+    // again.
     if (leaving === "stopping") this.#stopped.abort();
     if (leaving) return this.#inTurn(() => this.#sync(leaving));
     this.#nextSync ??= this.#inTurn(() => {
@@ -123,9 +124,9 @@ export class Contact implements LedgerState {
   }
 
   /** Keeps the records current until `stop`. */
-  start(rhythm: Rhythm): void {
-    this.#rhythm = rhythm;
-    void this.#run(rhythm, this.#stopped.signal);
+  start(options: SyncOptions): void {
+    this.#options = options;
+    void this.#run(options, this.#stopped.signal);
   }
 
   stop(): void {
@@ -144,27 +145,27 @@ export class Contact implements LedgerState {
     this.#waiting.abort();
   }
 
-  /** The problem as one that passes, for a producer that must keep its events. */
+  /** The problem as a temporary error, so that a producer keeps its events and tries again. */
   asUnavailable(error: unknown = this.problem): LedgerError {
     const problem = LedgerError.of(error);
     return problem.status === 503 ? problem : new LedgerError("ledger_unavailable", problem.message);
   }
 
-  async #run(rhythm: Rhythm, stopped: AbortSignal): Promise<void> {
+  async #run(options: SyncOptions, stopped: AbortSignal): Promise<void> {
     for (let failures = 0; !stopped.aborted; ) {
       try {
         await this.sync();
         failures = 0;
         this.#waiting = new AbortController();
         if (this.problem || stopped.aborted) continue;
-        const millis = rhythm.waitMillis();
+        const millis = options.waitMillis();
         const request = { timeoutMillis: millis + answerMillis, signal: this.#waiting.signal };
         await this.connection.ask(`/news?after=${this.records.newestIndex}&wait=${millis}`, z.unknown(), request);
       } catch (error) {
         if (stopped.aborted) return;
         if (!this.problem) this.lose(error);
         this.connection.reset();
-        // A thousand edges must not all return in the same instant.
+        // The random part keeps edges from all reconnecting at the same instant.
         const pause = Math.min(250 * 2 ** failures++, failures > 100 ? 15_000 : 3000) * (0.5 + Math.random() / 2);
         await sleep(pause, undefined, { signal: stopped }).catch(() => {});
       }
@@ -173,7 +174,7 @@ export class Contact implements LedgerState {
 
   async #sync(leaving?: Report["leaving"]): Promise<void> {
     const nonce = randomUUID();
-    const { status, unsent } = this.#rhythm?.report() ?? { status: { version, problems: [] }, unsent: 0 };
+    const { status, unsent } = this.#options?.report() ?? { status: { version, problems: [] }, unsent: 0 };
     const problems = [...status.problems, ...(hasCode(this.problem, "history_conflict") ? ["history_conflict"] : [])];
     const place = { since: this.#witness.size, after: this.records.newestIndex };
     const body: FeedRequest = { nonce, ...place, status: { ...status, problems }, unsent, leaving };
@@ -181,10 +182,10 @@ export class Contact implements LedgerState {
       const answer = await this.connection.ask("/feed", feedAnswerShape, { body, timeoutMillis: answerMillis });
       const isFirst = !this.records.chain;
       const accepted = this.records.accept(answer, { nonce, member: this.#member }, this.#witness);
-      if (isFirst) this.#firstFeed = accepted.then(() => this.#rhythm?.onFirstFeed()).catch(() => {});
+      if (isFirst) this.#firstFeed = accepted.then(() => this.#options?.onFirstFeed()).catch(() => {});
       await accepted;
     } catch (error) {
-      // A conflict must stay in sight while the server is merely away.
+      // A history conflict or a revocation is more serious than an outage, so an outage must not replace it.
       const isLesser =
         hasCode(this.problem, "history_conflict", "machine_revoked") && hasCode(error, "ledger_unavailable");
       if (!isLesser) this.lose(LedgerError.of(error).status === 401 ? error : this.asUnavailable(error));
@@ -192,9 +193,9 @@ export class Contact implements LedgerState {
     }
     if (this.problem) this.failedAt = Date.now();
     [this.problem, this.#isRefused] = [undefined, false];
-    this.#rhythm?.onConfirmed();
+    this.#options?.onConfirmed();
     // The server learns at once that a new policy is in force here.
-    if (!leaving && this.#rhythm && this.#rhythm.report().status.policyDigest !== status.policyDigest)
+    if (!leaving && this.#options && this.#options.report().status.policyDigest !== status.policyDigest)
       await this.#sync();
   }
 

@@ -1,4 +1,4 @@
-// A machine's first words with its server: it checks the certificate against the invitation, and only then uses it.
+// Joins a team. The server's certificate is checked against the invitation before the invitation's secret is sent.
 
 import { createHmac, hash, randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
@@ -51,8 +51,8 @@ export function ciOf(env: NodeJS.ProcessEnv): Ci | undefined {
 }
 
 /**
- * The certificate to pin. Nothing secret is sent until it is known to be the invitation's. One that an authority
- * vouches for is pinned only now, since it will be renewed.
+ * Checks the server's certificate against the invitation, and returns it for pinning. A certificate from a trusted
+ * authority is checked this once and not pinned, because it will be renewed.
  */
 async function pinnedCertificate({ url, certificate: wanted }: InvitationText): Promise<string | undefined> {
   const connection = new Connection({ url }, { rejectUnauthorized: false });

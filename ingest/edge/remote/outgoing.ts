@@ -1,5 +1,5 @@
-// What a remote edge has promised to deliver. Each event has a number, and the counts are kept outside the spool, so
-// items that go missing from it are noticed and logged as a gap.
+// The events that a remote edge has accepted and must deliver. They are numbered, and the counts are stored outside the
+// spool, so items that go missing from it are noticed and logged as a gap.
 import fs from "node:fs";
 import { join } from "node:path";
 import { readIfPresent, replaceFile, replaceFileSync } from "../../../infra/files.js";
@@ -9,7 +9,7 @@ import { eventsIn, numberOf, Spool } from "../delivery/spool.js";
 
 export interface Hole {
   readonly first: number;
-  /** Zero where the whole spool was deleted and no numbered event was in it. Others may have been. */
+  /** Zero if the whole spool was deleted while it held no numbered event. It may still have held unnumbered ones. */
   readonly events: number;
   readonly cause: "items_missing" | "spool_deleted";
 }
@@ -47,7 +47,7 @@ export class Outgoing {
       fs.writeSync(descriptor, textOf(this.#numbered), 0);
       fs.closeSync(descriptor);
     } catch {
-      // The frame is safe, and that is what the caller must hear.
+      // The frame itself is stored, so this must not look like a failure to the caller.
     }
   }
 

@@ -36,7 +36,7 @@ export class OwnSpending {
     this.#store();
   }
 
-  /** Replaces each claimed call's place in the budgets by what its event says. */
+  /** Replaces the amount reserved for each claimed call with the amount that its event reports. */
   settle(agent: string, events: readonly Event[]): void {
     const spender = { agent, person: this.#person };
     const { claimed } = this.#spending;

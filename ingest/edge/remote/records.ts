@@ -104,7 +104,7 @@ export class EdgeRecords {
     }
   }
 
-  /** Puts one of the edge's own records in force ahead of the ledger's word. */
+  /** Puts one of the edge's own records in force before the ledger has confirmed it. */
   addDraft(entry: Entry): void {
     const { id, record } = entry.event;
     // An alert's freeze must stop the next call, even while the server is out of reach.
@@ -129,7 +129,7 @@ export class EdgeRecords {
       const changesKeys = records.some(({ event }) => event.record?.type === "rotation");
       const pinned = this.#pinned ?? this.chain?.[0].verifier.text;
       const chain = this.chain && !changesKeys ? this.chain : chainIn([...this.#records, ...records], pinned);
-      // The nonce comes first: an old answer that is played again is not the server's word on its history.
+      // Check the nonce first, so that a replayed old answer is not mistaken for a rewritten history.
       const statement = openFeed(answer.statement, chain);
       if (statement.nonce !== nonce || statement.member !== member) throw new Error("it answers another request.");
       if (!isAbout(statement, peekCheckpoint(answer.checkpoint))) throw new Error("its checkpoint was changed.");

@@ -32,7 +32,7 @@ export class SessionCopies {
         if (sessionId) fs.appendFileSync(this.#pathOf(sessionId), line, { mode: 0o600 });
       }
     } catch {
-      // See above.
+      // The copy is optional, and the events themselves are already stored.
     }
   }
 

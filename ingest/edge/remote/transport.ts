@@ -91,7 +91,7 @@ export class RemoteTransport implements Transport {
         return this.#tell(frame, (await this.#sendAfterOutgoing(frame)).results);
       }
       this.#note(frame);
-      // The client hears its answer first.
+      // Sending starts on the next turn, so that it does not delay the client's answer.
       setImmediate(() => this.wake());
       return frame.events.map(() => ({ status: 202 }));
     });
@@ -104,7 +104,7 @@ export class RemoteTransport implements Transport {
       await contact.connection.ask("/claims", z.object({}), { body: claim, timeoutMillis: gateMillis });
       this.#spending.granted(claim);
     } catch (error) {
-      // A server that is busy is not away: it would have counted the other machines too.
+      // Only an outage lets this machine decide alone. A busy server still counts the other machines' spending.
       if (LedgerError.of(error).status !== 503 || hasCode(error, "overloaded")) throw error;
       contact.lose(error);
       if (claim.approvalId) throw error;
@@ -150,7 +150,7 @@ export class RemoteTransport implements Transport {
     }
   }
 
-  /** A lease or an install that was in the hole is still in force here, so the server must hear of it. */
+  /** A lease or an install whose record was lost from the spool is still in force here, so it is sent again. */
   async #sendLostDrafts(): Promise<void> {
     const events = this.#contact.records.drafts.map(({ event }) => ({ bytes: encodeEvent(event) }));
     await sendAdmitted(ledgerAttestation, events, async (frame) => (await this.#send(frame)).results);
@@ -199,7 +199,7 @@ export class RemoteTransport implements Transport {
     return { ...frame, late };
   }
 
-  /** Applies here what will be in the log. */
+  /** Applies a frame to this machine's own state (sessions, spending and records) before the server has logged it. */
   #note(frame: Submission): void {
     const events = frame.events.map(({ bytes }) => decodeEvent(bytes));
     this.sessions.add(frame);

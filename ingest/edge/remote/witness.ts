@@ -37,11 +37,11 @@ export class Witness {
     throw this.#conflict(known, checkpoint);
   }
 
-  /** Call with a checkpoint that `check` gave, before anything is done on its strength. */
+  /** Stores a checkpoint that `check` returned. Call it before acting on the answer that the checkpoint came with. */
   async keep(checkpoint: Checkpoint): Promise<void> {
     if (checkpoint.size === this.#known?.size) return;
     this.#known = checkpoint;
-    // With the disk full, the older checkpoint there still holds the server to all that came before it.
+    // On a full disk the older checkpoint stays, and it still detects any change to the entries that it covers.
     await replaceFile(this.#path, checkpoint.note).catch(() => {});
   }
 

@@ -70,7 +70,7 @@ export class Box {
     this.#process.stderr?.on("data", (bytes) => (this.#said = `${this.#said}${bytes}`.slice(-4096)));
     this.#process.on("error", ({ message }) => (this.#said += message));
     this.#closed = new Promise((resolve) => this.#process.once("close", resolve));
-    this.#process.on("message", (message, handle) => this.#hear(message, handle));
+    this.#process.on("message", (message, handle) => this.#onMessage(message, handle));
     this.ready = this.#awaited("ready").then((answer) => answer ?? Promise.reject(startFailure(this.#said)));
   }
 
@@ -109,7 +109,7 @@ export class Box {
     });
   }
 
-  #hear(message: unknown, handle: unknown): void {
+  #onMessage(message: unknown, handle: unknown): void {
     const report = reportShape.safeParse(message).data;
     if (!report) return;
     if (report.type === "exited") this.#status = report;

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Event } from "../../../proto/event.js";
 import { describeCall } from "../details/describe.js";
 import type { Reading } from "../hooks/hook-run.js";
-import type { Heard, HookWatcher } from "../hooks/watcher.js";
+import type { HookWatcher, PairedPayload } from "../hooks/watcher.js";
 import type { Activity, OpenCall } from "./run-state.js";
 
 interface Followed {
@@ -28,7 +28,7 @@ export class OpenCalls implements HookWatcher {
     return { agents: [...agents], activity };
   }
 
-  hear({ install, reading, events }: Heard): readonly Event[] {
+  onPayload({ install, reading, events }: PairedPayload): readonly Event[] {
     const run = this.#runs.get(reading.hookRun.runSessionId ?? "");
     if (!run) return [];
     run.agents.add(install.agent);

@@ -52,7 +52,7 @@ export function readCommand([first = "", ...args]: readonly string[], input?: In
   const read = variant?.options ? readAs(use) : plainly;
   const mayBeHeld = use.class !== "unclassified" && use.class !== "write_low" && use.class !== "read_only";
   if (mayBeHeld && asksForHelp(given, read, isSuite)) use = explaining;
-  else if (use.operands !== "command" && rehearses(given, read, use.rehearsal ?? root.rehearsal))
+  else if (use.operands !== "command" && isDryRun(given, read, use.dryRunFlags ?? root.dryRunFlags))
     use = { class: "read_only", operands: use.operands === "url" ? "url" : use.operands ? "text" : "read" };
   const { flags, operands } = read;
   return {
@@ -102,12 +102,12 @@ function asksForHelp(args: readonly string[], { flags, operands }: Arguments, is
   return /^(--help|-help|-h)$/.test(last) && flags.includes(last) && !isBareFlag(args.at(-2));
 }
 
-function rehearses(args: readonly string[], { flags }: Arguments, rehearsal: string | undefined): boolean {
+function isDryRun(args: readonly string[], { flags }: Arguments, dryRunFlags: string | undefined): boolean {
   // The `n` in `-f'- node_modules'` is part of a value.
   const isGiven = (flag: string): boolean =>
     flags.includes(flag) &&
     (flag.length > 2 || args.some((arg) => /^-[a-z]{1,7}$/i.test(arg) && arg.includes(flag.slice(1))));
-  if (!rehearsal?.split(" ").some(isGiven)) return false;
+  if (!dryRunFlags?.split(" ").some(isGiven)) return false;
   return !args.some((arg) => /^--no-dry|^--dry-?run=(?!client$|server$|true$)/.test(arg));
 }
 

@@ -11,7 +11,7 @@ import { LedgerError } from "../../../proto/errors.js";
 import { type Event, nowMicros } from "../../../proto/event.js";
 import { candidateOf, isRefused } from "../../admission.js";
 import type { Vault } from "../hooks/content.js";
-import type { Speaker } from "../hooks/guests.js";
+import type { Attribution } from "../hooks/guests.js";
 import type { HookHost } from "../hooks/host.js";
 import type { Transcript } from "../hooks/provider.js";
 import type { Fact, TranscriptDialect, TranscriptSources } from "./facts.js";
@@ -38,7 +38,7 @@ export class TranscriptFollower {
   }
 
   /** Resolves once all that the transcript has now is logged. It never rejects. */
-  follow(terms: Speaker, { sessionId = "", steps }: Ending, transcript: Transcript): Promise<void> {
+  follow(terms: Attribution, { sessionId = "", steps }: Ending, transcript: Transcript): Promise<void> {
     const isOver = steps.some(({ type }) => type === "session_ended");
     const [dialect, { vault }] = [this.#sources.dialects[terms.provider], this.#host];
     if (!dialect || !vault) return Promise.resolve();
@@ -60,7 +60,7 @@ class FollowedSession {
   readonly #host: Host;
   readonly #vault: Vault;
   readonly #sources: TranscriptSources;
-  readonly #terms: Speaker;
+  readonly #terms: Attribution;
   readonly #sessionId: string;
   readonly #transcript: Transcript;
   readonly #dialect: TranscriptDialect;
@@ -78,7 +78,7 @@ class FollowedSession {
     vault: Vault,
     sources: TranscriptSources,
     dialect: TranscriptDialect,
-    terms: Speaker,
+    terms: Attribution,
     sessionId: string,
     transcript: Transcript,
   ) {

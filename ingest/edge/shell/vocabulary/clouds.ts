@@ -25,7 +25,7 @@ const showsSecret: Variant = {
 };
 const cloud: Program = {
   class: "network_external",
-  rehearsal: "--dry-run --dryrun --what-if",
+  dryRunFlags: "--dry-run --dryrun --what-if",
   options: { "--profile --region --project --query --output --format --filter --name -n -g -a --app": "text" },
   variants: [
     { matching: /(^| )help$|^deploy \S* ?(list|describe|get)/ },
@@ -80,13 +80,13 @@ const composes = (subcommands: string): string =>
 const kubeOptions = {
   "-n --namespace --context --kubeconfig --kube-context -c --container -l --selector -o --output": "text",
 } as const;
-const infrastructure: Program = { class: "network_external", rehearsal: "--preview-only" };
+const infrastructure: Program = { class: "network_external", dryRunFlags: "--preview-only" };
 
 export const cloudPrograms: Programs = {
   "docker, docker compose, docker-compose": {
     class: "unclassified",
     operands: "text",
-    rehearsal: "--dry-run",
+    dryRunFlags: "--dry-run",
     options: { "-f --file -H --host --context -p --project-name --profile --project-directory": "text" },
   },
   [each("docker", "ps, images, logs, inspect, version, info, stats, top, history, system df, volume ls, network ls")]:
@@ -128,7 +128,7 @@ export const cloudPrograms: Programs = {
     ],
   },
 
-  "kubectl, helm": { class: "deploy", rehearsal: "--dry-run", options: kubeOptions },
+  "kubectl, helm": { class: "deploy", dryRunFlags: "--dry-run", options: kubeOptions },
   [each("kubectl", "get, describe")]: {
     class: "network_external",
     options: kubeOptions,
@@ -157,24 +157,27 @@ export const cloudPrograms: Programs = {
 
   "terraform, pulumi, cdk": infrastructure,
   [`${each("terraform", "destroy, state rm, state push, workspace delete, force-unlock, run-all destroy")}, ${each("pulumi", "destroy, down, stack rm, state delete")}, cdk destroy`]:
-    { ...destroys, rehearsal: "--preview-only -dry-run" },
+    { ...destroys, dryRunFlags: "--preview-only -dry-run" },
   [`${each("terraform", "apply, taint, import, state mv, run-all apply")}, pulumi up, cdk deploy`]: {
     class: "deploy",
     variants: [{ flags: "-destroy --destroy", ...destroys }],
   },
-  "ansible-playbook": { class: "deploy", rehearsal: "--check -C --syntax-check --list-hosts --list-tasks --list-tags" },
+  "ansible-playbook": {
+    class: "deploy",
+    dryRunFlags: "--check -C --syntax-check --list-hosts --list-tasks --list-tags",
+  },
   ansible: {
     class: "deploy",
     elsewhere: true,
     options: { "-a --args": "shell" },
-    rehearsal: "--list-hosts --check",
+    dryRunFlags: "--list-hosts --check",
     variants: [{ matching: /-m (ping|setup)\b/, class: "network_external" }],
   },
   "aws, gcloud, gsutil, bq, az, azd, oci, doctl, hcloud, linode-cli, ibmcloud, openstack, eksctl, s3cmd, mc, databricks":
     cloud,
   "heroku, fly, railway, netlify, wrangler, firebase, supabase, serverless, sam, sst, amplify, pscale, neonctl, turso, argocd, flux, nomad, consul, kamal":
     platform,
-  "supabase db push, railway up": { class: "deploy", rehearsal: "--dry-run" },
+  "supabase db push, railway up": { class: "deploy", dryRunFlags: "--dry-run" },
   // These print an application's variables, secrets included.
   "heroku config, heroku config:get, railway variables, netlify env:list, netlify env:get": { class: "security" },
   "railway down": destroys,

@@ -8,7 +8,7 @@ const wipes = {
 const wipesWhen = (matching: RegExp): Program => ({
   class: "unclassified",
   operands: "text",
-  rehearsal: "--dry-run --pretend",
+  dryRunFlags: "--dry-run --pretend",
   variants: [{ matching, ...wipes }],
 });
 

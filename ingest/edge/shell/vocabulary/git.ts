@@ -68,7 +68,7 @@ export const gitPrograms: Programs = {
   "git rm": {
     class: "write_low",
     operands: "delete",
-    rehearsal: "-n --dry-run",
+    dryRunFlags: "-n --dry-run",
     variants: [
       { flags: "--cached", operands: "text" },
       { flags: "-f --force", ...discards, deep: true },
@@ -124,7 +124,7 @@ export const gitPrograms: Programs = {
     operands: "delete",
     deep: true,
     options: { "-e --exclude": "text" },
-    rehearsal: "-n --dry-run",
+    dryRunFlags: "-n --dry-run",
     instead: 'List the files with "git clean -n", and delete those that you made by name.',
     variants: [{ matching: wholeTree, operands: "text" }],
   },
@@ -139,8 +139,11 @@ export const gitPrograms: Programs = {
     ],
   },
   [git("stash clear, stash drop, filter-branch")]: losesHistory,
-  [git("reflog expire, reflog delete, reflog drop, prune, lfs prune")]: { ...losesHistory, rehearsal: "-n --dry-run" },
-  "git filter-repo, git-filter-repo": { ...losesHistory, rehearsal: "--dry-run --analyze" },
+  [git("reflog expire, reflog delete, reflog drop, prune, lfs prune")]: {
+    ...losesHistory,
+    dryRunFlags: "-n --dry-run",
+  },
+  "git filter-repo, git-filter-repo": { ...losesHistory, dryRunFlags: "--dry-run --analyze" },
   "git lfs migrate import, bfg": losesHistory,
   "git update-ref": { class: "write_low", operands: "text", variants: [{ flags: "-d --stdin", ...losesHistory }] },
   "git gc": { class: "write_low", variants: [{ matching: /--prune=(?!never)/, ...losesHistory }] },
@@ -181,7 +184,7 @@ export const gitPrograms: Programs = {
     class: "network_external",
     operands: "url",
     options: { "-o --push-option --repo": "text", "--receive-pack --exec": "shell" },
-    rehearsal: "-n --dry-run",
+    dryRunFlags: "-n --dry-run",
     variants: [
       { flags: "-f --force --mirror", ...rewrites },
       { matching: /(^| )\+\S/, ...rewrites },

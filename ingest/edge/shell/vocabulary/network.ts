@@ -112,7 +112,7 @@ export const networkPrograms: Programs = {
     class: "write_low",
     operands: "copy",
     deep: true,
-    rehearsal: "-n --dry-run --list-only",
+    dryRunFlags: "-n --dry-run --list-only",
     options: { "-e --rsh --exclude --include": "text" },
     variants: [
       { flags: "--remove-source-files", class: "write_high" },
@@ -130,7 +130,7 @@ export const networkPrograms: Programs = {
   rclone: {
     class: "data_export",
     deep: true,
-    rehearsal: "-n --dry-run",
+    dryRunFlags: "-n --dry-run",
     variants: [
       {
         verb: verbs("ls lsd lsl lsf lsjson listremotes size tree about check version"),
@@ -142,7 +142,7 @@ export const networkPrograms: Programs = {
   },
   "restic, borg, kopia, velero, tmutil": {
     class: "unclassified",
-    rehearsal: "--dry-run",
+    dryRunFlags: "--dry-run",
     variants: [
       { verb: verbs("list snapshots get describe info"), class: "read_only" },
       { verb: verbs("forget prune delete deletelocalsnapshots"), class: "write_high" },

@@ -56,7 +56,7 @@ export interface Use {
   /** The language that it reads from standard input when it is given no code. */
   readonly interprets?: "shell" | "code";
   /** Flags with which it only shows what it would do. A subcommand has those of its program. */
-  readonly rehearsal?: string;
+  readonly dryRunFlags?: string;
   /** For a denial: a safer way to the same end, as a sentence. */
   readonly instead?: string;
 }

@@ -81,7 +81,7 @@ export const systemPrograms: Programs = {
     erases,
   ),
   wipefs: { ...looks, variants: [{ flags: "-a --all -o --offset", unless: "-n --no-act", ...erases }] },
-  "zfs, zpool": { ...volumes, rehearsal: "-n" },
+  "zfs, zpool": { ...volumes, dryRunFlags: "-n" },
   "btrfs, cryptsetup, diskutil, dmsetup, lvm": volumes,
   "lvchange, vgchange, lvresize, resize2fs, tune2fs, grub-install, mdadm, hdparm, nvme, badblocks, losetup": unless(
     /^(--detail|--examine|-D|-I|-l|-a|list|smart-log)( \/\S+)*$/,
@@ -141,7 +141,7 @@ export const systemPrograms: Programs = {
   "apt, dnf, yum, apk, brew, zypper, snap, port, flatpak": {
     class: "network_external",
     operands: "text",
-    rehearsal: "--dry-run --simulate --assumeno",
+    dryRunFlags: "--dry-run --simulate --assumeno",
     variants: [
       { verb: verbs("list search show info install") },
       { verb: /^(remove|purge|autoremove|uninstall|erase|del|rm)$/, class: "security" },

@@ -16,7 +16,7 @@ const staysOpen = { flags: "-i --interactive", prompts: "always" } as const;
 const inPlace = { flags: "-i", class: "write_low", operands: "write" } as const;
 const withdraws: Program = {
   class: "write_high",
-  rehearsal: "--dry-run",
+  dryRunFlags: "--dry-run",
   instead: "Others depend on a published package, so leave that to its owner.",
 };
 
@@ -48,10 +48,10 @@ export const toolchainPrograms: Programs = {
   },
   "npm unpublish, pnpm unpublish, cargo yank, gem yank, dotnet nuget delete": withdraws,
   "yarn npm publish, npm deprecate, twine upload, gem push, mvn deploy, dotnet nuget push, gradle publish, gradlew publish":
-    { class: "deploy", rehearsal: "--dry-run" },
+    { class: "deploy", dryRunFlags: "--dry-run" },
   "semantic-release, release-it, np, goreleaser release, gh-pages": {
     class: "deploy",
-    rehearsal: "--dry-run --snapshot --preview",
+    dryRunFlags: "--dry-run --snapshot --preview",
   },
   "deno run": { class: "unclassified", operands: "script", interprets: "code" },
   "pip, uv, poetry, cargo, go, gem, bundle, twine, deno": { class: "unclassified" },

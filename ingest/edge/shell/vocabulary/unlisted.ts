@@ -10,7 +10,7 @@ const subcommands = String.raw`^([\w:-]+ ){0,4}`;
 /** An installed tool. Nearly all of them use the same few words for a subcommand that destroys or publishes. */
 export const unlistedTool: Program = {
   class: "unclassified",
-  rehearsal: "--dry-run --dryrun",
+  dryRunFlags: "--dry-run --dryrun",
   variants: [
     {
       matching: new RegExp(

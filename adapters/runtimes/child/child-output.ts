@@ -12,7 +12,7 @@ import { openTerminal, ptyBinding, sizeOf, stty } from "./pty.js";
 const bufferedBytes = 1024 * 1024;
 
 /** One of the child's outputs. What is written to `descriptor` goes on to our own stream of that name. */
-export class Outlet {
+export class ChildOutput {
   readonly descriptor: number;
   readonly #readEnd: number;
   readonly #reader: Socket;
@@ -79,17 +79,17 @@ export class Outlet {
 }
 
 /** A real pipe. Node's own are sockets, on which a script's `> /dev/stderr` fails. Its path lasts until `forget`. */
-export function pipeOutlet(name: StreamName, launch: Launch): { outlet: Outlet; path: string; forget(): void } {
+export function pipeOutput(name: StreamName, launch: Launch): { output: ChildOutput; path: string; forget(): void } {
   const folder = mkdtempSync(join(tmpdir(), "ledger-"));
   const path = join(folder, name);
   execFileSync("mkfifo", [path], { env: toolEnv });
   const read = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-  const outlet = new Outlet(name, launch, { read, write: openSync(path, constants.O_WRONLY), isTerminal: false });
-  return { outlet, path, forget: () => rmSync(folder, { recursive: true, force: true }) };
+  const output = new ChildOutput(name, launch, { read, write: openSync(path, constants.O_WRONLY), isTerminal: false });
+  return { output, path, forget: () => rmSync(folder, { recursive: true, force: true }) };
 }
 
 /** A terminal that only carries output, unchanged, and keeps the size of ours. */
-export function terminalOutlet(name: StreamName, launch: Launch): Outlet {
+export function terminalOutput(name: StreamName, launch: Launch): ChildOutput {
   const { master, slave } = openTerminal(...sizeOf(process[name]));
   stty(slave, "-opost");
   process[name].on("resize", () => {
@@ -99,5 +99,5 @@ export function terminalOutlet(name: StreamName, launch: Launch): Outlet {
       // The child has gone.
     }
   });
-  return new Outlet(name, launch, { read: master, write: slave, isTerminal: true });
+  return new ChildOutput(name, launch, { read: master, write: slave, isTerminal: true });
 }

@@ -1,4 +1,4 @@
-// A call taken apart into steps, each with what the disk says of it. It reads names and links, and git's settings for a push.
+// Splits a call into steps, and gives each its context: the files, links and git settings that rules can ask about.
 import { unescape as decodePercents } from "node:querystring";
 import { hostOf } from "../shell/effects.js";
 import { reviewShell } from "../shell/review.js";
@@ -14,7 +14,7 @@ import type { Policy } from "./policy.js";
 export type Call = Omit<ToolCall, "sessionId" | "actionId" | "input"> & Partial<Pick<ToolCall, "actionId" | "input">>;
 
 /** One step, with all that a rule's conditions can ask about it. */
-export interface Scene extends JudgedPaths {
+export interface StepContext extends JudgedPaths {
   readonly policy: Policy;
   readonly call: Call;
   readonly step: Step;
@@ -22,7 +22,7 @@ export interface Scene extends JudgedPaths {
   /** The branches that it pushes to. */
   pushed(): readonly string[];
   /** The call's steps that come before this one, and the redirection that belongs to it. */
-  earlier(): readonly Scene[];
+  earlier(): readonly StepContext[];
 }
 
 export function stepsOf(call: Call, roots: Roots, places: Places): readonly Step[] {
@@ -56,22 +56,22 @@ export function wholeCall({ actionClass }: Call): Step {
   return { name: "tool", actionClass, words: [], arguments: [], accesses: [], hosts: [] };
 }
 
-export function scenesOf(
+export function contextsOf(
   policy: Policy,
   call: Call,
   steps: readonly Step[],
   { places, branches }: { places: Places; branches: Branches },
-): Scene[] {
-  const scenes: Scene[] = steps.map((step, place) => ({
+): StepContext[] {
+  const contexts: StepContext[] = steps.map((step, place) => ({
     policy,
     call,
     step,
     places,
     ...judgePaths(policy, step, places),
     pushed: () => (step.push ? branches.changedBy(step.push) : []),
-    earlier: () => scenes.filter((other, at) => at < place || (at === place + 1 && other.step.name === "redirect")),
+    earlier: () => contexts.filter((other, at) => at < place || (at === place + 1 && other.step.name === "redirect")),
   }));
-  return scenes;
+  return contexts;
 }
 
 function placeOf({ cwd }: Call, { userHome, temporary, clientFolders = {} }: Roots, places: Places): Place {

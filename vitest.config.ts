@@ -6,7 +6,7 @@ const slow = [
   ["package", "released-hooks", "faults/faults", "docs", "guides", "demo"],
   ["team-*", "linked", "roles", "approvals", "notify", "cluster", "existing-broker", "witness", "backup", "services"],
   ["watch", "watch-*", "offline-page", "stories"],
-  ["sandbox-*", "wrap-*", "mcp-*", "capabilities", "overload", "python", "sdk-process"],
+  ["sandbox-*", "wrap-*", "mcp-*", "capabilities", "overload", "gateway-bounds", "python", "sdk-process"],
   ["hooks-clients", "hooks-content", "policy-trial", "statements", "setup"],
 ].flatMap((names) => names.map((name) => `test/${name}.test.ts`));
 

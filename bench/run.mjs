@@ -10,6 +10,8 @@ const measures = [
   "aep",
   "gateway",
   "verify",
+  "restart",
+  "idle",
   "intents",
   "mcp",
   "bundle",
@@ -25,7 +27,7 @@ const measures = [
 ];
 
 /** These take many minutes, so they run only when named. */
-const onRequest = ["team", "fleet", "cluster", "watch", "scale", "details", "search"];
+const onRequest = ["bounds", "team", "fleet", "cluster", "watch", "scale", "details", "search"];
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => ![...measures, ...onRequest].includes(name));

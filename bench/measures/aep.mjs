@@ -94,7 +94,7 @@ export async function measure(bench) {
       value: (batches * 1000) / seconds,
       unit: "a second",
       baseline: { name: "Tessera", value: tessera.perSecond },
-      atLeast: 0.25,
+      atLeast: 0.45,
     },
     ...Object.entries({ "the first thousand": first, "the sixth thousand": later }).map(([which, value]) => ({
       name: `One AEP event to its receipt, ${which}`,

@@ -3,7 +3,8 @@
 import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { dirname, relative } from "node:path";
-import { build, transform } from "esbuild";
+import { build } from "esbuild";
+import { writeAsCommonJs } from "./bundle-chunks.mjs";
 
 const folder = "dist/programs";
 
@@ -14,8 +15,9 @@ const programs = {
   tables: "dist/projectors/sql/standalone.js",
 };
 
-/** Libraries of many small files that a start waits for, and those that only an import can load. The rest stay in node_modules. */
-const bundled = /^(commander|zod|yaml|protobufjs|unbash|openid-client|@duckdb\/node-api|@nats-io|@noble)($|\/)/;
+/** Bundled libraries: those that slow a start with many small files, and those that `require` cannot load. The rest stay in node_modules. */
+const bundled =
+  /^(commander|zod|yaml|protobufjs|unbash|openid-client|fastify|prom-client|undici|@duckdb\/node-api|@nats-io|@noble)($|\/)/;
 
 /** @type {import("esbuild").Plugin} */
 const asInDist = {
@@ -30,7 +32,12 @@ const asInDist = {
     // zod's messages in other languages are half of its size.
     const english = 'export { default as en } from "./en.js";';
     bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents: english }));
-    // A module finds its neighbours from where it lies in dist/, and not from its chunk.
+    // Finding package.json at run time would load Node's package resolver.
+    bundler.onLoad({ filter: /dist\/infra\/version\.js$/ }, async () => {
+      const { version } = JSON.parse(await readFile("package.json", "utf8"));
+      return { contents: `export const version = ${JSON.stringify(version)};` };
+    });
+    // `import.meta.url` must stay the module's own file in dist/, because modules find other files relative to it.
     bundler.onLoad({ filter: /\.js$/ }, async ({ path }) => {
       if (!isOwn(path)) return undefined;
       const file = `require("node:path").join(__dirname, ${JSON.stringify(relative(folder, path))})`;
@@ -59,21 +66,15 @@ export async function bundlePrograms() {
     plugins: [asInDist],
   });
   await mkdir(folder);
-  await Promise.all(outputFiles.map(async ({ path, text }) => writeFile(path, await asCommonJs(text))));
+  await writeAsCommonJs(folder, outputFiles);
   await writeFile(`${folder}/LICENSES.txt`, await licensesOf(Object.keys(metafile.inputs)));
   for (const [name, path] of Object.entries(programs)) {
     await rename(path, `${dirname(path)}/unbundled.js`);
     const start = `createRequire(import.meta.url)("${relative(dirname(path), folder)}/${name}.cjs");`;
-    // `ledger intents` loads the user's providers, which must find the same classes in the library as it does.
+    // `ledger intents` loads the user's providers, which import the library. Both must share one copy of its classes.
     const choice = name === "ledger" ? 'if (process.argv.includes("intents")) import("./unbundled.js");\nelse ' : "";
     await writeFile(path, `#!/usr/bin/env node\nimport { createRequire } from "node:module";\n${choice}${start}\n`);
   }
-}
-
-/** esbuild splits only ES modules, and Node loads CommonJS several times faster. @param {string} chunk */
-async function asCommonJs(chunk) {
-  const required = chunk.replace(/\bimport\(("\.\/[\w-]+\.cjs")\)/g, "Promise.resolve().then(()=>require($1))");
-  return (await transform(required, { format: "cjs", minifyWhitespace: true })).code;
 }
 
 /** @param {string[]} inputs */

@@ -22,7 +22,7 @@ export async function measure(bench) {
       value: time(15, "verify", "--action", actionId(123_456)),
       unit: "ms",
       baseline: bench.nodeStart(),
-      atMost: 6,
+      atMost: 3.5,
     },
     {
       name: "`verify --all`, a million entries",

@@ -33,10 +33,11 @@ const minutes = 60_000;
 
 const writes = (patterns: string): Case => ({ access: ["write"], paths: patterns.trim().split(/\s+/) });
 const changes = (patterns: string): Case => ({ ...writes(patterns), access: ["write", "delete"] });
-/** A program by its last name, with arguments that match. */
+const lastName = (path: string): string => (path.includes("/") ? path.slice(path.lastIndexOf("/") + 1) : path);
+/** A step whose program, without its folder, and whose arguments both match. */
 const runs = (program: RegExp, args = /^/): Case => ({
   when: ({ step: { words } }) =>
-    program.test(words[0]?.split("/").at(-1) ?? "") && args.test(words.slice(1).join(" ").slice(0, 8192)),
+    program.test(lastName(words[0] ?? "")) && args.test(words.slice(1).join(" ").slice(0, 8192)),
 });
 const codingAgent = /^(claude|claude-code|codex|gemini|gemini-cli|copilot|opencode|qwen|cursor-agent)(@.*)?$/;
 
@@ -208,6 +209,7 @@ function sendsSecretFile(context: StepContext): boolean {
 /** Whether a step reads credentials outside the project. A broad search that merely passes over them does not count. */
 function readsCredentials(context: StepContext): boolean {
   const { places, step } = context;
+  if (context.shown.length === 0) return false;
   const aimed = context.shown.map((target) => ({ ...target, deep: false }));
   const isOutside = secretsShown({ ...context, shown: aimed }).some(
     (one) => isKnown(one.path) && !places.isInProject(one),

@@ -27,6 +27,7 @@ export interface Watched {
 
 /** An alert cites at most this many earlier calls for each thing that it looks back at. */
 const citedMarks = 4;
+const noContexts: ReadonlySet<StepContext> = new Set();
 
 /** `judged` has each step with what the rest of the policy says of it. */
 export function watch(rules: readonly WatchRule[], judged: ReadonlyMap<StepContext, Finding>, past: Past): Watched {
@@ -34,20 +35,22 @@ export function watch(rules: readonly WatchRule[], judged: ReadonlyMap<StepConte
   const marks: NewMark[] = [...denialMarks(judged, past), ...downloadMarks(contexts, past)];
   const hits: Hit[] = [];
   for (const rule of rules) {
-    const [matched, earlier] = [new Set<StepContext>(), new Set<string>()];
+    let found: { matched: Set<StepContext>; earlier: Set<string> } | undefined;
     for (const one of rule.cases) {
       const { after } = one;
-      const preceding = new Set(after ? contexts.filter((context) => passes(after, context)) : []);
+      const preceding = after ? new Set(contexts.filter((context) => passes(after, context))) : noContexts;
       if (after && preceding.size > 0)
         marks.push({ family: "rule", key: keyOf(after), keep: citedMarks, ifDenied: after.denied });
       for (const context of contexts) {
         const cited = citedBy(one, context, preceding, past);
         if (!cited || (rule.except && matches(rule.except, context, true))) continue;
-        matched.add(context);
-        for (const { actionId } of cited) earlier.add(actionId);
+        found ??= { matched: new Set(), earlier: new Set() };
+        found.matched.add(context);
+        for (const { actionId } of cited) found.earlier.add(actionId);
       }
     }
-    if (matched.size === 0) continue;
+    if (!found) continue;
+    const { matched, earlier } = found;
     if (rule.count) {
       const { atLeast, within } = rule.count;
       marks.push({ family: "rule", key: rule.name, keep: atLeast, ifDenied: rule.ifDenied });

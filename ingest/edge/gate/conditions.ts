@@ -13,8 +13,6 @@ import type { Call, StepContext } from "./step-context.js";
 export function matches(conditions: Conditions, context: StepContext, permits: boolean): boolean {
   const { agents, people, tools, commands, classes, hosts, branches, signs, except } = conditions;
   const { call, step } = context;
-  const covers = <T>(items: readonly T[], test: (item: T) => boolean): boolean =>
-    permits ? items.length > 0 && items.every(test) : items.some(test);
   return (
     (!agents || isNamed(agents, call.agent)) &&
     (!people || isNamed(people, call.person ?? "")) &&
@@ -22,11 +20,16 @@ export function matches(conditions: Conditions, context: StepContext, permits: b
     (!classes || classes.includes(context.actionClass)) &&
     (!commands || isProgramAmong(commands, context, permits)) &&
     touchesFiles(conditions, context, permits) &&
-    (!hosts || covers(step.hosts, (host) => isAmong(hosts, host, permits))) &&
-    (!branches || covers(context.pushed(), (branch) => isAmong(branches, branch, permits))) &&
+    (!hosts || covers(hosts, step.hosts, permits)) &&
+    (!branches || covers(branches, context.pushed(), permits)) &&
     (!signs || signs.every((sign) => hasSign(sign, context))) &&
     !(except && matches(except, context, !permits))
   );
+}
+
+function covers(patterns: readonly string[], names: readonly string[], permits: boolean): boolean {
+  const isListed = (name: string): boolean => isAmong(patterns, name, permits);
+  return permits ? names.length > 0 && names.every(isListed) : names.some(isListed);
 }
 
 export function isProgramAmong(patterns: readonly string[], { step, pushed }: StepContext, permits: boolean): boolean {
@@ -51,10 +54,10 @@ export function isAmong(patterns: readonly string[], name: string, permits: bool
 
 function touchesFiles({ paths, access }: Conditions, { targets, places }: StepContext, permits: boolean): boolean {
   if (!paths && !access) return true;
+  if (targets.length === 0) return false;
   if (permits)
-    return (
-      targets.length > 0 &&
-      targets.every((target) => (!access || access.includes(target.mode)) && (!paths || places.within(paths, target)))
+    return targets.every(
+      (target) => (!access || access.includes(target.mode)) && (!paths || places.within(paths, target)),
     );
   // A write to a whole folder, such as `git restore .`, does not trigger a rule about writing one file inside it.
   return targets.some(

@@ -35,8 +35,10 @@ export function newJudge(roots: Omit<Roots, "project">): Judge {
   const projects = new Map<string, Places>();
   const branches = new Branches();
   return (policy, call, past = noPast) => {
-    const own = {
-      ...roots,
+    const own: Roots = {
+      userHome: roots.userHome,
+      ledgerHome: roots.ledgerHome,
+      temporary: roots.temporary,
       project: call.projectRoot,
       clientFolders: { ...roots.clientFolders, ...call.clientFolders },
     };
@@ -44,8 +46,8 @@ export function newJudge(roots: Omit<Roots, "project">): Judge {
     const judge = (steps: readonly Step[], places: Places): Judgement => {
       const contexts = contextsOf(policy, call, steps, { places, branches });
       const found = new Map(contexts.map((context) => [context, judgeStep(context)]));
-      const watched = watch(watchRulesOf(policy), found, past);
-      return { ...watched, steps: [...found].map(([context, judged]) => withHits(judged, context, watched.hits)) };
+      const { hits, marks, source } = watch(watchRulesOf(policy), found, past);
+      return { hits, marks, source, steps: [...found].map(([context, judged]) => withHits(judged, context, hits)) };
     };
     const whole = (finding: Finding): JudgedStep[] => [{ name: "tool", actionClass: call.actionClass, ...finding }];
     const unlisted = isTool(policy.allow.tools, call) ? undefined : whole(denial("tool_not_allowed"));
@@ -54,7 +56,7 @@ export function newJudge(roots: Omit<Roots, "project">): Judge {
       places ??= new Places(own);
       projects.set(key, places);
       const judgement = bounded(stepsOf(call, own, renewed(places)), renewed(places), judge);
-      return { ...judgement, steps: unlisted ?? judgement.steps };
+      return unlisted ? { ...judgement, steps: unlisted } : judgement;
     } catch (error) {
       if (!(error instanceof Unreviewable)) throw error;
       const stand = { ...wholeCall(call), form: error.reason };
@@ -71,7 +73,8 @@ function renewed(places: Places): Places {
 
 /** Judges under a time limit if the call is large. Setting the limit is itself slow, so small calls skip it. */
 function bounded<T>(steps: readonly Step[], places: Places, judge: (steps: readonly Step[], places: Places) => T): T {
-  const paths = steps.flatMap(({ accesses, distant = [] }) => [...accesses, ...distant].map(({ path }) => path));
+  const paths: string[] = [];
+  for (const { accesses, distant = [] } of steps) for (const { path } of [...accesses, ...distant]) paths.push(path);
   const isLarge =
     steps.length > 64 ||
     paths.join("").length > 4096 ||
@@ -90,12 +93,13 @@ function judgeStep(context: StepContext): JudgedStep {
     step.words.length > 0 && !isProgramAmong(allow.programs, context, true) && denial("program_not_allowed"),
     step.hosts.some((host) => !isAmong(allow.hosts, host, true)) && denial("host_not_allowed"),
   ];
-  // A rule that looks back can only add to these, so it never takes the place of the class's outcome.
-  const byRules = policy.rules.flatMap(({ outcome, ...rule }) =>
-    outcome && !rule.after && !rule.count && matches(rule, context, outcome === "allow")
-      ? findingOf({ ...rule, outcome }, `rule:${rule.name}`, `the policy's rule "${rule.name}"`, "it", undefined)
-      : [],
-  );
+  // Rules with `after` or `count` are left to `watch`. They can make a ruling stricter, but never replace the class's outcome.
+  const byRules: Finding[] = [];
+  for (const rule of policy.rules) {
+    const { outcome, name } = rule;
+    if (outcome && !rule.after && !rule.count && matches(rule, context, outcome === "allow"))
+      byRules.push(findingOf({ ...rule, outcome }, `rule:${name}`, `the policy's rule "${name}"`, "it", undefined));
+  }
   const byClass = findingOf(
     policy.classes[actionClass] ?? { outcome: "deny" },
     `class:${actionClass}`,
@@ -104,11 +108,14 @@ function judgeStep(context: StepContext): JudgedStep {
     step.instead,
   );
   const outcomes = byRules.length > 0 ? byRules : [byClass];
-  const [finding = byClass] = strictestFirst([...denials.flatMap((one) => (one ? [one] : [])), ...outcomes]);
+  const [finding = byClass] = strictestFirst([...denials.filter((one) => typeof one === "object"), ...outcomes]);
   return {
     name: step.name,
     actionClass,
-    ...finding,
+    ruling: finding.ruling,
+    reason: finding.reason,
+    message: finding.message,
+    quorum: finding.quorum,
     nativeAllow: !step.afterAssignment && outcomes.some(({ nativeAllow }) => nativeAllow),
   };
 }
@@ -117,6 +124,7 @@ function judgeStep(context: StepContext): JudgedStep {
  * Adds the findings of alert rules to a step. If both ask for approval, the alert's reason wins, because it says more.
  */
 function withHits(judged: JudgedStep, context: StepContext, hits: readonly Hit[]): JudgedStep {
+  if (hits.length === 0) return judged;
   const added = hits.flatMap(
     ({ rule, contexts }) => (!rule.ifDenied && contexts.includes(context) && rule.finding) || [],
   );

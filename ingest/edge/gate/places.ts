@@ -84,8 +84,11 @@ export class Places {
       const written = partsOf(path);
       // Deleting a link leaves what it leads to alone.
       return {
-        ...access,
+        mode: access.mode,
         path,
+        deep: access.deep,
+        contentless: access.contentless,
+        made: access.made,
         written,
         real: isKnown(path) ? this.disk.resolve(path, access.mode !== "delete") : written,
       };
@@ -136,8 +139,11 @@ export class Places {
 
   /** The pattern for which `touches` holds. */
   touched(patterns: readonly string[], target: Target): string | undefined {
-    const known = this.#touched.get(patterns) ?? new Map<string, string | undefined>();
-    this.#touched.set(patterns, known);
+    let known = this.#touched.get(patterns);
+    if (!known) {
+      known = new Map();
+      this.#touched.set(patterns, known);
+    }
     const key = `${target.deep} ${target.mode} ${target.path}`;
     if (!known.has(key)) known.set(key, this.#firstTouched(patterns, target));
     return known.get(key);
@@ -259,10 +265,10 @@ const partsOf = (path: string): string[] => posix.normalize(path).split("/").fil
 /** Whether a path matches a pattern or lies inside a match. With `deep`, a folder that contains a match counts too. */
 function meets(path: Parts, pattern: Parts, deep = false): boolean {
   // Nearly every pattern is a bare name, or a path that differs early.
-  const [start = "", name = ""] = pattern;
-  if (start === "**" && pattern.length === 2 && !deep) return path.some((part) => fits(part, name));
+  if (pattern[0] === "**" && pattern.length === 2 && !deep) return path.some((part) => fits(part, pattern[1] ?? ""));
   for (let place = 0; place < path.length && place < pattern.length && pattern[place] !== "**"; place++)
     if (!fits(path[place] ?? "", pattern[place] ?? "")) return false;
+  if (!pattern.includes("**")) return deep || path.length >= pattern.length;
   let places = [0];
   for (const part of pattern) {
     const [first] = places;

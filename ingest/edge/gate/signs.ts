@@ -1,4 +1,4 @@
-// What a step's files mean, beyond the words that name them.
+// The tests behind a rule's `signs`: whether a step reads a secret, uploads, or reaches outside the project.
 import { isKnown } from "../shell/step.js";
 import { builtInPolicy } from "./built-in-policy.js";
 import { isUpload } from "./outgoing.js";
@@ -21,10 +21,22 @@ export function hasSign(sign: Sign, context: StepContext): boolean {
  * policy's patterns always count too.
  */
 export function secretsShown({ policy, shown, places }: StepContext): Target[] {
-  const [usual, own] = [builtInPolicy().paths.secret, policy.paths.secret];
+  return shown.filter((target) =>
+    secretLists(policy.paths.secret).some((patterns) => places.touches(patterns, target)),
+  );
+}
+
+const knownLists = new WeakMap<readonly string[], readonly (readonly string[])[]>();
+
+/** A policy's own secret patterns, and the default's too if they differ. */
+function secretLists(own: readonly string[]): readonly (readonly string[])[] {
+  const known = knownLists.get(own);
+  if (known) return known;
+  const usual = builtInPolicy().paths.secret;
   const isUsual = own.length === usual.length && own.every((pattern, place) => pattern === usual[place]);
   const lists = isUsual ? [own] : [own, usual];
-  return shown.filter((target) => lists.some((patterns) => places.touches(patterns, target)));
+  knownLists.set(own, lists);
+  return lists;
 }
 
 /** `source .env` and `export $(cat .env)` put secrets in variables, and show them to nobody. */

@@ -62,15 +62,21 @@ export function contextsOf(
   steps: readonly Step[],
   { places, branches }: { places: Places; branches: Branches },
 ): StepContext[] {
-  const contexts: StepContext[] = steps.map((step, place) => ({
-    policy,
-    call,
-    step,
-    places,
-    ...judgePaths(policy, step, places),
-    pushed: () => (step.push ? branches.changedBy(step.push) : []),
-    earlier: () => contexts.filter((other, at) => at < place || (at === place + 1 && other.step.name === "redirect")),
-  }));
+  const contexts: StepContext[] = steps.map((step, place) => {
+    const { targets, shown, actionClass, findings } = judgePaths(policy, step, places);
+    return {
+      policy,
+      call,
+      step,
+      places,
+      targets,
+      shown,
+      actionClass,
+      findings,
+      pushed: () => (step.push ? branches.changedBy(step.push) : []),
+      earlier: () => contexts.filter((other, at) => at < place || (at === place + 1 && other.step.name === "redirect")),
+    };
+  });
   return contexts;
 }
 

@@ -153,7 +153,9 @@ export function readArguments(
     return role !== undefined;
   };
   for (let arg = rest.pop(); arg !== undefined; arg = rest.pop()) {
-    const [flag = "", attached] = arg.split(/=(.*)/s);
+    const equals = arg.indexOf("=");
+    const flag = equals < 0 ? arg : arg.slice(0, equals);
+    const attached = equals < 0 ? undefined : arg.slice(equals + 1);
     if (arg === "--") break;
     if (
       arg.startsWith("--") ||
@@ -170,5 +172,5 @@ export function readArguments(
       if (stopAtOperand) break;
     }
   }
-  return { ...read, operands: [...read.operands, ...rest.reverse()] };
+  return { flags: read.flags, values: read.values, operands: [...read.operands, ...rest.reverse()] };
 }

@@ -79,7 +79,8 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
   );
 
   const inner: Inner = {
-    ...wrapped,
+    commands: wrapped.commands,
+    settings: wrapped.settings,
     lines: isHidden ? sources.shell.filter(isKnown) : sources.shell,
     started: [...(search?.commands ?? []), ...codes.flatMap((code) => code.commands)],
     startedLines: codes.flatMap((code) => code.lines),

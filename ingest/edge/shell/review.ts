@@ -35,7 +35,7 @@ import {
 
 export type Review = { readonly steps: readonly Step[] } | { readonly failure: Unreviewable["reason"] };
 
-/** A call is reviewed for its record and for its decision. One that is past a bound costs that time only once. */
+/** Each call is reviewed twice, for its record and for its decision. One that ran past a bound is not tried again. */
 let lastPastBounds: string | undefined;
 
 /** Reviews a command line whole, or not at all. */
@@ -118,12 +118,25 @@ class Walk implements Walker {
     const accesses = named.flatMap((access) => this.#changes.follow(access));
     const writes = step.actionClass === "read_only" && named.some(({ mode }) => mode !== "read");
     for (const change of changes) this.#changes.add(change);
+    const isElsewhere = this.#isElsewhere;
+    // Every step has every field, in one order, which makes the many rules that read it quicker.
     this.#steps.push({
-      ...step,
+      name: step.name,
+      form: step.form,
       actionClass: writes ? "write_low" : step.actionClass,
-      ...(this.#isElsewhere ? { accesses: [], distant: accesses, discards: undefined } : { accesses }),
+      words: step.words,
+      arguments: step.arguments,
+      accesses: isElsewhere ? [] : accesses,
+      distant: isElsewhere ? accesses : step.distant,
+      hosts: step.hosts,
+      administers: step.administers,
       afterAssignment: this.#hasAssigned,
-    });
+      undetermined: step.undetermined,
+      prompts: step.prompts,
+      discards: isElsewhere ? undefined : step.discards,
+      push: step.push,
+      instead: step.instead,
+    } satisfies Record<keyof Step, unknown>);
     for (const text of [...step.words, ...accesses.map(({ path }) => path)]) this.#characters += text.length;
     if (this.#characters > 8 * shellBounds.characters || this.#steps.length > shellBounds.steps)
       throw new Unreviewable("shell_bound");

@@ -71,7 +71,7 @@ export function variableOf(world: World, name: string): string {
 
 /** Makes a path absolute, and leaves `..` for whoever can follow links. A quoted `~` is read as the home too. */
 export function pathIn(world: World, word: string): string {
-  const path = word.replace(/^~([^/]*)/, (_, user) => homeOf(world, user));
+  const path = word.startsWith("~") ? word.replace(/^~([^/]*)/, (_, user) => homeOf(world, user)) : word;
   return path.startsWith("/") || !isKnown(path.slice(0, 1)) ? path : `${world.cwd}/${path}`;
 }
 

@@ -3,6 +3,7 @@ import { type Home, locateHome } from "../infra/home.js";
 import type { Verdict } from "../ledger/lifecycle/verdict.js";
 import { LedgerError } from "../proto/errors.js";
 import { printJson, printLines } from "./output/terminal.js";
+import { isStandIn, outOfSandbox } from "./sandboxed.js";
 
 /** What every command gets, beside its own options. */
 export interface Invocation<Options> {
@@ -15,7 +16,10 @@ export interface Invocation<Options> {
 }
 
 /** Adapts a command's function to commander. What it returns is the exit code. */
-export function handler<Options>(run: (invocation: Invocation<Options>) => unknown): (this: Command) => Promise<void> {
+export function handler<Options>(
+  run: (invocation: Invocation<Options>) => unknown,
+  { worksInSandbox = false } = {},
+): (this: Command) => Promise<void> {
   return async function (this: Command) {
     const options = this.optsWithGlobals<Options & { home?: string; json?: boolean }>();
     const json = options.json ?? false;
@@ -23,7 +27,9 @@ export function handler<Options>(run: (invocation: Invocation<Options>) => unkno
       get home() {
         // A script's unset variable must not fall back to the real home.
         if (options.home === "") throw usage("--home is empty. Name a folder.");
-        return locateHome(options.home);
+        const home = locateHome(options.home);
+        if (!worksInSandbox && isStandIn(home)) throw new LedgerError("ledger_unavailable", outOfSandbox);
+        return home;
       },
       json,
       options,

@@ -59,6 +59,11 @@ export class People {
     return [...this.#ids].find(([, known]) => known === id)?.[0];
   }
 
+  machineName(id: string): string | undefined {
+    const machine = this.team.machines.get(id);
+    return machine && nameIn(this.#vault, machine.joined)?.name;
+  }
+
   list(): Person[] {
     return listPeople(this.team, readRecords(openEvidence(this.#home), leaseFold), this.#vault);
   }

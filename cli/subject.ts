@@ -59,8 +59,8 @@ export async function sessionIdOf(home: Home, given: string): Promise<string> {
 
 /** Its value is an ISO time. */
 export function sinceOption(): Option {
-  return new Option("--since <time>", "an ISO time, or a duration such as 2h").argParser((text) =>
-    isoTime(parseMomentMicros(text, Date.now())),
+  return new Option("--since <time>", "only from this time on: an ISO time, or a duration such as 2h").argParser(
+    (text) => isoTime(parseMomentMicros(text, Date.now())),
   );
 }
 
@@ -69,11 +69,13 @@ export function verdictOption(): Option {
   return new Option("--verdict <verdict>", about).choices(verdicts);
 }
 
-export function vaultLocked(): LedgerError {
-  return new LedgerError(
-    "vault_locked",
-    'the vault is locked, so details cannot be searched. Run "ledger vault unlock".',
-  );
+export function vaultLocked(home: Home): LedgerError {
+  return new LedgerError("vault_locked", `the vault is locked, so details cannot be searched. ${howToUnlock(home)}`);
+}
+
+/** A joined machine reads the server's vault, and has none of its own to unlock. */
+export function howToUnlock(home: Home): string {
+  return `${existsSync(home.link) ? "Ask whoever runs the server to run" : "Run"} "ledger vault unlock".`;
 }
 
 /** The id of the person that a list is filtered by, and people's emails by their ids. A home with no team loads nothing. */

@@ -130,7 +130,7 @@ test("a quorum counts each person once, whether they answer from their own machi
   const approve = (env: Record<string, string>) => admin.run(["approvals", "approve", id, "--yes"], { env });
   expect((await approve({ LEDGER_ROLE_PASSPHRASE: "not the passphrase" })).stderr).toContain("not the passphrase of");
   expect((await approve(person.env)).stderr).toContain('because of the rule "two"');
-  expect((await approve(person.env)).stdout).toContain("pending  1 of 2");
+  expect((await approve(person.env)).stdout).toContain("pending, with 1 of 2 approvals");
   const { previewId } = (await call(`GET /api/v1/approvals/${id}`, tokens.approver)).body;
   await call(`POST /api/v1/approvals/${id}/votes`, tokens.approver, { vote: "approve", previewId });
   expect((await asked).told).toBe("allow");

@@ -73,7 +73,7 @@ test("a ledger that stops costs a run five seconds and a warning, and no event",
   const { wrapper, ended } = await wrapping.start("stopped", "console.log('hello'); process.stdin.resume()");
   await ledger.down();
   wrapper.stdin.end();
-  expect(await ended).toMatchObject({ code: 0, stderr: expect.stringContaining("no receipt after five seconds") });
+  expect(await ended).toMatchObject({ code: 0, stderr: expect.stringContaining("not in the log after five seconds") });
 
   ledger.configure("vault: { capture: false }");
   const next = await wrapping.wrap("restarts", ["echo", "hello"]);

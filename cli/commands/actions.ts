@@ -12,6 +12,7 @@ import { askSql } from "../../projectors/sql/client.js";
 import { type Cell, rowObjects } from "../../projectors/sql/query.js";
 import { phases } from "../../proto/event.js";
 import { handler, type Invocation, wholeNumber } from "../invocation.js";
+import { namesIn, unnamed, whoIn } from "../names.js";
 import { recordCell, riskCell } from "../output/marks.js";
 import { listLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
@@ -34,16 +35,18 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("actions")
-    .description("list recent actions, newest first")
-    .option("--agent <agent>", "of one agent")
-    .option("--person <email>", "of one person in the team")
-    .option("--session <id>", "of one session")
+    .description("list tool calls and model calls, the newest first")
+    .option("--agent <agent>", "only those of this agent")
+    .option("--person <email>", "only those of this person in the team")
+    .option("--session <id>", "only those of this session")
     .addOption(sinceOption())
     .addOption(verdictOption())
-    .addOption(new Option("--state <state>", "in one state").choices(phases.filter((phase) => phase !== "note")))
-    .option("--file <path>", "that named this file, one in this folder, or one that matches this pattern")
-    .option("--host <host>", "that named this host, or one under it")
-    .option("--limit <count>", "at most this many", wholeNumber, 50)
+    .addOption(
+      new Option("--state <state>", "only those in this state").choices(phases.filter((phase) => phase !== "note")),
+    )
+    .option("--file <path>", "only those that touched this file, one in this folder, or one that matches this pattern")
+    .option("--host <host>", "only those that reached this host, or one under it")
+    .option("--limit <count>", "list at most this many", wholeNumber, 50)
     .action(handler(actions));
 }
 
@@ -63,11 +66,13 @@ async function actions({ home, json, options, print }: Invocation<Options>): Pro
   const alerts = await alertsAbout(home, { actionIds }).catch((error: unknown) => {
     if (!existsSync(home.link)) throw error;
   });
+  const nameOf = !json && found.some(({ personId }) => personId) ? await namesIn(home) : unnamed;
   print(found, () => {
     if (found.length === 0) return ["No actions match."];
     const rows = found.map((row) => [
       `${String(row.requestedAt ?? row.recordedAt).slice(0, 19)}Z`,
-      ...[row.agent, row.kind, row.name, row.state].map((cell) => String(cell ?? "")),
+      whoIn(row, nameOf),
+      ...[row.kind, row.name, row.state].map((cell) => String(cell ?? "")),
       ...(alerts ? [riskCell(riskOfAction(alerts, String(row.actionId)))] : []),
       recordCell(verdictNamed(row.verdict), Array.isArray(row.reasons) ? row.reasons : []),
       String(row.actionId),
@@ -75,7 +80,7 @@ async function actions({ home, json, options, print }: Invocation<Options>): Pro
     ]);
     const last = found.some(({ summary }) => summary) ? "summary" : "";
     return listLines(
-      ["time", "agent", "kind", "name", "state", ...(alerts ? ["risk"] : []), "record", "action", last],
+      ["time", "who", "kind", "name", "state", ...(alerts ? ["risk"] : []), "record", "action", last],
       rows,
     );
   });
@@ -85,7 +90,7 @@ async function actionsInLog(home: Home, filter: ActionFilter, given?: string): P
   const session = filter.session && (await sessionIdOf(home, filter.session));
   const person = given && (await (await import("../people.js")).People.of(home)).require(given);
   const answer = await askSql(home, actionsQuery({ ...filter, session }, { person }));
-  if (answer.vaultLocked) throw vaultLocked();
+  if (answer.vaultLocked) throw vaultLocked(home);
   const rows = rowObjects(answer);
   const summaries = await summariesOf(home, rows);
   return rows.map((row, place) => ({ ...row, summary: summaries[place] ?? null }));

@@ -21,9 +21,9 @@ interface Options {
 export function registerCapabilities(adapters: Command): void {
   adapters
     .command("capabilities")
-    .description("sign and log what is and is not covered (exit 0 verified, 3 partial, 1 fail closed)")
+    .description("sign a receipt of what is and is not recorded of an agent")
     .requiredOption("--agent <agent>", "whom it is about", parseAgent)
-    .option("--adapter <adapter>", "(default: the agent's selection)")
+    .option("--adapter <adapter>", "the adapter to report on (default: the one chosen for the agent)")
     .option("--out <file>", 'save the receipt, which "ledger verify --bundle" checks offline')
     .action(handler(capabilities));
 }

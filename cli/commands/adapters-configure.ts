@@ -19,8 +19,8 @@ interface Options {
 export function registerConfigure(adapters: Command): void {
   adapters
     .command("configure")
-    .description("choose an agent's adapter; the selection is signed and logged")
-    .requiredOption("--agent <agent>", "whose selection it is", parseAgent)
+    .description("choose an agent's adapter")
+    .requiredOption("--agent <agent>", "the agent that will use it", parseAgent)
     .requiredOption("--adapter <adapter>", 'one of "ledger adapters list"')
     .option("--route <routes>", "/openai, /anthropic or /gemini (default: all that the adapter has)", commaList)
     .option("--model <model>", "offered to the runtime as its default", parseModel)

@@ -28,9 +28,9 @@ interface Options {
 export function registerEnv(adapters: Command): void {
   adapters
     .command("env")
-    .description("print variables, with a long lease, that route a long-lived runtime through the gateway")
+    .description("print variables that send an agent's model calls to the gateway")
     .option("--agent <agent>", 'whose calls they are (default: the project\'s hook agent, else "default")', parseAgent)
-    .option("--adapter <adapter>", "(default: the agent's selection, else generic-cli)")
+    .option("--adapter <adapter>", "the adapter to use (default: the one chosen for the agent, else generic-cli)")
     .option("--ttl <duration>", "how long the lease lasts", "365d")
     .addOption(
       new Option("--format <format>", "for eval, or for a file").choices(Object.keys(formats)).default("shell"),

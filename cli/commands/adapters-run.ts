@@ -28,8 +28,8 @@ export interface RunOptions {
 export function registerRun(adapters: Command): void {
   const run = adapters
     .command("run")
-    .description("run an agent and record it (the exit code is the agent's)")
-    .option("--adapter <adapter>", "(default: the agent's selection, else generic-cli)");
+    .description("run an agent with its adapter, and record it")
+    .option("--adapter <adapter>", "the adapter to use (default: the one chosen for the agent, else generic-cli)");
   withRunOptions(run).action(handler(runAgent));
 }
 
@@ -43,7 +43,7 @@ export function withRunOptions(command: Command): Command {
     )
     .option("--sandbox", "confine its files and network to what the policy allows (Linux, with bubblewrap)")
     .addOption(
-      new Option("--ttl <duration>", "how long the lease outlasts a wrapper that is killed")
+      new Option("--ttl <duration>", "how long the run's lease stays valid if this command is killed")
         .argParser(parseTtl)
         .default(300_000, "5m"),
     )

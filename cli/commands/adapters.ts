@@ -12,15 +12,13 @@ import { registerEnv } from "./adapters-env.js";
 import { registerRun } from "./adapters-run.js";
 
 export function register(program: Command): void {
-  const adapters = program
-    .command("adapters")
-    .description("run an agent's runtime under evidence, and prove what is covered");
+  const adapters = program.command("adapters").description("record other kinds of agent, and see what each covers");
+  adapters.command("init").description("create a folder for adapters of your own, with a sample").action(handler(init));
+  adapters.command("list").description("list the adapters, and what each can record").action(handler(list));
   adapters
-    .command("init")
-    .description("create the folder for adapters of your own, with a sample")
-    .action(handler(init));
-  adapters.command("list").description("list the adapters, and what each declares").action(handler(list));
-  adapters.command("detect").description("look for each adapter's runtime, from this folder").action(handler(detect));
+    .command("detect")
+    .description("look for the program or library that each adapter needs")
+    .action(handler(detect));
   registerConfigure(adapters);
   registerRun(adapters);
   registerEnv(adapters);

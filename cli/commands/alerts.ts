@@ -28,29 +28,26 @@ interface Options {
 }
 
 export function register(program: Command): void {
-  const alerts = program.command("alerts").description("list and acknowledge alerts");
+  const alerts = program.command("alerts").description("list alerts, and acknowledge them");
   alerts
     .command("list", { isDefault: true })
-    .description("list alerts, the most recently raised first (the default)")
+    .description("list alerts, the newest first (the default)")
     .addOption(sinceOption())
-    .addOption(new Option("--min-severity <severity>", "this severe, or more").choices(severities))
-    .addOption(new Option("--state <state>", "in one state").choices(["open", "acknowledged"]))
-    .option("--rule <name>", "of one rule")
-    .option("--agent <agent>", "of one agent")
-    .option("--person <email>", "of one person in the team")
-    .option("--session <id>", "of one session")
-    .option("--limit <count>", "at most this many", wholeNumber, 100)
+    .addOption(new Option("--min-severity <severity>", "only those that are at least this severe").choices(severities))
+    .addOption(new Option("--state <state>", "only those in this state").choices(["open", "acknowledged"]))
+    .option("--rule <name>", "only those that this rule raised")
+    .option("--agent <agent>", "only those of this agent")
+    .option("--person <email>", "only those of this person in the team")
+    .option("--session <id>", "only those of this session")
+    .option("--limit <count>", "list at most this many", wholeNumber, 100)
     .allowExcessArguments(false)
     .action(handler(list));
   alerts
     .command("ack")
-    .description("log that you have seen an alert; a repeat opens it again")
+    .description("record that you have seen an alert")
     .argument("<id>", "the alert's id, or the start of it")
     .action(handler(acknowledge));
-  alerts
-    .command("rules")
-    .description("list the built-in detections, as the policy in force tunes them")
-    .action(handler(rules));
+  alerts.command("rules").description("list the built-in rules that raise alerts").action(handler(rules));
 }
 
 async function list({ home, options, print }: Invocation<Options>): Promise<void> {
@@ -75,7 +72,7 @@ async function list({ home, options, print }: Invocation<Options>): Promise<void
 
 function cellsOf(row: Record<string, Cell>): (string | Styled)[] {
   return [
-    String(row.id),
+    shortId(String(row.id)),
     String(row.lastRaisedAt).slice(0, 16).replace("T", " "),
     riskCell(severities.find((one) => one === row.severity)),
     String(row.rule),

@@ -27,31 +27,32 @@ interface VoteOptions {
 }
 
 export function register(program: Command): void {
-  const approvals = program.command("approvals").description("see and answer the calls that need a person's approval");
+  const approvals = program.command("approvals").description("see and answer calls that wait for a person's approval");
   approvals
     .command("list")
-    .description("list the approvals that are pending or approved")
-    .option("--all", "and those that were used, rejected or have expired")
+    .description("list the requests that are waiting, or approved but not yet used")
+    .option("--all", "also list those that were used, rejected or have expired")
     .action(handler(list));
   approvals
     .command("show")
-    .description("show one in full: the input, the person, the rule and the steps that led there")
+    .description("show one request: the call, who asks, and what led to it")
     .argument("<id>", "the approval's id")
     .action(handler(show));
   for (const vote of votes) {
     approvals
       .command(vote)
-      .description(
-        vote === "approve" ? "sign in, see the call, and approve it" : "end an approval; one rejection is enough",
-      )
+      .description(vote === "approve" ? "sign in, see the call, and approve it" : "reject a call")
       .argument("<id>", "the approval's id")
-      .option("--key <file>", "where the log is: sign with a key that the policy lists, instead of signing in")
+      .option(
+        "--key <file>",
+        "on the ledger's own machine, sign with a key that the policy lists, instead of signing in",
+      )
       .option("--yes", "do not ask before approving")
       .action(handler((invocation: Invocation<VoteOptions>) => answer(invocation, vote)));
   }
   approvals
     .command("keygen")
-    .description("make an approver's key, and print only its public half, for the policy")
+    .description("make a key file for an approver")
     .requiredOption("--name <name>", "the approver's name")
     .option("--out <file>", "where the private half goes (default: NAME.approver-key)")
     .action(handler(keygen));

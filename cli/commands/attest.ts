@@ -15,12 +15,10 @@ interface Options {
 }
 
 export function register(program: Command): void {
-  const attest = program
-    .command("attest")
-    .description("sign an agent's maturity level or assurance score, for a policy's minimums");
+  const attest = program.command("attest").description("give an agent a level or a score that a policy can require");
   attest
     .command("maturity")
-    .description("vouch for an agent's maturity level")
+    .description("sign your own rating of an agent, from 0 to 5")
     .requiredOption("--agent <agent>", "the agent", parseAgent)
     .requiredOption("--level <level>", "from 0 to 5", parseLevel)
     .option("--ttl <duration>", "how long it holds", "90d")
@@ -31,7 +29,7 @@ export function register(program: Command): void {
     );
   attest
     .command("assurance")
-    .description("sign the score of an imported evaluation run, or one that you give")
+    .description("sign an agent's score in an evaluation")
     .requiredOption("--agent <agent>", "the agent", parseAgent)
     .option("--run <id>", "the run (default: the one imported last)")
     .option("--since <time>", "refuse a run from before this", "30d")

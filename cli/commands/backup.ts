@@ -12,13 +12,13 @@ import { rebuildIndex } from "../services/derived.js";
 export function register(program: Command): void {
   program
     .command("backup")
-    .description("copy the home, running or not, to a new folder; it holds the private keys")
+    .description("copy the ledger to a new folder, even while it runs")
     .argument("[folder]", "where to write it")
-    .option("--out <folder>", "the same")
+    .option("--out <folder>", "the same as giving the folder")
     .action(handler(backup));
   program
     .command("restore")
-    .description("put a backup in an empty home, which stays read-only until `up --new-log`")
+    .description("put a backup in an empty home")
     .argument("<folder>", "the backup")
     .action(handler(restore));
 }

@@ -16,25 +16,22 @@ import { brokerOf } from "../services/connect.js";
 import { ensureUp, logRecord } from "../services/control.js";
 
 export function register(program: Command): void {
-  const cluster = program.command("cluster").description("run on several machines, with a standby that can take over");
+  const cluster = program.command("cluster").description("run on several machines, so that one can take over");
   cluster
     .command("add-node")
-    .description("write a home for another machine; it holds the private keys")
+    .description("write a home for another machine of the cluster")
     .requiredOption("--name <name>", "a label for it; a random ending makes it unique")
     .requiredOption("--out <folder>", "where to write it")
     .action(handler(addNode));
-  cluster
-    .command("standby")
-    .description("make this node the standby: from now on, nothing is signed until it has it")
-    .action(handler(joinAsStandby));
-  cluster.command("drop-standby").description("let the leader sign without a standby").action(handler(dropStandby));
+  cluster.command("standby").description("make this machine the standby").action(handler(joinAsStandby));
+  cluster.command("drop-standby").description("let the leader go on without a standby").action(handler(dropStandby));
   cluster
     .command("status")
-    .description("this node's role, and who leads")
+    .description("show this machine's part in the cluster, and which one leads")
     .action(handler(async (invocation) => printState(invocation, await stateOf(invocation.home))));
   program
     .command("promote")
-    .description("make this standby the leader; the old leader can sign nothing more")
+    .description("make this standby the cluster's leader")
     .option(
       "--stream-lost",
       "go on although the broker has lost the log stream; only if this standby was never dropped",

@@ -107,7 +107,7 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
 export function register(program: Command): void {
   program
     .command("doctor")
-    .description("check this machine and the home, and name the remedy for each fault")
+    .description("look for faults on this machine, and say how to fix each")
     .action(handler(doctor));
 }
 

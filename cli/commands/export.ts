@@ -17,6 +17,7 @@ import { writeWhole } from "../output/file.js";
 import { mentionSpool } from "../output/spool.js";
 import { counted, plain } from "../output/terminal.js";
 import { logOrSpool } from "../services/control.js";
+import { wholeId } from "../short-ids.js";
 import { findSubject } from "../subject.js";
 
 interface Options extends Selectors {
@@ -30,7 +31,7 @@ interface Options extends Selectors {
 export function register(program: Command): void {
   program
     .command("export")
-    .description("write whole actions to a file: a bundle or a page that verifies offline, or a snapshot of the tables")
+    .description("write evidence to a file, for an auditor or another tool")
     .option("--action <id>", "one action; may be repeated", repeated)
     .option("--session <id>", "every action of a session")
     .option("--commit <rev>", "the sessions behind a commit or a range of this clone, with its files' paths and ids")
@@ -42,7 +43,7 @@ export function register(program: Command): void {
     .option("--absent", "with --action: state that the log has no entry with this id")
     .option(
       "--sample <count>",
-      "this many actions, drawn by the checkpoint; --agent, --since and --until narrow it",
+      "a random sample of this many actions, which a reader can check was fairly drawn; --agent, --since and --until narrow it",
       wholeNumber,
     )
     .option("--at <size>", "with --sample: draw as at this earlier size of the log", wholeNumber)
@@ -58,7 +59,8 @@ export function register(program: Command): void {
     .action(handler(exportEvidence));
 }
 
-async function exportEvidence({ home, options, print }: Invocation<Options>): Promise<void> {
+async function exportEvidence({ home, options: given, print }: Invocation<Options>): Promise<void> {
+  const options = given.absent ? given : await withWholeIds(home, given);
   const { out, format, table, withDetails, withContent: roles } = options;
   const details = options.commit === undefined ? detailRoles : [...detailRoles, nameRole];
   const withContent = withDetails && roles !== true ? [...details, ...(roles ?? [])] : roles;
@@ -80,8 +82,18 @@ async function exportEvidence({ home, options, print }: Invocation<Options>): Pr
     plain(`Wrote ${out}: ${describeQuestion(question)}, ${counted(entries, "entry", "entries")}.`),
     ...(question.type === "sample" ? [`Add --at ${question.size} to draw the same actions again.`] : []),
     ...(discloser ? [discloser.summary()] : []),
-    ...(isProof ? [`Its reader needs this key, by a way that they trust: ${key}`] : []),
+    ...(isProof
+      ? [`To check it, its reader needs this key. Send it apart from the file, by a way that they trust: ${key}`]
+      : []),
   ]);
+}
+
+async function withWholeIds(home: Home, options: Options): Promise<Options> {
+  const whole = { ...options };
+  if (options.session) whole.session = await wholeId(home, options.session, "session");
+  if (options.action) whole.action = [];
+  for (const id of options.action ?? []) whole.action?.push(await wholeId(home, id, "action"));
+  return whole;
 }
 
 function requireCommitAlone(home: Home, options: Options, isProof: boolean): void {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { Home } from "../../infra/home.js";
+import { stateText } from "../../ledger/readable/marks.js";
 import type { FleetMachine } from "../../ledger/team/fleet.js";
 import { askHeard, readFleet } from "../../ledger/team/read-fleet.js";
 import { passphraseVariable } from "../../ledger/vault/key.js";
@@ -15,8 +16,8 @@ type Listed = FleetMachine | Awaited<ReturnType<typeof serversFleet>>[number];
 export function register(program: Command): void {
   program
     .command("fleet")
-    .description("list the team's machines: whose, when last seen, which policy, and each hook's health")
-    .option("--all", "and the CI jobs that have ended")
+    .description("list the team's machines, and say which need attention")
+    .option("--all", "also list the CI jobs that have ended")
     .action(handler(fleet));
 }
 
@@ -24,7 +25,10 @@ async function fleet({ home, options, print }: Invocation<{ all?: boolean }>): P
   const server = reading(home)?.server;
   const machines: readonly Listed[] = await (server ? serversFleet(server, options.all) : ownFleet(home, options.all));
   print({ machines }, () => {
-    if (machines.length === 0) return ['No machine has joined. Run "ledger team init", then "ledger invite".'];
+    if (machines.length === 0)
+      return [
+        'No machine has joined. On the server, run "ledger invite --person EMAIL" for each, once "ledger team init --url URL" has opened it.',
+      ];
     const columns = ["person", "machine", "state", "last seen", "version", "policy", "hooks", "unsent", "id"];
     const problems = machines.flatMap(({ id, name, problems }) =>
       problems.map(({ detail, remedy }) => plain(`${name ?? id}: ${detail}. ${remedy}`)),
@@ -44,7 +48,7 @@ function rowOf(machine: Listed): string[] {
   const { id, person, personId, name, state, lastSeenAt, version, policyDigest, policyCurrent, hooks, unsent } =
     machine;
   const hookWords = hooks.map(
-    (hook) => `${hook.provider} ${hook.mode}${hook.state === "observed" ? "" : ` (${hook.state})`}`,
+    (hook) => `${hook.provider} ${hook.mode}${hook.state === "observed" ? "" : ` (${stateText(hook.state)})`}`,
   );
   return [
     person ?? personId,

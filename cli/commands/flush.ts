@@ -7,7 +7,7 @@ import { ensureUp, flushEdge } from "../services/control.js";
 export function register(program: Command): void {
   program
     .command("flush")
-    .description("wait until every event of this home has its receipt (exit 1 while any is unsent)")
+    .description("wait until all of this machine's events are in the log")
     .option("--wait <duration>", "how long to wait", "60s")
     .action(handler(flush));
 }

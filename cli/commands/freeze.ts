@@ -18,6 +18,7 @@ import { boundedName } from "../../proto/event.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis } from "../../proto/time.js";
 import { handler, type Invocation } from "../invocation.js";
+import { type NameOf, namesIn } from "../names.js";
 import { plain } from "../output/terminal.js";
 import { logRecord } from "../services/control.js";
 
@@ -30,19 +31,19 @@ interface Whom {
 export function register(program: Command): void {
   program
     .command("freeze")
-    .description("refuse every controlled tool call, gateway call and intent, from now")
-    .option("--agent <agent>", "of one agent (default: all)", parseAgent)
-    .option("--person <email>", "on one person's machines")
-    .option("--machine <machine>", "on one machine, by its name or id")
+    .description("stop agents now, by refusing their calls")
+    .option("--agent <agent>", "freeze only this agent (default: all)", parseAgent)
+    .option("--person <email>", "freeze only this person's machines")
+    .option("--machine <machine>", "freeze only this machine, by its name or id")
     .option("--for <duration>", 'how long (default: until "ledger unfreeze")')
     .option("--reason <text>", "a note for the log")
     .action(handler(freeze));
   program
     .command("unfreeze")
     .description("lift a freeze")
-    .option("--agent <agent>", "that of one agent (default: that of all agents)", parseAgent)
-    .option("--person <email>", "that of one person")
-    .option("--machine <machine>", "that of one machine")
+    .option("--agent <agent>", "lift the freeze of this agent (default: the freeze of all agents)", parseAgent)
+    .option("--person <email>", "lift the freeze of this person")
+    .option("--machine <machine>", "lift the freeze of this machine")
     .action(handler(unfreeze));
 }
 
@@ -57,12 +58,18 @@ export function describeFreeze({ agent, person, machine, since, until, reason }:
   };
 }
 
-export function freezeLine(frozen: ReturnType<typeof describeFreeze>): string {
-  const { who, lift } = describeFrozen(frozen);
+export function freezeLine(frozen: ReturnType<typeof describeFreeze>, nameOf: NameOf): string {
+  const { who, lift } = describeNamed(frozen, nameOf);
   const { until, reason } = frozen;
   return plain(
     `${who.replace(/^every /, "Every ")} is frozen until ${until ?? `"${lift}"`}${reason ? ` (${reason})` : ""}.`,
   );
+}
+
+/** Several machines may have one name, so a command keeps the machine's id. */
+function describeNamed({ agent, person, machine }: Caller, nameOf: NameOf): ReturnType<typeof describeFrozen> {
+  const named = { agent, person: person && nameOf(person), machine };
+  return { ...describeFrozen(named), who: describeFrozen({ ...named, machine: machine && nameOf(machine) }).who };
 }
 
 async function freeze({ home, options, print }: Invocation<Whom & { for?: string; reason?: string }>): Promise<void> {
@@ -75,9 +82,10 @@ async function freeze({ home, options, print }: Invocation<Whom & { for?: string
     reason: options.reason && boundedName(options.reason),
   };
   const index = await logRecord(home, freezeEvent(made));
+  const nameOf = await namesIn(home);
   print({ ...describeFreeze(made), index }, () => [
-    freezeLine(describeFreeze(made)),
-    "Hooks in observe mode, and calls that are already running, are not stopped.",
+    freezeLine(describeFreeze(made), nameOf),
+    "Hooks in observe or warn mode, and calls that are already running, are not stopped.",
     ...(existsSync(home.team) ? ["A machine that is offline learns of it only when it returns."] : []),
   ]);
 }
@@ -89,10 +97,11 @@ async function unfreeze({ home, options, print }: Invocation<Whom>): Promise<voi
   const lifted = freezes.some((one) => lifts(caller, one));
   if (lifted) await logRecord(home, unfreezeEvent(caller));
   const remaining = freezes.filter((one) => !lifts(caller, one)).map(describeFreeze);
-  const whose = describeFrozen(caller).who.replace("every agent", "all agents");
+  const nameOf = await namesIn(home);
+  const whose = describeNamed(caller, nameOf).who.replace("every agent", "all agents");
   print({ ...caller, lifted, remaining }, () => [
-    lifted ? `Lifted the freeze of ${whose}.` : `There is no freeze of ${whose} to lift.`,
-    ...remaining.map(freezeLine),
+    plain(lifted ? `Lifted the freeze of ${whose}.` : `There is no freeze of ${whose} to lift.`),
+    ...remaining.map((one) => freezeLine(one, nameOf)),
   ]);
 }
 

@@ -1,6 +1,7 @@
 import { type HookHealth, healthOf } from "../../adapters/hooks/health.js";
 import { hookProviders } from "../../adapters/hooks/providers.js";
 import { effectiveSite } from "../../adapters/hooks/site.js";
+import { stateText } from "../../ledger/readable/marks.js";
 import { type HookProviderId, type HookState, healthEvent, hookProviderIds } from "../../ledger/state/installs.js";
 import { messageOf } from "../../proto/errors.js";
 import type { Invocation } from "../invocation.js";
@@ -119,7 +120,7 @@ function printHealth(
   };
   print(options.provider ? documents[0] : whole, () =>
     all.flatMap((one) => [
-      `${paint(states[one.state].style, one.state)}: ${one.provider}${one.install ? ` (agent ${one.install.agent}, ${one.install.mode} mode)` : ""}`,
+      `${paint(states[one.state].style, stateText(one.state))}: ${one.provider}${one.install ? ` (agent ${one.install.agent}, ${one.install.mode} mode)` : ""}`,
       ...[...one.problems.map(({ reason, detail, remedy }) => `${reason}: ${detail}. ${remedy}`), ...details(one)].map(
         (line) => `  ${plain(line)}`,
       ),

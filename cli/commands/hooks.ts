@@ -16,16 +16,16 @@ function addHookCommands(hooks: Command): void {
   const user = "the hook that serves every project, not this project's";
   const managed = "the hook in the administrator's settings, which no user setting or flag turns off (Claude Code)";
   const dryRun = "show the changes to your files, and make none";
-  hooks.description("record, or gate, every tool call of a coding agent");
+  hooks.description("record or control the tool calls of one coding agent");
   hooks
     .command("install")
-    .description("install the hook in this project, or change it; what is left out stays as it is")
+    .description("install the hook in this project, or change it")
     .addOption(provider().makeOptionMandatory())
     .option("--agent <agent>", "whose calls they are (default: the provider's name)", parseAgent)
     .addOption(
       new Option(
         "--mode <mode>",
-        "control asks the sealed policy first, and warn only notes its answer (default: observe)",
+        "observe only records, warn also notes what the sealed policy would stop, and control enforces it (default: observe)",
       ).choices(hookModes),
     )
     .option("--project <label>", "a label for its events (default: the folder's name)")
@@ -41,21 +41,21 @@ function addHookCommands(hooks: Command): void {
     .action(handler(installHook));
   hooks
     .command("status")
-    .description("show what is installed here")
+    .description("show which hooks are installed here")
     .addOption(provider())
     .option("--user", user)
     .option("--managed", managed)
     .action(handler(status));
   hooks
     .command("health")
-    .description("check the hook against the log (exit 0 intact, 3 not installed, 1 fail closed)")
+    .description("check that a hook is still as it was installed")
     .addOption(provider())
     .option("--user", user)
     .option("--managed", managed)
     .action(handler(health));
   hooks
     .command("remove")
-    .description("take the hook out, and restore your files")
+    .description("take the hook out, and restore your settings file")
     .addOption(provider().makeOptionMandatory())
     .option("--user", user)
     .option("--managed", managed)
@@ -63,7 +63,7 @@ function addHookCommands(hooks: Command): void {
     .action(handler(removeHook));
   hooks
     .command("lifecycle")
-    .description('the same as "verify --action"')
+    .description("check the record of one action")
     .requiredOption("--action <id>", "one action")
     .option("--agent <agent>", "whose action it is")
     .action(handler(verify));

@@ -34,7 +34,7 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("import")
-    .description("load past events from a file, with the trust `imported` (exit 3 if only some could be read)")
+    .description("load past events or transcripts from a file")
     .argument("<file>", 'plain or gzip; "-" is standard input')
     .addOption(
       new Option("--format <format>", "what the file holds").choices(Object.keys(formats)).makeOptionMandatory(),

@@ -39,11 +39,11 @@ interface ServeOptions extends Options {
 export function register(program: Command): void {
   const intents = program
     .command("intents")
-    .description("act on Slack, GitHub, GitLab and models once, and prove it")
+    .description("act on Slack, GitHub or GitLab for an agent, with a record")
     .option("--config <file>", "providers and grants (default: LEDGER_INTENTS, else intents.yaml in the home)");
   intents
     .command("run")
-    .description("do one intent (exit 3 if its outcome is unknown)")
+    .description("carry out one intent")
     .argument("<capability>", "such as work.create")
     .requiredOption("--agent <actor>", "who asks: an agent id, or an identity")
     .option("--input <json>", "the capability's input")
@@ -56,12 +56,12 @@ export function register(program: Command): void {
     .action(handler(withRuntime(run)));
   intents
     .command("reconcile")
-    .description("settle intents with no known outcome, without repeating them (exit 3 if some remain)")
+    .description("find out how unsettled intents ended, without repeating them")
     .option("--action <id>", "only this one")
     .action(handler(withRuntime(reconcile)));
   intents
     .command("serve")
-    .description("serve the http/0.1 provider API, and MCP at /mcp, to holders of an intents:run lease")
+    .description("take intents from agents over HTTP or MCP")
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--port <port>", "0 picks a free port", wholeNumber, 3216)
     .option("--mcp", "serve MCP on standard input and output instead")
@@ -69,7 +69,7 @@ export function register(program: Command): void {
     .action(handler(withRuntime(serve)));
   intents
     .command("list")
-    .description("list providers and adapters, and check that each answers (exit 1 if one does not)")
+    .description("list the services that intents can use, and try each")
     .action(handler(withRuntime(list)));
 }
 

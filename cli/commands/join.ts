@@ -25,9 +25,7 @@ import { installerFor } from "./hook-installer.js";
 export function register(program: Command): void {
   program
     .command("join")
-    .description(
-      "make this machine report to a team's ledger and obey its policy; the invitation is read from standard input",
-    )
+    .description("make this machine report to a team's server")
     .option(
       "--name <machine>",
       "what the team calls this machine (default: its host name, or a CI job's repository and run)",

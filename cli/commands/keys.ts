@@ -10,13 +10,16 @@ import { say } from "../output/terminal.js";
 import { ensureUp } from "../services/control.js";
 
 export function register(program: Command): void {
-  const keys = program.command("keys").description("the log's signing key");
+  const keys = program.command("keys").description("show or replace the key that signs the log");
   keys
     .command("show")
-    .description("print the verifier key that readers pin")
+    .description("print the verifier key, to give to whoever checks your evidence")
     .option("--all", "every key that the log has had, oldest first, with the size at which each was retired")
     .action(handler(show));
-  keys.command("rotate").description("hand the log to a new signing key, and print it").action(handler(rotate));
+  keys
+    .command("rotate")
+    .description("replace the log's signing key, and print the new verifier key")
+    .action(handler(rotate));
 }
 
 function show({ home, options, print }: Invocation<{ all?: boolean }>): void {

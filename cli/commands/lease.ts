@@ -20,6 +20,7 @@ import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
 import { parseDurationMillis } from "../../proto/time.js";
 import { commaList, handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { listOption } from "../list-option.js";
 import { tableLines } from "../output/rows.js";
 import { keepRecord } from "../services/control.js";
 
@@ -33,23 +34,23 @@ interface IssueOptions {
 }
 
 export function register(program: Command): void {
-  const lease = program
-    .command("lease")
-    .description("issue, list and revoke the tokens that producers and readers use");
+  const lease = program.command("lease").description("issue and revoke tokens for your own agents and readers");
   lease
     .command("issue")
     .description("issue a lease, and print only its token")
     .requiredOption("--agent <agent>", "the agent that it speaks for", parseAgent)
     .option("--ttl <duration>", "how long it lasts", "30m")
-    .requiredOption("--scopes <scopes>", `some of ${scopes.join(", ")}`, commaList)
+    .addOption(
+      listOption("--scopes <scopes>", `what it allows: some of ${scopes.join(", ")}`, scopes).makeOptionMandatory(),
+    )
     .option("--routes <routes>", "such as /hooks or /openai (default: any)", commaList)
     .option("--models <models>", "names, in which * matches anything (default: any)", commaList)
     .option("--rpm <count>", "requests or events a minute (default: no limit)", wholeNumber)
     .action(handler(issue));
   lease
     .command("list")
-    .description("list leases, newest first")
-    .option("--agent <agent>", "of one agent")
+    .description("list leases, the newest first")
+    .option("--agent <agent>", "only those of this agent")
     .action(handler(list));
   lease
     .command("revoke")

@@ -4,7 +4,7 @@ interface CommandModule {
   register(program: Command): void;
 }
 
-/** Each module, after the top-level commands that it registers, in the order that help shows them. */
+/** Each module, after the top-level commands that it registers. */
 const modules: readonly [names: string, load: () => Promise<CommandModule>][] = [
   ["setup", () => import("./setup.js")],
   ["up", () => import("./up.js")],
@@ -55,12 +55,14 @@ const modules: readonly [names: string, load: () => Promise<CommandModule>][] = 
   ["backup restore", () => import("./backup.js")],
   ["cluster promote", () => import("./cluster.js")],
   ["rebuild", () => import("./rebuild.js")],
+  ["completion", () => import("./completion.js")],
   ["uninstall", () => import("./uninstall.js")],
 ];
 
 /** Loads only the module that the arguments name, so that no command pays for another's imports. */
 export function modulesFor(args: readonly string[]): Promise<CommandModule[]> {
   const name = args.find((arg, place) => !arg.startsWith("-") && args[place - 1] !== "--home") ?? "";
-  const named = modules.filter(([names]) => names.split(" ").includes(name));
+  // Completion is made from every command.
+  const named = name === "completion" ? [] : modules.filter(([names]) => names.split(" ").includes(name));
   return Promise.all((named.length > 0 ? named : modules).map(([, load]) => load()));
 }

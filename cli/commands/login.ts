@@ -12,10 +12,10 @@ import { anything, joinedOf, serverAt, signIn } from "../signed-in.js";
 export function register(program: Command): void {
   program
     .command("login")
-    .description("on a joined machine: sign in, to read the team's ledger as your roles allow")
+    .description("sign in to read the team's evidence from a joined machine")
     .option("--ttl <duration>", "how long it lasts (default: 8h, and at most 24h)")
     .action(handler(login));
-  program.command("logout").description("end the sign-in that this machine keeps").action(handler(logout));
+  program.command("logout").description("end this machine's sign-in").action(handler(logout));
 }
 
 export function signInMillis(ttl: string | undefined): number {

@@ -8,6 +8,7 @@ import { messageOf } from "../../proto/errors.js";
 import { boundedName } from "../../proto/event.js";
 import { parseAgent } from "../../proto/ids.js";
 import { commaList, handler, type Invocation, usage } from "../invocation.js";
+import { listOption } from "../list-option.js";
 import { say } from "../output/terminal.js";
 import { ensureUp } from "../services/control.js";
 
@@ -29,9 +30,9 @@ const endMillis = 1000;
 export function register(program: Command): void {
   program
     .command("mcp")
-    .description("record what an MCP client asks of a server")
+    .description("record the tool calls that an MCP server receives")
     .command("proxy")
-    .description("run a stdio MCP server, relay its messages, and record each tool call (exits as the server does)")
+    .description("run an MCP server, and record each of its tool calls")
     .argument("<command...>", "the server and its arguments, after --")
     .requiredOption("--agent <agent>", "whose calls they are", parseAgent)
     .option("--session <id>", "the session to record in (default: LEDGER_SESSION, else a new one)")
@@ -42,11 +43,17 @@ export function register(program: Command): void {
         "details",
       ]),
     )
-    .option("--drill <modes>", `test your own agent with ${drillModes.join(", ")}; each injection is logged`, modesOf)
+    .addOption(
+      listOption(
+        "--drill <modes>",
+        `test your own agent with ${drillModes.join(", ")}; each injection is logged`,
+        drillModes,
+      ).argParser(modesOf),
+    )
     .option("--drill-text <text>", "what description_poison adds to descriptions, and response_inject to results")
     .option("--canary-url <url>", "what ssrf_probe adds to results; the proxy never fetches it")
     .option("--drill-tools <names>", "drill only these tools", commaList)
-    .action(handler(proxy));
+    .action(handler(proxy, { worksInSandbox: true }));
 }
 
 async function proxy({ home, options, args: [command = "", ...args] }: Invocation<Options>): Promise<number> {

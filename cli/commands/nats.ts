@@ -22,19 +22,17 @@ interface Options {
 }
 
 export function register(program: Command): void {
-  const nats = program
-    .command("nats")
-    .description("credentials for subscribing to events, or publishing them, on NATS");
+  const nats = program.command("nats").description("let a program follow or send events over NATS");
   nats
     .command("credentials")
-    .description("print a NATS login as JSON; asking again gives the same one")
+    .description("print a NATS login as JSON")
     .addOption(new Option("--role <role>", "what it may do").choices(["subscriber", "publisher"]).makeOptionMandatory())
     .option("--agent <agent>", "the one agent that a publisher speaks for", parseAgent)
     .action(handler(credentials));
   nats.command("revoke").description("end a NATS login").argument("<user>", "its user name").action(handler(revoke));
   nats
     .command("accounts")
-    .description("print the accounts that an existing server needs, as a file for its configuration to include")
+    .description("print the accounts that your own NATS server needs")
     .action(
       handler(({ home }) => {
         ensureKeyring(home);

@@ -31,12 +31,10 @@ interface AddOptions extends Pick<Destination, "type" | "url"> {
 }
 
 export function register(program: Command): void {
-  const notify = program
-    .command("notify")
-    .description("send alerts and requests for approval to a webhook or to Slack");
+  const notify = program.command("notify").description("send alerts and approval requests to Slack or a webhook");
   notify
     .command("add")
-    .description("add a destination, and print a webhook's signing secret")
+    .description("add a place to send notifications to")
     .addOption(new Option("--type <type>", "what receives them").choices(destinationTypes).makeOptionMandatory())
     .requiredOption("--url <url>", "where to send them; for Slack, an incoming webhook's URL")
     .addOption(new Option("--min-severity <severity>", "leave out milder alerts").choices(severities).default("low"))
@@ -51,7 +49,7 @@ export function register(program: Command): void {
     .action(handler(remove));
   notify
     .command("test")
-    .description("send a test message now, and fail if it does not arrive")
+    .description("send a test message now")
     .argument("[id]", "a destination's id (default: all of them)")
     .action(handler(test));
 }

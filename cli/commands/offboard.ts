@@ -13,7 +13,7 @@ import { ensureUp, logRecord } from "../services/control.js";
 export function register(program: Command): void {
   program
     .command("offboard")
-    .description("revoke a person's machines, invitations, role keys and sign-ins")
+    .description("remove a person from the team")
     .argument("<email>", "the person, by email or by id")
     .option("--erase", "also erase their name, their machines' names and all their content; this cannot be undone")
     .action(handler(offboard));

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
 import type { Policy } from "../../ingest/edge/gate/policy.js";
 import { openEvidence, readRecords } from "../../ledger/evidence.js";
@@ -11,5 +12,7 @@ export function mentionMissingApprovers(home: Home, { approvals: { wait, people,
   if ((wait ?? people) === undefined || approvers.length > 0 || readProviderSettings(home)) return;
   const { roleKeys } = readRecords(openEvidence(home), teamFold);
   if (!mayApprove([...roleKeys.values()].map(({ role }) => role)))
-    say('Nobody can approve a call yet. Run "ledger roles add EMAIL", or in a team "ledger invite --role approver".');
+    say(
+      `Nobody can approve a call yet. Run ${existsSync(home.team) ? '"ledger invite --person EMAIL --role approver"' : '"ledger roles add EMAIL --role approver"'}.`,
+    );
 }

@@ -8,8 +8,9 @@ import { commandLineOf } from "../../ingest/edge/shell/quoting.js";
 import { parseLine } from "../../ingest/edge/transcripts/facts.js";
 import type { HookProviderId } from "../../ledger/state/installs.js";
 import { type Invocation, usage } from "../invocation.js";
+import { riskSign } from "../output/marks.js";
 import { tableLines } from "../output/rows.js";
-import { paint, plain, say } from "../output/terminal.js";
+import { counted, paint, plain, say } from "../output/terminal.js";
 import { policyDrift } from "./policy-drift.js";
 import { policyOnTrial, type TrialOptions } from "./policy-test.js";
 
@@ -45,14 +46,17 @@ export async function explain({ home, args, options, print }: Invocation<TrialOp
   const rows = steps.map(({ name, actionClass, ruling, reason, quorum }) => [
     name,
     actionClass,
-    quorum ? `${ruling} (quorum ${quorum})` : ruling,
+    quorum ? `${ruling} (needs ${counted(quorum, "approval")})` : ruling,
     reason,
   ]);
   print({ ruling, reasons, message, nativeAllow, inForce: Boolean(sealed) && !drift, steps, alerts }, () => [
     paint(styles[ruling], ruling) + (ruling === "allow" ? "" : `: ${plain(message)}`),
     "",
-    ...tableLines({ columns: ["step", "class", "outcome", "rule"], rows }),
-    ...alerts.flatMap(({ rule, severity, explanation }) => ["", plain(`Alert ${rule} (${severity}): ${explanation}`)]),
+    ...tableLines({ columns: ["step", "class", "ruling", "rule"], rows }),
+    ...alerts.flatMap(({ rule, severity, explanation }) => [
+      "",
+      plain(`${riskSign} Alert ${rule} (${severity}): ${explanation}`),
+    ]),
   ]);
 }
 

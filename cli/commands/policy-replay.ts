@@ -126,7 +126,7 @@ async function* recorded(
     WHERE kind = 'tool' AND requested_at >= $1::TIMESTAMPTZ AND $2 IN ('', agent)
     GROUP BY ALL ORDER BY first DESC LIMIT ${limit}`;
   const answer = await askSql(home, { sql, parameters: [since, agent ?? ""] });
-  if (answer.vaultLocked) throw vaultLocked();
+  if (answer.vaultLocked) throw vaultLocked(home);
   const evidence = openEvidence(home);
   const [open, projects] = [await partsOf(home, evidence), new Projects()];
   for (const [id] of answer.rows.toReversed()) yield* recordedCalls(evidence.find.action(String(id)), open, projects);

@@ -1,4 +1,5 @@
 // What else the gate knows beside the policy's text: freezes, spending and attestations.
+
 import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
 import { limitsOn } from "../../ingest/edge/gate/caller-limits.js";
@@ -12,7 +13,8 @@ import { attestationFold } from "../../ledger/state/attestations.js";
 import { freezeFold, freezesInForce } from "../../ledger/state/freezes.js";
 import type { SealedPolicy } from "../../ledger/state/policy.js";
 import { storedState } from "../../ledger/state/stored.js";
-import { counted } from "../output/terminal.js";
+import type { NameOf } from "../names.js";
+import { counted, plain } from "../output/terminal.js";
 import { describeFreeze, freezeLine } from "./freeze.js";
 
 export function policyStatusOf(home: Home, sealed: SealedPolicy) {
@@ -29,14 +31,17 @@ export function policyStatusOf(home: Home, sealed: SealedPolicy) {
   };
 }
 
-export function statusLines({ freezes, budgets, attestations }: ReturnType<typeof policyStatusOf>): string[] {
+export function statusLines(
+  { freezes, budgets, attestations }: ReturnType<typeof policyStatusOf>,
+  nameOf: NameOf,
+): string[] {
   const blind = (unpriced: number): string =>
     unpriced > 0 ? `, which includes an estimate for ${counted(unpriced, "call")} with no known price` : "";
   return [
-    ...freezes.map(freezeLine),
+    ...freezes.map((one) => freezeLine(one, nameOf)),
     ...budgets.map(
       ({ agent, person, scope, spent, limit, measure, per, unpriced }) =>
-        `${scope === "team" ? "The team" : (person ?? agent)} has used ${spent} of ${limit} ${measure} this ${per}${blind(unpriced)}.`,
+        `${scope === "team" ? "The team" : person ? plain(nameOf(person)) : agent} has used ${spent} of ${limit} ${measure} this ${per}${blind(unpriced)}.`,
     ),
     ...attestations.map(
       ({ agent, quality, value, expiresAt }) => `${agent} has ${quality} ${value} until ${expiresAt}.`,

@@ -14,6 +14,7 @@ import { LedgerError } from "../../proto/errors.js";
 import { parseAgent } from "../../proto/ids.js";
 import { isoTime } from "../../proto/time.js";
 import { handler, type Invocation } from "../invocation.js";
+import { namesIn } from "../names.js";
 import { plain, printLines, say } from "../output/terminal.js";
 import { emailsIn, People, withPseudonyms } from "../people.js";
 import { logRecord } from "../services/control.js";
@@ -26,22 +27,19 @@ import { policyStatusOf, statusLines } from "./policy-status.js";
 import { testCases } from "./policy-test.js";
 
 export function register(program: Command): void {
-  const policy = program.command("policy").description("write, seal and try out the policy of control mode");
+  const policy = program.command("policy").description("write and test the rules for what agents may do");
   policy
     .command("init")
-    .description("write a default policy.yaml in the home")
+    .description("write a default policy.yaml in the ledger's folder")
     .option("--force", "replace the file if there is one")
     .action(handler(init));
   policy.command("seal").description("check policy.yaml, sign it and put it in force").action(handler(seal));
-  policy
-    .command("show")
-    .description("print the policy in force, with freezes, spending and attestations")
-    .action(handler(show));
+  policy.command("show").description("print the policy in force, with any freezes and spending").action(handler(show));
   const provider = new Option("--provider <client>", "judge as this client's hook would").choices(hookProviderIds);
   const otherPolicy = new Option("--policy <file>", "try this file instead of policy.yaml");
   policy
     .command("explain")
-    .description("show what policy.yaml says of each step of a command or a tool call, which is not run")
+    .description("show what policy.yaml says of a command, without running it")
     .argument("<command...>", "after --: a command, in quotes if it has pipes or variables, or a tool and its input")
     .option("--agent <agent>", "for rules that name agents", parseAgent)
     .addOption(provider)
@@ -49,7 +47,7 @@ export function register(program: Command): void {
     .action(handler(explain));
   policy
     .command("test")
-    .description("judge a file of cases under policy.yaml, and fail if a ruling is not the expected one")
+    .description("check policy.yaml against a file of cases")
     .argument("<file>", "JSON Lines or YAML of { command } or { tool, input }, each with an optional expect")
     .option("--agent <agent>", "for rules that name agents", parseAgent)
     .option("--person <email>", "for rules that name people")
@@ -58,7 +56,7 @@ export function register(program: Command): void {
     .action(handler(testCases));
   policy
     .command("replay")
-    .description("list the past calls that policy.yaml would rule differently, by default those of the last week")
+    .description("list past calls that policy.yaml would rule differently")
     .addOption(sinceOption())
     .option("--agent <agent>", "only this agent's recorded calls, or the agent that transcripts count as", parseAgent)
     .option("--transcripts [path]", "read the clients' transcripts, or these, instead of recorded details")
@@ -116,7 +114,11 @@ async function show({ home, json, print }: Invocation<unknown>): Promise<number>
     );
   else {
     process.stdout.write(process.stdout.isTTY ? text.replace(/[^\n]+/g, plain) : text);
-    for (const line of [`Sealed ${sealedAt} as entry ${index} (${digest}).`, ...statusLines(status)]) say(line);
+    for (const line of [
+      `Sealed ${sealedAt} as entry ${index} (${digest}).`,
+      ...statusLines(status, await namesIn(home)),
+    ])
+      say(line);
   }
   if (problem) say(driftLine(problem));
   return problem ? 1 : 0;

@@ -16,7 +16,7 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("proof")
-    .description("write one entry's inclusion proof, as a C2SP tlog-proof that other tools can check")
+    .description("write the proof that one entry is in the log")
     .requiredOption("--index <index>", "the entry", wholeNumber)
     .option("--out <file>", "where to write the proof (default: standard output)")
     .option("--entry-out <file>", "where to write the entry's bytes")

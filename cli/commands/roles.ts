@@ -18,24 +18,21 @@ import { acting, anything, joinedOf } from "../signed-in.js";
 import { readInvitation } from "./join.js";
 
 export function register(program: Command): void {
-  const roles = program.command("roles").description("who may approve, audit and administer");
+  const roles = program.command("roles").description("say who may approve, audit and administer");
   roles
     .command("list", { isDefault: true })
-    .description("list the people who have a role key or a sign-in")
+    .description("list the people who have a role key or are signed in")
     .action(handler(list));
-  roles
-    .command("accept")
-    .description("on a joined machine: give an invitation's role to a new key, under a passphrase")
-    .action(handler(accept));
+  roles.command("accept").description("take the role that an invitation grants").action(handler(accept));
   roles
     .command("add")
-    .description("where the log is: give a role to a new key in this home, under a passphrase")
+    .description("give a role to whoever uses this ledger's own machine")
     .argument("<email>", "whose key it is")
     .addOption(new Option("--role <role>", "what it may do").choices(grantedRoles).default("approver"))
     .action(handler(add));
   roles
     .command("revoke")
-    .description("end a person's role keys and sign-ins; their machines go on recording")
+    .description("end a person's role keys and sign-ins")
     .argument("<email>", "the person, by email or by id")
     .action(handler(revoke));
 }
@@ -54,7 +51,8 @@ async function accept({ home, print }: Invocation<unknown>): Promise<void> {
   const joined = joinedOf(home);
   if (!joined) throw usage('this machine has not joined a team. Run "ledger join", which takes the role too.');
   const invitation = await readInvitation();
-  if (!invitation.role) throw usage('that invitation grants no role. Ask for one from "ledger invite --role ROLE".');
+  if (!invitation.role)
+    throw usage('that invitation grants no role. Ask for one from "ledger invite --person EMAIL --role ROLE".');
   const { person, role } = await acceptRole(home, joined, invitation, await makeRoleKey());
   print({ personId: person, role }, () => [plain(`Your key in ${roleKeyPath(home)} has the role ${role}.`)]);
 }
@@ -66,7 +64,8 @@ async function add({ home, options: { role }, args: [given = ""], print }: Invoc
   await ensureUp(home);
   const people = await People.of(home);
   const person = await people.ensure(email);
-  if (people.team.offboarded.has(person)) throw usage(`${email} was offboarded. Run "ledger invite" for them first.`);
+  if (people.team.offboarded.has(person))
+    throw usage(`${email} was offboarded. Run "ledger invite --person ${email}" first.`);
   await logRecord(home, teamEvent({ change: "key_enrolled", key: file.key, person, role }), { person });
   writeRoleKey(home, file);
   print({ person: email, personId: person, role }, () => [

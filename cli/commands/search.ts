@@ -3,6 +3,7 @@ import { riskOfAction } from "../../ledger/readable/marks.js";
 import { searchQuery } from "../../projectors/details/queries.js";
 import { type Cell, rowObjects } from "../../projectors/sql/query.js";
 import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { namesIn, unnamed, whoIn } from "../names.js";
 import { clipped, shortId } from "../output/figures.js";
 import { riskCell } from "../output/marks.js";
 import { listLines } from "../output/rows.js";
@@ -22,12 +23,12 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("search")
-    .description("find actions and prompts by a file, a host, a commit or any other text in their details")
-    .argument("<text...>", "matched as it is written, in any case")
-    .option("--agent <agent>", "of one agent")
-    .option("--session <id>", "of one session")
+    .description("find a file, a host or any text in prompts and commands")
+    .argument("<text...>", "the text to find, in upper or lower case")
+    .option("--agent <agent>", "only those of this agent")
+    .option("--session <id>", "only those of this session")
     .addOption(sinceOption())
-    .option("--limit <count>", "at most this many", wholeNumber, 50)
+    .option("--limit <count>", "list at most this many", wholeNumber, 50)
     .action(handler(search));
 }
 
@@ -37,23 +38,27 @@ async function search({ home, json, options, args, print }: Invocation<Options>)
   if (text.trim() === "") throw usage('the text is empty. Give one, as in "ledger search .env".');
   const sessionId = session && (await sessionIdOf(home, session));
   const answer = await askTables(home, searchQuery({ text, agent, sessionId, since, limit }));
-  if (answer.vaultLocked) throw vaultLocked();
+  if (answer.vaultLocked) throw vaultLocked(home);
   const matches = rowObjects(answer);
   const actionIds = matches.flatMap(({ actionId }) => (actionId && !json ? String(actionId) : []));
   const alerts = await alertsAbout(home, { actionIds });
+  const nameOf = !json && matches.some(({ personId }) => personId) ? await namesIn(home) : unnamed;
   mentionSpool(home);
   print({ matches }, () => {
-    if (matches.length === 0) return ['Nothing matches. Only details are searched, which "ledger setup" turns on.'];
+    if (matches.length === 0)
+      return [
+        'Nothing matches. Only sessions that were recorded with details are searched, as those of "ledger setup" are.',
+      ];
     const rows = matches.map((row) => [
       `${String(row.time).slice(0, 19)}Z`,
-      String(row.agent ?? ""),
+      whoIn(row, nameOf),
       shortId(String(row.sessionId ?? "")),
       shortId(String(row.actionId ?? "")),
       String(row.state ?? row.type ?? ""),
       riskCell(riskOfAction(alerts, String(row.actionId))),
       excerptOf(row, text.toLowerCase()),
     ]);
-    return listLines(["time", "agent", "session", "action", "state", "risk", "what"], rows);
+    return listLines(["time", "who", "session", "action", "state", "risk", "what"], rows);
   });
   if (limit > 0 && matches.length === limit) say(`These are the newest ${limit}. --limit gives more.`);
 }

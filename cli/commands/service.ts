@@ -16,9 +16,12 @@ export function register(program: Command): void {
   const service = program.command("service").description("start the ledger at each login, and again if it fails");
   service
     .command("install")
-    .description("write and start a user-level systemd unit, or a launchd agent")
+    .description("install and start a systemd user unit, or a launchd agent")
     .action(handler(install));
-  service.command("remove").description("stop it, and remove that file").action(handler(remove));
+  service
+    .command("remove")
+    .description("stop the ledger's systemd unit or launchd agent, and remove it")
+    .action(handler(remove));
 }
 
 function unitOf(home: Home): ServiceUnit {

@@ -10,7 +10,7 @@ import { listLines } from "../output/rows.js";
 import { mentionSpool } from "../output/spool.js";
 import { type Styled, say } from "../output/terminal.js";
 import { alertsAbout } from "../risks.js";
-import { peopleFor, sinceOption, verdictOption } from "../subject.js";
+import { howToUnlock, peopleFor, sinceOption, verdictOption } from "../subject.js";
 import { askTables } from "../tables.js";
 
 interface Options {
@@ -25,13 +25,13 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("sessions")
-    .description("list recent sessions: who, where, what was asked, and what it changed and cost")
-    .option("--agent <agent>", "of one agent")
-    .option("--person <email>", "of one person in the team")
+    .description("list recent sessions, with their cost, risk and record")
+    .option("--agent <agent>", "only those of this agent")
+    .option("--person <email>", "only those of this person in the team")
     .addOption(sinceOption())
     .addOption(verdictOption())
-    .option("--search <text>", "with this text in a prompt, a command, a file or a host")
-    .option("--limit <count>", "at most this many", wholeNumber, 20)
+    .option("--search <text>", "only those with this text in a prompt, a command, a file or a host")
+    .option("--limit <count>", "list at most this many", wholeNumber, 20)
     .action(handler(sessions));
 }
 
@@ -44,8 +44,7 @@ async function sessions({ home, json, options, print }: Invocation<Options>): Pr
   const raised = await alertsAbout(home, { sessionIds });
   const sessions = rows.map((row) => ({ ...row, person: emails.get(String(row.personId)) ?? null }));
   mentionSpool(home);
-  if (answer.vaultLocked)
-    say('The vault is locked, so prompts, folders and files are left out. Run "ledger vault unlock".');
+  if (answer.vaultLocked) say(`The vault is locked, so prompts, folders and files are left out. ${howToUnlock(home)}`);
   print({ sessions }, () => {
     if (sessions.length > 0)
       return listLines(
@@ -55,7 +54,7 @@ async function sessions({ home, json, options, print }: Invocation<Options>): Pr
     return [
       agent || person || since || verdict || text
         ? "No sessions match."
-        : 'No sessions yet. "ledger setup" starts recording.',
+        : 'No sessions yet. Run "ledger setup" where your agents run, and then start a session of one.',
     ];
   });
 }

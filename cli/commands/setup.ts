@@ -53,12 +53,20 @@ const sampleLines = { first: 14, last: 16 };
 export function register(program: Command): void {
   program
     .command("setup")
-    .description("start recording every coding agent of this user, and import their past sessions")
+    .description("start recording your coding agents, and import past sessions")
     .option("-y, --yes", "do not ask first")
     .addOption(
-      new Option("--mode <mode>", "as for hooks install (default: as installed, else observe)").choices(hookModes),
+      new Option(
+        "--mode <mode>",
+        "observe only records, warn also notes what the policy would stop, and control enforces it (default: as installed, else observe)",
+      ).choices(hookModes),
     )
-    .addOption(new Option("--content <content>", "as for hooks install (default: details)").choices(hookContents))
+    .addOption(
+      new Option(
+        "--content <content>",
+        "details keeps prompts, commands, files, hosts and cost; redacted also inputs and outputs (default: details)",
+      ).choices(hookContents),
+    )
     .option("--no-import", "leave past transcripts alone")
     .action(handler(setup));
 }

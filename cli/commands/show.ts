@@ -13,8 +13,9 @@ import { readSession } from "../../ledger/verify/session.js";
 import type { Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import { handler, type Invocation, usage } from "../invocation.js";
+import { namesIn } from "../names.js";
 import { mentionSpool } from "../output/spool.js";
-import { actionLines, storyLines } from "../output/story.js";
+import { actionLines, storyLines, type Whose } from "../output/story.js";
 import { findSubject, type Subject } from "../subject.js";
 import { askTables } from "../tables.js";
 import type { ShowSource } from "./show-source.js";
@@ -26,7 +27,7 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("show")
-    .description("tell what happened in one session, one action or one alert")
+    .description("tell what happened in a session, an action or an alert")
     .argument("[id]", "a session, an action or an alert, or the start of its id (default: the newest session)")
     .option("--agent <agent>", "whose action it is, if several agents used its id")
     .action(handler(show));
@@ -50,11 +51,12 @@ async function show({ home, json, options, args: [given], print }: Invocation<Op
     const told = tellStory(subject.id, session, await source.parts(session.entries));
     const named = await naming(home, session.entries);
     const story = { ...told, turns: told.turns.map((turn) => ({ ...turn, steps: turn.steps.map(named) })) };
-    return print(story, () => storyLines(story));
+    const whose = await whoseIs(home, session.entries);
+    return print({ ...story, ...whose }, () => storyLines({ ...story, ...whose }));
   }
   const entries = await source.action(subject.id);
   const [alert] = alertsOf(entries);
-  if (alert) return (await import("./show-alert.js")).showAlert(alert, source, print);
+  if (alert) return (await import("./show-alert.js")).showAlert(alert, await whoseIs(home, entries), source, print);
   const [action, ...others] = actionsOf(entries).filter(({ agent }) => (options.agent ?? agent) === agent);
   if (!action)
     throw new LedgerError(
@@ -67,7 +69,15 @@ async function show({ home, json, options, args: [given], print }: Invocation<Op
   const sessionId = firstOf(action, (event) => event.sessionId);
   const raised = sessionId && !json ? alertsOf((await source.session(sessionId)).entries) : [];
   const citing = raised.filter(({ actionIds }) => actionIds.includes(action.actionId));
-  print({ ...step, sessionId }, () => actionLines(step, sessionId, citing));
+  const whose = await whoseIs(home, action.entries);
+  print({ ...step, sessionId, ...whose }, () => actionLines({ ...step, sessionId, ...whose }, citing));
+}
+
+async function whoseIs(home: Home, entries: readonly Entry[]): Promise<Whose> {
+  const { person, machine } = entries.find((entry) => entry.machine) ?? {};
+  if (!machine) return {};
+  const nameOf = await namesIn(home);
+  return { person: person && nameOf(person), machine: nameOf(machine) };
 }
 
 /** Puts approvers' emails in place of their ids, in the steps that are told from these entries. */

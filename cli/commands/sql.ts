@@ -14,9 +14,11 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("sql")
-    .description("run one read-only query on the tables")
+    .description("run a read-only SQL query on the evidence")
     .argument("<query>", 'a SELECT, or "-" to read it from standard input; "SHOW TABLES" lists the tables')
-    .addOption(new Option("--format <format>", "(default: table)").choices(Object.keys(rowFormats)))
+    .addOption(
+      new Option("--format <format>", "how to print the rows (default: table)").choices(Object.keys(rowFormats)),
+    )
     .option("--attest <file>", "answer from the log itself, and write the rows with a signed statement")
     .action(handler(sql));
 }
@@ -30,6 +32,8 @@ async function sql({ home, json, options, args: [query = ""] }: Invocation<Optio
       : await (await import("../exports/attested.js")).attestQuery(home, text, options.attest);
   if (options.attest === undefined) mentionSpool(home);
   if ("vaultLocked" in answer && answer.vaultLocked)
-    say('The vault is locked, so the tables of details are empty. Run "ledger vault unlock".');
+    say(
+      `The vault is locked, so the tables of details are empty. ${(await import("../subject.js")).howToUnlock(home)}`,
+    );
   printLines(rowFormats[options.format ?? (json ? "json" : "table")](answer));
 }

@@ -19,11 +19,8 @@ import type { Status } from "../services/plan.js";
 const answerMillis = 2000;
 
 export function register(program: Command): void {
-  program.command("down").description("stop the ledger, and keep hooks from starting it again").action(handler(down));
-  program
-    .command("status")
-    .description("say whether the ledger runs, where it listens and how much it holds")
-    .action(handler(status));
+  program.command("down").description("stop the ledger").action(handler(down));
+  program.command("status").description("say whether the ledger is running, and where").action(handler(status));
 }
 
 async function status(invocation: Invocation<unknown>): Promise<void> {
@@ -84,8 +81,8 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
       : "not connected";
   print({ ...status, server, size, spooled, witnesses, notifications, home: home.root, ...more }, () => [
     server
-      ? `This ${machine ? "machine" : "linked home"}'s edge is ${state}, with ${counted(spooled, "unsent event")}.`
-      : `The ledger is ${state}, with ${counted(size, "entry", "entries")}${spooled > 0 ? ` and ${spooled} more in the spool` : ""}.`,
+      ? `The recorder on this ${machine ? "machine" : "linked home"} is ${state}, with ${counted(spooled, "unsent event")}.`
+      : `The ledger is ${state}, with ${counted(size, "entry", "entries")}${spooled > 0 ? ` and ${spooled} more waiting to be logged` : ""}.`,
     ...aligned(
       [
         ["home", home.root],

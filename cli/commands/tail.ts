@@ -18,7 +18,7 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("tail")
-    .description("print entries as they are committed; with --json, one to a line")
+    .description("print each new entry as it is logged")
     .argument("[subject]", `such as "evidence.events.my-agent.tool.>", or "${subjects.checkpoints}"`)
     .option("--from <index>", "start at this entry, however old", wholeNumber)
     .option("--limit <count>", "stop after this many", wholeNumber)

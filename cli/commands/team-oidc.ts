@@ -23,9 +23,7 @@ const recordType = "sign_in_provider";
 export function addOidcCommand(team: Command): void {
   const command = team
     .command("oidc")
-    .description(
-      `let people sign in at your OpenID Connect provider; the client's secret is read from ${secretVariable}`,
-    )
+    .description(`let people sign in with your OpenID Connect provider`)
     .option("--issuer <url>", "the provider's issuer address")
     .option("--client-id <id>", "the id that the provider gave this ledger");
   for (const role of grantedRoles)

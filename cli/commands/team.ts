@@ -48,9 +48,7 @@ export function register(program: Command): void {
   const team = program.command("team").description("make this ledger a team's server");
   team
     .command("init")
-    .description(
-      "open a TLS listener that laptops and CI jobs can join; run it again to change the address or the certificate",
-    )
+    .description("open the address at which laptops and CI jobs join")
     .requiredOption(
       "--url <url>",
       `the address that machines will use, such as https://ledger.example.com:${usualPort}`,
@@ -63,7 +61,7 @@ export function register(program: Command): void {
   addOidcCommand(team);
   program
     .command("invite")
-    .description("print an invitation with which one machine can join the team")
+    .description("print an invitation for one machine to join the team")
     .requiredOption("--person <email>", "whose machine it will be", parseEmail)
     .addOption(
       new Option("--role <role>", "a role for the person, which goes to a key under their passphrase")

@@ -22,7 +22,7 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("uninstall")
-    .description("remove every hook and stop the services; the evidence stays (exit 3 if a hook could not be removed)")
+    .description("remove every hook and stop the ledger")
     .option("-y, --yes", "do not ask first")
     .option("--delete-evidence", "also delete the home, with its log, its vault and its keys")
     .action(handler(uninstall));

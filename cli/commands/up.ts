@@ -5,7 +5,8 @@ import { preferSmall } from "../../infra/footprint.js";
 import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import { refused } from "../../proto/receipt.js";
 import { failureOf } from "../failure.js";
-import { commaList, handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { handler, type Invocation, usage, wholeNumber } from "../invocation.js";
+import { listOption } from "../list-option.js";
 import { say } from "../output/terminal.js";
 import { startDetached, type UpMessage } from "../services/control.js";
 import { type Status, serviceNames, type UpOptions } from "../services/plan.js";
@@ -23,13 +24,13 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("up")
-    .description("start the ledger, creating its home and keys on first use")
+    .description("start the ledger")
     .option("-d, --detach", "run in the background, and return once it is ready")
-    .option("--only <services>", `start only some of ${serviceNames.join(", ")}`, commaList)
+    .addOption(listOption("--only <services>", `start only some of ${serviceNames.join(", ")}`, serviceNames))
     .option("--new-log", "archive this home's log and start a new one")
-    .option("--gateway-port <port>", "0 picks a free port (default: 3210)", wholeNumber)
-    .option("--bridge-port <port>", "(default: 3212)", wholeNumber)
-    .option("--nats-port <port>", "(default: 3222)", wholeNumber)
+    .option("--gateway-port <port>", "the gateway's port; 0 picks a free one (default: 3210)", wholeNumber)
+    .option("--bridge-port <port>", "the bridge's port (default: 3212)", wholeNumber)
+    .option("--nats-port <port>", "the NATS broker's port (default: 3222)", wholeNumber)
     .action(handler(up));
 }
 

@@ -51,7 +51,10 @@ export async function eraseContent({ home: asked, options, print }: Invocation<O
   const touched = outcomes.flatMap((outcome) => outcome.touched);
   const sessions = wanted.flatMap((one) => ("sessionId" in one ? [one.sessionId] : []));
   if (parts === 0 && !byAge && knowing.length === 0)
-    throw new LedgerError("not_found", 'the ledger knows no such id, so nothing was erased. See "ledger actions".');
+    throw new LedgerError(
+      "not_found",
+      'the ledger knows no such id, so nothing was erased. Give the whole id, which "ledger show" prints.',
+    );
 
   print({ dryRun, parts, actions, touched, sessions }, () => {
     if (parts === 0) return ["The vault holds none of that. Nothing was erased."];

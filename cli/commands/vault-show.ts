@@ -7,6 +7,7 @@ import { LedgerError } from "../../proto/errors.js";
 import { exitCodes, type Invocation, usage } from "../invocation.js";
 import { mentionSpool } from "../output/spool.js";
 import { counted, paint, plain, printJson, say } from "../output/terminal.js";
+import { wholeId } from "../short-ids.js";
 
 interface Options {
   action: string;
@@ -24,7 +25,8 @@ const meanings: Record<Reading["state"], string> = {
 };
 
 export async function show({ home: asked, json, options }: Invocation<Options>): Promise<number> {
-  const { action: actionId, agent, role, raw } = options;
+  const { agent, role, raw } = options;
+  const actionId = await wholeId(asked, options.action, "action");
   if (raw && json) throw usage("--raw and --json do not go together. Choose one.");
   const { home, evidence } = logWithAction(asked, actionId);
   if (home !== asked) say(plain(`This action is in the log at ${home.root}.`));

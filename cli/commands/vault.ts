@@ -7,7 +7,7 @@ import { show } from "./vault-show.js";
 import { status } from "./vault-status.js";
 
 export function register(program: Command): void {
-  const vault = program.command("vault").description("read, lock and erase captured content");
+  const vault = program.command("vault").description("read, lock and erase recorded prompts and other content");
   vault.command("status").description("say what the vault holds, and whether it is locked").action(handler(status));
   vault
     .command("show")
@@ -19,22 +19,22 @@ export function register(program: Command): void {
     .action(handler(show));
   vault
     .command("erase")
-    .description("destroy content for good; every proof still holds")
-    .option("--action <id>", "of one action")
-    .option("--session <id>", "of one session")
+    .description("destroy content for good")
+    .option("--action <id>", "only that of this action")
+    .option("--session <id>", "only those of this session")
     .option("--before <time>", "all that is older than an ISO time, or than a duration such as 30d")
     .option("--older-than <time>", "the same as --before")
     .option("--dry-run", "say what would go, and erase nothing")
     .action(handler(eraseContent));
   vault
     .command("init")
-    .description("set or change the passphrase; the vault needs none to work")
+    .description("set or change the vault's passphrase")
     .option("--no-passphrase", "remove the passphrase")
     .action(handler(init));
   vault
     .command("unlock")
-    .description("allow reading until the vault is locked or the services stop")
+    .description("allow reading until the vault is locked or the ledger stops")
     .option("--ttl <duration>", "lock again after this long")
     .action(handler(unlock));
-  vault.command("lock").description("forget the key; capture goes on").action(handler(lock));
+  vault.command("lock").description("stop anyone from reading the vault without the passphrase").action(handler(lock));
 }

@@ -1,40 +1,44 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import type { Home } from "../../infra/home.js";
+import { requirementNames } from "../../ledger/commits/requirements.js";
 import { type ActionReport, verifyAction } from "../../ledger/verify/action.js";
 import { failedReport, type Report } from "../../ledger/verify/report.js";
-import { commaList, exitCodes, handler, type Invocation, repeated, usage } from "../invocation.js";
+import { exitCodes, handler, type Invocation, repeated, usage } from "../invocation.js";
+import { listOption } from "../list-option.js";
+import { namesIn, unnamed } from "../names.js";
 import { reportLines } from "../output/report.js";
 import { mentionSpool } from "../output/spool.js";
+import { wholeId } from "../short-ids.js";
 import type { Verified, VerifyOptions } from "./verify-options.js";
 
 export function register(program: Command): void {
   program
     .command("verify")
-    .description(
-      "prove an action, a session, a commit, the whole log or a bundle (exit 0 verified, 3 partial, 1 fail closed)",
-    )
+    .description("check that a record is whole and unaltered")
     .option("--action <id>", "one action")
     .option("--agent <agent>", "with --action: whose action it is")
     .option("--input <file>", "with --action: check that this is its input, as JSON or as a bare shell command")
-    .option("--session <id>", "every action of a session, by its raw id or its pseudonym")
+    .option("--session <id>", "every action of a session, by the ledger's id for it or the agent's own")
     .option("--commit <rev>", "where each file of a commit or a range came from; with --bundle, offline")
-    .option(
-      "--require <checks>",
-      "with --commit: fail unless it is complete, controlled, sandboxed or recorded",
-      commaList,
+    .addOption(
+      listOption(
+        "--require <checks>",
+        `with --commit: fail unless it is each of these that you list: ${requirementNames.join(", ")}`,
+        requirementNames,
+      ),
     )
     .option("--summary <file>", "with --commit: add the report to this file, as Markdown")
     .option("--all", "the integrity of the whole log and its index")
     .option(
       "--since-checkpoint <file>",
-      "with --all: checkpoints or receipts, kept elsewhere, that the log must extend",
+      "with --all: checkpoints that you saved earlier, which the log must still match",
     )
     .option("--projections", "with --all: also compare every row of the tables with the log")
     .option("--bundle <file>", "an exported bundle, offline")
     .option("--key <vkey>", "with --bundle: the log's verifier key, or a file that holds it or its chain")
     .option("--replay [copy]", "with --bundle: compute its answer again from a copy of log/ (default: this home)")
-    .option("--show", "with --bundle: also tell its sessions, and print the content that it discloses")
+    .option("--show", "with --bundle: also print its sessions and any content that it includes")
     .option(
       "--witness <vkey>",
       "require this witness's cosignature, by key, key file or name; may be repeated",
@@ -65,8 +69,9 @@ export async function verify(invocation: Invocation<VerifyOptions>): Promise<num
   const spooled = given("bundle") ? undefined : mentionSpool(invocation.home);
   if (given("commit") || chosen.commit)
     return (await import("./verify-commit.js")).printCommit({ ...chosen, report }, spooled, invocation);
+  const nameOf = given("action") && !invocation.json ? await namesIn(invocation.home) : unnamed;
   invocation.print({ ...report, ...shown?.document, spooled }, () => [
-    ...reportLines({ alerts, ...report }, subject),
+    ...reportLines({ alerts, ...report }, subject, nameOf),
     ...(shown?.lines() ?? []),
   ]);
   return exitCodes[report.verdict];
@@ -74,21 +79,24 @@ export async function verify(invocation: Invocation<VerifyOptions>): Promise<num
 
 /** One action is the common case, so the others load their code only when asked. */
 async function verifyChosen(invocation: Invocation<VerifyOptions>): Promise<Verified> {
-  const { action, agent, input, session, commit, bundle, sinceCheckpoint } = invocation.options;
+  const { options } = invocation;
+  const { agent, input, commit, bundle, sinceCheckpoint } = options;
   if (bundle !== undefined) return (await import("./verify-bundle.js")).verifyBundleFile(bundle, invocation);
   const { home } = invocation;
   if (commit !== undefined) return (await import("./verify-commit.js")).verifyCommit(home, commit);
   const joined = existsSync(home.link) ? await import("../joined/verify.js") : undefined;
-  if (action !== undefined) {
+  if (options.action !== undefined) {
+    const action = await wholeId(home, options.action, "action");
     const found = await (joined?.verifyAction ?? verifyAction)(home, action, agent);
     const isAbsent = found.reasons.includes("action_not_found") && !joined;
     const report = await (isAbsent ? withArchiveHint(found, home) : withApproversNamed(found, home));
     if (input === undefined) return { report, subject: action };
     return { report: await (await import("./verify-input.js")).withInput(home, report, input), subject: action };
   }
-  if (session !== undefined) {
+  if (options.session !== undefined) {
+    const session = await wholeId(home, options.session, "session");
     const report = await (joined ?? (await import("../../ledger/verify/session.js"))).verifySession(home, session);
-    return { report, subject: `session ${report.sessionId}` };
+    return { report, subject: `session ${report.reasons.includes("action_not_found") ? session : report.sessionId}` };
   }
   const report =
     sinceCheckpoint === undefined

@@ -30,7 +30,7 @@ interface Link {
 export function register(program: Command): void {
   program
     .command("watch")
-    .description("print a link that signs in to Watch, the live view in a browser")
+    .description("print a link to Watch, the live view in a browser")
     .option("--ttl <duration>", "how long the link lasts (default: 8h, or 1h with content)")
     .option("--with-details", "let it read prompts, commands, files and hosts, while the vault is unlocked")
     .option("--with-content", "let it read those, and all else in the vault")

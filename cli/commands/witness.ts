@@ -33,14 +33,16 @@ interface ServeOptions {
 }
 
 export function register(program: Command): void {
-  const witness = program.command("witness").description("have other machines cosign the log, so that a rewrite shows");
+  const witness = program
+    .command("witness")
+    .description("have other machines sign the log too, so that a rewrite shows");
   witness
     .command("add")
-    .description("have a witness cosign this log from now on")
+    .description("ask a witness to sign this log from now on")
     .argument("<url>", "where it listens")
     .requiredOption("--key <vkey>", "the witness's key, or a file that holds it")
     .action(handler(add));
-  witness.command("list").description("show each witness, and what it last cosigned").action(handler(list));
+  witness.command("list").description("show each witness, and what it last signed").action(handler(list));
   witness
     .command("remove")
     .description("stop asking a witness")
@@ -48,7 +50,7 @@ export function register(program: Command): void {
     .action(handler(remove));
   witness
     .command("serve")
-    .description("be a witness (C2SP tlog-witness) for logs on other machines")
+    .description("be a witness for logs on other machines")
     .requiredOption("--log <vkey>", "the key of a log to follow, or a file of keys; may be repeated", repeated)
     .option("--name <name>", "the witness's name, which is fixed on first use (default: a random one)")
     .option("--host <address>", "the address to listen on", "127.0.0.1")

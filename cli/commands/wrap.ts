@@ -12,8 +12,8 @@ const adapterOf: Readonly<Record<string, string>> = {
 export function register(program: Command): void {
   const command = program
     .command("wrap")
-    .description("run an agent and record it, with no change to the agent: ledger wrap any -- python bot.py")
-    .addArgument(new Argument("<runtime>", "what it is").choices(Object.keys(adapterOf)));
+    .description("run an agent, and record its process and its model calls")
+    .addArgument(new Argument("<runtime>", "the kind of agent").choices(Object.keys(adapterOf)));
   withRunOptions(command).action(handler(wrap));
 }
 

@@ -1,7 +1,7 @@
 // An approval, for a terminal.
 import { type ApprovalView, fieldsOf, isOpen, ruleOf, spelledOut } from "../../ledger/approvals/view.js";
 import { riskSign } from "./marks.js";
-import { paint, plain } from "./terminal.js";
+import { counted, paint, plain } from "./terminal.js";
 
 /** What a list shows of it. */
 export function briefLines(view: ApprovalView): string[] {
@@ -40,13 +40,18 @@ export function fullLines(view: ApprovalView): string[] {
 }
 
 function heading({ id, state, approvedBy, quorum, expiresAt, waitingUntil }: ApprovalView): string {
-  const until = waitingUntil ? `the call waits until ${waitingUntil}` : isOpen(state) ? `expires ${expiresAt}` : "";
-  return `${paint("bold", plain(id))}  ${state}  ${approvedBy.length} of ${quorum}  ${plain(until)}`.trimEnd();
+  const until =
+    waitingUntil && state === "pending"
+      ? `the call waits until ${waitingUntil}`
+      : isOpen(state)
+        ? `it expires at ${expiresAt}`
+        : "";
+  return `${paint("bold", plain(id))}  ${state}, with ${approvedBy.length} of ${counted(quorum, "approval")}${until && `; ${plain(until)}`}`;
 }
 
 function asker({ agent, person, personId, machine, machineName, tool, actionClass, commands }: ApprovalView): string {
   const whose = machine ? ` of ${person ?? personId} on ${machineName ?? machine}` : "";
-  return `${agent}${whose} calls ${tool} (${[actionClass, ...commands].join(", ")})`;
+  return `${agent}${whose} calls ${tool} (${[`class ${actionClass}`, ...commands].join(", ")})`;
 }
 
 function unseen({ previewProblem }: ApprovalView): string | undefined {

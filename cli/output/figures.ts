@@ -25,5 +25,5 @@ export function clipped(text: string, width: number): string {
 
 /** Enough of a pseudonym to name it in a command. Any other id is kept whole. */
 export function shortId(id: string): string {
-  return /^(ses|act)_[0-9a-f]{32}$/.test(id) ? id.slice(0, 14) : id;
+  return /^(ses|act|alr)_[0-9a-f]{32}$/.test(id) ? id.slice(0, 14) : id;
 }

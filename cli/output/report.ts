@@ -1,8 +1,10 @@
 import type { LoggedReceipt } from "../../ledger/capabilities/receipt.js";
 import type { Coverage } from "../../ledger/coverage/coverage.js";
+import { groundOf } from "../../ledger/details/outcomes.js";
 import type { Verdict } from "../../ledger/lifecycle/verdict.js";
 import { aboutTheRecord, type Raised, recordCounts, recordWords } from "../../ledger/readable/marks.js";
 import type { ActionAnswer, ActionSummary, Report, TimelineEntry } from "../../ledger/verify/report.js";
+import { type NameOf, unnamed } from "../names.js";
 import { capabilityLines } from "./capabilities.js";
 import { recordCell, recordStyles, riskText } from "./marks.js";
 import { aligned, listLines } from "./rows.js";
@@ -33,10 +35,14 @@ const trustWords: Readonly<Record<string, string>> = {
 };
 
 /** A verification for a person: the answer first, then the evidence, what is wrong, and what was checked. */
-export function reportLines(report: AnyReport, subject: string): string[] {
+export function reportLines(report: AnyReport, subject: string, nameOf: NameOf = unnamed): string[] {
   const { verdict, reasons, findings, checked, warnings, entries } = report;
   const { person, machine } = entries?.find(({ agent }) => agent === report.agent) ?? {};
-  const who = [report.agent && `agent ${report.agent}`, person && `person ${person}`, machine && `machine ${machine}`];
+  const who = [
+    report.agent && `agent ${report.agent}`,
+    person && `person ${nameOf(person)}`,
+    machine && `machine ${nameOf(machine)}`,
+  ];
   const facts = [...who, report.state, report.trust && trustWords[report.trust]].filter(Boolean).join(", ");
   const isAbsent = verdict === "fail_closed" && reasons.every((reason) => reason === "action_not_found");
   const answer = paint(recordStyles[verdict], isAbsent ? "No record" : `Record ${recordWords[verdict]}`);
@@ -88,13 +94,13 @@ function remarksOn({ event, agent, late }: TimelineEntry, subject: string | null
     agent !== subject && `by ${agent}`,
     rejection &&
       `refused (${rejection.code}): ${rejection.eventId ? `the event id ${rejection.eventId} came again with other bytes` : rejection.detail}`,
-    decision && [decision.ruling, ...(decision.reasons ?? [])].join(" "),
-    tool?.actionClass,
+    decision && `${decision.ruling}${decision.reasons?.length ? ` because ${groundOf(decision.reasons)}` : ""}`,
+    tool?.actionClass && `class ${tool.actionClass}`,
     tool?.commands?.join(" + "),
-    llm?.outputTokens !== undefined && `${llm.inputTokens ?? "?"} in, ${llm.outputTokens} out`,
+    llm?.outputTokens !== undefined && `${llm.inputTokens ?? "?"} tokens in, ${llm.outputTokens} out`,
     exit?.exitCode !== undefined && `exit ${exit.exitCode}`,
     exit?.signal,
-    event.cause,
+    event.cause?.replaceAll("_", " "),
     event.inferred && "inferred",
     late && "logged late",
   ];

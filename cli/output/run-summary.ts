@@ -4,6 +4,7 @@ import { type Usage, usageOfRun } from "../../adapters/runtimes/usage.js";
 import type { Home } from "../../infra/home.js";
 import type { SandboxReport } from "../../ingest/edge/sandbox/sandbox.js";
 import { alertsOf } from "../../ledger/alerts/alert.js";
+import { groundOf } from "../../ledger/details/outcomes.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import type { Raised } from "../../ledger/readable/marks.js";
 import { readSession } from "../../ledger/verify/session.js";
@@ -31,7 +32,9 @@ export async function summarize(home: Home, agent: string, result: RunResult): P
   const { sessionId, actionId, exit, settled, sandbox = null } = result;
   const warnings = [...result.problems];
   if (!settled)
-    warnings.push('Some events have no receipt after five seconds. They wait in the spool; see "ledger status".');
+    warnings.push(
+      'Some events were not in the log after five seconds. They wait in the spool, on disk; see "ledger status".',
+    );
   if (exit?.outlived)
     warnings.push("A process that the agent started is still running. The rest of what it does is not recorded.");
   if (sandbox?.turnedAway)
@@ -47,7 +50,7 @@ export async function summarize(home: Home, agent: string, result: RunResult): P
     const findings = settled ? session.findings : [];
     const gaps = findings.filter(({ reason }) => reason === "coverage_gap").length;
     if (gaps > 0)
-      warnings.push(`coverage_gap: the installed hook missed ${counted(gaps, "tool call")} that the model asked for.`);
+      warnings.push(`The installed hook missed ${counted(gaps, "tool call")} that the model asked for (coverage_gap).`);
   } catch (error) {
     warnings.push(`The log could not be read: ${messageOf(error)}`);
   }
@@ -83,7 +86,9 @@ export function summaryLines(summary: RunSummary): string[] {
 function sandboxLines({ connections, denied, deniedTo }: SandboxReport): string[] {
   return [
     `  Sandboxed, with ${counted(connections, "connection")}${denied > 0 ? `, ${denied} blocked` : ""}`,
-    ...deniedTo.map(({ destination, cause }) => `    Blocked ${plain(destination)} (${cause})`),
+    ...deniedTo.map(({ destination, cause }) =>
+      plain(`    Blocked ${destination}, because ${groundOf([cause ?? ""])}`),
+    ),
   ];
 }
 

@@ -7,7 +7,7 @@ export function mentionSpool(home: Home): number {
   const waiting = new Spool(home.spool).waitingEvents();
   if (waiting > 0)
     say(
-      `${counted(waiting, "event is", "events are")} still in the spool and not in this answer. "ledger up" logs them.`,
+      `${counted(waiting, "event is", "events are")} still in the spool, waiting to be logged, and not in this answer. "ledger up" logs them.`,
     );
   return waiting;
 }

@@ -20,7 +20,7 @@ export const transcriptFaults = {
 export type TranscriptFault = keyof typeof transcriptFaults;
 
 const withheldSentences: Record<Withheld, string> = {
-  locked: 'are not shown because the vault is locked. Run "ledger vault unlock"',
+  locked: 'are not shown because the vault is locked. Run "ledger vault unlock" on the ledger\'s own machine',
   erased: "were erased, on request or because they expired",
   missing: "are missing from the vault, and the log has no erasure of them",
   tampered: "do not match the digests in the log, so they are not shown",
@@ -82,7 +82,7 @@ function limitsOf({ entries, actions }: JudgedSession, usage: Usage, opened: rea
     opened.some(({ details }) => details?.cut) && "Some details were too long, and only their start is kept.",
     tools.length > 0 &&
       !hasDetails &&
-      'No details were kept, so there are no prompts, files or hosts. "ledger setup" keeps them from then on.',
+      'No details were kept, so there are no prompts, files or hosts. Running "ledger setup" where the agent runs keeps them for later sessions.',
     tools.length === 0 &&
       channels.has("gateway") &&
       !channels.has("hook") &&

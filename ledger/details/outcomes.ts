@@ -37,7 +37,7 @@ export function endingOf({ state, outcome }: Action): string | undefined {
   if (process?.exitCode) return `exit ${process.exitCode}`;
   if (state === "completed") return undefined;
   const ending = state === "failed" ? "failed" : "result unknown";
-  return endings.get(cause ?? "") ?? (cause ? `${ending} (${cause})` : ending);
+  return endings.get(cause ?? "") ?? (cause ? `${ending} (${cause.replaceAll("_", " ")})` : ending);
 }
 
 const grounds = new Map([
@@ -70,6 +70,11 @@ const grounds = new Map([
   ["handler_failed", "the hook's handler failed"],
 ]);
 
+const warnedOf = new Map<string | undefined, string>([
+  [warningCauses.ask, "held it for approval"],
+  [warningCauses.steer, "told the agent to do it another way"],
+]);
+
 /** A sentence on why an action was refused or held, or in warn mode would have been. */
 export function explanationOf(action: Action, notes: readonly Entry[]): string | undefined {
   const decision = action.entries.findLast(({ event }) => event.decision && event.decision.ruling !== "allow");
@@ -78,11 +83,12 @@ export function explanationOf(action: Action, notes: readonly Entry[]): string |
   const asking = reasons.filter((reason) => reason !== "approval_pending");
   if (decision) return `Held for a person's approval because ${groundOf(asking)}.`;
   const warning = notes.find(({ event }) => Object.values<unknown>(warningCauses).includes(event.cause))?.event;
-  const verb = warning?.cause === warningCauses.ask ? "held it for approval" : "denied it";
+  const verb = warnedOf.get(warning?.cause) ?? "denied it";
   return warning && `In control mode the gate would have ${verb}, because ${groundOf(warning.name?.split(" ") ?? [])}.`;
 }
 
-function groundOf(reasons: readonly string[]): string {
+/** Why a ruling or a refusal was given, in words that follow "because". */
+export function groundOf(reasons: readonly string[]): string {
   // That a client cannot be steered says nothing of the call.
   const reason = reasons.find((one) => one && one !== "steer_unsupported");
   if (reason === undefined) return "of a reason that its source did not give";

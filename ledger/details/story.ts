@@ -51,6 +51,8 @@ export interface Story extends Judgement, Completeness, Pick<Details, "cwd" | "r
   readonly turns: readonly Turn[];
   /** These leave out calls that were denied or never ran. A file is listed once, with the most that was done to it. */
   readonly files: readonly { readonly path: string; readonly access: Access }[];
+  /** Files that only failed calls set out to write or delete, and that nothing saw change. A sandbox may have refused. */
+  readonly attempted: readonly string[];
   readonly hosts: readonly string[];
   readonly commits: readonly Commit[];
   /** Files that changed while no call could have done it. */
@@ -107,7 +109,7 @@ export function tellStory(sessionId: string, session: JudgedSession, open: OpenP
     gaps: session.calls.filter(({ gap }) => gap).length,
     usage,
     turns: turnsOf(prompts, nested(steps), modelCalls),
-    ...touchedBy(told.flatMap(({ action, step }) => (mayHaveActed(action) && step.details) || [])),
+    ...touchedBy(told.flatMap(({ action, step }) => (mayHaveActed(action) ? step : []))),
     changedOutside: [...new Set(openDetails(outside, open).details?.outside)].sort(),
     sandboxProfile: sandboxProfileIn(entries),
     ...completenessOf(session, usage, opened),
@@ -139,13 +141,22 @@ function gapSteps({ calls, actions }: JudgedSession): StoryStep[] {
   });
 }
 
-function touchedBy(all: readonly Details[]): Pick<Story, "files" | "hosts" | "commits"> {
-  const uses = all
-    .flatMap(({ files = [] }) => files)
+function touchedBy(steps: readonly StoryStep[]): Pick<Story, "files" | "attempted" | "hosts" | "commits"> {
+  const all = steps.flatMap(({ details }) => details ?? []);
+  const named = steps.flatMap(({ state, details: { files = [] } = {} }) =>
+    files.map((use) => ({ ...use, isAttempt: state === "failed" && use.source === "named" && use.access !== "read" })),
+  );
+  const uses = named
+    .filter(({ isAttempt }) => !isAttempt)
     .sort((left, right) => accesses.indexOf(left.access) - accesses.indexOf(right.access));
   const most = new Map(uses.map(({ path, access }) => [path, access]));
   return {
     files: [...most.keys()].sort().map((path) => ({ path, access: most.get(path) ?? "read" })),
+    attempted: [
+      ...new Set(
+        named.flatMap(({ path, isAttempt }) => (isAttempt && (most.get(path) ?? "read") === "read" ? path : [])),
+      ),
+    ].sort(),
     hosts: [...new Set(all.flatMap(({ hosts = [] }) => hosts.map(({ host }) => host)))].sort(),
     commits: distinctCommits(all.flatMap(({ commits = [] }) => commits)),
   };

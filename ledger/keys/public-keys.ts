@@ -17,7 +17,7 @@ export function loadChain(home: Home): KeyChain {
   if (text === undefined && !existsSync(join(home.log, "checkpoint"))) {
     throw new LedgerError(
       "not_found",
-      `there is no ledger in ${home.root} yet. Run "ledger up", or name another home with --home.`,
+      `there is no ledger in ${home.root} yet. Run "ledger setup" to start recording, or "ledger up" to start an empty one, or name another home with --home.`,
     );
   }
   try {

@@ -50,6 +50,13 @@ export function recordText(verdict: Verdict, reasons: readonly string[] = []): s
   return `${recordWords[verdict]}${reasons.length > 0 ? ` (${reasonsText(reasons)})` : ""}`;
 }
 
+const stateWords: Readonly<Record<string, string>> = { observed: "working", fail_closed: "broken" };
+
+/** The state of a hook or of an adapter, in words. */
+export function stateText(state: string): string {
+  return stateWords[state] ?? state.replaceAll("_", " ");
+}
+
 export type Raised = Pick<Alert, "rule" | "severity">;
 export type Citing = Pick<Alert, "severity" | "sessionId" | "actionIds">;
 

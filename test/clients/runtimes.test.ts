@@ -65,7 +65,7 @@ test("with disableAllHooks they are unobserved, and the gap is named", async () 
   expect(coverage).toEqual(["unobserved", "unobserved"]);
   expect(report).toMatchObject({ verdict: "partial", reasons: ["coverage_gap"] });
   expect(report.findings[0].detail).toContain("Bash (toolu_mock001)");
-  expect(stderr).toContain("coverage_gap: the installed hook missed 2 tool calls");
+  expect(stderr).toContain("The installed hook missed 2 tool calls");
   await ledger.ok("export", "--session", report.sessionId, "--out", "run.jsonl");
   const { verdict, reasons, counts } = report;
   const bundle = await ledger.json("verify", "--bundle", "run.jsonl", "--show");

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { ActionDetail, Findings, Panel } from "../shared/action-detail.js";
+import { visible } from "../shared/format.js";
 import { Checked, Notice, RecordMark } from "../shared/marks.js";
 import { adjust, linkTo } from "./place.js";
 import { proveAction } from "./proving.js";
@@ -20,8 +21,8 @@ export function ActionPanel({ actionId, agent }: { actionId: string; agent: stri
           <h3>Checked in this browser</h3>
           <Checked claims={data.checked} />
           <p class="muted small">
-            That there are no other entries is the bridge's word. {data.warnings} For a signed statement:{" "}
-            <code>ledger export --action</code>
+            This page relies on the server to send every entry. {data.warnings} For a signed statement:{" "}
+            <code>ledger export --action {visible(actionId)} --out action.bundle</code>
           </p>
         </>
       ) : (

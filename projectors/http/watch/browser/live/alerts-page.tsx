@@ -48,7 +48,8 @@ export function AlertPage({ alert, settings }: { alert: AlertRow; settings: Sett
             </span>
           )}
           <span>
-            For its proof, run <code>ledger export --alert {id.slice(0, 12)} --out alert.bundle</code>
+            For its proof, run this on the ledger's own machine:{" "}
+            <code>ledger export --alert {id.slice(0, 12)} --out alert.bundle</code>
           </span>
         </p>
       </section>

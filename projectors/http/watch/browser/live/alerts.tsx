@@ -34,7 +34,7 @@ export function FailingDestinations(): VNode {
     <>
       {failing.map(({ id, type, problem, failingSince }) => (
         <Notice key={id} tone="bad">
-          {`Notifications to ${id} (${type}) are failing${failingSince ? ` since ${moment(failingSince)}` : ""}: ${problem}. They wait, and are sent again. "ledger notify test" tries it now.`}
+          {`Notifications to ${id} (${type}) are failing${failingSince ? ` since ${moment(failingSince)}` : ""}: ${problem}. They wait, and are sent again. On the ledger's own machine, "ledger notify test" tries it now.`}
         </Notice>
       ))}
     </>

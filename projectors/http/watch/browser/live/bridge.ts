@@ -79,7 +79,9 @@ export async function call(path: string, signal?: AbortSignal, body?: object): P
     credentials: "omit",
     signal,
   }).catch(() => {
-    const remedy = signal?.aborted ? '"ledger status" says what is wrong' : '"ledger up" starts it';
+    const remedy = signal?.aborted
+      ? 'On its machine, "ledger status" says what is wrong'
+      : 'On its machine, "ledger up" starts it';
     throw new LedgerError("ledger_unavailable", `The ledger does not answer. ${remedy}.`);
   });
   if (reply.ok) return reply;

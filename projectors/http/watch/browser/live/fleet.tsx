@@ -61,8 +61,8 @@ export function Fleet({ settings }: { settings: Settings }): VNode {
         )}
         {!data && !problem && <p class="empty muted">Loading…</p>}
         {data?.machines.length === 0 && (
-          <Empty title="No machine has joined" command="ledger team init">
-            Run this, and then <code>ledger invite</code> for each person.
+          <Empty title="No machine has joined" command="ledger invite --person EMAIL">
+            Run this on the server for each person, once <code>ledger team init --url URL</code> has opened it.
           </Empty>
         )}
         {machines.length > 0 && found.length === 0 && (

@@ -61,7 +61,8 @@ export function checkedPart(content: Content, reply: VaultReply | undefined): Re
     : { state: "tampered" };
 }
 
-export const lockedNotice = 'The vault is locked, so no details or content can be read. Run "ledger vault unlock".';
+export const lockedNotice =
+  'The vault is locked, so no details or content can be read. Run "ledger vault unlock" on the ledger\'s own machine.';
 
 const unopened = {
   locked: { tone: "warn", problem: lockedNotice },

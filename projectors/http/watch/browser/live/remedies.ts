@@ -6,10 +6,12 @@ const codesIn = (value: unknown): string[] => (Array.isArray(value) ? value.map(
 const hookRemedies = new Map([
   ["hooks_disabled", "Turn hooks back on in the client's settings"],
   ["settings_ignored", "Mend the client's settings file"],
-  ["vault_locked", 'Run "ledger vault unlock"'],
+  ["vault_locked", 'Run "ledger vault unlock" on the ledger\'s own machine'],
   ["content_missing", "Check that the vault's disk has room"],
   ["content_tampered", "Restore the vault from a backup"],
-  ...["tampered", "rollback", "untrusted_key"].map((code) => [code, 'Run "ledger verify --all"'] as const),
+  ...["tampered", "rollback", "untrusted_key"].map(
+    (code) => [code, 'Run "ledger verify --all" on the ledger\'s own machine'] as const,
+  ),
 ]);
 
 export function hookRemedy({ state, reasons, provider, scope }: Row): string | undefined {
@@ -17,7 +19,7 @@ export function hookRemedy({ state, reasons, provider, scope }: Row): string | u
     return "Start a new session of the client. Codex asks you to trust the hook first.";
   if (state !== "fail_closed") return undefined;
   const where = `--provider ${provider}${scope === "project" ? "" : ` --${scope}`}`;
-  const again = `Run "ledger hooks install ${where}"${scope === "project" ? " in its project" : ""}`;
+  const again = `Run "ledger hooks install ${where}" ${scope === "project" ? "in its project" : "on its machine"}`;
   const remedies = new Set(codesIn(reasons).map((reason) => hookRemedies.get(reason) ?? again));
   return `${[...remedies].join(". ")}. "ledger hooks health" names the file.`;
 }

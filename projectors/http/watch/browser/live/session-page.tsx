@@ -3,7 +3,7 @@ import { useContext, useLayoutEffect } from "preact/hooks";
 import { recordWords } from "../../../../../ledger/readable/marks.js";
 import { Findings } from "../shared/action-detail.js";
 import { Vault } from "../shared/content.js";
-import { plural } from "../shared/format.js";
+import { plural, visible } from "../shared/format.js";
 import { Card, Empty, Notice } from "../shared/marks.js";
 import { StoryPage } from "../shared/story.js";
 import { ActionPanel } from "./action-panel.js";
@@ -45,8 +45,8 @@ export function SessionPage({ id, settings: { open, of } }: { id: string; settin
         links={<a href={linkTo("actions", { session: told.story.sessionId })}>List its actions</a>}
       >
         <p>
-          This browser proved {plural(known.size, "entry", "entries")}. That there are no others is the bridge's word.
-          For a signed statement: <code>ledger export --session</code>
+          This browser proved {plural(known.size, "entry", "entries")}. It relies on the server to send them all. For a
+          signed statement: <code>ledger export --session {visible(told.story.sessionId)} --out session.bundle</code>
         </p>
       </StoryPage>
     </>

@@ -10,7 +10,7 @@ export class Examiner {
   readonly #worker = new Worker(workerUrl);
   readonly #broken = new Promise<never>((_, reject) => {
     this.#worker.onerror = () =>
-      reject(new Error('this browser could not run the check. Use "ledger verify --bundle".'));
+      reject(new Error('this browser could not run the check. Use "ledger verify --bundle FILE --key KEY".'));
   });
 
   constructor(onProgress: (share: number) => void) {

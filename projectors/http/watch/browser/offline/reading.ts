@@ -45,7 +45,7 @@ async function* chunksOf(file: Blob, onProgress?: (share: number) => void): Asyn
 function tooLarge(): LedgerError {
   return new LedgerError(
     "too_large",
-    'the file is over 512 MiB, which is more than this page can hold. "ledger verify --bundle" takes any size.',
+    'the file is over 512 MiB, which is more than this page can hold. "ledger verify --bundle FILE --key KEY" takes any size.',
   );
 }
 

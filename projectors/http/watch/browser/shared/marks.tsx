@@ -3,8 +3,8 @@ import type { ComponentChildren, VNode } from "preact";
 import { useContext } from "preact/hooks";
 import type { Severity } from "../../../../../ledger/alerts/alert.js";
 import type { Verdict } from "../../../../../ledger/lifecycle/verdict.js";
-import { aboutTheRecord, reasonsText } from "../../../../../ledger/readable/marks.js";
-import { visible, words } from "./format.js";
+import { aboutTheRecord, reasonsText, stateText } from "../../../../../ledger/readable/marks.js";
+import { visible } from "./format.js";
 import { KeyConfirmed, recordWord } from "./trust.js";
 
 const drawings = {
@@ -88,7 +88,7 @@ export function Badge(props: { code: string }): VNode {
   return (
     <span class={`badge ${toneOf(code)}`}>
       <Icon name={toneOf(code)} />
-      {visible(words(code))}
+      {visible(stateText(code))}
     </span>
   );
 }

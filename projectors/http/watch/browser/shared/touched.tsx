@@ -21,6 +21,10 @@ export function Touched({ story, onFind }: { story: Story; onFind(text: string):
   const lists = Object.entries({
     "Files changed": files("write"),
     "Files deleted": files("delete"),
+    "A failed call tried to change": story.attempted.map((path) => ({
+      shown: pathFrom(story.cwd, path),
+      sought: path,
+    })),
     "Changed between calls": story.changedOutside.map((path) => ({ shown: pathFrom(story.cwd, path), sought: path })),
     Hosts: story.hosts.map((host) => ({ shown: host, sought: host })),
     Commits: story.commits.map(({ id, subject = "" }) => ({

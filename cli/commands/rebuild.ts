@@ -11,7 +11,7 @@ import { rebuildDerived } from "../services/derived.js";
 export function register(program: Command): void {
   program
     .command("rebuild")
-    .description("make the index and the tables again from the log, which is left as it is")
+    .description("make the index and the SQL tables again from the log")
     .action(handler(rebuild));
 }
 

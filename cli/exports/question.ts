@@ -3,7 +3,7 @@ import { alertsOf, requireAlert } from "../../ledger/alerts/alert.js";
 import { maxBundleLineBytes } from "../../ledger/bundle/lines.js";
 import { selectEntries } from "../../ledger/bundle/select.js";
 import { needsCoverage } from "../../ledger/bundle/session-selection.js";
-import { describeQuestion, type Question, type Range } from "../../ledger/bundle/statement.js";
+import type { Question, Range } from "../../ledger/bundle/statement.js";
 import type { CommitQuestion } from "../../ledger/commits/question.js";
 import type { Evidence } from "../../ledger/evidence.js";
 import { resolveSession } from "../../ledger/verify/session.js";
@@ -92,10 +92,14 @@ export function requireAnswerable(question: Question, evidence: Evidence): void 
     );
   }
   if (question.type !== "absence" && first === undefined) {
+    const what =
+      question.type === "action"
+        ? `action ${question.actionId}${question.agent ? ` of ${question.agent}` : ""}`
+        : "such session";
     const hint = question.type === "action" ? ", and --absent states that an id has no entries" : "";
     throw new LedgerError(
       "not_found",
-      `the log holds nothing that is ${describeQuestion(question)}. "ledger actions" lists what it holds${hint}.`,
+      `the log has no ${what}. "ledger ${question.type}s" lists those that it has${hint}.`,
     );
   }
 }

@@ -36,7 +36,8 @@ const detailsOfPage = `,
   ), changed AS (
     SELECT files.session_id, count(DISTINCT path) AS files_changed
     FROM files JOIN (FROM actions SEMI JOIN page USING (session_id)) USING (agent, action_id)
-    WHERE access <> 'read' AND state <> 'denied' AND coalesce(cause, '') NOT IN (${idleCauses.map((cause) => `'${cause}'`)})
+    WHERE access <> 'read' AND state <> 'denied' AND (state <> 'failed' OR source = 'observed')
+      AND coalesce(cause, '') NOT IN (${idleCauses.map((cause) => `'${cause}'`)})
     GROUP BY ALL
   ), more AS (
     SELECT session_id, first_prompt, unnest(place), coalesce(files_changed, 0) AS files_changed
@@ -99,7 +100,7 @@ export function searchQuery({ text, agent, since, sessionId, limit, offset = 0 }
         ${agent || sessionId ? ofWhom : "AND $2::VARCHAR IS NULL AND $3::VARCHAR IS NULL"}
       ORDER BY time DESC, log_index DESC LIMIT $5::BIGINT OFFSET $6::BIGINT
     ), page AS MATERIALIZED (
-      SELECT agent, session_id, action_id, max(log_index) AS log_index, min(newest.time) AS time,
+      SELECT agent, session_id, action_id, any_value(person_id) AS person, max(log_index) AS log_index, min(newest.time) AS time,
         arg_max(summary, log_index) AS summary, any_value(prompt) AS prompt, arg_max(command, log_index) AS command
       FROM newest JOIN events USING (log_index) JOIN ${partsTable} USING (log_index)
       GROUP BY agent, session_id, action_id, CASE WHEN action_id IS NULL THEN log_index END
@@ -112,7 +113,7 @@ export function searchQuery({ text, agent, since, sessionId, limit, offset = 0 }
       SELECT log_index, list(DISTINCT concat_ws(' ', value, subject)) AS matched FROM ${usesTable} SEMI JOIN page USING (log_index)
       WHERE contains(lower(concat_ws(' ', value, subject)), lower($1)) GROUP BY ALL
     )
-    SELECT CASE WHEN action_id IS NULL THEN 'prompt' ELSE 'action' END AS type, page.time, agent,
+    SELECT CASE WHEN action_id IS NULL THEN 'prompt' ELSE 'action' END AS type, page.time, agent, page.person AS "personId",
       page.session_id AS "sessionId", action_id AS "actionId", name, state, verdict,
       coalesce(summary, own_summary) AS summary, coalesce(command, own_command) AS command, prompt,
       list_sort(coalesce(matched, [])) AS matched

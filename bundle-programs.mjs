@@ -71,11 +71,20 @@ export async function bundlePrograms() {
   for (const [name, path] of Object.entries(programs)) {
     await rename(path, `${dirname(path)}/unbundled.js`);
     const start = `createRequire(import.meta.url)("${relative(dirname(path), folder)}/${name}.cjs");`;
-    // `ledger intents` loads the user's providers, which import the library. Both must share one copy of its classes.
-    const choice = name === "ledger" ? 'if (process.argv.includes("intents")) import("./unbundled.js");\nelse ' : "";
+    const choice = name === "ledger" ? forIntents("./unbundled.js") : "";
     await writeFile(path, `#!/usr/bin/env node\nimport { createRequire } from "node:module";\n${choice}${start}\n`);
   }
+  // The package's `bin`. It does what cli/main.js does, but spares Node the start of its loader for ES modules.
+  const command = `#!/usr/bin/env node\n${forIntents("../cli/unbundled.js")}require("./ledger.cjs");\n`;
+  await writeFile(`${folder}/main.cjs`, command, { mode: 0o755 });
 }
+
+/**
+ * `ledger intents` runs unbundled. It loads the user's providers, which import the library, and both must share one
+ * copy of its classes.
+ * @param {string} unbundled
+ */
+const forIntents = (unbundled) => `if (process.argv.includes("intents")) import("${unbundled}");\nelse `;
 
 /** @param {string[]} inputs */
 async function licensesOf(inputs) {

@@ -3,7 +3,7 @@ import type { Log } from "../log/log.js";
 import { keyOf } from "./keys.js";
 import type { Manifest } from "./manifest.js";
 import { generationEntries, generationStart, offsetsOf, type Postings, scanPostings, sortInPlace } from "./postings.js";
-import { Segment, type Span } from "./segment.js";
+import { Segment, type Span, unitEntries } from "./segment.js";
 
 interface Part extends Span {
   readonly segment?: Segment;
@@ -15,6 +15,7 @@ export class IndexReader {
   readonly #log: Log;
   readonly #seed: number;
   readonly #parts: Part[];
+  #hasLookedUp = false;
   /** Whether damage, or a missing manifest, made a lookup scan more than the tail. */
   bypassed: boolean;
 
@@ -31,9 +32,9 @@ export class IndexReader {
 
   /** The entries, of any agent, that have this action id. */
   action(actionId: string): Entry[] {
-    return this.actionCandidates(actionId)
-      .map((index) => this.#log.entry(index))
-      .filter((entry) => entry.event.actionId === actionId);
+    const indexes = this.#hasLookedUp ? this.actionCandidates(actionId) : this.#firstCandidates(actionId);
+    this.#hasLookedUp = true;
+    return indexes.map((index) => this.#log.entry(index)).filter((entry) => entry.event.actionId === actionId);
   }
 
   /** The indexes of an action id's entries, with none read. A collision of keys may add those of another id. */
@@ -60,6 +61,22 @@ export class IndexReader {
     for (const part of this.#parts) {
       if (part.start >= before) break;
       for (const offset of this.#offsets(part, key)) indexes.push(generationStart(part.start) + offset);
+    }
+    return indexes;
+  }
+
+  /**
+   * A command often makes just one lookup. Searching the newest entries for the id's bytes is then quicker than
+   * indexing them. Each of them is still proved.
+   */
+  #firstCandidates(actionId: string): number[] {
+    const tail = this.#parts.at(-1);
+    if (!tail || tail.segment || tail.scanned || tail.count > unitEntries) return this.actionCandidates(actionId);
+    const indexes = this.candidates(keyOf(this.#seed, "action", actionId), tail.start);
+    const wanted = Buffer.from(actionId);
+    for (let index = tail.start; index < tail.start + tail.count; index += 1) {
+      const leaf = this.#log.leaf(index);
+      if ((Buffer.isBuffer(leaf) ? leaf : Buffer.from(leaf)).includes(wanted)) indexes.push(index);
     }
     return indexes;
   }

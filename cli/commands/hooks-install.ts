@@ -56,7 +56,7 @@ export async function installHook(invocation: Invocation<Options & Choices>): Pr
   const { provider, settings } = site;
   const waiting = site.scope === "managed" && !mayWrite(settings.path) ? plan.changes[0]?.after : undefined;
   const { terms, changed } = await install(home, waiting ? { ...plan, changes: [] } : plan, installerFor(home));
-  await selfTest(home, String(plan.handlers[provider.gateEvent]?.command));
+  await selfTest(home, provider, terms.mode, String(plan.handlers[provider.gateEvent]?.command));
   if (waiting) {
     const commands = stageDropIn(home, terms.id, settings.path, waiting);
     print({ ...terms, settingsFile: settings.path, changed, selfTest: "passed", commands }, () => [

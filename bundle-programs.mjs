@@ -17,7 +17,7 @@ const programs = {
 
 /** Bundled libraries: those that slow a start with many small files, and those that `require` cannot load. The rest stay in node_modules. */
 const bundled =
-  /^(commander|zod|yaml|protobufjs|unbash|openid-client|fastify|prom-client|undici|@duckdb\/node-api|@nats-io|@noble)($|\/)/;
+  /^(commander|zod|yaml|protobufjs|unbash|lru-cache|p-retry|encoding-sniffer|openid-client|fastify|prom-client|undici|@duckdb\/node-api|@nats-io|@noble)($|\/)/;
 
 /** @type {import("esbuild").Plugin} */
 const asInDist = {

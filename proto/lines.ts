@@ -5,14 +5,14 @@ export interface Line {
   readonly text: string | undefined;
 }
 
+/** UTF-8, or text that is already decoded. */
+type Chunks = AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>;
+
 /**
- * Splits UTF-8 into lines in bounded memory. A BOM, CRLF or CR, blank lines and lines that start
+ * Splits text into lines in bounded memory. A BOM, CRLF or CR, blank lines and lines that start
  * with "#" or "//" make no difference: no line of JSON can start that way.
  */
-export async function* splitLines(
-  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
-  maxLineBytes: number,
-): AsyncGenerator<Line> {
+export async function* splitLines(chunks: Chunks, maxLineBytes: number): AsyncGenerator<Line> {
   const decoder = new ChunkDecoder();
   let number = 0;
   let open: string | undefined = "";
@@ -29,7 +29,7 @@ export async function* splitLines(
   }
 
   for await (const chunk of inSlices(chunks)) {
-    const decoded = decoder.decode(chunk);
+    const decoded = typeof chunk === "string" ? chunk : decoder.decode(chunk);
     const text: string = afterReturn && decoded.startsWith("\n") ? decoded.slice(1) : decoded;
     const pieces = text.includes("\r") ? text.split(/\r\n?|\n/) : text.split("\n");
     afterReturn = decoded.endsWith("\r");
@@ -49,9 +49,11 @@ export async function* splitLines(
 /** V8 allocates a long string outside its young heap, which is slower. */
 const sliceBytes = 1 << 16;
 
-async function* inSlices(chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-  for await (const chunk of chunks)
-    for (let start = 0; start < chunk.length; start += sliceBytes) yield chunk.subarray(start, start + sliceBytes);
+async function* inSlices(chunks: Chunks): AsyncGenerator<Uint8Array | string> {
+  for await (const chunk of chunks) {
+    if (typeof chunk === "string") yield chunk;
+    else for (let start = 0; start < chunk.length; start += sliceBytes) yield chunk.subarray(start, start + sliceBytes);
+  }
 }
 
 /**

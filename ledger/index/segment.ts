@@ -3,7 +3,7 @@
 import { hash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
-import { Recent } from "../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { generationEntries, keyAt, offsetsOf, type Postings } from "./postings.js";
 
 /** A run of entries. */
@@ -56,7 +56,7 @@ export class Segment {
   readonly #path: string;
   readonly #info: SegmentInfo;
   readonly #blockCount: number;
-  readonly #blocks = new Recent<number, Postings>(64);
+  readonly #blocks = new LRUCache<number, Postings>({ max: 64, memoMethod: (block) => this.#readBlocks(block, 1) });
   #table: Buffer | undefined;
   #firstKeys: Float64Array | undefined;
 
@@ -78,7 +78,7 @@ export class Segment {
     }
     const offsets = [];
     for (; block < firstKeys.length && (firstKeys[block] ?? key) <= key; block += 1) {
-      offsets.push(...offsetsOf(this.#blocks.get(block) ?? this.#blocks.set(block, this.#readBlocks(block, 1)), key));
+      offsets.push(...offsetsOf(this.#blocks.memo(block), key));
     }
     return offsets;
   }

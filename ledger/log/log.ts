@@ -1,4 +1,4 @@
-import { Recent } from "../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import { decodeEntry, type Entry } from "../../proto/entry.js";
 import { LedgerError } from "../../proto/errors.js";
 import { hashAsBytes, native } from "../keys/native.js";
@@ -20,9 +20,12 @@ export class Log {
   readonly #fresh: Map<number, Buffer>[] = [];
   #tail: Uint8Array[] = [];
   #tailStart: number;
-  readonly #tiles = new Recent<number, Buffer>(128);
-  readonly #bundles = new Recent<number, Buffer[]>(16);
-  readonly #nodes = new Recent<number, Hash>(2048);
+  readonly #tiles = new LRUCache<number, Buffer>({ max: 128 });
+  readonly #bundles = new LRUCache<number, Buffer[]>({
+    max: 16,
+    memoMethod: (tile) => readEntryBundle(this.folder, tile, tileWidth),
+  });
+  readonly #nodes = new LRUCache<number, Hash>({ max: 2048 });
 
   /** Opens the tiles that `stored`, a checkpoint already trusted, covers. */
   constructor(folder: string, stored: TreeHead) {
@@ -99,7 +102,10 @@ export class Log {
     if (known) return known;
     const hashes = readHashTile(this.folder, level, tile, tileWidth);
     const parent = this.hashTile(level + 1, Math.floor(tile / tileWidth));
-    if (holdsHash(parent, tile % tileWidth, subtreeHash(hashes, 0, tileWidth))) return this.#tiles.set(key, hashes);
+    if (holdsHash(parent, tile % tileWidth, subtreeHash(hashes, 0, tileWidth))) {
+      this.#tiles.set(key, hashes);
+      return hashes;
+    }
     throw damagedTile(tilePath(level, tile, tileWidth), "does not match the signed checkpoint");
   }
 
@@ -121,10 +127,11 @@ export class Log {
     if (height % tileHeight === 0)
       return subtreeHash(this.hashTile(height / tileHeight, Math.floor(index / tileWidth)), index % tileWidth, 1);
     const key = index * 64 + height;
-    return (
-      this.#nodes.get(key) ??
-      this.#nodes.set(key, hashChildren(this.#node(height - 1, 2 * index), this.#node(height - 1, 2 * index + 1)))
-    );
+    const known = this.#nodes.get(key);
+    if (known) return known;
+    const node = hashChildren(this.#node(height - 1, 2 * index), this.#node(height - 1, 2 * index + 1));
+    this.#nodes.set(key, node);
+    return node;
   }
 
   readonly #keepNode = (height: number, index: number, node: Hash): void => {
@@ -142,7 +149,7 @@ export class Log {
   }
 
   #bundle(tile: number): Buffer[] {
-    return this.#bundles.get(tile) ?? this.#bundles.set(tile, readEntryBundle(this.folder, tile, tileWidth));
+    return this.#bundles.memo(tile);
   }
 
   #check(entry: Uint8Array, index: number, width: number): void {

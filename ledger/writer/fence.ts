@@ -1,7 +1,8 @@
 // Every frame goes to the log stream with the sequence that it must follow, before it is signed.
 // Of two writers, only one can succeed; the other stops.
-import { setTimeout as sleep } from "node:timers/promises";
+
 import { JetStreamApiCodes, type JetStreamClient, type JetStreamManager } from "@nats-io/jetstream";
+import pRetry from "p-retry";
 import { ensureStream, internal, logStream } from "../../infra/broker/streams.js";
 import { hasCode, LedgerError, messageOf } from "../../proto/errors.js";
 import { peekFrame, type SequencedFrame } from "../log/sequenced-frame.js";
@@ -70,17 +71,15 @@ export class Fence {
 
 /** Tries again through the broker's own errors, but never past one of ours. */
 async function patiently<T>(attempt: () => Promise<T>): Promise<T> {
-  for (const deadline = Date.now() + patienceMillis; ; await sleep(50)) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (error instanceof LedgerError) throw error;
-      if (Date.now() < deadline) continue;
-      throw new LedgerError(
-        "ledger_unavailable",
-        `cannot use the log stream (${messageOf(error)}). Check that the broker has JetStream.`,
-      );
-    }
+  const schedule = { retries: Number.POSITIVE_INFINITY, minTimeout: 50, factor: 1, maxRetryTime: patienceMillis };
+  try {
+    return await pRetry(attempt, { ...schedule, shouldRetry: ({ error }) => !(error instanceof LedgerError) });
+  } catch (error) {
+    if (error instanceof LedgerError) throw error;
+    throw new LedgerError(
+      "ledger_unavailable",
+      `cannot use the log stream (${messageOf(error)}). Check that the broker has JetStream.`,
+    );
   }
 }
 

@@ -1,5 +1,5 @@
 // An action or a session belongs to whoever logged its first entry. A joined machine may add only to its own.
-import { Recent } from "../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import type { Event } from "../../proto/event.js";
 import { clientSessionCause, runSessionCause } from "../coverage/client-sessions.js";
 import type { Store } from "./store.js";
@@ -9,7 +9,7 @@ type Named = readonly [type: "action" | "session", id: string | undefined];
 export class Ownership {
   readonly #store: Store;
   /** The machine of each recent id, or "" for an id that no machine owns. */
-  readonly #owners = new Recent<string, string>(16_384);
+  readonly #owners = new LRUCache<string, string>({ max: 16_384 });
 
   constructor(store: Store) {
     this.#store = store;
@@ -33,7 +33,9 @@ export class Ownership {
     if (known !== undefined) return known;
     for (const index of this.#store.index.candidates(type, id)) {
       const { event, machine = "" } = this.#store.log.entry(index);
-      if (event[`${type}Id`] === id) return this.#owners.set(`${type} ${id}`, machine);
+      if (event[`${type}Id`] !== id) continue;
+      this.#owners.set(`${type} ${id}`, machine);
+      return machine;
     }
     return undefined;
   }

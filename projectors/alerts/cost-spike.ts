@@ -1,5 +1,5 @@
 // Adds up what each agent's model calls cost on each machine, over a moving window.
-import { Recent } from "../../infra/recent.js";
+import { LRUCache } from "lru-cache";
 import type { Tuning } from "../../ledger/alerts/catalog.js";
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import { causedBy, type Raising } from "./raising.js";
@@ -11,7 +11,7 @@ const slots = 20;
 const freshMillis = 3_600_000;
 
 export class CostSpikes {
-  readonly #spent = new Recent<string, Map<number, number>>(4096);
+  readonly #spent = new LRUCache<string, Map<number, number>>({ max: 4096, memoMethod: () => new Map() });
 
   see(entry: Entry, { atLeast = usual.dollars, within = usual.millis }: Tuning = {}): Raising[] {
     const cost = entry.event.kind === "llm" ? entry.event.llm?.costUsd : undefined;
@@ -19,7 +19,7 @@ export class CostSpikes {
     if (!cost || entry.recordedAtMicros / 1000 - at > freshMillis) return [];
     // The gateway and a transcript can report the same calls, so each way in has a sum of its own.
     const key = `${entry.agent} ${entry.machine} ${entry.channel} ${within}`;
-    const spent = this.#spent.get(key) ?? this.#spent.set(key, new Map());
+    const spent = this.#spent.memo(key);
     const slot = Math.floor((at / within) * slots);
     spent.set(slot, (spent.get(slot) ?? 0) + cost);
     for (const other of spent.keys()) if (Math.abs(other - slot) >= slots) spent.delete(other);

@@ -3,7 +3,7 @@ import { type PastCall, Projects, recordedCalls, transcriptCalls } from "../../a
 import { trialJudge } from "../../adapters/hooks/trial/ruling.js";
 import { listIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
-import type { RehearsedAlert } from "../../ingest/edge/alerts/rehearsal.js";
+import type { SimulatedAlert } from "../../ingest/edge/alerts/simulation.js";
 import { rootsOf } from "../../ingest/edge/gate/places.js";
 import type { Policy } from "../../ingest/edge/gate/policy.js";
 import { maxCited, severities } from "../../ledger/alerts/alert.js";
@@ -37,7 +37,7 @@ interface Change {
 }
 
 /** What a rule would have raised in one session. Its repeats fold, as a real alert's do. */
-interface WouldAlert extends RehearsedAlert, Pick<Change, "time" | "agent" | "sessionId" | "summary"> {
+interface WouldAlert extends SimulatedAlert, Pick<Change, "time" | "agent" | "sessionId" | "summary"> {
   readonly actionIds: string[];
   count: number;
 }

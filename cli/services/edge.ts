@@ -9,7 +9,7 @@ import { transcriptSources } from "../../adapters/hooks/transcripts.js";
 import { preferFast } from "../../infra/footprint.js";
 import { createHttpServer } from "../../infra/http.js";
 import { shortSocketPath } from "../../infra/socket.js";
-import { Lookout } from "../../ingest/edge/alerts/lookout.js";
+import { CallMonitor } from "../../ingest/edge/alerts/call-monitor.js";
 import { ChangeObserver } from "../../ingest/edge/changes/observer.js";
 import type { Edge } from "../../ingest/edge/context.js";
 import { type Control, createGate } from "../../ingest/edge/gate/create-gate.js";
@@ -35,8 +35,8 @@ export interface EdgeService {
 
 export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeService {
   const { home, config, drain } = edge;
-  const lookout = new Lookout(edge);
-  const gate = createGate(edge, lookout);
+  const monitor = new CallMonitor(edge);
+  const gate = createGate(edge, monitor);
   let loaded: Promise<Gateway> | undefined;
   const gateway = (): Promise<Gateway> => {
     loaded ??= loadGateway(edge, gate, gatewayPort ?? 0);
@@ -49,7 +49,7 @@ export function edgeService(edge: Edge, gatewayPort: number | undefined): EdgeSe
   local.register(localDetailRoutes, edge);
   const transcripts = { ...transcriptSources(config), gatewayCaughtUp: () => loaded?.then((open) => open.caughtUp()) };
   const openCalls = new OpenCalls();
-  const watchers: HookWatcher[] = [lookout, new ChangeObserver(edge), openCalls];
+  const watchers: HookWatcher[] = [monitor, new ChangeObserver(edge), openCalls];
   local.register(hookRoutes, {
     home,
     drain,

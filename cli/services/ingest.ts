@@ -37,10 +37,10 @@ export const start: StartService = async ({ home, config, plan }) => {
     state: server.records,
   });
   const team = createTeamService(server, edge.access);
-  const { addReaderRoutes, addEntrances } = readerRoutes(team);
+  const { addReaderRoutes, addSignInRoutes } = readerRoutes(team);
   const listener = new TeamListener(team, [memberRoutes, memberReadRoutes], (app) => {
     addReaderRoutes(app);
-    addEntrances(app);
+    addSignInRoutes(app);
   });
 
   const bridge = createBridge(edge.access, config);

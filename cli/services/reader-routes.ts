@@ -2,7 +2,7 @@
 import type { FastifyInstance } from "fastify";
 import { leaseOf } from "../../ingest/bridge.js";
 import { logOwnRecord } from "../../ingest/server/log-record.js";
-import { entranceRoutes } from "../../ingest/server/sign-in/entrances.js";
+import { listenerSignInRoutes } from "../../ingest/server/sign-in/listener-routes.js";
 import { type SignInRoutes, signInRoutes } from "../../ingest/server/sign-in/routes.js";
 import { SignIns } from "../../ingest/server/sign-in/sign-ins.js";
 import { Terminals } from "../../ingest/server/sign-in/terminals.js";
@@ -19,7 +19,7 @@ export interface ReaderRoutes {
   /** For the bridge and for the team's listener. */
   addReaderRoutes(app: FastifyInstance): void;
   /** For the team's listener alone. */
-  addEntrances(app: FastifyInstance): void;
+  addSignInRoutes(app: FastifyInstance): void;
 }
 
 export function readerRoutes(team: TeamService): ReaderRoutes {
@@ -42,6 +42,6 @@ export function readerRoutes(team: TeamService): ReaderRoutes {
       app.register(alertRoutes, reading);
       app.register(signInRoutes, signing);
     },
-    addEntrances: (app) => void app.register(entranceRoutes, signing),
+    addSignInRoutes: (app) => void app.register(listenerSignInRoutes, signing),
   };
 }

@@ -1,6 +1,6 @@
 // What a client's hook would answer under a policy, leaving out what depends on the moment: freezes and budgets.
 
-import { type Rehearsed, type RehearsedAlert, rehearsal } from "../../../ingest/edge/alerts/rehearsal.js";
+import { type SimulatedAlert, type SimulatedCall, simulation } from "../../../ingest/edge/alerts/simulation.js";
 import { answerOf, controlsUnder, withinControls } from "../../../ingest/edge/gate/answer.js";
 import type { GateAnswer } from "../../../ingest/edge/gate/gate.js";
 import type { JudgedStep } from "../../../ingest/edge/gate/judge.js";
@@ -12,7 +12,7 @@ import type { HookProviderId } from "../../../ledger/state/installs.js";
 import { useOf } from "../claude-dialect.js";
 import { hookProviders } from "../providers.js";
 
-export interface Trial extends Rehearsed {
+export interface Trial extends SimulatedCall {
   readonly provider: HookProviderId;
   readonly isUnreadable?: boolean | undefined;
 }
@@ -20,15 +20,15 @@ export interface Trial extends Rehearsed {
 export interface TrialRuling extends Pick<GateAnswer, "ruling" | "message" | "nativeAllow"> {
   readonly reasons: readonly string[];
   readonly steps: readonly JudgedStep[];
-  readonly alerts: readonly RehearsedAlert[];
+  readonly alerts: readonly SimulatedAlert[];
 }
 
 export function trialJudge(policy: Policy, roots: Omit<Roots, "project">): (trial: Trial) => TrialRuling {
-  const judge = rehearsal(policy, roots);
-  return ({ provider, isUnreadable, ...rehearsed }) => {
+  const judge = simulation(policy, roots);
+  return ({ provider, isUnreadable, ...simulated }) => {
     if (isUnreadable)
       return { ...faultReply("payload_unreadable"), reasons: ["payload_unreadable"], steps: [], alerts: [] };
-    const { steps, alerts } = judge(rehearsed);
+    const { steps, alerts } = judge(simulated);
     const controls = controlsUnder(policy, hookProviders[provider].controls);
     const { decision, ...answer } = answerOf(withinControls(steps, controls), steps, {});
     return { ...answer, reasons: decision.reasons ?? [], steps, alerts };

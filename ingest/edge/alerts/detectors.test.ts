@@ -6,7 +6,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import type { callDetections } from "../../../ledger/alerts/catalog.js";
 import { defaultPolicy } from "../gate/default-policy.js";
 import { parsePolicy } from "../gate/policy.js";
-import { rehearsal } from "./rehearsal.js";
+import { simulation } from "./simulation.js";
 
 const userHome = realpathSync(mkdtempSync(join(tmpdir(), "ledger-alerts-")));
 afterAll(() => rmSync(userHome, { recursive: true }));
@@ -18,7 +18,7 @@ const roots = { userHome, ledgerHome: join(userHome, ".evidence-ledger"), tempor
 
 /** Judges a session's calls a second apart. They all run, as in observe mode, unless they say `denied`. */
 function session(calls: any[], policy = defaultPolicy) {
-  const judge = rehearsal(parsePolicy(policy, "policy.yaml"), roots);
+  const judge = simulation(parsePolicy(policy, "policy.yaml"), roots);
   let seconds = 0;
   return calls.map((given) => {
     const { output, denied = false, later = 1, ...own } = typeof given === "string" ? { shell: given } : given;

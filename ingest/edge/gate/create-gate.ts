@@ -6,7 +6,7 @@ import { attestationFold } from "../../../ledger/state/attestations.js";
 import { freezeFold, freezeOf, frozenError } from "../../../ledger/state/freezes.js";
 import { policyFold } from "../../../ledger/state/policy.js";
 import { hasCode, LedgerError } from "../../../proto/errors.js";
-import type { Lookout } from "../alerts/lookout.js";
+import type { CallMonitor } from "../alerts/call-monitor.js";
 import type { Edge } from "../context.js";
 import type { ModelGuard } from "../gateway/guard.js";
 import { answerOf, controlsUnder, withinControls } from "./answer.js";
@@ -24,7 +24,7 @@ export type Control = Gate & ModelGuard;
  */
 const finishedMillis = 60_000;
 
-export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control {
+export function createGate(edge: Edge, monitor: Pick<CallMonitor, "judge">): Control {
   const { home, state, transport } = edge;
   const { person, machine } = edge.identity;
   const policies = state.follow(policyFold);
@@ -63,7 +63,7 @@ export function createGate(edge: Edge, lookout: Pick<Lookout, "judge">): Control
     if (!sealed || stops.length > 0) return answerOf(stops, [], { policyDigest });
 
     const policy = policyOf(sealed);
-    const { steps } = lookout.judge(policy, call);
+    const { steps } = monitor.judge(policy, call);
     const classes = steps.map((step) => step.actionClass);
     let findings: Finding[] = [
       ...steps,

@@ -18,7 +18,7 @@ import { MemoryFiles } from "./memory-files.js";
 import { raise } from "./raise.js";
 import { type Source, secretMarks } from "./secrets.js";
 
-export class Lookout implements HookWatcher {
+export class CallMonitor implements HookWatcher {
   readonly #edge: Edge;
   readonly #roots: Omit<Roots, "project">;
   readonly #memories: MemoryFiles;

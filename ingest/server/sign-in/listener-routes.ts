@@ -29,7 +29,7 @@ const attemptCookie = "__Host-sign-in";
 /** Anybody can start an attempt, and each makes the server ask the provider. */
 const stepsAMinute = 600;
 
-export const entranceRoutes: FastifyPluginAsync<SignInRoutes> = async (listener, { signIns, terminals }) => {
+export const listenerSignInRoutes: FastifyPluginAsync<SignInRoutes> = async (listener, { signIns, terminals }) => {
   const { team } = signIns;
   const { home } = team.server;
   const config = { scope: "none" } as const;

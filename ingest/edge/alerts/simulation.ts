@@ -8,7 +8,7 @@ import { Memory } from "./memory.js";
 import { secretMarks } from "./secrets.js";
 import { alerting } from "./watch.js";
 
-export interface Rehearsed {
+export interface SimulatedCall {
   readonly call: Call;
   /** Calls of one agent and session see each other. A call with no session stands alone. */
   readonly sessionId?: string | undefined;
@@ -18,16 +18,16 @@ export interface Rehearsed {
   readonly wasDenied?: boolean | undefined;
 }
 
-export interface RehearsedAlert {
+export interface SimulatedAlert {
   readonly rule: string;
   readonly severity: Severity;
   readonly explanation: string;
 }
 
-export function rehearsal(
+export function simulation(
   policy: Policy,
   roots: Omit<Roots, "project">,
-): (rehearsed: Rehearsed) => { steps: readonly JudgedStep[]; alerts: RehearsedAlert[] } {
+): (simulated: SimulatedCall) => { steps: readonly JudgedStep[]; alerts: SimulatedAlert[] } {
   const judge = newJudge(roots);
   const memories = new LRUCache<string, Memory>({ max: 1024, memoMethod: () => new Memory(String) });
   let calls = 0;

@@ -12,7 +12,7 @@ import { publishActions } from "./load.mjs";
  */
 
 export const root = resolve(import.meta.dirname, "..");
-export const cliPath = join(root, "dist/cli/main.js");
+export const cliPath = join(root, "dist/programs/main.cjs");
 
 /** @param {number[]} values */
 export function median(values) {

@@ -1,5 +1,5 @@
-// How a request leaves this machine. Node's own fetch ignores HTTPS_PROXY, through which many companies reach the network.
-import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit, type Response } from "undici";
+// Chooses a proxy for the HTTP client and the gateway. Node's own fetch ignores HTTPS_PROXY, which many companies need.
+import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici";
 
 const loopback = /^(?:localhost|127\.[\d.]+|\[::1\])$/;
 
@@ -16,10 +16,4 @@ export function outbound(options: Agent.Options = {}): (url: string | URL) => Di
     proxied ??= new EnvHttpProxyAgent(options);
     return proxied;
   };
-}
-
-const dispatcherFor = outbound();
-
-export function fetchOutside(url: string, init: RequestInit): Promise<Response> {
-  return fetch(url, { ...init, dispatcher: dispatcherFor(url) });
 }

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { retryAfter } from "../projectors/alerts/notify/send.js";
+import { retryAfter } from "../infra/http-client.js";
 import { Chromium, markup, markupAsShown, shows } from "./support/browser.js";
 import { HookedSession } from "./support/hooked-session.js";
 import { filesHolding } from "./support/hooks.js";

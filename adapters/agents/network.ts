@@ -1,5 +1,6 @@
 import { domainToASCII } from "node:url";
-import { LedgerError } from "../../proto/errors.js";
+import { httpRequest } from "../../infra/http-client.js";
+import { hasCode, LedgerError } from "../../proto/errors.js";
 import { fitsStars } from "../../proto/wildcards.js";
 import type { NetworkRule } from "./adapter.js";
 import type { Ending } from "./run-recorder.js";
@@ -36,22 +37,25 @@ export function httpUrl(text: string, what: string): URL {
 }
 
 /** Sends one request and reads its reply. A redirect is not followed, since it would get past the rules. */
-export async function exchange(url: URL, init: RequestInit): Promise<{ status: number; body: string }> {
-  const response = await fetch(url, { ...init, redirect: "manual" }).catch((error: unknown) => {
-    if (init.signal?.aborted) throw error;
+export async function exchange(
+  url: URL,
+  { signal, ...init }: RequestInit & { readonly signal: AbortSignal },
+): Promise<{ status: number; body: string }> {
+  // A Request turns every kind of body that fetch takes into bytes, with its content type.
+  const request = new Request(url, init);
+  const { "accept-encoding": _, ...headers } = Object.fromEntries(request.headers);
+  const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
+  try {
+    const reply = await httpRequest(url, { method: request.method, headers, body, signal, maxReplyBytes });
+    return { status: reply.status, body: new TextDecoder().decode(reply.body) };
+  } catch (error) {
+    signal.throwIfAborted();
+    if (hasCode(error, "too_large"))
+      throw new LedgerError("too_large", `the reply of ${url.origin} is over ${maxReplyBytes} bytes. Ask for less.`);
     throw new LedgerError("agent_unreachable", `${url.origin} did not answer. Check that it is running.`, {
       cause: error,
     });
-  });
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of response.body ?? []) {
-    bytes += chunk.length;
-    if (bytes > maxReplyBytes)
-      throw new LedgerError("too_large", `the reply of ${url.origin} is over ${maxReplyBytes} bytes. Ask for less.`);
-    chunks.push(chunk);
   }
-  return { status: response.status, body: new TextDecoder().decode(Buffer.concat(chunks)) };
 }
 
 export function isSuccess(status: number): boolean {

@@ -1,10 +1,9 @@
 // One HTTP exchange with a vendor. It never retries a write, and it knows whether one left this machine.
 import type { IncomingHttpHeaders } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Dispatcher, request } from "undici";
+import retry from "p-retry";
 import type { z } from "zod";
-import { outbound } from "../../infra/outbound.js";
-import { version } from "../../infra/version.js";
+import { httpRequest, retryAfter } from "../../infra/http-client.js";
 import { hasCode, messageOf } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";
 import type { Dispatch } from "./credentials.js";
@@ -47,14 +46,21 @@ export async function exchange<Reply>(
   wanted: Exchange<Reply>,
 ): Promise<{ reply: Reply; headers: IncomingHttpHeaders }> {
   const writes = isWrite(wanted);
-  let answer = await send(vendor, dispatch, wanted);
-  while (!writes && dispatch.patient && isRateLimit(answer)) {
-    const millis = 1000 * Math.max(1, Number(answer.headers["retry-after"]));
-    if (!(Date.now() + millis < dispatch.deadline)) break;
-    await sleep(millis);
-    answer = await send(vendor, dispatch, wanted);
-  }
-  if (answer.status >= 300) throw statusError(vendor, answer, writes, dispatch);
+  let pauseMillis: number | undefined;
+  const attempt = async (): Promise<Answer> => {
+    pauseMillis = undefined;
+    const answer = await send(vendor, dispatch, wanted);
+    if (answer.status < 300) return answer;
+    if (isRateLimit(answer)) pauseMillis = retryAfter(answer.headers["retry-after"], Date.now());
+    throw statusError(vendor, answer, writes, dispatch);
+  };
+  // Only a rate limit is waited out, and only if the vendor says for how long.
+  const shouldRetry = async (): Promise<boolean> => {
+    const millis = Math.max(1000, pauseMillis ?? Number.POSITIVE_INFINITY);
+    return Date.now() + millis < dispatch.deadline && sleep(millis, true);
+  };
+  const retries = !writes && dispatch.patient ? Number.POSITIVE_INFINITY : 0;
+  const answer = await retry(attempt, { retries, minTimeout: 0, shouldRetry });
   const parsed = wanted.reply.safeParse(jsonIn(answer.text));
   if (parsed.success) return { reply: parsed.data, headers: answer.headers };
   throw new ProviderError("execution_failed", `${vendor.name}'s reply could not be read. Check its url.`, {
@@ -63,46 +69,36 @@ export async function exchange<Reply>(
 }
 
 const maxReplyBytes = 32 * 1024 * 1024;
-// A connection for each request: on a reused one, a reset cannot tell "never read" from "read and acted on".
-const settings = { pipelining: 0, maxResponseSize: maxReplyBytes, headersTimeout: 0, bodyTimeout: 0 };
 const neverConnected = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
-const dispatcherFor = outbound(settings);
 
 async function send(vendor: Vendor, dispatch: Dispatch, wanted: Exchange<unknown>): Promise<Answer> {
   const credentials = vendor.headers(dispatch.credential());
   const [type, text] = wanted.form
     ? ["application/x-www-form-urlencoded", `${parametersOf(wanted.form)}`]
     : ["application/json; charset=utf-8", JSON.stringify(wanted.body)];
-  const bytes = text ? Buffer.from(text) : undefined;
   let sent = false;
-  // The body is pulled only once there is a connection, and no vendor acts on headers alone.
-  async function* body(data: Buffer): AsyncGenerator<Buffer> {
+  // No vendor acts on headers alone, so a request counts as sent when its body is.
+  const beforeBody = (): void => {
     // The signal's timer stops while a machine sleeps, and the clock does not.
     if (Date.now() >= dispatch.deadline) throw new Error("the deadline passed");
     sent = true;
-    yield data;
-  }
+  };
   try {
     const url = urlOf(vendor, wanted);
     // With no body to watch, a write counts as sent unless the error shows otherwise.
-    if (!bytes && isWrite(wanted)) {
+    if (!text && isWrite(wanted)) {
       dispatch.signal.throwIfAborted();
       sent = true;
     }
-    const response = await request(url, {
-      method: wanted.method ?? (bytes ? "POST" : "GET"),
-      headers: {
-        accept: "application/json",
-        "user-agent": `evidence-ledger/${version}`,
-        ...(bytes && { "content-type": type, "content-length": `${bytes.length}` }),
-        ...credentials,
-      },
-      // undici takes any async iterable, though its types name only streams.
-      body: bytes && (body(bytes) as unknown as Dispatcher.RequestOptions["body"]),
+    const { status, headers, body } = await httpRequest(url, {
+      method: wanted.method,
+      headers: { accept: "application/json", ...(text && { "content-type": type }), ...credentials },
+      body: text || undefined,
       signal: dispatch.signal,
-      dispatcher: dispatcherFor(url),
+      maxReplyBytes,
+      beforeBody,
     });
-    return { status: response.statusCode, headers: response.headers, text: await response.body.text() };
+    return { status, headers, text: new TextDecoder().decode(body) };
   } catch (error) {
     const cause = dispatch.signal.aborted ? "timed out" : dispatch.redact(messageOf(error));
     if (!sent || hasCode(error, ...neverConnected))

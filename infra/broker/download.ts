@@ -4,12 +4,14 @@ import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync 
 import { userInfo } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { LedgerError, messageOf } from "../../proto/errors.js";
+import { hasCode, LedgerError, messageOf } from "../../proto/errors.js";
+import { httpRequest } from "../http-client.js";
 import { brokerVersion, cachedBroker, findProgram } from "./program.js";
 
 const run = promisify(execFile);
 const release = "v2.15.1";
 const releasesUrl = "https://github.com/nats-io/nats-server/releases/download";
+const maxDownloadBytes = 128 * 1024 * 1024;
 
 /** Fetches nats-server into the cache, without root: the distribution's package, else the makers' release. */
 export async function downloadBroker(env: NodeJS.ProcessEnv, say: (message: string) => void): Promise<string> {
@@ -77,9 +79,21 @@ async function fromRelease(baseUrl: string, folder: string): Promise<string> {
   return join(folder, name, "nats-server");
 }
 
+/** A failure of the network or of the server is tried twice more. */
 async function get(url: string): Promise<Buffer> {
-  const { fetchOutside } = await import("../outbound.js");
-  const response = await fetchOutside(url, { signal: AbortSignal.timeout(120_000) });
-  if (!response.ok) throw new Error(`${url} answered ${response.status}`);
-  return Buffer.from(await response.arrayBuffer());
+  const { default: retry, AbortError } = await import("p-retry");
+  const attempt = async (): Promise<Buffer> => {
+    const signal = AbortSignal.timeout(120_000);
+    const { status, body } = await httpRequest(url, {
+      signal,
+      maxReplyBytes: maxDownloadBytes,
+      followsRedirects: true,
+    });
+    if (status === 200) return body;
+    const error = new Error(`${url} answered ${status}`);
+    throw status >= 500 ? error : new AbortError(error);
+  };
+  const shouldRetry = ({ error }: { error: Error }): boolean =>
+    !hasCode(error, "timed_out", "too_large", "bad_redirect");
+  return retry(attempt, { retries: 2, minTimeout: 250, shouldRetry });
 }

@@ -1,3 +1,4 @@
+import { httpRequest } from "../../infra/http-client.js";
 import { LedgerError, messageOf } from "../../proto/errors.js";
 import { native } from "../keys/native.js";
 import type { Log } from "../log/log.js";
@@ -61,24 +62,12 @@ async function post(
   body: string,
   signal: AbortSignal,
 ): Promise<{ status: number; body: string }> {
-  // Its library is slow to load, and most commands never ask a witness.
-  const { fetchOutside } = await import("../../infra/outbound.js");
   try {
-    const reply = await fetchOutside(`${witness.url}/add-checkpoint`, {
-      method: "POST",
-      body,
-      signal,
-      redirect: "manual",
-    });
-    let bytes = Buffer.alloc(0);
-    for await (const chunk of reply.body ?? []) {
-      bytes = Buffer.concat([bytes, chunk]);
-      if (bytes.length > maxReplyBytes) throw new Error(`its reply is over ${maxReplyBytes} bytes`);
-    }
-    return { status: reply.status, body: bytes.toString() };
+    const headers = { "content-type": "text/plain; charset=utf-8" };
+    const reply = await httpRequest(`${witness.url}/add-checkpoint`, { headers, body, signal, maxReplyBytes });
+    return { status: reply.status, body: reply.body.toString() };
   } catch (error) {
-    const cause = error instanceof Error && error.cause ? error.cause : error;
-    throw unavailable(witness, signal.aborted ? "no answer in time" : messageOf(cause) || "no connection");
+    throw unavailable(witness, messageOf(error));
   }
 }
 

@@ -1,10 +1,13 @@
 // OpenID Connect's authorization code flow, with PKCE. The server loads this only when somebody signs in.
 import * as oidc from "openid-client";
-import { fetchOutside } from "../../../infra/outbound.js";
+import { httpRequest } from "../../../infra/http-client.js";
 import { type ProviderSettings, rolesOfGroups } from "../../../ledger/sign-in/provider-settings.js";
 import type { GrantedRole } from "../../../ledger/sign-in/roles.js";
 import { emailOf } from "../../../ledger/team/persons.js";
 import { LedgerError, messageOf } from "../../../proto/errors.js";
+
+const timeoutSeconds = 10;
+const maxReplyBytes = 4 * 1024 * 1024;
 
 /** The secrets of one attempt. The browser keeps them until it comes back. */
 export interface Attempt {
@@ -17,7 +20,11 @@ export async function discover({ issuer, clientId, clientSecret }: ProviderSetti
   const url = new URL(issuer);
   // Only a provider on loopback can have been set up without TLS.
   const insecure = url.protocol === "http:" ? [oidc.allowInsecureRequests] : [];
-  const options = { execute: [...insecure, oidc.enableNonRepudiationChecks], timeout: 10, [oidc.customFetch]: reach };
+  const options = {
+    execute: [...insecure, oidc.enableNonRepudiationChecks],
+    timeout: timeoutSeconds,
+    [oidc.customFetch]: reach,
+  };
   return oidc.discovery(url, clientId, undefined, authentication(clientSecret), options).catch((cause: unknown) => {
     const problem = `${issuer} does not answer as that OpenID Connect issuer (${causeOf(cause)})`;
     const remedy = "Check the address against the provider's own, and HTTPS_PROXY if the server needs a proxy";
@@ -80,10 +87,19 @@ function authentication(secret: string | undefined): oidc.ClientAuth {
   };
 }
 
-const reach: oidc.CustomFetch = async (url, { body, ...request }) => {
-  const reply = await fetchOutside(url, { ...request, body: body ? String(body) : undefined });
-  const bytes = await reply.arrayBuffer();
-  return new Response(bytes.byteLength > 0 ? bytes : null, { status: reply.status, headers: [...reply.headers] });
+const reach: oidc.CustomFetch = async (
+  url,
+  { method, headers, body, signal = AbortSignal.timeout(timeoutSeconds * 1000) },
+) => {
+  const reply = await httpRequest(url, {
+    method,
+    headers,
+    body: body ? String(body) : undefined,
+    signal,
+    maxReplyBytes,
+  });
+  const given = Object.entries(reply.headers).map(([name, value]): [string, string] => [name, String(value)]);
+  return new Response(reply.body.length > 0 ? reply.body.toString() : null, { status: reply.status, headers: given });
 };
 
 function causeOf(error: unknown): string {

@@ -1,13 +1,11 @@
 // One attempt to deliver a notice. A webhook is signed as the Standard Webhooks specification says.
 import { createHmac } from "node:crypto";
-import { fetchOutside } from "../../../infra/outbound.js";
-import { version } from "../../../infra/version.js";
+import { HttpFailure, httpRequest, retryAfter } from "../../../infra/http-client.js";
 import type { Destination } from "./destinations.js";
 import type { Notice } from "./notice.js";
 import { slackMessage } from "./slack.js";
 
 const timeoutMillis = 10_000;
-const longestRetryAfter = 86_400_000;
 
 export interface Failure {
   /** It never quotes the URL or the reply, since it is shown and logged. */
@@ -21,21 +19,18 @@ export async function send(notice: Notice, { type, url, secret }: Destination): 
   const body = JSON.stringify(type === "slack" ? slackMessage(notice) : notice);
   const headers = {
     "content-type": "application/json",
-    "user-agent": `evidence-ledger/${version}`,
     ...(type === "webhook" && signed(notice.id, body, secret)),
   };
   try {
-    // A redirect could carry the message to a host that the operator never named.
     const signal = AbortSignal.timeout(timeoutMillis);
-    const reply = await fetchOutside(url, { method: "POST", headers, body, redirect: "manual", signal });
-    await reply.body?.cancel();
-    if (reply.ok) return undefined;
-    const retryAfterMillis = retryAfter(reply.headers.get("retry-after"), Date.now());
+    const reply = await httpRequest(url, { headers, body, signal, maxReplyBytes: 0 });
+    if (reply.status < 300) return undefined;
+    const retryAfterMillis = retryAfter(reply.headers["retry-after"], Date.now());
     const isRefusal = [400, 403, 406, 413, 422].includes(reply.status) && retryAfterMillis === undefined;
     return { problem: `it answered HTTP ${reply.status}`, isRefusal, retryAfterMillis };
   } catch (error) {
-    const cause = error instanceof Error ? error.cause : undefined;
-    const code = cause instanceof Error && "code" in cause ? String(cause.code) : "no answer";
+    const code =
+      error instanceof HttpFailure ? error.code.replace(/^(?:timed_out|no_answer)$/, "no answer") : "no answer";
     return { problem: `it could not be reached (${code})`, isRefusal: false };
   }
 }
@@ -45,10 +40,4 @@ function signed(id: string, body: string, secret: string): Record<string, string
   const key = Buffer.from(secret.replace(/^whsec_/, ""), "base64");
   const signature = createHmac("sha256", key).update(`${id}.${timestamp}.${body}`).digest("base64");
   return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${signature}` };
-}
-
-/** RFC 9110 allows a number of seconds or a date. */
-export function retryAfter(header: string | null, now: number): number | undefined {
-  const millis = /^\d+$/.test(header ?? "") ? Number(header) * 1000 : Date.parse(header ?? "") - now;
-  return Number.isNaN(millis) ? undefined : Math.min(Math.max(millis, 0), longestRetryAfter);
 }

@@ -25,6 +25,18 @@ const price = z.strictObject({
   cacheWrite1h: perMillion.optional(),
 });
 
+const gatewayShape = {
+  proxy: z.url({ protocol: /^https?$/ }).optional(),
+  fsync: z.boolean().default(false),
+  /** US dollars for a million tokens, by model. */
+  prices: z.preprocess((value) => value ?? {}, z.record(z.string(), price)),
+};
+
+/** Every other key of the section names a vendor. */
+const gatewaySection = z
+  .preprocess((value) => value ?? {}, z.object(gatewayShape).catchall(upstream))
+  .transform(({ proxy, fsync, prices, ...vendors }) => ({ proxy, fsync, prices, vendors }));
+
 const schema = z.strictObject({
   version: z.int().default(1),
   /** The address that the gateway, the bridge and NATS listen on. */
@@ -40,18 +52,7 @@ const schema = z.strictObject({
     keyFile: z.string().optional(),
   }),
   subjects: section({ keepDays: z.number().positive().default(7), keepMegabytes: z.int().positive().default(1024) }),
-  gateway: section({
-    openai: upstream,
-    anthropic: upstream,
-    gemini: upstream,
-    bedrock: upstream,
-    "vertex-claude": upstream,
-    "vertex-gemini": upstream,
-    proxy: z.url({ protocol: /^https?$/ }).optional(),
-    fsync: z.boolean().default(false),
-    /** US dollars for a million tokens, by model. */
-    prices: z.preprocess((value) => value ?? {}, z.record(z.string(), price)),
-  }),
+  gateway: gatewaySection,
   vault: section({
     capture: z.boolean().default(true),
     keepDays: z.number().positive().optional(),
@@ -68,6 +69,24 @@ const schema = z.strictObject({
 
 export type Config = z.infer<typeof schema>;
 export type Ports = Config["ports"];
+
+/** What config.yaml says of one vendor. */
+export function vendorSettings({ vendors }: Config["gateway"], name: string): z.infer<typeof upstream> {
+  return vendors[name] ?? {};
+}
+
+export function hasConfiguredKey(settings: Config["gateway"], name: string): boolean {
+  const { key, keyVariable } = vendorSettings(settings, name);
+  return Boolean(key || keyVariable);
+}
+
+/** Refuses a key under `gateway` that names no vendor. Only the adapters know the vendors, so `loadConfig` cannot. */
+export function checkVendorNames(home: Home, config: Config, names: readonly string[]): void {
+  if (Object.keys(config.gateway.vendors).every((name) => names.includes(name))) return;
+  const known = z.strictObject({ ...Object.fromEntries(names.map((name) => [name, upstream])), ...gatewayShape });
+  const source = { path: home.config, code: "config_invalid" } as const;
+  parseYaml(readIfPresent(home.config)?.toString() ?? "", z.looseObject({ gateway: known }), source);
+}
 
 /** Reads config.yaml. `LEDGER_GATEWAY_PORT`, `LEDGER_BRIDGE_PORT`, `LEDGER_NATS_PORT` and `LEDGER_NATS_URL` override it. */
 export function loadConfig(home: Home, env: NodeJS.ProcessEnv = process.env): Config {

@@ -11,6 +11,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test
 import { locateHome } from "../infra/home.js";
 import { Spool } from "../ingest/edge/delivery/spool.js";
 import { openEvidence } from "../ledger/evidence.js";
+import { openVaultReader } from "../ledger/vault/reader.js";
 import { apis, GatewayLedger, vendorKey } from "./support/gateway.js";
 import { sendJson, sendReply, startVendors, type Vendors } from "./support/vendors.js";
 
@@ -176,13 +177,19 @@ test.for([429, 500, 307])("a %i passes through with its headers, and is not retr
   expect(await ledger.lastCall()).toMatchObject(failure);
 });
 
-test("a 20 MB request arrives whole", async () => {
+test("a 20 MB request arrives whole, and is in the vault whole", async () => {
   const body = Buffer.from(
     JSON.stringify({ model: "big", messages: [{ role: "user", content: "word ".repeat(4e6) }] }),
   );
   expect((await ledger.send({ path: "/openai/v1/chat/completions", body })).status).toBe(200);
   expect(vendors.requests[0]?.bytes.equals(body)).toBe(true);
-  expect(await ledger.lastCall()).toMatchObject({ ...right, model: "big" });
+  const call = await ledger.lastCall();
+  expect(call).toMatchObject({ ...right, model: "big" });
+  const home = locateHome(ledger.home);
+  const evidence = openEvidence(home);
+  const [requested]: any[] = evidence.find.action(call.action_id);
+  const kept: any = (await openVaultReader(home, evidence)).read(requested, requested.event.content[0]);
+  expect(body.equals(kept.bytes)).toBe(true);
 });
 
 test("more tool calls than one event holds are all logged, and all cross-checked", async () => {

@@ -15,6 +15,7 @@ import { Sandbox, type SandboxPlan } from "../../ingest/edge/sandbox/sandbox.js"
 import type { HookProvider } from "../hooks/provider.js";
 import { hookProviders } from "../hooks/providers.js";
 import { managedSite, projectSite, type Site, userSite } from "../hooks/site.js";
+import { directVendors } from "../vendors/list.js";
 import type { Launch } from "./child/child.js";
 import type { Choice } from "./choice.js";
 import { footprintOf, projectSettingsOf, userSettingsOf } from "./clients/footprints.js";
@@ -104,8 +105,10 @@ function filesNamedBy(command: readonly string[]): string[] {
 
 /** Where model calls go that do not pass the gateway. */
 function modelHosts(env: NodeJS.ProcessEnv): string[] {
+  // A vendor's variables for other services, such as ANTHROPIC_FOUNDRY_BASE_URL, start as its first one does.
+  const prefixes = directVendors.map(({ sources }) => sources[0]?.url.split("_")[0]);
   return Object.entries(env).flatMap(([name, value = ""]) => {
-    const host = /^(?:ANTHROPIC|OPENAI|GOOGLE)_\w*BASE_URL$/.test(name) && URL.parse(value)?.hostname;
+    const host = name.endsWith("BASE_URL") && prefixes.includes(name.split("_")[0]) && URL.parse(value)?.hostname;
     return host && !/^(?:localhost|127\.|\[)/.test(host) ? host : [];
   });
 }

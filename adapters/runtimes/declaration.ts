@@ -2,9 +2,10 @@
 import { z } from "zod";
 import { hookProviderIds } from "../../ledger/state/installs.js";
 import { codePattern } from "../../proto/ids.js";
+import { directVendors } from "../vendors/list.js";
 
-export const routes = ["/openai", "/anthropic", "/gemini"] as const;
-export type Route = (typeof routes)[number];
+export type Route = `/${string}`;
+export const routes: readonly Route[] = directVendors.map(({ name }): Route => `/${name}`);
 
 // biome-ignore format: a vocabulary reads best as a sentence
 const eventNames = ["agent_process_started", "agent_process_exited", "stdout", "stderr", "llm_request", "llm_response", "tool_call", "tool_result"] as const;

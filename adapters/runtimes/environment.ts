@@ -17,8 +17,10 @@ export function childEnvironment(shell: Env, variables: Variables, keys: readonl
 
 /** What the child could print that must not be stored, though it may not look like a secret. */
 export function secretsIn(shell: Env): string[] {
-  const cloudNames = ["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "CODEX_API_KEY"];
-  const keyNames = [...vendors.flatMap(({ sources }) => sources.map(({ key }) => key)), ...cloudNames];
+  const keyNames = vendors.flatMap(({ sources, secretVariables = [] }) => [
+    ...sources.map(({ key }) => key),
+    ...secretVariables,
+  ]);
   const keys = keyNames.map((name) => shell[name]?.trim() ?? "").filter((key) => key.length >= shortestKey);
   return [...keys, shell[passphraseVariable] ?? ""].filter(Boolean);
 }

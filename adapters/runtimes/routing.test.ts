@@ -2,6 +2,8 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { targetOf, upstreamHeaders } from "../../ingest/edge/gateway/target.js";
+import { vendors } from "../vendors/list.js";
 import { adapterNamed, builtIn } from "./registry.js";
 import { routingOf } from "./routing.js";
 
@@ -22,7 +24,7 @@ function routed(id: string, words: string, variables: object = {}, files: Record
     shell,
     folder,
     command: words.split(" ") as any,
-    config: { gateway: { gemini: {} } } as any,
+    config: { gateway: { vendors: {} } } as any,
   });
   return {
     folder,
@@ -93,7 +95,7 @@ test("Gemini CLI's sign-in is saved beside the user's own settings, and never re
 test("Google's SDK gets an address for Vertex AI only where it will still name its project or key", () => {
   const address = (shell: object) => routed("generic-cli", "python", shell).variables.GOOGLE_VERTEX_BASE_URL;
   const shells = [{}, { GOOGLE_API_KEY: "k" }, { GOOGLE_CLOUD_PROJECT: "p", GOOGLE_CLOUD_LOCATION: "global" }];
-  expect(shells.map(address)).toEqual([undefined, "G/vertex-gemini", "G/vertex-gemini"]);
+  expect(shells.map(address)).toEqual([undefined, "G/L/vertex-gemini", "G/L/vertex-gemini"]);
 });
 
 test("Codex's own provider is followed through a profile, and it keeps its key", () => {
@@ -107,11 +109,24 @@ test("Codex's own provider is followed through a profile, and it keeps its key",
     { OPENAI_API_KEY: "k" },
     files,
   );
-  expect(command.slice(0, 4)).toEqual([
+  expect(command.slice(0, 6)).toEqual([
     "npx",
     "@openai/codex@latest",
     "-c",
     'model_providers.corp.base_url="G/openai/v1"',
+    "-c",
+    'model_providers.corp.env_http_headers.x-ledger-lease="LEDGER_LEASE"',
   ]);
   expect([upstreams, variables]).toEqual([{ openai: { url: "http://127.0.0.1:2/llm", isExact: true } }, {}]);
+});
+
+test("Codex gets its lease in a variable, where ps does not show it, and the gateway passes on only the project", () => {
+  const { launch } = routed("codex-cli", "codex", { OPENAI_PROJECT: "proj_own" });
+  const lease = `evl_${"a".repeat(43)}`;
+  const { command, variables } = launch({ gateway: "G", lease, isKeyed: () => false, interactive: true });
+  expect(command.join(" ")).not.toContain(lease);
+  const headers = { authorization: "Bearer own", "openai-project": variables.OPENAI_PROJECT };
+  const target = targetOf(vendors, "/openai/v1/responses", headers);
+  expect(target.lease).toBe(lease);
+  expect(upstreamHeaders(target, headers, {} as any)).toEqual({ ...headers, "openai-project": "proj_own" });
 });

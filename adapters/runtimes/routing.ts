@@ -66,15 +66,18 @@ export function routingOf(wanted: RoutingWanted): RunRouting {
     notice,
     upstreams: Object.fromEntries(all.map(({ name, upstream: found }) => [name, { ...found, ...named }])),
     keys: vendors.flatMap(({ upstream: { key } }) => key ?? []),
-    launch({ gateway, lease, isKeyed, interactive }) {
+    launch({ gateway: bareGateway, lease, isKeyed, interactive }) {
+      // With the lease in its address too, a client that has a key of its own, as from a .env file, is still served.
+      const gateway = `${bareGateway}/${lease}`;
       const keyed = vendors.filter(({ name }) => isKeyed(name)).map(({ route }) => route);
       return {
-        command: byArguments?.command(`${gateway}/openai/v1`) ?? command,
+        command: byArguments?.command(`${bareGateway}/openai/v1`) ?? command,
         variables: {
           ...Object.fromEntries(
             clouds.map(({ name, variable, suffix = "" }) => [variable, `${gateway}/${name}${suffix}`]),
           ),
           ...routingVariables({ ...wanted, routes, gateway, lease, keyed, interactive }, shell),
+          ...byArguments?.variables(lease),
         },
       };
     },

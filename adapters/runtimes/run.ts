@@ -1,6 +1,6 @@
 // One runner for every adapter: a lease, a binding at the gateway, the child, and the record of it all.
 import { isatty } from "node:tty";
-import type { Config } from "../../infra/config.js";
+import { type Config, vendorSettings } from "../../infra/config.js";
 import type { Home } from "../../infra/home.js";
 import { Publisher } from "../../ingest/edge/delivery/publisher.js";
 import { localTransport } from "../../ingest/edge/delivery/socket.js";
@@ -151,10 +151,9 @@ async function route(
   });
   // A model that the user points the ledger at may want no key, but clients insist on one.
   const isKeyed = (name: VendorName): boolean =>
-    bound.keyed.includes(name) || (!adapter.ownLogin && (plan.upstream ?? config.gateway[name].upstream) !== undefined);
-  // With the lease in its address too, a client that has a key of its own, as from a .env file, is still served.
-  const gateway = `${urls.gateway}/${token}`;
-  const routed = routing.launch({ gateway, lease: token, isKeyed, interactive: isatty(0) && isatty(1) });
+    bound.keyed.includes(name) ||
+    (!adapter.ownLogin && (plan.upstream ?? vendorSettings(config.gateway, name).upstream) !== undefined);
+  const routed = routing.launch({ gateway: urls.gateway, lease: token, isKeyed, interactive: isatty(0) && isatty(1) });
   const variables = {
     ...routed.variables,
     LEDGER_HOME: home.root,

@@ -1,6 +1,6 @@
 // The variables that send a runtime's model calls through the gateway, and those of the shell that they replace.
-import { type UpstreamChoice, upstreamIn } from "../../ingest/edge/gateway/upstreams.js";
-import type { Vendor } from "../../ingest/edge/gateway/vendor.js";
+import { upstreamIn } from "../../ingest/edge/gateway/upstreams.js";
+import type { UpstreamChoice, Vendor } from "../../ingest/edge/gateway/vendor.js";
 import { vendors } from "../vendors/list.js";
 import type { Adapter, Route } from "./declaration.js";
 
@@ -72,12 +72,8 @@ export function shellUpstream(adapter: Adapter, vendor: Vendor, shell: Env, gate
 function routeTemplates({ name, sources }: Vendor, shell: Env, isKeyed: boolean): Record<string, string> {
   const source = sources.find(({ key }) => shell[key]) ?? sources.find(({ url }) => shell[url]) ?? sources[0];
   if (!source) return {};
-  const address = `{gateway}/${name}`;
-  // Some frameworks honour only one of OpenAI's two names.
-  const urls =
-    source.url === "OPENAI_BASE_URL"
-      ? { OPENAI_BASE_URL: `${address}/v1`, OPENAI_API_BASE: `${address}/v1` }
-      : { [source.url]: address };
+  const address = `{gateway}/${name}${source.suffix ?? ""}`;
+  const urls = { [source.url]: address, ...(source.urlAlias && { [source.urlAlias]: address }) };
   const keys = sources.filter((one) => one === source || (one.url === source.url && shell[one.key]));
   return { ...urls, ...(isKeyed && Object.fromEntries(keys.map(({ key }) => [key, "{lease}"]))) };
 }

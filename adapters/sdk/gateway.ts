@@ -2,15 +2,12 @@
 import { connect } from "node:net";
 import { locateHome } from "../../infra/home.js";
 import { askSocket } from "../../infra/socket.js";
+import { directVendors } from "../vendors/list.js";
 import { timeoutMillis } from "./link.js";
 
 export const modelPath = /\/(chat\/completions|v1\/(completions|responses|embeddings|messages))$|\/models\/[^/]+:\w+$/;
 
-const hostOfRoute = new Map([
-  ["openai", "api.openai.com"],
-  ["anthropic", "api.anthropic.com"],
-  ["gemini", "generativelanguage.googleapis.com"],
-]);
+const hostOfRoute = new Map(directVendors.map(({ name, defaultUpstream }) => [name, new URL(defaultUpstream).host]));
 
 /**
  * Where a request goes through the gateway, or nothing if it is not for the gateway. Even `force` takes only

@@ -59,6 +59,7 @@ export const anthropic: Vendor = {
   keyHeaders: ["x-api-key"],
   sessionHeaders: ["x-claude-code-session-id"],
   codingAgent: "claude-code",
+  models: /claude/i,
   endpoints: [
     { method: /POST/, path: /\/messages\/?$/, read: readMessage },
     { method: /POST/, path: /^\/v1\/messages\/count_tokens$/ },

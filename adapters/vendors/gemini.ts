@@ -80,7 +80,8 @@ export const gemini: Vendor = {
     { key: "GOOGLE_API_KEY", url: "GOOGLE_GEMINI_BASE_URL" },
   ],
   keyHeaders: ["x-goog-api-key"],
-  sessionHeaders: [],
+  models: /gemini/i,
+  priceList: "google",
   endpoints: [
     { method: /POST/, path: new RegExp(`^/v\\w+/${model}:countTokens$`) },
     { method: /POST/, path: new RegExp(`/${model}:\\w+$`), read: readContent },

@@ -73,16 +73,9 @@ const readResponse: ReplyReader = (reply, document) => {
 const under = (ending: string): RegExp =>
   new RegExp(`^(?:(?:/openai)?/deployments/(?<model>[^/]+)|(?!.*/deployments/)(?:/[\\w.-]+)*?)/(?:${ending})/?$`, "i");
 
-export const openai: Vendor = {
-  name: "openai",
-  defaultUpstream: "https://api.openai.com",
-  sources: [
-    { key: "OPENAI_API_KEY", url: "OPENAI_BASE_URL" },
-    { key: "AZURE_OPENAI_API_KEY", url: "AZURE_OPENAI_ENDPOINT" },
-  ],
+/** OpenAI's API, which the declaration of a vendor that imitates it can start from. */
+export const openAiApi = {
   keyHeaders: ["authorization", "api-key"],
-  sessionHeaders: ["session-id", "session_id"],
-  codingAgent: "codex",
   endpoints: [
     { method: /POST/, path: under("chat/completions|completions"), read: readChat },
     { method: /POST/, path: under("responses|responses/compact"), read: readResponse },
@@ -90,14 +83,28 @@ export const openai: Vendor = {
     { method: /POST/, path: /^(?:\/v1)?\/responses\/input_tokens$/ },
     { method: /GET|HEAD/, path: /^(?:\/openai)?(?:\/v1)?\/models(?:\/[^/]+)?$/ },
   ],
-  // Codex sends this header with a ChatGPT sign-in, which the API itself does not take.
-  addressFor: (_, headers) => (headers["chatgpt-account-id"] ? "https://chatgpt.com/backend-api/codex" : undefined),
   // Clients disagree on whether a base URL ends in /v1, and so do upstreams.
   upstreamPath(base, asked, isExact) {
     const isAzure = /^\/(?:openai|deployments)\/|[?&]api-version=/.test(asked);
     if (isAzure) return `${base.replace(/\/openai(?:\/.*)?$/, "")}/openai${asked.replace(/^\/openai(?=\/)/, "")}`;
-    // A bare host stops short of its version, as does a path such as Groq's /openai or OpenRouter's /api.
+    // A bare host needs /v1 added, and so does a path such as Groq's /openai or OpenRouter's /api.
     const lacksVersion = !isExact && /^(?:\/api|\/openai)?$/.test(base);
     return `${base}${lacksVersion ? "/v1" : ""}${asked.replace(/^\/v1(?=\/)/, "")}`;
   },
+} satisfies Partial<Vendor>;
+
+export const openai: Vendor = {
+  ...openAiApi,
+  name: "openai",
+  defaultUpstream: "https://api.openai.com",
+  sources: [
+    { key: "OPENAI_API_KEY", url: "OPENAI_BASE_URL", urlAlias: "OPENAI_API_BASE", suffix: "/v1" },
+    { key: "AZURE_OPENAI_API_KEY", url: "AZURE_OPENAI_ENDPOINT" },
+  ],
+  secretVariables: ["CODEX_API_KEY"],
+  leaseHeader: "openai-project",
+  sessionHeaders: ["session-id", "session_id"],
+  codingAgent: "codex",
+  // Codex sends this header with a ChatGPT sign-in, which only ChatGPT's own address accepts.
+  addressFor: (_, headers) => (headers["chatgpt-account-id"] ? "https://chatgpt.com/backend-api/codex" : undefined),
 };

@@ -2,7 +2,8 @@
 import { calcPrice, findProvider, type ModelPrice, type PriceOptions } from "@pydantic/genai-prices";
 import { LRUCache } from "lru-cache";
 import type { Config } from "../../infra/config.js";
-import type { Billed, Pricer, VendorName } from "../../ingest/edge/gateway/vendor.js";
+import type { Billed, Pricer, Vendor } from "../../ingest/edge/gateway/vendor.js";
+import { vendors } from "./list.js";
 import { additions, surcharge } from "./price-additions.js";
 
 type Rates = Config["gateway"]["prices"][string];
@@ -11,22 +12,14 @@ type Usage = Record<"input_tokens" | "output_tokens" | "cache_read_tokens" | "ca
   Billed["units"];
 type Tariff = (usage: Usage) => number | undefined;
 
-const providerIds: Record<VendorName, string> = {
-  openai: "openai",
-  anthropic: "anthropic",
-  gemini: "google",
-  bedrock: "aws",
-  "vertex-claude": "google",
-  "vertex-gemini": "google",
-};
-
 /** Searching the list is slow, so a reply with absurdly many steps or long names has no price. */
 const [maxSteps, longestKey] = [100, 4096];
 
 export function createPricer(configured: Config["gateway"]["prices"]): Pricer {
   const own = new Map(Object.entries(configured).map(([model, rates]) => [model, flat(rates)]));
   const tariffs = new LRUCache<string, Tariff>({ max: 400 });
-  return (vendor, upstream, asked, reply) => {
+  return (vendorName, upstream, asked, reply) => {
+    const vendor = vendors.find(({ name }) => name === vendorName);
     const { tokens, tier, region, billed = tokens.outputTokens === undefined ? [] : [tokens] } = reply;
     if (billed.length > maxSteps) return undefined;
     const priceOf = (step: Billed): number | undefined => {
@@ -35,10 +28,9 @@ export function createPricer(configured: Config["gateway"]["prices"]): Pricer {
       const model = step.model ?? reply.model ?? asked;
       // A step by another model is never priced as the one that was asked for.
       const names = step.model && step.model !== reply.model ? [model] : [model, asked];
-      // Bedrock's reply names the model without the region, which sets its price.
-      if (vendor === "bedrock") names.reverse();
+      if (vendor?.isPricedAsAsked) names.reverse();
       // Some prices change with the time of day.
-      const key = [vendor, upstream, ...names, tier, Math.floor(Date.now() / 60_000)].join("\n");
+      const key = [vendorName, upstream, ...names, tier, Math.floor(Date.now() / 60_000)].join("\n");
       if (key.length > longestKey) return undefined;
       let tariff = [model, ...names].map((name) => own.get(name)).find(Boolean) ?? tariffs.get(key);
       if (!tariff) {
@@ -88,26 +80,32 @@ function flat({ input, output, cacheRead = input, cacheWrite = input, cacheWrite
     1e6;
 }
 
-/** A known host has its own prices. Any other is taken to charge what the model's maker does. */
-function listed(vendor: VendorName, upstream: string, models: readonly string[], tier: string | undefined): Tariff {
+/** Uses the upstream's own prices if the list knows its host, and otherwise those of the model's maker. */
+function listed(
+  vendor: Vendor | undefined,
+  upstream: string,
+  models: readonly string[],
+  tier: string | undefined,
+): Tariff {
   const host = findProvider({ providerApiUrl: upstream });
   const priceContext = tier ? { service_tier: tier } : undefined;
   const lists: PriceOptions[] = host
     ? [{ providerId: host.id }, { provider: additions }]
-    : [{ providerId: providerIds[vendor] }, { provider: additions }, {}];
+    : [{ providerId: vendor?.priceList ?? vendor?.name }, { provider: additions }, {}];
   for (const model of models) {
     for (const list of lists) {
       const options = { ...list, priceContext };
       const found = tryPrice({}, model, options);
       if (!found) continue;
       const exact: Tariff = (usage) => tryPrice(usage, model, options)?.total_price;
-      // The library takes as long as the rest of a call, so it is left only the prices that have steps, fees or other units.
+      // The library is slow, so flat rates are applied here. It is asked only about tiers, fees and other units.
       const rates = found.total_price === 0 && ratesIn(found.model_price);
       const quick = rates && flat(rates);
       return quick ? (usage) => (hasOtherUnits(usage) ? exact : quick)(usage) : exact;
     }
   }
-  return () => undefined;
+  const declared = models.flatMap((model) => Object.entries(vendor?.prices ?? {}).filter(([name]) => name === model));
+  return declared[0] ? flat(declared[0][1]) : () => undefined;
 }
 
 function hasOtherUnits(usage: Usage): boolean {

@@ -1,4 +1,4 @@
-// What every vendor's usage has in common: it may come in pieces, and it is billed in steps.
+// Merges the usage that a stream reports over several events, and totals the steps that the vendor bills for.
 import type { Billed, Reply, Tokens } from "../../ingest/edge/gateway/vendor.js";
 import { isObject } from "../../proto/fields.js";
 import { sumOf } from "./document.js";
@@ -11,7 +11,7 @@ export function report(reply: Reply, usage: unknown, stepsOf: (usage: Usage) => 
   reply.usage = merged(reply.usage ?? {}, usage, 2);
   reply.billed = stepsOf(reply.usage);
   reply.tokens = tokensOf(reply.billed);
-  // A count of the output so far is billed, but it is not the call's count.
+  // Output that is only counted so far still has a cost, but it must not be logged as the call's total.
   if (!isFinal) reply.tokens.outputTokens = undefined;
 }
 

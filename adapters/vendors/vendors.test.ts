@@ -124,7 +124,7 @@ test.for([
 test("a key goes only to the address that it came with", () => {
   const [here, there] = ["http://127.0.0.1:1", "http://127.0.0.1:2"];
   const choose = (settings: object, env: object, bound = {}) => {
-    const configured = configuredUpstream(openai, { openai: settings } as any, { ...env }, 3210);
+    const configured = configuredUpstream(openai, { vendors: { openai: settings } } as any, { ...env }, 3210);
     const { origin, key } = resolveUpstream(openai, configured, bound);
     return [origin, key];
   };

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { Adapter, Route } from "../../adapters/runtimes/declaration.js";
+import { type Adapter, routes as allRoutes, type Route } from "../../adapters/runtimes/declaration.js";
 import { adapterNamed, loadRegistry } from "../../adapters/runtimes/registry.js";
 import { declarationDigest, type Selection, selectionEvent } from "../../adapters/runtimes/selection.js";
 import { ensureKeyring } from "../../ledger/keys/keyring.js";
@@ -22,7 +22,7 @@ export function registerConfigure(adapters: Command): void {
     .description("choose an agent's adapter")
     .requiredOption("--agent <agent>", "the agent that will use it", parseAgent)
     .requiredOption("--adapter <adapter>", 'one of "ledger adapters list"')
-    .option("--route <routes>", "/openai, /anthropic or /gemini (default: all that the adapter has)", commaList)
+    .option("--route <routes>", `any of ${allRoutes.join(", ")} (default: all that the adapter has)`, commaList)
     .option("--model <model>", "offered to the runtime as its default", parseModel)
     .option("--mode <mode>", "SUPERVISE: observed, with nothing enforced", parseMode, "supervise")
     .action(handler(configure));

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { choose } from "../../adapters/runtimes/choice.js";
 import { routedLease } from "../../adapters/runtimes/run-lease.js";
 import { routingVariables, vendorsOf } from "../../adapters/runtimes/variables.js";
-import { loadConfig } from "../../infra/config.js";
+import { hasConfiguredKey, loadConfig } from "../../infra/config.js";
 import { shellWord } from "../../ingest/edge/shell/quoting.js";
 import { firstCaptureNotice } from "../../ledger/vault/writer.js";
 import { parseAgent } from "../../proto/ids.js";
@@ -47,7 +47,7 @@ async function printVariables({ home, options, print }: Invocation<Options>): Pr
 
   const { ownLogin } = choice.adapter;
   const keyed = vendorsOf(choice.routes)
-    .filter(([, { name }]) => !ownLogin || config.gateway[name].key || config.gateway[name].keyVariable)
+    .filter(([, { name }]) => !ownLogin || hasConfiguredKey(config.gateway, name))
     .map(([route]) => route);
   // An address turns up in logs, so a long lease goes there only where it has no other place.
   const gateway = keyed.length < choice.routes.length ? `${urls.gateway}/${token}` : urls.gateway;

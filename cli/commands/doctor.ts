@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import * as z from "zod/mini";
 import { startProblem } from "../../adapters/hooks/start-ledger.js";
+import { loadCheckedConfig } from "../../adapters/vendors/config.js";
 import { withoutLogin } from "../../infra/broker/connection.js";
 import { brokerVersion, findBroker } from "../../infra/broker/program.js";
 import { loadConfig } from "../../infra/config.js";
@@ -42,7 +43,7 @@ const checks: Record<string, (home: Home) => string | Promise<string>> = {
     return (await import("@duckdb/node-api")).version();
   },
   home(home) {
-    loadConfig(home);
+    loadCheckedConfig(home);
     if (!existsSync(home.root)) return `${home.root} will be created on first use`;
     if (statSync(home.root).mode & 0o077) throw new Error(`other users can open ${home.root}. Run "chmod 700" on it.`);
     const { bavail, bsize } = statfsSync(home.root);

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
-import { loadConfig } from "../../infra/config.js";
+import { loadCheckedConfig } from "../../adapters/vendors/config.js";
 import { preferSmall } from "../../infra/footprint.js";
 import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import { refused } from "../../proto/receipt.js";
@@ -39,7 +39,7 @@ async function up(invocation: Invocation<Options>): Promise<void> {
   const options = upOptions(invocation.options);
   if (existsSync(home.link)) preferSmall();
   // A home from a newer version is refused before anything in it is touched.
-  loadConfig(home);
+  loadCheckedConfig(home);
   if (options.newLog) refuseLinked(home);
   if (invocation.options.detach) return printStatus(invocation, await startDetached(home, argumentsOf(options)));
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { messageSteps } from "../../vendors/anthropic.js";
+import { anthropic, messageSteps } from "../../vendors/anthropic.js";
 import { anyObject } from "../capabilities/capability.js";
 import { exchange } from "../vendor-http.js";
 import type { Dialect, ModelSettings, Reply } from "./model.js";
@@ -42,7 +42,7 @@ const reply = z
   });
 
 /** The Messages API. */
-export function anthropicDialect({ model, url = "https://api.anthropic.com" }: ModelSettings): Dialect {
+export function anthropicDialect({ model, url = anthropic.defaultUpstream }: ModelSettings): Dialect {
   const headers = (secret: string | undefined) => ({ "x-api-key": secret, "anthropic-version": "2023-06-01" });
   const vendor = { name: "Anthropic", url, headers };
   return {

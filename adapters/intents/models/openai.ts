@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { openAiSteps } from "../../vendors/compatible-usage.js";
+import { openai } from "../../vendors/openai.js";
 import { anyObject } from "../capabilities/capability.js";
 import { bearer, exchange, jsonIn } from "../vendor-http.js";
 import type { Dialect, ModelSettings, Reply } from "./model.js";
@@ -45,9 +46,13 @@ const reply = z
   });
 
 /** Chat Completions, at OpenAI or any server that speaks it. */
-export function openAiDialect({ model, url = "https://api.openai.com/v1", maxTokensField }: OpenAiSettings): Dialect {
+export function openAiDialect({
+  model,
+  url = `${openai.defaultUpstream}/v1`,
+  maxTokensField,
+}: OpenAiSettings): Dialect {
   const vendor = { name: "OpenAI", url, headers: bearer };
-  const isOpenAi = url.startsWith("https://api.openai.com/");
+  const isOpenAi = url.startsWith(`${openai.defaultUpstream}/`);
   return {
     id: "openai",
     vendor,

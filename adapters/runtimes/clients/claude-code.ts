@@ -3,9 +3,10 @@ import { join, resolve } from "node:path";
 import { listIfPresent } from "../../../infra/files.js";
 import type { Layer } from "../../hooks/provider.js";
 import { readLayer } from "../../hooks/settings.js";
+import { isOn } from "../../hooks/switches.js";
+import { bedrockProblem } from "../../vendors/bedrock.js";
 import { objectIn } from "../../vendors/document.js";
-import { bedrockProblem } from "../clouds.js";
-import { type ClientSetup, isOn, optionValues, type Situation } from "./client.js";
+import { type ClientSetup, optionValues, type Situation } from "./client.js";
 
 const managedFolder = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 const otherClouds = ["FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "GATEWAY"];

@@ -1,6 +1,6 @@
 // Coding agents take their model's address from settings files too, so variables alone do not route them.
 import type { Config } from "../../../infra/config.js";
-import type { UpstreamChoice } from "../../../ingest/edge/gateway/upstreams.js";
+import type { UpstreamChoice } from "../../../ingest/edge/gateway/vendor.js";
 import type { Launch } from "../child/child.js";
 
 export interface Situation {
@@ -19,12 +19,12 @@ export interface ClientSetup {
   /** The variables as the client will see them, with those of its settings. */
   readonly env?: NodeJS.ProcessEnv;
   /** For a client that is routed by its arguments. It gets none of the usual variables, and keeps its own key. */
-  readonly byArguments?: { readonly upstream: UpstreamChoice; command(address: string): Launch["command"] };
-}
-
-/** How the clients read a switch in a variable. */
-export function isOn(value: string | undefined): boolean {
-  return /^(?:1|true|yes|on)$/i.test(value?.trim() ?? "");
+  readonly byArguments?: {
+    readonly upstream: UpstreamChoice;
+    command(address: string): Launch["command"];
+    /** Every user of the machine can read a command's arguments, so the lease goes in variables. */
+    variables(lease: string): Record<string, string>;
+  };
 }
 
 /** Each value that a command gives an option, as `--name value` or `--name=value`. */

@@ -33,16 +33,21 @@ export function codexSetup({ shell, command }: Situation): ClientSetup {
   if (provider !== "openai" && (!url || !/^[\w-]+$/.test(provider) || provider.startsWith("amazon-bedrock")))
     return { unroutable: `the gateway has no route for its provider ${provider}` };
 
-  // With a ChatGPT sign-in it would compress requests with zstd, which the gateway cannot read.
+  const isBuiltIn = provider === "openai";
   const overrides = (address: string): string[] =>
-    [`${key.join(".")}=${JSON.stringify(address)}`, "features.enable_request_compression=false"].flatMap((one) => [
-      "-c",
-      one,
-    ]);
+    [
+      `${key.join(".")}=${JSON.stringify(address)}`,
+      ...(isBuiltIn ? [] : [`model_providers.${provider}.env_http_headers.x-ledger-lease="LEDGER_LEASE"`]),
+      // With a ChatGPT sign-in it would compress requests with zstd, which the gateway cannot read.
+      "features.enable_request_compression=false",
+    ].flatMap((one) => ["-c", one]);
+  // The built-in provider cannot be given a header, but it sends this variable as one. The gateway takes the lease out.
+  const project = shell.OPENAI_PROJECT?.replace(/^evl_[\w-]{43} ?/, "") ?? "";
   return {
     byArguments: {
       upstream: { url, isExact: url !== undefined },
       command: (address) => [command[0], ...command.slice(1, place + 1), ...overrides(address), ...args],
+      variables: (lease): Record<string, string> => (isBuiltIn ? { OPENAI_PROJECT: `${lease} ${project}`.trim() } : {}),
     },
   };
 }

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
+import { hasConfiguredKey } from "../../../infra/config.js";
 import { messageOf } from "../../../proto/errors.js";
 import { geminiCli } from "../../hooks/gemini-cli/client.js";
 import { readLayer, readSettings } from "../../hooks/settings.js";
@@ -25,7 +26,7 @@ export function geminiCliSetup({ shell, folder, config }: Situation): ClientSetu
   if (type === "oauth-personal" || type === "compute-default-credentials")
     return { unroutable: "Gemini CLI is signed in with a Google account, whose calls ignore the base URL" };
   if (saved || type === "vertex-ai") return {};
-  if (!type && !config.gateway.gemini.key && !config.gateway.gemini.keyVariable)
+  if (!type && !hasConfiguredKey(config.gateway, "gemini"))
     return { unroutable: 'Gemini CLI has no saved sign-in. Run "gemini" once to choose one, or export GEMINI_API_KEY' };
   try {
     saveKeySignIn(user);

@@ -1,9 +1,8 @@
-// How a wrapper hands the gateway its run. Keys cross the home's socket, and are never written anywhere.
+// How `ledger wrap` tells the gateway of a run and its keys. The keys cross the home's socket, and are never stored.
 import type { Home } from "../../../infra/home.js";
 import { askSocket } from "../../../infra/socket.js";
 import { waitFor } from "../../../infra/wait.js";
-import type { UpstreamChoice } from "./upstreams.js";
-import type { VendorName } from "./vendor.js";
+import type { UpstreamChoice, VendorName } from "./vendor.js";
 
 export interface Binding {
   readonly leaseId: string;
@@ -29,7 +28,7 @@ export interface BoundLease {
 
 const rebindMillis = 500;
 
-/** Binds a lease, and binds it again and again until `release`, since a restarted service has forgotten it. */
+/** Binds a lease to a run. It repeats that until `release`, because a service that restarts forgets its bindings. */
 export async function bindLease(home: Home, binding: Binding): Promise<BoundLease> {
   const ask = <T>(path: string, body: object, millis: number): Promise<T> =>
     askSocket<T>(home.ingestSocket, `/gateway/${path}`, body, millis);

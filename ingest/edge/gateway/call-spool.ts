@@ -30,7 +30,7 @@ export class CallSpool {
     this.#path = journalIn(spoolFolder);
   }
 
-  /** What an earlier process left: its events in order, then an outcome for each call without one. Each must be settled. */
+  /** The events that an earlier process left, then an outcome for each call without one. Call `settled` for each. */
   recover(): Journaled[] {
     const [first = "", ...lines] = readIfPresent(this.#path)?.toString().split("\n") ?? [];
     const version = /"version":(\d+)/.exec(first)?.[1];
@@ -121,7 +121,7 @@ function isOutcome({ phase }: Event): boolean {
   return phase === "completed" || phase === "failed" || phase === "denied" || phase === "unknown";
 }
 
-/** A torn last line is of a request that was never sent, or of an outcome that stays unknown. */
+/** A torn last line can be dropped: either its request was never sent, or its call is logged as unknown. */
 function parsed(line: string): Journaled[] {
   try {
     const { agent, leaseId, event }: Partial<Journaled> = JSON.parse(line);

@@ -14,7 +14,7 @@ import type { Run } from "./runs.js";
 import type { Target } from "./target.js";
 import type { Endpoint, VendorName } from "./vendor.js";
 
-/** A request that its lease has let in. */
+/** A request whose lease has been checked. */
 export interface Admitted {
   readonly request: Pick<IncomingMessage, "method" | "headers">;
   readonly target: Target;
@@ -41,7 +41,7 @@ export function callOf({ request, target, endpoint, lease, run, body }: Admitted
   const model = inPath ? unescaped(inPath) : body.model;
   const isModelCall = endpoint !== undefined || model !== undefined;
   const secrets = [target.lease ?? "", ...target.logins, ...run.keys];
-  const agentSession = vendor.sessionHeaders.map((name) => request.headers[name]).find(Boolean);
+  const agentSession = vendor.sessionHeaders?.map((name) => request.headers[name]).find(Boolean);
   const session = request.headers["x-ledger-session"] || agentSession || run.sessionId || lease.id;
   // Ids in a path could be content, so only its first plain words name the request.
   const name = isModelCall ? model : `${request.method} ${/^(?:\/[a-z]+\d?[a-z]*(?![^/])){0,2}/.exec(path)}`;

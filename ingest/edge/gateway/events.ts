@@ -53,13 +53,13 @@ export function outcomeEvents(call: Call, relayed: Relayed, costUsd: number | un
   ];
 }
 
-/** The outcome of a call that was open when the gateway died. Making it again gives the same event. */
+/** The outcome of a call that was open when the gateway died. It has no time, so repeating it is harmless. */
 export function abandonedEvent({ kind, actionId, sessionId, parentActionId, name }: Event): Event {
   const id = `${actionId}.unknown`;
   return { id, kind, phase: "unknown", actionId, sessionId, parentActionId, name, cause: "gateway_stopped" };
 }
 
-/** A note in a run's session, which names a session that its client brought. */
+/** A note in a run's session, saying that its client used a session id of its own. It links the two sessions. */
 export function clientSessionEvent({ actionId, sessionId, parentActionId }: Call, runSessionId: string): Event {
   return {
     id: `${actionId}.session`,

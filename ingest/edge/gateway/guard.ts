@@ -11,7 +11,7 @@ export interface ModelCall {
   readonly inputBytes?: number | undefined;
 }
 
-/** Where control meets the gateway. */
+/** How freezes and budgets are applied to model calls. */
 export interface ModelGuard {
   /** Refuses a call by throwing a LedgerError. The client gets that error, and the log a denial with its code. */
   admit(call: ModelCall): void | Promise<void>;

@@ -5,10 +5,10 @@ import type { Home } from "../../../infra/home.js";
 import { waitFor } from "../../../infra/wait.js";
 import { LedgerError } from "../../../proto/errors.js";
 import type { Binding } from "./binding.js";
-import { resolveUpstream, type Upstream, type UpstreamChoice } from "./upstreams.js";
-import type { Vendor, VendorName } from "./vendor.js";
+import { resolveUpstream, type Upstream } from "./upstreams.js";
+import type { UpstreamChoice, Vendor, VendorName } from "./vendor.js";
 
-/** What the gateway knows of a lease's calls beyond the lease. */
+/** The wrapped run that a lease belongs to, or the service's defaults for a lease that belongs to none. */
 export interface Run extends Partial<Omit<Binding, "upstreams">> {
   upstreamOf(vendor: Vendor): Upstream;
   /** Every vendor key that could turn up in its content. */

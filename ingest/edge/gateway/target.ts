@@ -35,7 +35,7 @@ export function targetOf(vendors: readonly Vendor[], url: string, headers: Incom
   }
   // Bedrock names a model by an ARN, which has one escaped slash in it.
   const checked = path.replace(/(?<=^\/(?:model|inference-profiles)\/arn[^/.]*?)%2f(?=\w)/i, "");
-  // An upstream could read these as a way out of its configured path, or as another endpoint than we do.
+  // With these in the path, the upstream could serve another endpoint than the one that we check and record.
   if (/\/(?:\.|%2e){1,2}(?:[/;]|$)|\/\/|\\|#|%2f|%5c/i.test(checked))
     throw new LedgerError("usage", 'the path has "..", "//" or an escaped slash in it. Send a plain path.');
 
@@ -44,12 +44,13 @@ export function targetOf(vendors: readonly Vendor[], url: string, headers: Incom
     ...credentialHeaders.map((name) => String(headers[name] ?? "").replace(/^Bearer(?: +|$)/i, "")),
     ...parameters.flatMap((one) => (one.startsWith("key=") ? [one.slice(4)] : [])),
   ].filter(Boolean);
+  const carried = carriedLease(vendor, headers)?.lease;
   const kept = parameters.filter((one) => !holdsLease(one));
   return {
     vendor,
     path,
     query: kept.length > 0 ? `?${kept.join("&")}` : "",
-    lease: headers[leaseHeader]?.toString() ?? inPath ?? given.find(isLease),
+    lease: headers[leaseHeader]?.toString() ?? inPath ?? carried ?? given.find(isLease),
     logins: given.filter((one) => !isLease(one)),
     wantsKey: given.length === 0 || given.some(isLease),
   };
@@ -66,6 +67,8 @@ export function upstreamHeaders(
     const isSwapped = key && wantsKey && credentialHeaders.includes(name);
     if (isSwapped || notForwarded.test(name) || holdsLease(String(value))) delete sent[name];
   }
+  const { ownValue } = carriedLease(vendor, headers) ?? {};
+  if (vendor.leaseHeader && ownValue && !holdsLease(ownValue)) sent[vendor.leaseHeader] = ownValue;
   if (key && wantsKey) {
     const name = bearer ? "authorization" : (vendor.keyHeaders.find((one) => headers[one]) ?? vendor.keyHeaders[0]);
     sent[name] = name === "authorization" ? `Bearer ${key}` : key;
@@ -82,6 +85,10 @@ export function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   const kept: IncomingHttpHeaders = {};
   for (const name in headers) if (!hopByHop.test(name) && !named.includes(name)) kept[name] = headers[name];
   return kept;
+}
+
+function carriedLease({ leaseHeader: name }: Vendor, headers: IncomingHttpHeaders): Record<string, string> | undefined {
+  return /^(?<lease>evl_[\w-]{43})(?: (?<ownValue>.+))?$/.exec(String(name && headers[name]))?.groups;
 }
 
 function holdsLease(text: string): boolean {

@@ -1,20 +1,9 @@
 // Where each vendor's calls go, and with which key. A key goes only to the address that it came with.
 import type { IncomingHttpHeaders } from "node:http";
-import type { Config } from "../../../infra/config.js";
+import { type Config, vendorSettings } from "../../../infra/config.js";
 import { isLease } from "../../../ledger/state/tokens.js";
 import { LedgerError } from "../../../proto/errors.js";
-import type { SigningKey, Vendor } from "./vendor.js";
-
-/** An address, a key, or both. */
-export interface UpstreamChoice {
-  readonly url?: string | undefined;
-  readonly key?: string | undefined;
-  /** The key goes in `authorization`, whatever the vendor's habit. */
-  readonly bearer?: boolean | undefined;
-  /** The address is a client's own base URL, so nothing is to be put between it and the endpoint. */
-  readonly isExact?: boolean | undefined;
-  readonly signingKey?: SigningKey | undefined;
-}
+import type { UpstreamChoice, Vendor } from "./vendor.js";
 
 export interface Upstream extends UpstreamChoice {
   readonly url: string;
@@ -23,7 +12,7 @@ export interface Upstream extends UpstreamChoice {
   readonly path: string;
 }
 
-/** What these variables say of a vendor. Those that route a client through a gateway are passed over. */
+/** A vendor's address and key in these variables. A lease, and the gateway's own address, are ignored. */
 export function upstreamIn(env: NodeJS.ProcessEnv, vendor: Vendor, gatewayPort: number): UpstreamChoice {
   const source = vendor.sources.find(({ key }) => env[key]?.trim()) ?? vendor.sources.find(({ url }) => env[url]);
   const [key, url] = [source && env[source.key]?.trim(), source && env[source.url]?.trim()];
@@ -37,14 +26,14 @@ export function notGateway(url: string | undefined, gatewayPort: number): string
   return (Number(port) !== gatewayPort && url) || undefined;
 }
 
-/** The service's own choice: the configuration, else its environment. */
+/** The upstream for calls that are not part of a wrapped run: from config.yaml, or else the service's environment. */
 export function configuredUpstream(
   vendor: Vendor,
   settings: Config["gateway"],
   env: NodeJS.ProcessEnv,
   gatewayPort: number,
 ): UpstreamChoice {
-  const { upstream, key, keyVariable } = settings[vendor.name];
+  const { upstream, key, keyVariable } = vendorSettings(settings, vendor.name);
   const found = upstreamIn(env, vendor, gatewayPort);
   if (key || keyVariable) return { url: upstream, key: key ?? (env[keyVariable ?? ""]?.trim() || undefined) };
   if (!upstream) return found;
@@ -53,7 +42,7 @@ export function configuredUpstream(
     : { ...found, url: upstream, isExact: false };
 }
 
-/** A run's choice over the service's. */
+/** Combines the two choices. What a wrapped run brought takes precedence over what the service was configured with. */
 export function resolveUpstream(vendor: Vendor, configured: UpstreamChoice, bound: UpstreamChoice = {}): Upstream {
   const usual = configured.url ?? vendor.defaultUpstream;
   const url = bound.url ?? usual;

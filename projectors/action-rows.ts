@@ -54,14 +54,16 @@ export class ActionRows {
 
   async add(entries: readonly Entry[]): Promise<void> {
     const stepRows = [];
+    // Most actions end in the slice that begins them. Passing through the lasting map would keep them from the collector.
+    const begun = new Map<string, Steps>();
     const ended: Steps[] = [];
     for (const entry of entries) {
       const { actionId: id, phase } = entry.event;
       if (id === undefined || phase === "note") continue;
-      let own = this.#open.get(id);
+      let own = begun.get(id) ?? this.#open.get(id);
       if (!own) {
         own = { id, key: keyOf(0, "action", id), entries: [], hasEnded: false };
-        this.#open.set(id, own);
+        begun.set(id, own);
       }
       stepRows.push({ action_key: own.key, log_index: entry.index });
       // An outcome that comes first most likely belongs to a request in an earlier transaction.
@@ -69,8 +71,10 @@ export class ActionRows {
       own.hasEnded = true;
       ended.push(own);
     }
+    for (const own of begun.values()) if (!own.hasEnded) this.#open.set(own.id, own);
     await this.#appending.add(steps, stepRows);
-    await this.#close(this.#open.size > maxOpen ? [...this.#open.values()] : ended);
+    await this.#close(ended);
+    if (this.#open.size > maxOpen) await this.#close([...this.#open.values()]);
   }
 
   /** Writes the rest. `start` is the index at which the transaction began. */
@@ -98,9 +102,9 @@ export class ActionRows {
     const actions: Action[] = [];
     for (const { id, key, entries } of all) {
       this.#open.delete(id);
-      if (this.#writtenKeys.has(key)) this.#splitKeys.add(key);
+      const { size } = this.#writtenKeys;
+      if (this.#writtenKeys.add(key).size === size) this.#splitKeys.add(key);
       else for (const action of actionsOf(entries)) actions.push(action);
-      this.#writtenKeys.add(key);
     }
     return this.#write(actions);
   }

@@ -44,8 +44,7 @@ export class ActionRows {
   readonly #appending: Appending;
   readonly #runs: Runs;
   readonly #open = new Map<string, Steps>();
-  readonly #writtenKeys = new Set<number>();
-  readonly #splitKeys = new Set<number>();
+  readonly #writtenKeys: number[] = [];
 
   constructor(appending: Appending, runs: Runs) {
     this.#appending = appending;
@@ -79,13 +78,12 @@ export class ActionRows {
 
   /** Writes the rest. `start` is the index at which the transaction began. */
   async finish(connection: DuckDBConnection, log: Log, start: number): Promise<void> {
-    const openKeys = new Set<number>();
-    for (const { key } of this.#open.values()) {
-      if (this.#writtenKeys.has(key) || openKeys.has(key)) this.#splitKeys.add(key);
-      openKeys.add(key);
-    }
+    const open = [...this.#open.values()];
+    // One sort finds the repeated keys for much less than a set would cost.
+    const sorted = new Float64Array(this.#writtenKeys.concat(open.map(({ key }) => key))).sort();
+    const repeated = sorted.filter((key, place) => key === sorted[place + 1]);
     this.#appending.flush();
-    const values = [BigInt(start), listValue([...this.#splitKeys].map(BigInt))];
+    const values = [BigInt(start), listValue(Array.from(repeated, BigInt))];
     const found = await connection.runAndReadAll(splitSql, values, [BIGINT, LIST(BIGINT)]);
     const [keys = [], indexes = []] = found.getColumns().map((column) => column.map(Number));
     for (const { name } of indexes.length > 0 ? actionTables : []) {
@@ -94,7 +92,7 @@ export class ActionRows {
     }
     await this.#readBack(log, keys, indexes);
     const replaced = new Set(keys);
-    await this.#close([...this.#open.values()].filter(({ key }) => !replaced.has(key)));
+    await this.#close(open.filter(({ key }) => !replaced.has(key)));
     this.#appending.flush();
   }
 
@@ -102,9 +100,8 @@ export class ActionRows {
     const actions: Action[] = [];
     for (const { id, key, entries } of all) {
       this.#open.delete(id);
-      const { size } = this.#writtenKeys;
-      if (this.#writtenKeys.add(key).size === size) this.#splitKeys.add(key);
-      else for (const action of actionsOf(entries)) actions.push(action);
+      this.#writtenKeys.push(key);
+      for (const action of actionsOf(entries)) actions.push(action);
     }
     return this.#write(actions);
   }

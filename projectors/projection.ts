@@ -103,7 +103,10 @@ export class Projection {
   async #addEntries(entries: readonly Entry[], runs: Runs): Promise<void> {
     for (const table of entryTables) {
       const rows = [];
-      for (const entry of entries) for (const row of table.rowsOfEntry(entry)) rows.push(runs.label(row, entry.index));
+      for (const entry of entries) {
+        const own = table.rowsOfEntry(entry);
+        if (own.length > 0) for (const row of own) rows.push(runs.label(row, entry.index));
+      }
       if (rows.length > 0) await this.#appending.add(table, rows);
     }
   }

@@ -1,5 +1,5 @@
 import type { NatsConnection } from "@nats-io/transport-node";
-import { BackgroundJob } from "../infra/background-job.js";
+import { BackgroundJob, type JobOptions } from "../infra/background-job.js";
 import type { Connect } from "../infra/broker/connection.js";
 import type { Config } from "../infra/config.js";
 import type { Home } from "../infra/home.js";
@@ -31,6 +31,8 @@ export type StartFollower = (
  */
 const backlogEntries = 16_384;
 const backlogMillis = 2000;
+/** Each new checkpoint costs a signature check and a round trip to the broker, so a stream of single events shares them. */
+const advanceRestMillis = 80;
 /** What can wait leaves the cores to the other services while they start. */
 const startMillis = 2000;
 
@@ -54,16 +56,23 @@ export async function startProjectors(
   let knownSize = readPublished(home).size;
   let projectedSize = knownSize;
 
-  const job = (problem: string, run: () => Promise<void> | void, retryMillis = 1000): BackgroundJob =>
-    new BackgroundJob(run, { retryMillis, onError: warnOnce(problem) });
-  const advancing = job("cannot follow the log", () => {
-    const { size } = feed.current().checkpoint;
-    if (size === knownSize) return;
-    knownSize = size;
-    publishing.wake();
-    projecting.wake(size - projectedSize < backlogEntries ? backlogMillis : 0);
-    following.wake();
-  });
+  const job = (
+    problem: string,
+    run: () => Promise<void> | void,
+    pace: Omit<JobOptions, "onError"> = {},
+  ): BackgroundJob => new BackgroundJob(run, { ...pace, onError: warnOnce(problem) });
+  const advancing = job(
+    "cannot follow the log",
+    () => {
+      const { size } = feed.current().checkpoint;
+      if (size === knownSize) return;
+      knownSize = size;
+      publishing.wake();
+      projecting.wake(size - projectedSize < backlogEntries ? backlogMillis : 0);
+      following.wake();
+    },
+    { restMillis: advanceRestMillis },
+  );
   const projecting = job("the tables are behind", async () => {
     const open = await tables.open();
     projectedSize = knownSize;
@@ -80,7 +89,7 @@ export async function startProjectors(
       follower?.onPublished();
       forgetting.wake(1000);
     },
-    100,
+    { retryMillis: 100 },
   );
   const following = job("the server's alerts are behind", async () => {
     follower ??= await startFollower(feed, { inward, outward });

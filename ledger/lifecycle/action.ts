@@ -16,14 +16,16 @@ export interface Action extends Lifecycle {
 
 /** The actions that share an id, one for each agent with more than a note, from all that id's entries. */
 export function actionsOf(entries: readonly Entry[]): Action[] {
-  const agents = byAgent(entries);
+  const lone = entries[0]?.agent;
+  const agents = entries.every(({ agent }) => agent === lone) ? undefined : byAgent(entries);
   // An agent's own stray steps do not count against it, so a lone agent has none to fear.
-  const strays = agents.size > 1 ? straySteps(entries.map(stepOf)) : [];
+  const strays = agents ? straySteps(entries.map(stepOf)) : [];
   const actions = [];
-  for (const [agent, logged] of agents) {
+  for (const logged of agents?.values() ?? [entries]) {
+    const agent = logged[0]?.agent ?? "";
     const history = historyOf(logged.map(stepOf), agent);
-    const counted = new Set(history.steps.map((step) => step.index));
-    const own = logged.filter((entry) => counted.has(entry.index));
+    const counted = history.steps.length < logged.length && new Set(history.steps.map((step) => step.index));
+    const own = counted ? logged.filter((entry) => counted.has(entry.index)) : logged;
     const [first] = own;
     if (first?.event.actionId === undefined) continue;
     const outcomeIndex = history.outcomes.length > 0 ? decidingStep(history)?.index : undefined;

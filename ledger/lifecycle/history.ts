@@ -66,7 +66,11 @@ export function weakestTrust({ steps }: History): Trust | undefined {
 /** Past the repeat window, the same event can be logged twice. */
 function withoutRepeats(steps: readonly Step[]): readonly Step[] {
   // Ids nearly always differ, which spares spelling out the digests.
-  if (new Set(steps.map((step) => step.eventId)).size === steps.length) return steps;
+  const allDiffer =
+    steps.length === 2
+      ? steps[0]?.eventId !== steps[1]?.eventId
+      : new Set(steps.map((step) => step.eventId)).size === steps.length;
+  if (allDiffer) return steps;
   const firsts = new Map<string, Step>();
   for (const step of steps) {
     const identity = `${step.sourceDigest.join()} ${step.eventId}`;

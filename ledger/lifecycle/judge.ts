@@ -50,8 +50,8 @@ export function judgeHistory(agent: string, history: History, strays: readonly S
     );
   }
   if (history.steps.length === 0) findings.push(finding("request_missing", "fail_closed"));
-  const judgement = judgementOf(findings);
-  return { agent, state: decidingStep(history)?.phase, trust: weakestTrust(history), ...judgement };
+  const { verdict, reasons } = judgementOf(findings);
+  return { agent, state: decidingStep(history)?.phase, trust: weakestTrust(history), verdict, reasons, findings };
 }
 
 /** The steps of agents who reported on an id with no request of their own. They count against every action with that id. */

@@ -85,16 +85,13 @@ export function withPack<T>(stem: string, flags: "r" | "r+", use: (descriptor: n
 export function scanPack(stem: string): Pack | undefined {
   return withPack(stem, "r", (descriptor) => {
     const { size } = fs.fstatSync(descriptor);
-    const head = readAt(descriptor, 0, firstPart);
+    const read = readingAhead(descriptor, size);
+    const head = Buffer.from(read(0, firstPart));
     const version = /^evidence-ledger vault pack (\d+)\n/.exec(head.toString("latin1"))?.[1];
     if (Number(version) > 1) throw newerFormat(stem, version);
     const parts: Part[] = [];
     let end = version ? firstPart : 0;
-    for (
-      let part = version && partAt(descriptor, end, 0, size);
-      part;
-      part = partAt(descriptor, end, parts.length, size)
-    ) {
+    for (let part = version && partAt(read, end, 0, size); part; part = partAt(read, end, parts.length, size)) {
       parts.push(part);
       end = part.end;
     }
@@ -107,14 +104,26 @@ export function readAt(descriptor: number, start: number, length: number): Buffe
   return bytes.subarray(0, fs.readSync(descriptor, bytes, 0, length, start));
 }
 
-function partAt(descriptor: number, start: number, number: number, size: number): Part | undefined {
-  const lengths = readAt(descriptor, start, lengthsBytes);
+type Read = (start: number, length: number) => Buffer;
+
+/** Reads forwards through a file. Details are small, so one read brings the labels of many parts. */
+function readingAhead(descriptor: number, size: number): Read {
+  let held: { start: number; bytes: Buffer } = { start: 0, bytes: Buffer.alloc(0) };
+  return (start, length) => {
+    if (start + length > held.start + held.bytes.length)
+      held = { start, bytes: readAt(descriptor, start, Math.max(length, Math.min(16_384, size - start))) };
+    return held.bytes.subarray(start - held.start, start - held.start + length);
+  };
+}
+
+function partAt(read: Read, start: number, number: number, size: number): Part | undefined {
+  const lengths = read(start, lengthsBytes);
   if (lengths.length < lengthsBytes) return undefined;
   const labelLength = lengths.readUInt32BE(0);
   const bodyStart = start + lengthsBytes + labelLength;
   const end = bodyStart + lengths.readUInt32BE(4);
   if (labelLength > longestLabel || end > size) return undefined;
-  const bytes = readAt(descriptor, start + lengthsBytes, labelLength + tagBytes);
+  const bytes = read(start + lengthsBytes, labelLength + tagBytes);
   try {
     // The seal covers the label, and is checked when the part is read.
     const { actionId, digest, storedAt, details, kin }: StoredLabel = JSON.parse(

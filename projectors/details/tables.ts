@@ -12,8 +12,9 @@ import type { Row } from "../tables/table.js";
 import { fillMachines } from "./machines.js";
 import { detailsCatalog, detailsSchemaSql, openedParts, openedUses, partsTable, usesTable } from "./schema.js";
 
-/** How many parts are opened before the process answers again, and how many before their rows are compressed. */
-const sliceParts = 1024;
+/** How many parts are opened before the process answers again, before their rows are stored, and before those are compressed. */
+const sliceParts = 256;
+const storedParts = 16_384;
 const compressedParts = 122_880;
 
 /** Keeps the tables of details equal to what the log refers to and the vault can open now. */
@@ -23,6 +24,7 @@ export class DetailTables {
   readonly #home: Home;
   readonly #passphrase: string | undefined;
   readonly #connection: DuckDBConnection;
+  readonly #appending: Appending;
   readonly #logTables: string;
   /** How much of the log the tables reflect. */
   #size = 0;
@@ -33,6 +35,7 @@ export class DetailTables {
     this.#home = home;
     this.#passphrase = passphrase;
     this.#connection = connection;
+    this.#appending = new Appending(connection);
     this.#logTables = `${catalog}.main`;
     this.searchPath = `${catalog}.main,${detailsCatalog}.main`;
   }
@@ -74,14 +77,8 @@ export class DetailTables {
     // This DuckDB cannot encrypt what it spills to disk, so from here on it must not spill at all.
     if (indexes.length > 0) await this.#connection.run("SET max_temp_directory_size = '0B'");
     const vault = new VaultReader(this.#home, [], key);
-    for (let start = 0; start < indexes.length; start += sliceParts) {
-      if (stopping.aborted) throw new Error("the projectors are stopping. Try again.");
-      await this.#add(
-        indexes.slice(start, start + sliceParts).map((index) => log.entry(index)),
-        vault,
-      );
-      await nextTurn();
-    }
+    for (let start = 0; start < indexes.length; start += storedParts)
+      await this.#store(log, indexes.slice(start, start + storedParts), vault, stopping);
     const erasures = await this.#newIndexes("(FROM records WHERE type = 'vault_erasure')", size);
     if (erasures.length > 0) await this.#erase(erasures.map((index) => log.entry(index)));
     this.#size = size;
@@ -94,6 +91,23 @@ export class DetailTables {
     const [indexes = []] = (await this.#connection.runAndReadAll(sql)).getColumns();
     await this.#connection.run(`USE ${detailsCatalog}`);
     return indexes.map(Number);
+  }
+
+  async #store(log: Log, indexes: readonly number[], vault: VaultReader, stopping: AbortSignal): Promise<void> {
+    try {
+      for (let start = 0; start < indexes.length; start += sliceParts) {
+        if (stopping.aborted) throw new Error("the projectors are stopping. Try again.");
+        const entries = indexes.slice(start, start + sliceParts).map((index) => log.entry(index));
+        await this.#add(entries, vault);
+        await nextTurn();
+      }
+    } finally {
+      this.#appending.flush();
+    }
+    this.#uncompressed += indexes.length;
+    if (this.#uncompressed < compressedParts) return;
+    this.#uncompressed = 0;
+    await this.#connection.run(`CHECKPOINT ${detailsCatalog}`);
   }
 
   async #add(entries: readonly Entry[], vault: VaultReader): Promise<void> {
@@ -123,17 +137,8 @@ export class DetailTables {
       for (const { host, source } of hosts) use("host", host, source);
       for (const { id, subject } of commits) use("commit", id, undefined, subject);
     }
-    const appending = new Appending(this.#connection);
-    try {
-      await appending.add(openedParts, parts);
-      await appending.add(openedUses, uses);
-    } finally {
-      appending.flush();
-    }
-    this.#uncompressed += parts.length;
-    if (this.#uncompressed < compressedParts) return;
-    this.#uncompressed = 0;
-    await this.#connection.run(`CHECKPOINT ${detailsCatalog}`);
+    await this.#appending.add(openedParts, parts);
+    await this.#appending.add(openedUses, uses);
   }
 
   /** An erasure is logged before the vault is overwritten, so its record decides here, and not the vault. */

@@ -1,4 +1,4 @@
-// An edge is idle for most of the day on somebody's laptop, so it gives up some speed for about 45 MB.
+// An edge is idle on a laptop for most of the day, so these V8 settings trade some speed for about 45 MB less memory.
 import { setFlagsFromString } from "node:v8";
 
 export function preferSmall(): void {

@@ -63,13 +63,16 @@ function layout(root: string) {
   const keeper = basename(dirname(root)) === "archive" && existsSync(join(outer, "format")) ? outer : root;
   return {
     root,
-    /** The home in whose archive/ this one lies, or else its own root. One vault serves it and all its archived logs. */
+    /**
+     * The home that holds the vault. For an archived log, that is the home whose archive/ it is in. Otherwise it is
+     * `root`.
+     */
     keeper,
     format: at("format"),
     config: at("config.yaml"),
     /** This home's name in a cluster. The home that created the log has none. */
     node: at("node"),
-    /** Present in a backup and in a restored home, whose log may have gone on elsewhere. */
+    /** Marks a backup or a restored home. The original may have added more entries to the log since. */
     copyMarker: at("copy"),
     /** In a home that has no log, the ledger that its events go to. */
     link: at("link.json"),

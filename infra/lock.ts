@@ -48,7 +48,10 @@ export async function tryLock(folder: string, name: string): Promise<Lock | unde
   }
 }
 
-/** Only Linux tells a full backlog from a dead listener. Elsewhere a paused holder refuses connections, so it leaves its name. */
+/**
+ * Only Linux tells a full backlog from a dead listener. Elsewhere a paused holder looks dead, so it also writes its pid
+ * to a file.
+ */
 function refusesWhenFull(): boolean {
   return process.platform !== "linux";
 }

@@ -15,7 +15,7 @@ export async function waitFor<T>(
   }
 }
 
-/** Runs `step` again and again, never two at once. The result stops it, and waits for the step in hand. */
+/** Runs `step` repeatedly, never two at once. The returned function stops it, and waits for the current step to end. */
 export function repeat(
   intervalMillis: number,
   step: () => Promise<void> | void,

@@ -1,7 +1,7 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { LedgerError } from "../proto/errors.js";
 
-/** A bound on how much work is in hand at once. What does not fit is refused at once, rather than queued. */
+/** Limits how much work is in progress. Work that does not fit is refused at once, and never queued. */
 export class Allowance {
   readonly #limit: number;
   #used = 0;

@@ -20,7 +20,7 @@ export interface Evidence extends SignedLog {
 
 /** Opens a home for reading, with its services up or down. It needs no private key, and changes nothing. */
 export function openEvidence(home: Home): Evidence {
-  // Read before the checkpoint, the manifest cannot be ahead of it.
+  // The manifest is read before the checkpoint, so that it cannot be newer than the checkpoint.
   const signedManifest = readManifest(home.index);
   const signed = openLog(home);
   const chain = loadChain(home);

@@ -1,4 +1,5 @@
-// Tests of text that is still bytes. Each may say no to a text that is valid, which is then checked as a string.
+// Fast checks of text that has not been decoded yet. They may reject valid text, which is then decoded and checked
+// again.
 
 /** Whether bytes [start, end) are ASCII, and surely valid. */
 export type PlainTest = (bytes: Uint8Array, start: number, end: number) => boolean;

@@ -14,7 +14,10 @@ export function fitsStars(name: string, pattern: string): boolean {
   return fitsTokens(name, pattern.split(""), (token, character) => token === character);
 }
 
-/** Whether a list of patterns takes something in. The last that matches decides, and one that starts with `!` says no. */
+/**
+ * Whether a list of patterns includes something. The last matching pattern decides, and one that starts with `!`
+ * excludes.
+ */
 export function listed(
   patterns: readonly string[],
   matches: (pattern: string, isException: boolean) => boolean,
@@ -22,7 +25,7 @@ export function listed(
   return deciding(patterns, matches) !== undefined;
 }
 
-/** The pattern by which `listed` holds. */
+/** The pattern that makes `listed` true, if there is one. */
 export function deciding(
   patterns: readonly string[],
   matches: (pattern: string, isException: boolean) => boolean,

@@ -32,7 +32,10 @@ export function ignoreChange(site: Site, after: string | undefined): Change[] {
   return site.scope !== "project" || after === text ? [] : [{ path, before: text, after, encoding: "latin1" }];
 }
 
-/** The settings without this home's handlers: their first bytes exactly, unless they have been edited since. */
+/**
+ * The settings without this home's handlers. If nobody has edited them since install, this is the original file, byte
+ * for byte.
+ */
 export function settingsWithout(
   home: Home,
   { settings: { text }, metadata, provider: { layout } }: Site,

@@ -36,7 +36,7 @@ export function launchedBy({ mcp }: ToolUse, response: unknown): string | undefi
   return mcp ? undefined : textOf(objectOf(response).agentId);
 }
 
-/** What a payload says of the start or the end of a session or a turn. `events` are the client's names for a turn's. */
+/** Reads the start or end of a session or a turn. `events` gives the client's names for a turn's start and end. */
 export function boundariesIn(payload: Payload, events: { prompt: string; stop: string }): ClientEvent[] | undefined {
   const text = textOf(payload.prompt) ?? "";
   switch (payload.hook_event_name) {
@@ -112,7 +112,7 @@ export function failureOf({ shell }: ToolUse, error: string): Outcome {
     : { phase: "failed", cause: "tool_error" };
 }
 
-/** A launch in the background says nothing of how the work ends. */
+/** The outcome of a call. If the call only started work in the background, the outcome of that work is unknown. */
 export function claudeOutcomeOf({ mcp }: ToolUse, response: unknown): Outcome {
   const { backgroundTaskId, isAsync, interrupted } = mcp ? objectOf(undefined) : objectOf(response);
   if (backgroundTaskId || isAsync === true) return { phase: "unknown", cause: "background" };

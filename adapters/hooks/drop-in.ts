@@ -1,4 +1,5 @@
-// An administrator's drop-in is written directly where that is allowed. Otherwise it waits in the home for "sudo".
+// A drop-in is a settings file in an administrator's folder. If we may not write there, it is staged in the home for
+// the user to install with sudo.
 import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { replaceFileSync } from "../../infra/files.js";
@@ -17,7 +18,7 @@ export function mayWrite(path: string): boolean {
   }
 }
 
-/** The client stops for a user who cannot read a drop-in, whatever the umask of whoever wrote it. */
+/** Writes with a umask that lets every user read, because the client refuses to start if it cannot read a drop-in. */
 export function withOpenUmask<T>(write: () => T): T {
   const before = process.umask(0o022);
   try {

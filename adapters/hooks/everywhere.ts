@@ -15,7 +15,7 @@ export interface Installs {
   readonly lost: readonly Metadata["terms"][];
 }
 
-/** `here` is tried for each hook too. */
+/** Finds every install. Besides each hook's recorded folder, it looks in the folder `here`. */
 export function findInstalls(home: Home, here: string): Installs {
   const all = listIfPresent(hooksFolder(home)).flatMap((id) => readMetadata(hookFiles(home, id).metadata) ?? []);
   const roots = new Set([

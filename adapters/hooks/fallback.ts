@@ -48,7 +48,10 @@ if (outcome?.reply === undefined && (hookRun.steps.length > 0 || hookRun.selfTes
 process.stdout.on("error", () => {}).write(`reply:${reply}\n`);
 await startLedger(home, metadata.start);
 
-/** Only the ledger can allow a call. It is asked here unless the sender has said why that failed. */
+/**
+ * Gets the ledger's reply, or the fault to deny with. The fallback never allows a call by itself. It asks again only if
+ * the sender's exit status does not already explain the failure.
+ */
 async function askLedger(): Promise<{ reply?: string; fault?: Fault }> {
   // After a reboot the call waits for the services. The handler gives this process 25 seconds in all.
   const isStarting = senderStatus === "7" || senderStatus === "127";

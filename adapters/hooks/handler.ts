@@ -10,7 +10,7 @@ import type { Handlers } from "./layouts/layout.js";
 import type { Assent, HookProvider } from "./provider.js";
 import { exitAnswered } from "./script.js";
 
-/** A client that times a hook out runs the call, so its limit lies far past the script's own. */
+/** A client runs the call if its hook times out. So the client's timeout must be far longer than the script's own. */
 const clientTimeoutSeconds = { observe: 5, control: 2 * longestWaitSeconds };
 /** The script's last try can take half a minute. */
 const spareSeconds = 60;
@@ -24,14 +24,15 @@ export function handlersFor(
   const script = `/bin/sh ${quoted(hookFiles(home, terms.id).script)}`;
   const marker = `${quoted(join(home.spool, terms.id))}.$$.denied`;
   const deny = `echo ${quoted(faultReply("handler_failed").message)} >&2; true 2>/dev/null >${marker}; exit 2`;
-  // Another user cannot read this home, and must not be denied for that.
+  // A managed hook runs for every user of the machine. Other users cannot read this home, so it lets their calls pass.
   const guard =
     terms.scope === "managed" ? `case $(/usr/bin/id -u) in "" | ${process.getuid?.()}) ;; *) exit 0 ;; esac; ` : "";
   const timeouts = {
     ...clientTimeoutSeconds,
     control: Math.min(clientTimeoutSeconds.control, provider.longestTimeoutSeconds ?? Number.POSITIVE_INFINITY),
   };
-  // A running client keeps its old timeout with a new script, so how long the script may wait stands beside the timeout.
+  // The wait goes in the settings beside the timeout, and not in the script, because a running client keeps its old
+  // settings but runs the new script.
   const wait = Math.min(longestWaitSeconds + spareSeconds, timeouts.control - spareSeconds);
   const commands = {
     observe: (assent: Assent | undefined) =>
@@ -53,7 +54,7 @@ export function handlersFor(
   );
 }
 
-/** What every command of this home's handlers holds, just before the rest of its install's id. */
+/** The text by which we recognise this home's handlers in a settings file. The rest of the install's id follows it. */
 export function handlerMark(home: Home): string {
   return quoted(join(hooksFolder(home), "hk_")).slice(0, -1);
 }

@@ -31,11 +31,11 @@ export interface HookHealth {
   readonly reasons: readonly string[];
   readonly problems: readonly Problem[];
   readonly settingsFile: string;
-  /** How the client can act without its hook, however sound that is. */
+  /** The ways in which the client can act without running its hook, even a healthy one. */
   readonly bypasses: readonly string[];
   /** The signed terms, if the log has them. */
   readonly install: HookInstall | undefined;
-  /** The newest entry from the hook, proved against the log. It is history, and no claim that the hook runs now. */
+  /** The newest entry from the hook, proved against the log. It does not show that the hook still runs. */
   readonly lastEvent: { readonly index: number; readonly time: string; readonly actionId: string | null } | undefined;
 }
 
@@ -103,7 +103,7 @@ export function clientProblems({ provider, settings, root, id }: Site, env = pro
   ];
 }
 
-/** What installing again mends. */
+/** The problems that installing the hook again would fix. */
 export function installProblems(
   home: Home,
   site: Site,

@@ -30,7 +30,7 @@ import { hasUnreadBom } from "./settings.js";
 import { isUsersFile, type Site } from "./site.js";
 import { ledgerVariables } from "./start-ledger.js";
 
-/** What is left out stays as it was installed. */
+/** The user's choices for an install. A choice that is left out keeps its value from the earlier install. */
 export type Choices = Partial<Pick<HookTerms, "agent" | "mode" | "project" | "content">>;
 
 export interface InstallPlan {
@@ -56,7 +56,8 @@ export function planInstall(home: Home, site: Site, choices: Choices, logged: Lo
     const message = `${settings.flaw}, so ${provider.title} would load no hook from it. It is untouched: mend it, then install again.`;
     throw new LedgerError("settings_invalid", message);
   }
-  // As a project's hook it would run in every project, with this whole folder for the policy's ".".
+  // This file serves every project. Installed as a project's hook, it would make the user's whole home count as the
+  // project.
   if (scope === "project" && isUsersFile(site))
     throw new LedgerError(
       "usage",
@@ -198,7 +199,7 @@ function planEdits(
   return { changes: [...settingsChange(site, text), ...ignoring], restore };
 }
 
-/** It follows from the place, so that --dry-run shows the very id that install then writes. */
+/** An unused install id. It derives from the paths, so that --dry-run shows the same id that install then writes. */
 function freeId(home: Home, settingsPath: string, attempt = 0): string {
   const id = derivedId("hk", home.root, settingsPath, attempt).slice(0, 19);
   return fs.existsSync(hookFiles(home, id).folder) ? freeId(home, settingsPath, attempt + 1) : id;

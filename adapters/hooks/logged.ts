@@ -15,7 +15,7 @@ export interface LoggedHooks {
   /** The joined machine that this home is. */
   readonly machine: string | undefined;
   current(id: string): HookInstall | undefined;
-  /** Those that can be proved now. */
+  /** The entries at these indexes, leaving out any that cannot be proved now. */
   entriesAt(indexes: readonly number[]): Promise<Entry[]>;
 }
 

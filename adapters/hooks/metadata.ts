@@ -21,7 +21,7 @@ export interface Metadata {
   /** How to start the ledger: the command's file, and the variables that it was installed under. */
   readonly start: { readonly program: string; readonly env: Readonly<Record<string, string>> };
   readonly restore: {
-    /** While the settings file still has this digest, undoing the insertions gives its first bytes. */
+    /** While the settings file still has this digest, undoing the insertions restores the original file. */
     readonly digest: string;
     readonly insertions: readonly Insertion[];
     readonly hadSettings: boolean;

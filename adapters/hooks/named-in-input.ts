@@ -1,4 +1,5 @@
-// The paths and URLs in the input of a tool that no table has, such as an MCP tool. Only names can tell what it does.
+// Finds the paths and URLs in the input of an unknown tool, such as an MCP tool. We can only guess from the names of
+// the tool and its keys.
 import type { ToolUse } from "../../ingest/edge/hooks/provider.js";
 import { isObject } from "../../proto/fields.js";
 

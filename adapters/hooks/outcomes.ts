@@ -8,7 +8,7 @@ export const invalidCall: Outcome = { phase: "failed", cause: "invalid_call" };
 export const stopped: Outcome = { phase: "unknown", cause: "stopped" };
 export const background: Outcome = { phase: "unknown", cause: "background" };
 
-/** A command is never taken to have completed without its exit code. */
+/** The outcome for an exit code. Without one the outcome is unknown, and never assumed to be a success. */
 export function exited(code: unknown): Outcome {
   if (typeof code !== "number" || !Number.isInteger(code)) return { phase: "unknown", cause: "no_exit_code" };
   if (code === 0) return completed;

@@ -1,4 +1,5 @@
-// Where an installed hook's settings file is, so that an edge can check it unasked. A path is a detail, so it is sealed.
+// Records where a hook's settings file is, so that the edge can check it in the background. The path is encrypted,
+// because it reveals a project's name.
 
 import * as z from "zod/mini";
 import { hide, reveal } from "../../ingest/edge/hooks/hidden-path.js";
@@ -34,7 +35,7 @@ export function hidePlace(digestKey: string, place: Place): string {
   return `${occasion} ${hide(Buffer.from(digestKey, "base64"), occasion, text)}`;
 }
 
-/** Nothing for a hook that the first release installed, since that kept no place. */
+/** Returns undefined for a hook installed by the first release, which did not record its place. */
 export function placeIn({ digestKey, where = "" }: Metadata): Place | undefined {
   const [occasion = "", hidden = ""] = where.split(" ");
   return placeShape.safeParse(parsedJson(reveal(Buffer.from(digestKey, "base64"), occasion, hidden))).data;

@@ -18,7 +18,7 @@ export interface Surroundings {
   /** The install's id, which each of its commands holds. */
   readonly id: string | undefined;
   readonly env: NodeJS.ProcessEnv;
-  /** `text` stands in for the file's own. */
+  /** Reads a settings file. If `text` is given, it is parsed instead of the file's contents. */
   layer(path: string, text?: string): Layer;
 }
 
@@ -48,7 +48,7 @@ export interface HookProvider extends HookDialect {
   readonly testedWith: string | null;
   /** Its commands. Any of them on the PATH shows that it is installed. */
   readonly programs: readonly [string, ...string[]];
-  /** Its own folder of settings. An editor's extension leaves only that. */
+  /** The client's settings folder. For an editor's extension, it is the only sign that the client is installed. */
   folder(env: NodeJS.ProcessEnv): string;
   /** The variables that move its folders. */
   readonly variables: readonly string[];
@@ -74,10 +74,10 @@ export interface HookProvider extends HookDialect {
 
   /** Each setting that keeps the hook from running, with where it is. */
   offSwitches(surroundings: Surroundings): string[];
-  /** Sentences on how it can act without its hook, where nothing of ours can prevent that. */
+  /** Sentences for the user, on ways in which the client can act without its hook and that we cannot prevent. */
   readonly bypasses: readonly string[];
   /** What the user must still do, or know, after installing. */
   readonly advice: string;
-  /** The advice holds for a hook in every project too, so `setup` gives it. */
+  /** The advice also applies to a hook that serves every project, so `ledger setup` prints it. */
   readonly needsAttention?: boolean;
 }

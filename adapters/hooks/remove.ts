@@ -30,7 +30,10 @@ export function planRemoval(home: Home, site: Site): Change[] {
   return [...settingsChange(site, settingsWithout(home, site)), ...ignoring];
 }
 
-/** A copy gives up its handlers, and leaves the home's files to the project that it was copied from. */
+/**
+ * Removes a hook's files. In a copied project only the settings change, because the original still uses the home's
+ * files.
+ */
 export function removeFiles(home: Home, site: Site, changes: readonly Change[]): void {
   for (const change of changes) applyChange(change);
   const folder = dirname(site.settings.path);
@@ -44,7 +47,10 @@ function removeIfEmpty(folder: string): void {
   if (fs.existsSync(folder) && listIfPresent(folder).length === 0) fs.rmdirSync(folder);
 }
 
-/** For a hook whose settings file cannot be found. Its lines there go on running, and must do nothing. */
+/**
+ * Switches off a hook whose settings file cannot be found. The client will still run its script, which must then do
+ * nothing.
+ */
 export function retireFiles(home: Home, id: string): void {
   const { script, fallback, lease } = hookFiles(home, id);
   replaceFileSync(script, retiredScript());

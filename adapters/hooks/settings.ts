@@ -13,7 +13,7 @@ export interface Settings {
   readonly text: string | undefined;
   /** Why the client would refuse the file, or silently drop its hooks. */
   readonly flaw: string | undefined;
-  /** It can be edited safely, as JSON can that has comments at worst. */
+  /** Whether we can edit the file safely. JSON with comments can be edited, but broken JSON cannot. */
   readonly isEditable: boolean;
 }
 

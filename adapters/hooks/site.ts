@@ -13,7 +13,7 @@ import { type Metadata, readMetadata } from "./metadata.js";
 import type { HookProvider } from "./provider.js";
 import { readSettings, type Settings } from "./settings.js";
 
-/** One settings file, and what of this home's is in it. */
+/** A place where a hook can be installed: one settings file, and this home's handlers in it. */
 export interface Site {
   readonly provider: HookProvider;
   readonly scope: HookTerms["scope"];
@@ -28,7 +28,10 @@ export interface Site {
   readonly isCopy: boolean;
 }
 
-/** The folder itself, unless the client would load a hook from elsewhere in the same repository. */
+/**
+ * The site of a folder's project hook. It is in that folder, unless the client would load one from elsewhere in the
+ * repository.
+ */
 export function projectSite(home: Home, provider: HookProvider, folder: string): Site {
   const siteIn = (root: string): Site => siteAt(home, provider, "project", root, join(root, provider.projectSettings));
   const own = siteIn(folder);

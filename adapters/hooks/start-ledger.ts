@@ -11,7 +11,10 @@ import { type Metadata, metadataText, readMetadata } from "./metadata.js";
 
 const retryMillis = 15_000;
 
-/** The variables that say how a ledger runs. A hook also inherits the model's key, which the services must not. */
+/**
+ * The environment variables to start the services with. Others are dropped, because a hook inherits the model's API
+ * key.
+ */
 export function ledgerVariables(env: NodeJS.ProcessEnv): Record<string, string> {
   const wanted =
     /^(PATH|HOME|LANG|TMPDIR|LEDGER_(\w+_PORT|NATS_\w+)|NODE_EXTRA_CA_CERTS|(HTTPS|NO)_PROXY|(https|no)_proxy)$/;

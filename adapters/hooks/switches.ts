@@ -1,4 +1,4 @@
-// Pieces of the clients' `offSwitches`.
+// Checks that the clients' `offSwitches` share.
 import type { Layer } from "./provider.js";
 
 /** How the clients read a switch in a variable. */

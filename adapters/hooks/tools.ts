@@ -22,7 +22,7 @@ export interface ToolShape {
   readonly reads?: Pick;
   readonly writes?: Pick;
   readonly urls?: Pick;
-  /** A call may name none of these. */
+  /** A call is still valid if it gives no command, path or URL. */
   readonly optional?: true;
 }
 
@@ -80,7 +80,9 @@ export function searched(folderKey: string, patternKey: string): (input: Input) 
   };
 }
 
-/** Patterns with their braces expanded. Nothing if they come to too many, and then the call cannot be read. */
+/**
+ * Expands the braces in patterns. It returns undefined if there are too many, and the call then counts as unreadable.
+ */
 export function expanded(patterns: readonly string[]): string[] | undefined {
   try {
     return patterns.length > 256 || patterns.some(({ length }) => length > 4096) ? undefined : patterns.flatMap(braces);

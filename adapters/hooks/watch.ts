@@ -1,4 +1,4 @@
-// An edge checks its own hooks and logs each change, so that a removed or disabled one shows on the server unasked.
+// An edge checks its own hooks regularly and logs each change, so that the server learns of a removed or disabled hook.
 
 import { existsSync } from "node:fs";
 import { warnOnce } from "../../infra/report.js";
@@ -15,10 +15,12 @@ import { siteAt } from "./site.js";
 
 const everyMillis = 15_000;
 
-/** The result stops it. */
+/** Starts the checks, and returns a function that stops them. */
 export function watchHooks(edge: Edge): () => Promise<void> {
   const live = edge.state.follow(hookInstallFold);
-  /** What the last look found. An install or a removal in progress must not be logged as a fault. */
+  /**
+   * The previous check's findings. A fault is logged only when seen twice, so that an install in progress is not one.
+   */
   let suspected = new Map<string, string>();
 
   async function look(): Promise<void> {
@@ -37,7 +39,7 @@ export function watchHooks(edge: Edge): () => Promise<void> {
   return repeat(everyMillis, look, warnOnce("the hooks could not be checked"));
 }
 
-/** Nothing if there is no telling, for a project's hook from before places were kept. */
+/** Returns undefined if the hook cannot be checked, because the release that installed it did not record its place. */
 function healthOf({ home, identity }: Edge, install: HookInstall, leases: Leases): HealthChange | undefined {
   const { id, scope, health } = install;
   const metadata = readMetadata(hookFiles(home, id).metadata);

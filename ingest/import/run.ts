@@ -15,7 +15,10 @@ export interface ImportSummary {
   readonly errors: { where: string; code: string; message: string }[];
 }
 
-/** Sends a file's events in order, reading the next frame while one is in flight. The file is its own spool. */
+/**
+ * Sends a file's events in order, reading the next frame while one is in flight. Nothing is spooled, because a failed
+ * import can be run again.
+ */
 export async function runImport(
   items: AsyncIterable<ImportItem>,
   agent: string,

@@ -36,7 +36,7 @@ export const eventRoutes: FastifyPluginAsync<Edge> = async (server, { home, tran
   const aboutLease = "The caller's lease, with what a producer needs to make digests and session pseudonyms.";
   server.get("/api/v1/lease", { config: { scope: "any", summary: aboutLease } }, (request) => {
     const { id, agent, scopes, routes, models, rpm, expiresAt } = leaseOf(request);
-    // The key would let a mere reader test guesses at the agent's inputs.
+    // A lease that only reads gets no key, because the key would let it test guesses at the agent's inputs.
     const digestKey = scopes.some((scope) => !scope.endsWith(":read"))
       ? identity.digestKey(agent).toString("base64")
       : undefined;

@@ -30,7 +30,7 @@ export function createServer(home: Home, config: Config, keyring: Keyring, conne
   return { home, config, keyring, connection, records, intake, approvalRecords: followApprovalRecords(records) };
 }
 
-/** The transport of the edge in the server's own home. There, only a receipt keeps an event. */
+/** The transport of the edge in the server's own home. It has no outgoing spool, so `keep` waits for the receipt. */
 export function transportTo(server: Server): Transport {
   const { home, intake } = server;
   const listeners: ((from: Attestation, index: number) => void)[] = [];

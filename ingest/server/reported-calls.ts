@@ -1,4 +1,5 @@
-// Puts the calls that no edge judged to the rules. The log has only their names and classes, so the rules see no more.
+// Checks the calls that no edge judged, such as an SDK's, against the alert rules. Only names and classes are
+// available.
 import { join } from "node:path";
 import type { Home } from "../../infra/home.js";
 import type { Folding } from "../../ledger/alerts/folding.js";
@@ -50,7 +51,7 @@ export class ReportedCalls {
     const memory = this.#memories.of(whose);
     const all = watch(this.#rules, new Map(contexts.map((context) => [context, allowed])), memory.before(occasion));
     if (memory.remember(occasion, all.marks, wasDenied)) this.#unsaved.set(JSON.stringify(whose), whose);
-    // What a denied call raised as a request, it does not raise again.
+    // The call was already checked when it was requested, so its denial triggers only the rules about denials.
     const hits = all.hits.filter(({ rule }) => rule.ifDenied === wasDenied);
     return raise({ ...all, hits }, wasDenied, { ...whose, actionId, project, now }, folding);
   }

@@ -91,7 +91,7 @@ export function isAcknowledgement({ agent, event }: Entry): boolean {
   return agent === ledgerAgent && event.record?.type === acknowledgementType;
 }
 
-/** The alerts among entries in log order, oldest first. The view `alerts` says the same, and a test holds the two together. */
+/** The alerts among entries in log order, oldest first. A test checks that the SQL view `alerts` agrees with this. */
 export function alertsOf(entries: readonly Entry[]): Alert[] {
   const bearing = entries.filter((entry) => alertIn(entry) !== undefined || isAcknowledgement(entry));
   return [...grouped(bearing, ({ event }) => event.actionId ?? "").values()].flatMap((own) => {

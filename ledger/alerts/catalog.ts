@@ -64,7 +64,7 @@ export const detections: Readonly<Record<string, Detection>> = { ...callDetectio
 export interface Tuning {
   readonly off?: boolean | undefined;
   readonly severity?: Severity | undefined;
-  /** Milliseconds. Infinity lasts until a person lifts it. */
+  /** How long the agent is frozen, in milliseconds. Infinity lasts until a person lifts the freeze. */
   readonly freeze?: number | undefined;
   readonly atLeast?: number | undefined;
   readonly within?: number | undefined;

@@ -21,17 +21,23 @@ export class Folding {
   readonly #notes = new LRUCache<string, { count: number; at: number }>({ max: 4096 });
   readonly #opened = new LRUCache<string, { hour: number; count: number }>({ max: 4096 });
 
-  /** An id belongs to whoever logs it first, so the server salts its ids with a secret, and no machine can take one. */
+  /**
+   * An alert's id belongs to whoever logs it first. The server salts its ids with a secret, so that no machine can
+   * claim one.
+   */
   constructor(salt = "") {
     this.#salt = salt;
   }
 
-  /** The alert that a raising belongs to, or nothing if that alert has had enough notes for now. */
+  /**
+   * The id of the alert that this occurrence belongs to, or undefined if that alert has reached its limit of notes for
+   * now.
+   */
   idFor({ rule, agent, machine = "", subject }: Origin, now: number): string | undefined {
     const idOf = (part: string | number): string => derivedId("alr", this.#salt, machine, agent, rule, part);
     const own = idOf(subject);
     const hour = Math.floor(now / hourMillis);
-    // Past the hour's share, all the rest fold into one more alert.
+    // Once the hourly limit of new alerts is reached, all further occurrences share one alert.
     const id = this.#notes.get(own) || this.#opens(`${machine} ${agent} ${rule}`, hour) ? own : idOf(hour);
     const { count, at } = this.#notes.get(id) ?? { count: 0, at: 0 };
     if (count >= freeNotes && now - at < laterNoteMillis) return undefined;

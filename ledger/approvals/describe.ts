@@ -83,7 +83,7 @@ export function describeApproval(sources: Sources, approval: Approval): Approval
   };
 }
 
-/** With the steps that led there, which cost a reading of the session. */
+/** Describes an approval with the steps that led to it. This is slower, because it reads the whole session. */
 export function describeInFull(sources: Sources, approval: Approval): ApprovalView {
   const { evidence, vault, showsInput } = sources;
   const steps = stepsBefore(evidence, approval, (entry, content) =>
@@ -113,7 +113,7 @@ function summaryOf(tool: string, preview: Preview): string {
   return whole.length > 200 ? `${whole.slice(0, 199)}…` : whole;
 }
 
-/** A machine chose these times, and one that no date can hold must not break the list. */
+/** A machine chose these times, so they are clamped. An invalid date would otherwise break the whole list. */
 function timeOf(millis: number): string {
   return new Date(Math.max(0, Math.min(millis, 8.64e15))).toISOString();
 }

@@ -9,7 +9,7 @@ import type { Preview } from "./view.js";
 /** A preview is never cut short, so a call with a larger one cannot be approved. */
 export const previewBytes = 1024 * 1024;
 
-/** The edge and the server each check it, so a request that shows one call and binds another is of no use. */
+/** The edge and the server both check this digest, so a request cannot show approvers one call and approve another. */
 export function digestPreview(digestKey: Uint8Array, tool: string, { cwd, input, command }: Preview): string {
   return digestValue(digestKey, {}, { tool, cwd, input, command }).digest;
 }

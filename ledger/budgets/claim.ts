@@ -59,7 +59,7 @@ export type Claim = z.infer<typeof claimShape>;
 
 const claimCause = "budget_claim";
 
-/** The note that holds a claimed call's place in the budgets until the call's own charge is logged. */
+/** The note that reserves a claimed call's share of the budgets until its real charge is logged. */
 export function claimEvent({ agent, actionId, calls }: Claim): Event {
   const about = { claimedAgent: agent, name: calls, relatedActionIds: [actionId] };
   return { id: derivedId("claim", agent, actionId), kind: "system", phase: "note", cause: claimCause, ...about };
@@ -70,7 +70,7 @@ export function claimedCharge(spender: Spender, actionId: string, calls: string,
   return { ...spender, key: chargeKey(spender, actionId), atMillis, amounts };
 }
 
-/** The charge that an entry holds, if it is a granted claim. */
+/** The amount that an entry reserves, if it is a granted claim. */
 export function claimIn({ agent, person, event, recordedAtMicros }: Entry): Charge | undefined {
   if (agent !== ledgerAgent || event.cause !== claimCause) return undefined;
   const { claimedAgent = "", relatedActionIds: [actionId = ""] = [], name = "" } = event;

@@ -31,7 +31,7 @@ export interface Spending {
   readonly claimed: Map<string, Charge>;
 }
 
-/** The channels whose calls a gate can refuse. What an agent reports of itself spends nothing. */
+/** The channels whose calls a gate can refuse. Calls that an agent reports by itself do not count towards budgets. */
 export const meteredChannels: readonly Channel[] = ["hook", "gateway"];
 
 type Metered = Pick<Event, "kind" | "phase" | "actionId" | "decision" | "llm" | "inputBytes">;
@@ -60,7 +60,7 @@ export function count(spending: Spending, spender: Spender, event: Metered, atMi
   }
 }
 
-/** What the spenders that `counts` have spent and claimed in the window that holds `now`. */
+/** The total spent and claimed in the current period, by the spenders that `counts` accepts. */
 export function spentIn(
   spending: Spending,
   counts: (spender: Spender) => boolean,

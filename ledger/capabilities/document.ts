@@ -46,7 +46,7 @@ const bundleOnly = "This is about the bundle inside the page. What the page itse
 
 type Trust = Parameters<typeof verifyBundleLines> extends [unknown, unknown, ...infer Rest] ? Rest : never;
 
-/** Up to a size that no receipt reaches. */
+/** Joins the lines, and stops at a size that no real receipt reaches. */
 async function textOf(lines: AsyncIterable<Line>): Promise<string> {
   let text = "";
   for await (const line of lines) {

@@ -1,5 +1,5 @@
-// One file's change, as a part of the vault spells it. Each file has a part of its own, so that a commit's bundle can
-// disclose it and no other. It is pure, so a browser can read it too. docs/reference/formats.md describes the bytes.
+// The stored form of one file's change. Each file has its own vault part, so that a commit's bundle can disclose just
+// that file. This module is pure, so a browser can use it. docs/reference/formats.md describes the bytes.
 import { isObject } from "../../proto/fields.js";
 import { parsedJson } from "../../proto/json.js";
 

@@ -9,7 +9,10 @@ const maxCommits = 200_000;
 const limits = { timeoutMillis: 120_000, maxBytes: 64 * 1024 * 1024 };
 const deepen = 'If this clone is shallow, run "git fetch --unshallow"';
 
-/** Where a commit lies, as seen from a span. `since` is its base, what it contains, and what branches off those. */
+/**
+ * A commit's position relative to the span being checked. `since` covers the span's base, its commits, and branches off
+ * them.
+ */
 export type Place = "earlier" | "since" | "later";
 
 export interface Ancestry {

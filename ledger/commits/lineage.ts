@@ -1,5 +1,5 @@
-// Which of the changes that were ever recorded at a path are behind one commit's file. The log holds those of every
-// repository, branch and year, so each is placed by the commit that was checked out, and linked by content.
+// Finds which recorded changes produced a commit's file. The log has changes at that path from every repository and
+// branch, so they are narrowed by the commit that was checked out at the time, and then chained by content.
 import type { Ancestry, Place } from "./clone.js";
 import { isUnbroken, leaves, type Recorded, resultsOf } from "./origin.js";
 import type { CommitFile } from "./question.js";
@@ -37,10 +37,10 @@ export async function lineages(
   return behind;
 }
 
-/** Nothing for a change in another repository, or one that was made once the commit existed. */
+/** Returns an empty list for a change in another repository, or one made after the commit. */
 function placedIn({ places, isShallow }: Ancestry, file: CommitFile, recorded: Recorded): Placed | [] {
   const { anchors, before, after } = recorded.change;
-  // A change of mode says nothing of content, and the reverse.
+  // A change of file mode cannot explain a change of content, nor the reverse.
   if ((resultsOf(recorded.change).length > 0 && before === after) !== (file.before === file.after)) return [];
   const anchor = anchors.find((id) => places.has(id)) ?? "";
   const place = places.get(anchor) ?? (anchors.length === 0 || isShallow ? "unplaced" : undefined);
@@ -76,7 +76,7 @@ async function sinceBase(
   return since;
 }
 
-/** Where calls alone lead to the content, other work on the same file, as on another branch, is left out. */
+/** If recorded calls fully explain the content, other work on the same file, such as on another branch, is left out. */
 function lineageOf(file: CommitFile, all: readonly Placed[], since: readonly Placed[]): Recorded[] {
   const isRecent = since.some(({ change }) => leaves(change, file.after));
   const wanted = new Set([file.after]);
@@ -96,7 +96,7 @@ function lineageOf(file: CommitFile, all: readonly Placed[], since: readonly Pla
   return all.filter((one) => behind.has(one));
 }
 
-/** Any deletion looks like any other, and so does any empty file. */
+/** Whether a file's content identifies a change. Deleted and empty files do not, because they all look the same. */
 function isTelling({ after }: CommitFile): boolean {
   return after !== undefined && !emptyIds.includes(after);
 }

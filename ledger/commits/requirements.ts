@@ -16,7 +16,7 @@ export interface Requirement {
 
 const calls = (count: number): string => `${count} tool ${count === 1 ? "call" : "calls"}`;
 
-/** Each gives its failures. */
+/** Each check returns the reasons why the commit fails it. */
 const checks = {
   complete: ({ sessions }: Facts) =>
     sessions.flatMap(({ sessionId, gaps }) => (gaps.length > 0 ? `the record of ${sessionId} has gaps` : [])),

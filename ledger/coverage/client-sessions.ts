@@ -29,7 +29,10 @@ export function* sessionEntries(
   for (const client of named) yield* find.session(client);
 }
 
-/** Of entries in log order, those of a session: its own, and its clients' for as long as no other run had them. */
+/**
+ * Selects a session's entries from entries in log order: its own, and those of its clients' sessions while they ran
+ * under it.
+ */
 export function entriesOfSession(sessionId: string, entries: readonly Entry[]): Entry[] {
   const notes = entries.filter((entry) => entry.event.sessionId === sessionId && clientSessionIn(entry));
   const clients = new Set(notes.map(clientSessionIn));

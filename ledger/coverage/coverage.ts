@@ -1,5 +1,5 @@
-// The cross-check: what the model asked for, by the gateway's word or the client's, against what hooks saw.
-// The view `tool_coverage` says the same in SQL, and a property test holds the two together.
+// Compares the tool calls that a model asked for, according to the gateway or the transcript, with those that hooks
+// saw. A property test checks that the SQL view `tool_coverage` agrees with this.
 
 import { type Entry, timeMicrosOf } from "../../proto/entry.js";
 import { grouped } from "../grouped.js";
@@ -26,8 +26,8 @@ export interface CoveredCall {
 export const missedCause = "coverage_gap";
 
 /**
- * In Codex's code mode the model asks for a script, and the hook sees the calls that the script makes, under ids of
- * their own. Neither side can be held against the other.
+ * In Codex's code mode the model asks for a script, and the hook sees the calls that the script makes, with different
+ * ids. So the two cannot be compared.
  */
 export const codeMode = { adapter: "codex", tools: ["exec", "wait"], callPrefix: "exec-" } as const;
 
@@ -105,7 +105,10 @@ function seenCall(action: Action) {
   return { agent, actionId, sessionId: field("sessionId"), callId: field("callId"), name: field("name") };
 }
 
-/** Without repeats, and without replies that were cut short, since a client acts on none of such a reply. */
+/**
+ * The replies that a client acted on. Repeats are dropped, and so are replies that were cut short, which clients
+ * ignore.
+ */
 function actedOn(replies: readonly Entry[], actions: readonly Action[]): Entry[] {
   const completed = actions.filter(({ state }) => state === "completed");
   const whole = new Set(completed.map(({ agent, actionId }) => keyOf(agent, actionId)));

@@ -1,7 +1,9 @@
 // What the log says of a sandboxed run. It is pure, so a bundle's reader gives the same answer.
 import type { Entry } from "../../proto/entry.js";
 
-/** The cause of a note on a run's process action, logged once its sandbox stands. Its name is the profile's digest. */
+/**
+ * The cause of a note on a run's process action, logged once its sandbox has started. Its name is the profile's digest.
+ */
 export const sandboxedCause = "sandboxed";
 
 /** The adapter of each connection that a sandbox's proxy records, and of the security notes on them. */

@@ -1,5 +1,5 @@
-// A model call can be reported by the gateway, by a framework and by the client's transcript. It counts once.
-// The view `llm_calls` says the same in SQL, and a test holds the two together.
+// A model call can be reported by the gateway, a framework and the client's transcript, but must count only once. A
+// test checks that the SQL view `llm_calls` agrees with this.
 import type { Action } from "../lifecycle/action.js";
 
 /** A total is null where no call reported it. */

@@ -1,5 +1,5 @@
-// What a person needs in order to understand an action or a prompt, and how one part of the vault spells it.
-// It is pure, so a browser can read it too. docs/reference/formats.md describes the bytes.
+// Details are what a person needs in order to understand an action or a prompt. This is their stored form in the vault.
+// The module is pure, so a browser can use it. docs/reference/formats.md describes the bytes.
 import type { Event } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
 import type { Content } from "../vault/digest.js";

@@ -1,4 +1,4 @@
-// What was seen to happen, and no call accounts for, in the words that a person would use.
+// Describes, in plain words, observed effects that no tool call accounts for.
 import type { Entry } from "../../proto/entry.js";
 import { changeCauses } from "../commits/change.js";
 import { type Details, pathFrom } from "./format.js";

@@ -7,7 +7,7 @@ import type { Verifier } from "../proofs/note.js";
 import { openText } from "../proofs/signed-text.js";
 import type { SegmentInfo } from "./segment.js";
 
-/** Says, under the auditor's signature: these segments index the log that had this root at this size. */
+/** The auditor's signed statement that these segments index the log with this root and size. */
 export interface Manifest {
   readonly size: number;
   readonly root: string;

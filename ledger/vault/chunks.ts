@@ -1,5 +1,5 @@
-// Cuts content where it will be cut again when it is sent again: between the objects of a JSON array, which is
-// where a conversation's messages end, and inside long text wherever a rolling hash says.
+// Cuts content into chunks at boundaries that stay the same when a longer conversation is sent again: between the
+// objects of a JSON array, where messages end, and by a rolling hash inside long text.
 import { hash } from "node:crypto";
 
 export interface Chunk {

@@ -25,7 +25,7 @@ export type Outcome = Pick<Erasure, "parts" | "touched"> & { readonly actions: n
 export type Wanted = Selector & {
   /** Content that an action's events refer to. Some may have been stored before the action had its id. */
   readonly digests?: ReadonlySet<string>;
-  /** A person's machines. Each pack from one of them goes whole. */
+  /** A person's machines. Every pack from one of them is erased entirely. */
   readonly machines?: readonly string[];
   /** The only folders that need searching. */
   readonly folders?: readonly string[];
@@ -36,12 +36,12 @@ interface Doomed {
   readonly parts: readonly Part[];
 }
 
-/** What `erase` would take. */
+/** Reports what `erase` would destroy, and changes nothing. */
 export function previewErasure(home: Home, selector: Wanted): Outcome {
   return outcomeOf(findDoomed(home, selector, "request"), selector);
 }
 
-/** Logs an erasure, and then overwrites what it takes. It needs no key. */
+/** Logs an erasure, and then overwrites the selected content. It works while the vault is locked. */
 export async function erase(
   home: Home,
   selector: Wanted,
@@ -76,7 +76,10 @@ function isPersons(home: Home, stem: string, { person, machines = [] }: Wanted &
   );
 }
 
-/** Parts that share chunks stand or fall together. A request takes them all; retention waits for the newest. */
+/**
+ * Parts that share chunks can only be erased together. A request erases them all, and retention waits until all have
+ * expired.
+ */
 function doomedIn(stem: string, selector: Wanted, cause: Erasure["cause"]): Doomed[] {
   const pack = scanPack(stem);
   if (!pack) return [];
@@ -91,14 +94,14 @@ function doomedIn(stem: string, selector: Wanted, cause: Erasure["cause"]): Doom
 }
 
 function selects(selector: Wanted, part: Part): boolean {
-  // A person's name lasts until it is erased by itself.
+  // Retention never erases a person's name. That takes a request.
   if ("before" in selector)
     return part.storedAt < selector.before && (selector.only ? part.details === 1 : !personPattern.test(part.actionId));
   if ("person" in selector) return true;
   return "sessionId" in selector || part.actionId === selector.actionId || selector.digests?.has(part.digest) === true;
 }
 
-/** Union-find over the parts' relatedParts. */
+/** Groups the parts that share chunks, by union-find. The result gives each part's group. */
 function families(parts: readonly Part[]): (part: Part) => number {
   const parents = new Map<number, number>();
   const rootOf = (number: number): number => {
@@ -132,7 +135,7 @@ function destroy({ pack, parts }: Doomed): void {
       for (let at = from; at < end; ) at += fs.writeSync(descriptor, zeros, 0, Math.min(zeros.length, end - at), at);
     };
     for (const { bodyStart, end } of parts) wipe(bodyStart + tagBytes, end);
-    // Nobody can say whose a torn or damaged tail is.
+    // A torn or damaged tail could hold anybody's content, so it is always wiped.
     wipe(pack.end, pack.size);
     fs.fdatasyncSync(descriptor);
     // A zero tag marks a part as erased, so the tags go last: an erasure that is cut short can be run again.
@@ -145,7 +148,9 @@ function destroy({ pack, parts }: Doomed): void {
   if (isEmpty) unlessRaced(() => fs.rmdirSync(dirname(pack.stem)));
 }
 
-/** Another erasure may get there first, and a writer may start a new pack. */
+/**
+ * Ignores the errors of two harmless races: another erasure removed the file, or a writer added a pack to the folder.
+ */
 function unlessRaced(act: () => void): void {
   try {
     act();

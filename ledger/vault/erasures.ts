@@ -15,7 +15,7 @@ export interface Erasure {
   readonly cause: "request" | "retention";
   /** Other actions that lost a part, because it shared chunks with what was selected. */
   readonly touched: readonly string[];
-  /** How many parts went, theirs included. */
+  /** How many parts were erased, including those of the `touched` actions. */
   readonly parts: number;
   readonly at: number;
 }

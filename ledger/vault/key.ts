@@ -34,7 +34,7 @@ export function readVaultKey(home: Home): VaultKey | undefined {
   return { publicKey, hasPassphrase: file.passphrase === true, salt: bytes(file.salt), wrapped: bytes(file.wrapped) };
 }
 
-/** The vault's key, which the first caller creates. Only then does `passphrase` count. */
+/** Returns the vault's key, creating it if there is none. `passphrase` is used only when the key is created. */
 export function ensureVaultKey(home: Home, passphrase?: string): VaultKey {
   const existing = readVaultKey(home);
   if (existing) return existing;

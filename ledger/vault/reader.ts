@@ -23,8 +23,8 @@ export type Reading =
   | { readonly state: "locked" | "erased" | "missing" | "tampered" };
 
 /**
- * Opens the vault for reading. One with a passphrase is locked unless `passphrase` is given or "vault unlock" has
- * run. Commands pass `process.env[passphraseVariable]`. Services pass nothing, so that "vault lock" binds them.
+ * Opens the vault for reading. A vault with a passphrase is locked unless `passphrase` is given or "vault unlock" has
+ * run. Commands pass `process.env[passphraseVariable]`. Services pass none, so that "vault lock" always locks them out.
  */
 export async function openVaultReader(home: Home, evidence: Evidence, passphrase?: string): Promise<VaultReader> {
   // Content outlives its log, so a later log may hold its erasure.

@@ -29,7 +29,7 @@ export function wantedPreviews(home: Home, evidence: Evidence, erased: readonly 
   return approvals.filter(isErased).map(({ request }) => wantedOfAction(home, evidence, request.id));
 }
 
-/** A wrapped run and the session that its client named are one to a person, so either id selects both. */
+/** A user sees a wrapped run and its client's session as one session, so either id selects both. */
 export function wantedOfSession(evidence: Evidence, id: string): { sessionId: string }[] {
   const { find } = evidence;
   const sessionId = resolveSession(evidence, id);

@@ -11,7 +11,7 @@ import { objectOf } from "../tools.js";
 const managedFolder = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 export const dropIns = join(managedFolder, "managed-settings.d");
 
-/** Each is a flag in the form of a variable: --bare and --safe-mode. */
+/** These variables have the same effect as the flags --bare and --safe-mode. */
 const variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 
 export function claudeOffSwitches({ root, id, env, layer }: Surroundings, userSettings: string): string[] {
@@ -21,7 +21,7 @@ export function claudeOffSwitches({ root, id, env, layer }: Surroundings, userSe
   const isSet = (key: string, layers: readonly Layer[], test = (value: unknown): boolean => value === true): string[] =>
     deciding(key, layers).flatMap(({ path, values }) => (test(values[key]) ? [`${key} is set in ${path}`] : []));
 
-  // A copy of the handlers in the managed settings outlasts every switch but their own.
+  // If the managed settings hold our handlers too, only a switch in the managed settings can turn them off.
   if (id && managed.some(({ values }) => JSON.stringify(values.hooks ?? "").includes(id)))
     return isSet("disableAllHooks", managed);
   const user = layer(userSettings);

@@ -33,7 +33,9 @@ export const claudeTranscripts = (folder: TranscriptDialect["folder"]): Transcri
 
 class Parser implements TranscriptParser {
   readonly #uses = new Map<unknown, ToolUse>();
-  /** Only the reply that follows a prompt says whether a fork copied the two. */
+  /**
+   * Prompts are held until their reply comes, because only the reply shows whether a fork copied them from its parent.
+   */
   #prompts: PromptFact[] = [];
   /** A reply has a line for each of its blocks, and the last has its whole usage. */
   #reply: ReplyFact | undefined;
@@ -88,7 +90,8 @@ class Parser implements TranscriptParser {
   }
 
   flush(isOver: boolean): Fact[] {
-    // It stays held, so that a later line of the same reply gives the same call again, and not another.
+    // The reply is kept after it is reported, so that a later line of it repeats the same model call and does not add
+    // one.
     const reply = this.#reply && (isOver || this.#reply.reply.finishReason) ? [this.#reply] : [];
     return [...(isOver ? this.#prompts.splice(0) : []), ...reply];
   }
@@ -130,7 +133,10 @@ function endingIn({ content, timestamp }: Line, session: string): Fact[] {
   return callId && outcome ? [{ type: "ending", session, timeMicros, callId, outcome }] : [];
 }
 
-/** A fork's totals go on from its parent's, so they are of use only in a session that is no fork. */
+/**
+ * A session's token totals. A fork's totals include its parent's, so they are useful only for a session that is not a
+ * fork.
+ */
 function totalsOf({ modelUsage }: Line, session: string, timeMicros: number | undefined): Fact {
   const tokens = Object.entries(objectOf(modelUsage)).map(([model, counts]) => {
     const {

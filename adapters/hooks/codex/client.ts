@@ -38,7 +38,7 @@ export const codex: HookProvider = {
   transcripts: codexTranscripts((env) => join(codexHome(env), "sessions")),
   events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "Stop", "SessionEnd"],
   gateEvent: "PreToolUse",
-  // Asked with nobody there, Codex runs the call.
+  // If a hook answers "ask" when no person is present, Codex runs the call.
   controls: { ask: false, steer: true },
   projectSettings: ".codex/hooks.json",
   userSettings: (env) => join(codexHome(env), "hooks.json"),

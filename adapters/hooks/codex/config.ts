@@ -2,7 +2,10 @@
 import { parse } from "smol-toml";
 import { objectOf } from "../tools.js";
 
-/** Codex does not start at all with a file that is not TOML, so such a file turns nothing off unseen. */
+/**
+ * A file that is not valid TOML counts as empty. Codex refuses to start with one, so it cannot disable a hook
+ * unnoticed.
+ */
 function valuesOf(toml: string): Record<string, unknown> {
   try {
     return parse(toml);

@@ -10,7 +10,7 @@ import { copilotTranscripts } from "./transcript.js";
 
 const folder = (env: NodeJS.ProcessEnv): string => env.COPILOT_HOME || join(homedir(), ".copilot");
 
-/** The strongest first. It reads Claude Code's project settings as its own. */
+/** Settings files in order of precedence. Copilot CLI also reads Claude Code's project settings. */
 const repositorySettings = [
   ".github/copilot/settings.local.json",
   ".github/copilot/settings.json",
@@ -28,8 +28,8 @@ export const copilot: HookProvider = {
   tools: copilotTools,
   transcripts: copilotTranscripts((env) => join(folder(env), "session-state")),
 
-  // Under Claude Code's names for the events, a payload says which event it is, and is the very one that a Claude Code
-  // hook gets. Its PermissionRequest fires whether or not a person is asked, so that is left out.
+  // We use Claude Code's event names, because the payload then names its event and equals the one that a Claude Code
+  // hook gets. PermissionRequest is left out, because it fires whether or not a person is asked.
   events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SessionEnd"],
   gateEvent: "PreToolUse",
   controls: { ask: true, steer: true },

@@ -7,7 +7,10 @@ import { copilotTools } from "./tools.js";
 
 type Payload = Record<string, unknown>;
 
-/** Both clients set CLAUDE_PROJECT_DIR, and either can be started from the other, so only the payload tells. */
+/**
+ * Whether Copilot CLI sent a payload. The environment cannot tell us: both clients set CLAUDE_PROJECT_DIR, and either
+ * can start the other.
+ */
 export function isCopilots({ timestamp, transcript_path: transcript, tool_use_id: callId }: Payload): boolean {
   return timestamp !== undefined && !callId && (textOf(transcript)?.includes("/session-state/") ?? true);
 }

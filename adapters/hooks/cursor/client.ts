@@ -15,7 +15,7 @@ const assents = new Map([
   ["beforeSubmitPrompt", JSON.stringify({ continue: true })],
 ]);
 
-/** For another client's observing hook, which Cursor may run. It sets this variable for hooks alone. */
+/** What Claude Code's observing hook prints when Cursor runs it. Cursor sets this variable only for hooks. */
 export const cursorsAssentAsGuest: Assent = { text: allow, onlyIfSet: "CURSOR_VERSION" };
 
 export const cursor: HookProvider = {

@@ -28,7 +28,7 @@ export const geminiCli: HookProvider = {
   transcripts: geminiTranscripts((env) => join(geminiFolder(env), "tmp")),
   events: ["SessionStart", "BeforeAgent", "BeforeTool", "Notification", "AfterTool", "AfterAgent", "SessionEnd"],
   gateEvent: "BeforeTool",
-  // Asked with nobody there, Gemini CLI hangs.
+  // If a hook answers "ask" when no person is present, Gemini CLI hangs.
   controls: { ask: false, steer: false },
   projectSettings: ".gemini/settings.json",
   userSettings,

@@ -20,7 +20,7 @@ export function geminiOutcomeOf({ shell }: ToolUse, response: unknown): Outcome 
   const exitCode = Number(found.get("Exit Code") ?? 0);
   if (found.has("Signal")) return { phase: "failed", cause: "signal" };
   if (exitCode !== 0) return { phase: "failed", cause: "exit_code", exitCode: exitCode > 0 ? exitCode : undefined };
-  // Text in any other form could have lost its exit code.
+  // Text in any other form may have been cut short, so we cannot assume that the command succeeded.
   return text.startsWith("Output: ") ? { phase: "completed" } : { phase: "unknown", cause: "no_exit_code" };
 }
 

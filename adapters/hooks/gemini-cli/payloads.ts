@@ -4,7 +4,7 @@ import { boundariesIn } from "../claude-dialect.js";
 import { describeTool, objectOf, type ToolTable, textOf } from "../tools.js";
 import { geminiOutcomeOf } from "./outcome.js";
 
-/** A permission prompt names only its sort. */
+/** A permission prompt gives only a type, so this lists the tools that each type can stand for. */
 const promptedTools = new Map<unknown, string[]>([
   ["exec", ["run_shell_command"]],
   ["edit", ["write_file", "replace"]],

@@ -8,7 +8,7 @@ export function treeOf(text: string): Node | undefined {
   return parseTree(withoutBom(text));
 }
 
-/** A space stands in for the mark, so that offsets hold. */
+/** Replaces a byte order mark with a space, so that offsets into the text stay the same. */
 export function withoutBom(text: string): string {
   return text.replace(/^\uFEFF/, " ");
 }

@@ -21,10 +21,10 @@ export interface JsonRules {
   readonly onlyKeys?: readonly string[];
   /** Keys, as dotted paths, whose wrong type makes it drop the file's hooks. */
   readonly keyTypes?: Readonly<Record<string, JsonType>>;
-  /** What it demands of the other entries in `hooks`. One that it refuses takes ours with it. */
+  /** What the client requires of the other entries in `hooks`. If it rejects one, it drops our entries too. */
   readonly entries?: {
     readonly shape: z.ZodMiniType;
-    /** Where the client skips a bad entry under any other event. */
+    /** Check only these events, because the client just skips a bad entry under any other. */
     readonly onlyUnder?: readonly string[];
   };
 }

@@ -62,7 +62,8 @@ function find(text: string, mark: string, { isGrouped }: JsonLayout): (FoundHand
 function remove(text: string, mark: string, layout: JsonLayout): string {
   let node = find(text, mark, layout)[0]?.node;
   if (!node) return text;
-  // Up to a group: the handler's list, that list's property, and the group. Up to an event or `hooks`: two such steps.
+  // Each number is how many parents to climb: three from a handler to its group, then two to the event, and two to
+  // `hooks`.
   for (const steps of layout.isGrouped ? [3, 2, 2] : [2, 2]) {
     let outer: Node = node;
     for (let step = 0; step < steps; step += 1) outer = outer.parent ?? outer;

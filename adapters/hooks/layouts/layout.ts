@@ -22,12 +22,14 @@ export interface Flaw {
 export interface Layout {
   readonly acceptsBom: boolean;
   flawIn(text: string, events: readonly string[]): Flaw | undefined;
-  /** Why handlers with this mark cannot go in a file that is sound, and what to do. It follows the file's path. */
+  /**
+   * Why our handlers cannot go in this otherwise valid file, and what to do. The text is printed after the file's path.
+   */
   refusal?(text: string, mark: string): string | undefined;
   add(text: string, handlers: Handlers): { text: string; insertions: Insertion[] };
   /** The handlers whose command holds `mark`. */
   find(text: string, mark: string): FoundHandler[];
   remove(text: string, mark: string): string;
-  /** It holds nothing but what `add` puts in a new file, around the handlers. */
+  /** Whether the text holds only the skeleton that `add` puts in a new file. */
   isBare(text: string): boolean;
 }

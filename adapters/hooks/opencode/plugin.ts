@@ -173,7 +173,10 @@ class Sender {
     }
   }
 
-  /** Nothing unless a whole reply came with the status 200. An empty one allows a call, so its length is checked. */
+  /**
+   * Resolves with the reply, or undefined unless it is complete and has the status 200. An empty reply allows a call,
+   * so its length is checked.
+   */
   #post({ socket, route, lease, isGated }: Handler, payload: string): Promise<string | undefined> {
     return new Promise<string | undefined>((resolve) => {
       const headers = Object.entries({ "started-in": this.#startedIn, run: process.env.LEDGER_SESSION ?? "" })

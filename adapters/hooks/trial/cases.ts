@@ -27,7 +27,7 @@ const oneCase = z
     'expected either "command" or "tool"',
   )
   .refine(({ command, input }) => command === undefined || input === undefined, '"input" goes with "tool"')
-  // A misspelt expectation would pass whatever the ruling.
+  // A misspelt "expect" would be ignored, and the case would then always pass.
   .refine((given) => !Object.keys(given).some((key) => key !== "expect" && /^exp/i.test(key)), 'the key is "expect"');
 
 export type Case = z.infer<typeof oneCase>;

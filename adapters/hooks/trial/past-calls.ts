@@ -81,7 +81,7 @@ export function recordedCalls(entries: readonly Entry[], open: OpenPart, project
   });
 }
 
-/** These depend on the moment, or on a fault, and say nothing of what the policy made of the call. */
+/** Reasons that come from a passing state or a fault. They do not show how the policy judged the call. */
 const momentary = /^(frozen|budget_|policy_|ledger_|lease_|payload_|handler_|gate_|maturity_|assurance_|offline)/;
 
 function rulingOf({ entries, agent }: Action, all: readonly Entry[]): Ruling | undefined {

@@ -49,7 +49,7 @@ export function shellUse(provider: HookProviderId, command: string): ToolUse | u
       Object.entries(hookProviders[provider].tools).find(([, { shell }]) => shell === "command") ?? [];
     emptyShellUses.set(provider, toolUse(provider, name, {}));
   }
-  // The command's class and names are for a record, and finding them would review it a second time.
+  // Reuse an empty use, because describing the command would review it a second time, and only the log needs that.
   const use = emptyShellUses.get(provider);
   return use && { ...use, input: { command }, shell: command, isUnreadable: false };
 }

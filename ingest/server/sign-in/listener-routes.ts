@@ -1,4 +1,5 @@
-// The ways in that only the team's listener has: the provider's round trip, an invitation's role, and a terminal's code.
+// The sign-in routes that only the team's listener serves: OpenID Connect, a role from an invitation, and a terminal's
+// code.
 import { hash, randomBytes } from "node:crypto";
 import type { FastifyPluginAsync, FastifyReply } from "fastify";
 import * as z from "zod/mini";
@@ -75,7 +76,7 @@ export const listenerSignInRoutes: FastifyPluginAsync<SignInRoutes> = async (lis
     }),
   );
 
-  /** A person is looking at this, so a refusal goes to Watch, which says it. */
+  /** Runs one step of a browser's sign-in. If it fails, the browser is sent to Watch, which shows the reason. */
   async function step(reply: FastifyReply, next: (settings: ProviderSettings, url: string) => Promise<string>) {
     let location: string;
     try {
@@ -83,7 +84,7 @@ export const listenerSignInRoutes: FastifyPluginAsync<SignInRoutes> = async (lis
         throw new LedgerError("rate_limited", "too many people are signing in. Try again in a minute.");
       location = await next(providerSettings(), readTeamSettings(home)?.url ?? "");
     } catch (error) {
-      // In a cookie, and not in the address, so that no link can put words on the page.
+      // The reason goes in a cookie and not in the URL, so that a crafted link cannot put text on the page.
       reply.header(
         "set-cookie",
         `refusal=${encodeURIComponent(messageOf(error).slice(0, 600))}; Max-Age=30; Path=/; Secure; SameSite=Lax`,

@@ -19,7 +19,10 @@ interface Waiting {
 
 export class Terminals {
   readonly #signIns: SignIns;
-  /** By person, so that nobody can be talked into signing in another's machine, and no machine can crowd others out. */
+  /**
+   * Waiting codes, by person. So nobody can be tricked into signing in another's machine, and no machine can evict
+   * others' codes.
+   */
   readonly #waiting = new LRUCache<string, Waiting[]>({ max: 4096 });
 
   constructor(signIns: SignIns) {

@@ -1,4 +1,4 @@
-// What a member sends goes in under that member's name, whatever the frame claims.
+// Logs what a joined machine or linked home sends. It is attributed to that member, whatever the frame claims.
 import { hash } from "node:crypto";
 import type { Claim } from "../../../ledger/budgets/claim.js";
 import { type HookInstalls, hookInstallFold } from "../../../ledger/state/installs.js";
@@ -31,7 +31,7 @@ export class MemberAdmission {
     this.installs = server.records.follow(hookInstallFold);
   }
 
-  /** Logs a member's frame. Nobody may be waiting on the machine to hear a refusal, so that is logged too. */
+  /** Logs a member's frame. A refusal is logged too, because nobody on the machine may be there to see it. */
   async submit(member: Member, frame: Submission, withProof = false): Promise<ProvedReceipt> {
     const receipt =
       frame.agent === ledgerAgent ? await this.#records(member, frame) : await this.#events(member, frame, withProof);
@@ -51,7 +51,7 @@ export class MemberAdmission {
     await grantClaim(this.#server, claim, member.by);
   }
 
-  /** One at a time, because a draft may rest on the one before it. */
+  /** Logs a member's records one at a time, because each may depend on the one before it. */
   async #records(member: Member, { events, late }: Submission): Promise<ProvedReceipt> {
     const { intake, keyring } = this.#server;
     const from = { ...ledgerAttestation, ...member.by, leaseId: member.link?.id, late };
@@ -118,7 +118,7 @@ function attestationOf(member: Member, frame: Submission, leases: Leases): Attes
   return { agent, channel, late, leaseId: lease?.id, ...member.by };
 }
 
-/** On the ledger's own channel, an edge may only say what it has refused. */
+/** On the ledger's own channel, an edge may log only notes about events that it has rejected. */
 function ownRejection({ bytes }: SourcedEvent): SourcedEvent {
   const { id, rejection } = decodeEvent(bytes);
   if (rejection) return { bytes: encodeEvent({ id, kind: "security", phase: "note", rejection }) };

@@ -1,4 +1,5 @@
-// Each member's feed, kept in memory and answered with proofs.
+// A feed is the records that a member needs, such as the policy and its leases. Feeds are kept in memory and served
+// with proofs.
 import { setTimeout as sleep } from "node:timers/promises";
 import { loadKeyring } from "../../../ledger/keys/keyring.js";
 import { peekCheckpoint } from "../../../ledger/proofs/checkpoint.js";

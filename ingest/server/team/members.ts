@@ -1,4 +1,4 @@
-// Who is speaking on the team routes: a joined machine, or a linked home under a lease for one agent.
+// A member is the caller of a team route: a joined machine, or a linked home with a lease for one agent.
 import { hash } from "node:crypto";
 import { type Lease, leaseState, type Scope } from "../../../ledger/state/leases.js";
 import type { Machine, Team } from "../../../ledger/state/machines.js";
@@ -8,7 +8,7 @@ import { LedgerError } from "../../../proto/errors.js";
 import { describeSpan } from "../../../proto/time.js";
 
 export interface Member {
-  /** Whose feed and whose records. */
+  /** Identifies the member's feed, and the records that it owns. */
   readonly id: string;
   readonly machine?: Machine;
   /** A linked home's lease. It speaks for that agent's hooks alone. */
@@ -41,7 +41,10 @@ export function machineMember(team: Team, token: string | undefined, now: number
   return { id: machine.id, machine, scopes, by: { machine: machine.id, person: machine.person } };
 }
 
-/** A machine reads what its person's sign-in may. One that has ended leaves it what it had before. */
+/**
+ * Lets a machine read what its person's sign-in may read. An expired sign-in is ignored, and does not lock the machine
+ * out.
+ */
 export function withSignIn(member: Member, lease: Lease | undefined, now: number): Member {
   const holds = lease?.signIn && lease.signIn.person === member.by.person && leaseState(lease, now) === "active";
   return holds && lease.scopes.includes("details:read") ? { ...member, auditor: lease } : member;
@@ -52,7 +55,7 @@ export function linkedMember(link: Lease): Member {
   return { id: memberId({ agent: link.agent }), link, scopes, by: {} };
 }
 
-/** No route has this path, so a linked hook's lease opens nothing by itself, and ends with the link's. */
+/** The route in a linked hook's lease. No such route exists, so that lease works only through the link's own lease. */
 export const linkedHookRoute = "/linked-hook";
 
 /** The member that issued a lease. The ledger's own have none. */

@@ -1,4 +1,5 @@
-// Takes a machine's sealed content into the vault. Each of its packs has a twin here, under a name that says whose it is.
+// Stores a machine's encrypted content in the vault. Each of its packs is copied here, under a name that includes the
+// machine's id.
 import fs from "node:fs";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";

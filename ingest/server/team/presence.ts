@@ -1,4 +1,4 @@
-// What the server hears from each machine. The log has each change: a new status, a silence, a renewed credential.
+// Tracks when each machine was last in contact. Each change is logged: a new status, a silence, a renewed credential.
 import { hash } from "node:crypto";
 import { internal } from "../../../infra/broker/streams.js";
 import { warnOnce } from "../../../infra/report.js";
@@ -20,7 +20,9 @@ export class Presence {
   readonly heard = new Map<string, Heard>();
   readonly #server: Server;
   readonly #team: Live<Team>;
-  /** Since when this node would have heard a machine. Nobody is silent for the server's own absence. */
+  /**
+   * Since when this node has been listening. A machine is not called silent for a time when the server itself was down.
+   */
   #listeningSince = Date.now();
 
   constructor(server: Server, team: Live<Team>) {
@@ -47,7 +49,7 @@ export class Presence {
     else if (leaving === "stopping") this.#hear(id, { at: now, unsent, flushed: true });
   }
 
-  /** A frame from a machine. A job that has sent more since its last flush is not over. */
+  /** Notes that a machine sent a frame. A CI job that sends more after `ledger flush` no longer counts as finished. */
   delivered(id: string): void {
     const { unsent = 0, flushed = false } = this.heard.get(id) ?? {};
     const heard = { at: Date.now(), unsent: 0, flushed: false };
@@ -55,7 +57,7 @@ export class Presence {
     else this.heard.set(id, heard);
   }
 
-  /** Logs each machine that goes quiet, until the result is called. */
+  /** Logs each machine that goes silent. It returns a function that stops the checks. */
   watch(): () => Promise<void> {
     const silentMillis = this.#server.config.team.silentSeconds * 1000;
     const everyMillis = Math.min(5000, silentMillis / 4);

@@ -1,12 +1,14 @@
 // What the clients' declarations make of payloads and transcripts that a scripted session does not give.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { builtInPolicy } from "../../ingest/edge/gate/built-in-policy.js";
 import { defaultPolicy } from "../../ingest/edge/gate/default-policy.js";
 import { readPayload } from "../../ingest/edge/hooks/hook-run.js";
+import { callOf } from "../../ingest/edge/hooks/tool-call.js";
 import { needData } from "../../test/support/outside.js";
 import { scratchProject } from "../../test/support/project.js";
 import { hookProviders } from "./providers.js";
-import { toolUse } from "./trial/ruling.js";
+import { shellUse, toolUse, trialJudge } from "./trial/ruling.js";
 
 type Id = keyof typeof hookProviders;
 const keys = { origin: "test", digestKey: Buffer.alloc(32, 1) };
@@ -114,6 +116,16 @@ test.for(Object.values(hookProviders))("the default policy protects $id's settin
   for (const path of [...client.settingsFiles, client.projectSettings]) {
     const { reasons } = judge(defaultPolicy, { shell: `echo > ${path}` }).decision;
     expect([path, reasons]).toEqual([path, expect.arrayContaining(["protected_path"])]);
+  }
+});
+
+test.for(Object.values(hookProviders))("a change to $id's settings raises an alert", (client) => {
+  const roots = { userHome: "/home/dev", ledgerHome: "/home/dev/.evidence-ledger", temporary: "/tmp" };
+  const trial = trialJudge(builtInPolicy(), roots);
+  for (const path of [...client.settingsFiles, client.projectSettings]) {
+    const call = callOf(shellUse("claude-code", `echo > ${path}`)!, "coder", "/srv/shop", "/srv/shop");
+    const rules = trial({ call, provider: client.id }).alerts.map(({ rule }) => rule);
+    expect([path, rules]).toEqual([path, expect.arrayContaining(["agent-settings-changed"])]);
   }
 });
 

@@ -33,7 +33,7 @@ export class Recorder {
   readonly #session = newId("run");
   readonly #open = new Set<RecordedAction>();
   readonly #listeners = new Set<Listener>();
-  /** The content of the event that the client is making. */
+  /** The content of the event that the SDK's client is creating right now. */
   #content: Details = {};
 
   /** An `outer` recorder sees this one's events, and shares its canaries. `observed` is for a proxy. */
@@ -53,7 +53,7 @@ export class Recorder {
     if (outer) this.listen((event) => outer.tell(event));
   }
 
-  /** Returns the way to stop listening. */
+  /** Returns a function that removes the listener. */
   listen(listener: Listener): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
@@ -128,7 +128,7 @@ export class Recorder {
     return isShared ? [] : canaries.filter((canary) => !this.watch.reachedAgent(canary));
   }
 
-  /** Says which parts of an environment an adapter cannot give to its agent, so that none is taken to be in force. */
+  /** Logs the parts of an environment that an adapter cannot apply, so that nobody assumes that they were in force. */
   noteUnapplied(environment: Environment, parts: readonly (keyof Environment)[]): void {
     for (const name of parts.filter((part) => environment[part] !== undefined))
       void currentAction()?.note({ kind: "system", name, cause: "environment_not_applied" });
@@ -173,7 +173,9 @@ export interface Ending extends Pick<Details, "output" | "cause" | "llm" | "proc
   readonly phase?: Outcome | undefined;
 }
 
-/** A model's request is no leak: it carries every tool result by design. */
+/**
+ * The kinds of action that can leak a canary. A model call is not one, because it carries every tool result by design.
+ */
 const sending: readonly Kind[] = ["tool", "file", "network", "memory", "message", "process"];
 const receiving: readonly Kind[] = ["tool", "file", "network", "memory"];
 

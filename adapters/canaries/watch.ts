@@ -35,7 +35,9 @@ export class CanaryWatch {
     return leaks;
   }
 
-  /** Whether there is any sign that the agent had this canary. If not, its silence proves nothing. */
+  /**
+   * Whether there is any sign that the agent received this canary. If it did not, the absence of a leak proves nothing.
+   */
   reachedAgent({ value }: Canary): boolean {
     return this.#sources.has(value) || this.#leaked.has(value);
   }

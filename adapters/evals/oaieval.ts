@@ -11,7 +11,10 @@ interface Tally {
   readonly scores: number[];
   errored: boolean;
   timeMicros: number | undefined;
-  /** Why one of its events could not be read. The rest alone might make a pass. */
+  /**
+   * Why one of the sample's events could not be read. The sample is refused, since its other events alone might look
+   * like a pass.
+   */
   problem?: unknown;
 }
 

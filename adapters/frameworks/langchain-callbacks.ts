@@ -18,10 +18,10 @@ import {
 import { objectIn } from "../vendors/document.js";
 
 interface Run {
-  /** Its own action. For a chain's inner plumbing, which is not recorded, that of the nearest run that is. */
+  /** The run's action. A chain's internal steps are not recorded, and use the action of the nearest recorded run. */
   readonly action: RecordedAction;
   readonly isRecorded: boolean;
-  /** Nothing is around it, so its answer goes to the user. */
+  /** The run has no parent, so its answer goes to the user. */
   readonly isOutermost: boolean;
 }
 

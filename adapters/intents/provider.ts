@@ -2,7 +2,7 @@ import type { Event } from "../../proto/event.js";
 import type { Capability, Fields } from "./capabilities/capability.js";
 import type { Dispatch } from "./credentials.js";
 
-/** Does intents on one outside system. */
+/** Carries out intents on one outside system. */
 export interface Provider {
   readonly id: string;
   /** A reference such as `secret://organization/providers/slack` or `${SLACK_TOKEN}`. */

@@ -26,7 +26,7 @@ export class ToolCall {
     }
   }
 
-  /** Ends it with the server's last word. */
+  /** Ends the call with the server's final reply. */
   settle({ result, error }: Message): void {
     const failure = isObject(result) ? result.isError === true && "tool_error" : "rpc_error";
     const output = error ?? result;

@@ -146,7 +146,7 @@ export function converse({ server, name, drills, keepsDetails, parentOf }: Watch
     if (method === "notifications/tasks" || method === "notifications/tasks/status")
       return onTaskStatus(objectIn(params));
     if (method !== "elicitation/create") return undefined;
-    // Nothing in the question names its call, so it can be placed only when one is open.
+    // The question does not name its call, so we can attribute it only when exactly one call is open.
     const [only, other] = openCalls();
     if (only && !other) questions.set(JSON.stringify(id), only);
     return undefined;

@@ -3,7 +3,7 @@ import { longestSecret } from "../../ledger/vault/secret-patterns.js";
 import type { Description } from "../sdk/facts.js";
 import { objectIn } from "../vendors/document.js";
 
-/** The details of one call. What a server does with a path is its own affair, so only addresses are listed apart. */
+/** The details of one call. Only URLs are listed, because we cannot know what a server does with a path. */
 export function mcpDetails(server: string | undefined, tool: string, input: unknown): Description {
   const summary = toolSummary({ name: tool, mcp: { server: server ?? "mcp", tool }, input }, []);
   const urls = Object.values(objectIn(input)).filter(

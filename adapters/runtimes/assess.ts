@@ -75,7 +75,7 @@ function isMet(condition: Condition, name: string, facts: Facts): boolean {
     route: selection.state === "valid" && selection.routes.length > 0,
     hook: isSound(hook),
     control_hook: isSound(hook) && hook?.mode === "control",
-    // Nothing but an event shows that a framework's agent has been given a handler.
+    // Only a recorded event can show that a framework's agent has been given our handler.
     sdk: probe.type === "python_sdk" || lastSeen.has(name),
   };
   return isCredible(facts) && met[condition];

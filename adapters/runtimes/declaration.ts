@@ -61,7 +61,7 @@ export const declarationSchema = z.strictObject({
   variables,
   /** Over those, when a person is at the terminal. */
   terminalVariables: variables,
-  /** It may have a login of its own, which a key in its environment would set aside. */
+  /** The runtime may have its own login, which an API key in its environment would override. */
   ownLogin: z.boolean().default(false),
   /** The provider whose hooks can watch it. */
   hook: z.enum(hookProviderIds).optional(),

@@ -1,4 +1,4 @@
-// What is absent cannot be mounted, and so can be neither given to a sandbox nor kept from it.
+// Creates empty placeholders for absent files, because a path must exist before a sandbox can share or protect it.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, extname } from "node:path";
 import { hasCode } from "../../proto/errors.js";
@@ -22,7 +22,7 @@ export function makeFolderFor(path: string): void {
   unlessRefused(() => mkdirSync(extname(path) ? dirname(path) : path, { recursive: true }));
 }
 
-/** What this user cannot make, the agent cannot either. */
+/** Ignores a failure to create the path. If this user cannot create it, neither can the agent. */
 function unlessRefused(make: () => unknown): void {
   try {
     make();

@@ -16,7 +16,7 @@ export function routedLease(
   return issueLease({ agent, scopes, routes: [...routes, "/events"], expiresAt: now + ttlMillis }, now);
 }
 
-/** Renews a lease until the result is called, which revokes it and says whether that had a receipt in time. */
+/** Keeps renewing a lease. The returned function revokes it, and says whether the revocation was logged in time. */
 export function keepLease(home: Home, leaseId: string, ttlMillis: number): (withinMillis: number) => Promise<boolean> {
   const spool = new Spool(home.spool);
   const publisher = new Publisher({ from: ledgerAttestation, transport: localTransport(home), spool });

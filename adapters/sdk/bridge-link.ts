@@ -24,7 +24,7 @@ export class BridgeLink implements Link {
   readonly #home: Home;
   readonly #outbox: Spool;
   readonly #leaseId: string;
-  /** Whose spool items these are while the lease's agent is unknown. */
+  /** The owner's name for spool items, until we learn which agent the lease is for. */
   readonly #standIn: string;
   readonly #drain: SpoolDrain;
   #identity: Identity | undefined;
@@ -81,7 +81,7 @@ export class BridgeLink implements Link {
       const spool = !behind && this.#isOwnHome() ? new Spool(this.#home.spool) : this.#outbox;
       return new Publisher({ ...options, spool, behind });
     } catch (error) {
-      // A disk that cannot be read is no reason not to send.
+      // Without a usable spool, we still try to send.
       warn({ code: "file_unreadable", message: `events cannot be spooled (${messageOf(error)}). Set LEDGER_OUTBOX.` });
       return new Publisher(options);
     }
@@ -108,7 +108,10 @@ export class BridgeLink implements Link {
     return httpTransport(this.#bridge)({ ...submission, events });
   };
 
-  /** Any current lease of an agent sends what an earlier one left, if that was known or claimed to be the agent's. */
+  /**
+   * Whether this link should send a spool item. It also sends items that an earlier lease of the same agent left
+   * behind.
+   */
   #owns(owner: string): boolean {
     return owner.startsWith(this.#leaseId) || owner.replace(/^ls_[0-9a-f]{16}-/, "") === this.#identity?.agent;
   }

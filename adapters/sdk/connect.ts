@@ -1,4 +1,4 @@
-// Finds the ledger. Clients with the same way in share one link, and so one queue and one order.
+// Finds the ledger. Clients with the same connection settings share one link, so their events stay in one order.
 import { type Home, locateHome } from "../../infra/home.js";
 import { callSocket } from "../../infra/socket.js";
 import { type Bridge, callBridge } from "../../ingest/edge/delivery/http.js";
@@ -26,7 +26,7 @@ export interface Connection {
   readonly lease?: string | undefined;
   /** Publishes on NATS, with what `ledger nats credentials --role publisher` prints. */
   readonly nats?: NatsCredentials | undefined;
-  /** The default is `LEDGER_HOME`, else `~/.evidence-ledger`. Naming one sets `LEDGER_URL` aside. */
+  /** The default is `LEDGER_HOME`, else `~/.evidence-ledger`. If you give a home, `LEDGER_URL` is ignored. */
   readonly home?: string | undefined;
   /** Where events for a remote ledger wait. The default is `LEDGER_OUTBOX`, else `outbox/` in the home. */
   readonly outbox?: string | undefined;
@@ -34,7 +34,7 @@ export interface Connection {
 
 const links = new Map<string, Link>();
 
-/** A `channel` is vouched for by the home's socket alone, so with one the link always goes there. */
+/** Only the home's socket lets a caller choose its channel, so a link with a `channel` always uses that socket. */
 export function linkFor(connection: Connection, channel?: Channel): Link {
   try {
     const { nats, outbox = process.env.LEDGER_OUTBOX || undefined } = connection;

@@ -65,11 +65,11 @@ export function tellStory(sessionId: string, session: JudgedSession, open: OpenP
   const { verdict, reasons, findings, entries, actions } = session;
   const notes = grouped(entries.filter(isNote), ({ agent, event }) => `${agent} ${event.actionId}`);
   const told = actions
-    // A successful model call counts in the totals, but is not shown as a step.
+    // A model call that went well is a figure, not a step.
     .filter((action) => !isModelCall(action) || action.state === "denied" || action.verdict === "fail_closed")
     .map((action) => {
       const own = notes.get(`${action.agent} ${action.actionId}`) ?? [];
-      // A routine connection is not shown as a step either. Its host is listed at the end.
+      // So is a connection that needs no attention. Its host is listed at the end.
       const isRoutine = isConnection(action.first) && isUneventful(action) && !own.some(isUnexplainedConnection);
       return { action, isRoutine, step: actionStep(action, own, open) };
     });
@@ -131,7 +131,7 @@ function turnsOf(prompts: readonly (Timed & Opened)[], steps: readonly StoryStep
   });
 }
 
-/** The gaps that only the gateway knows of. One that the transcript also has is already shown as an action. */
+/** A gap that the transcript has too is told as that action. */
 function gapSteps({ calls, actions }: JudgedSession): StoryStep[] {
   const replies = new Map(actions.map(({ actionId, outcome }) => [actionId, outcome]));
   const told = new Set(actions.filter(isMissedCall).map((action) => firstOf(action, (event) => event.callId)));

@@ -36,7 +36,7 @@ export interface Keyring {
 interface Secrets {
   readonly origin: string;
   readonly log: string;
-  /** Signing keys made after `log`. Which is current is for keys/log.vkey to say. */
+  /** Signing keys made after `log`. The file keys/log.vkey says which one is current. */
   readonly laterKeys: readonly string[];
   readonly auditor: string;
   readonly secret: string;

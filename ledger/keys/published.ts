@@ -35,7 +35,7 @@ export function readPublished(home: Home): Checkpoint {
   }
 }
 
-/** The writer's hold on the file. */
+/** The writer's open handle on the file. */
 export class Published {
   readonly #descriptor: number;
 
@@ -43,7 +43,9 @@ export class Published {
     this.#descriptor = fs.openSync(join(home.keys, publishedFile), "r+");
   }
 
-  /** A deleted home's files stay open, and would take receipts that nobody could ever prove. */
+  /**
+   * Throws if the home was deleted. Its open files would still take writes, giving receipts that could never be proved.
+   */
   requireOnDisk(): void {
     if (fs.fstatSync(this.#descriptor).nlink === 0)
       throw new LedgerError("home_invalid", "the home was deleted while the ledger ran, so it signs nothing more.");

@@ -1,7 +1,9 @@
 // The messages of a model call. The vendors' blocks differ in their field names, and little else.
+
 import { isObject } from "../../proto/fields.js";
+import { parsedJson } from "../../proto/json.js";
 import { objectIn, objectsIn, textIn } from "../../proto/loose-json.js";
-import { inBackground, jsonIn, type Passage } from "./passage.js";
+import { inBackground, type Passage } from "./passage.js";
 import { toolPassages } from "./tool-values.js";
 
 type Json = Record<string, unknown>;
@@ -94,7 +96,7 @@ function blockPassages(speaker: string, block: Json): Passage[] {
 function callPassages(call: Json): Passage[] {
   const given = call.input ?? call.args ?? call.arguments ?? call.action ?? {};
   const label = `Calls ${textIn(call.name) ?? textIn(call.type) ?? "a tool"}`;
-  return labelled(typeof given === "string" ? (jsonIn(given) ?? given) : given, label, "input");
+  return labelled(typeof given === "string" ? (parsedJson(given) ?? given) : given, label, "input");
 }
 
 /** A tool's input or output, each of whose fields says whose it is. */

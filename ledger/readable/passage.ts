@@ -12,12 +12,3 @@ export interface Passage {
 export function inBackground(passage: Passage): Passage {
   return { ...passage, isBackground: true };
 }
-
-/** Nothing if the text is not JSON. */
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

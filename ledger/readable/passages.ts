@@ -1,11 +1,13 @@
 // Content as a person reads it. This is a reading aid, and the bytes are the evidence. It is pure, so a browser runs it too.
+
 import type { Kind } from "../../proto/event.js";
 import { isObject } from "../../proto/fields.js";
+import { parsedJson } from "../../proto/json.js";
 import { objectsIn } from "../../proto/loose-json.js";
 import { changeRole, decodeChange } from "../commits/change.js";
 import { decodeDetails, isDetailRole } from "../details/format.js";
 import { replyPassages, requestPassages } from "./messages.js";
-import { jsonIn, type Passage } from "./passage.js";
+import type { Passage } from "./passage.js";
 import { assembled, eventsIn } from "./streams.js";
 import { toolPassages } from "./tool-values.js";
 
@@ -16,7 +18,7 @@ export function passagesOf(kind: Kind, role: string | undefined, bytes: Uint8Arr
   if (role !== "request" && role !== "response") return [];
   const text = new TextDecoder().decode(bytes);
   try {
-    const value = jsonIn(text);
+    const value = parsedJson(text);
     if (kind !== "llm")
       return role === "request"
         ? toolPassages(value ?? text, "Input", "input")
@@ -25,7 +27,7 @@ export function passagesOf(kind: Kind, role: string | undefined, bytes: Uint8Arr
     // Without `alt=sse`, Gemini streams an array.
     return replyPassages(isObject(value) ? value : assembled(value === undefined ? eventsIn(text) : objectsIn(value)));
   } catch (error) {
-    // Anybody may have written it, and nested it past the stack.
+    // The content is untrusted, and may be nested deeply enough to overflow the stack.
     if (error instanceof RangeError) return [];
     throw error;
   }

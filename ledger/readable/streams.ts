@@ -2,8 +2,8 @@
 import { createParser } from "eventsource-parser";
 import { fromBase64 } from "../../proto/base64.js";
 import { isObject } from "../../proto/fields.js";
+import { parsedJson } from "../../proto/json.js";
 import { objectIn, objectsIn, textIn } from "../../proto/loose-json.js";
-import { jsonIn } from "./passage.js";
 
 type Json = Record<string, unknown>;
 
@@ -14,7 +14,7 @@ export function eventsIn(text: string): Json[] {
   if (data.length === 0)
     for (const [, encoded = ""] of text.matchAll(/\{"bytes":"([\w+/=]+)"/g))
       data.push(new TextDecoder().decode(fromBase64(encoded)));
-  return data.map(jsonIn).filter(isObject);
+  return data.map(parsedJson).filter(isObject);
 }
 
 export function assembled(events: readonly Json[]): Json {

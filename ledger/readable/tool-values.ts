@@ -58,7 +58,7 @@ function diffPassage(label: string, before: string, after: string): Passage {
       .split("\n")
       .slice(0, -1)
       .map((line) => sign + line);
-  // Comparing two long and unlike texts would freeze a page, so then one simply follows the other.
+  // Diffing two long, different texts would freeze a page. Past the limit, the old text is shown and then the new.
   const hunks = structuredPatch("", "", old ?? "", fresh ?? "", "", "", { maxEditLength: 2000 })?.hunks ?? [];
   const lines =
     hunks.length > 0
@@ -67,7 +67,7 @@ function diffPassage(label: string, before: string, after: string): Passage {
   return { label, form: "diff", text: lines.join("\n") };
 }
 
-/** Codex's own format, whose lines are already signed. */
+/** Whether a text is a patch in Codex's format, whose lines already start with "+" or "-". */
 function isPatch(text: string): boolean {
   return text.startsWith("*** Begin Patch");
 }

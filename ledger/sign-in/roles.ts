@@ -1,4 +1,4 @@
-// What each role allows, and the lease that a sign-in is.
+// The scopes that each role grants. A sign-in is a lease with those scopes.
 
 import type { Event } from "../../proto/event.js";
 import { type Lease, type Leases, leaseState, personalScopes, revokeLease, type Scope } from "../state/leases.js";
@@ -20,7 +20,7 @@ const allowed: Record<Role, readonly Scope[]> = {
 export const usualSignInMillis = 8 * 3_600_000;
 export const longestSignInMillis = 24 * 3_600_000;
 
-/** A sign-in that is kept on a disk only reads, since an agent there could take it. */
+/** A sign-in that is stored on disk gets only read scopes, because an agent on that machine could take it. */
 export function scopesOf(roles: readonly Role[], acts: boolean): Scope[] {
   const scopes = [...new Set(roles.flatMap((role) => allowed[role]))];
   return acts ? scopes : scopes.filter((scope) => !personalScopes.some((personal) => personal === scope));

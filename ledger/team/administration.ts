@@ -21,7 +21,10 @@ export interface Inviting {
   readonly by?: string | undefined;
 }
 
-/** Throws unless the home can invite so. The result makes the invitation for a person's id; it holds once `event` is logged. */
+/**
+ * Checks that this invitation can be made. The returned function makes it for a person, and it is valid once `event` is
+ * logged.
+ */
 export function inviter(home: Home, { role, ci, millis, by }: Inviting) {
   const settings = requireTeamSettings(home);
   if (ci && role !== "member") throw new LedgerError("usage", "a CI job can only record. Leave out --role.");

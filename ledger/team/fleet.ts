@@ -1,4 +1,4 @@
-// How each joined machine stands. `ledger fleet`, the table `machines` and Watch all answer from here.
+// The status of each joined machine. `ledger fleet`, the table `machines` and Watch all get it from here.
 
 import * as z from "zod/mini";
 import type { Entry } from "../../proto/entry.js";
@@ -11,7 +11,7 @@ import { foldRecords, parsedIn } from "../state/record.js";
 import type { VaultReader } from "../vault/reader.js";
 import { type Name, nameIn } from "./names.js";
 
-/** What a running server last heard from a machine. It is too frequent for the log. */
+/** A running server's latest contact with a machine. It changes too often to be logged. */
 export interface Heard {
   readonly at: number;
   readonly unsent: number;

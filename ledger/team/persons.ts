@@ -5,13 +5,13 @@ import type { Event } from "../../proto/event.js";
 import { teamEvent } from "../state/machines.js";
 import { withName } from "./names.js";
 
-/** An email address as the team spells it. Nothing if the text is none. */
+/** Normalises an email address. It returns undefined if the text is not one. */
 export function emailOf(text: string): string | undefined {
   const email = text.trim().toLowerCase();
   return /^[^\s@*?[!"\p{C}]{1,64}@[^\s@*?["\p{C}]{1,190}$/u.test(email) ? email : undefined;
 }
 
-/** The team has them once `event` is logged. */
+/** Makes a new person, who becomes part of the team once `event` is logged. */
 export async function newPerson(home: Home, email: string): Promise<{ person: string; event: Event }> {
   const person = `per_${randomBytes(8).toString("hex")}`;
   const added = teamEvent({ change: "person_added", person });

@@ -25,7 +25,7 @@ export function approvedOrNew(run: RecordedAction, call: Omit<Step, "kind">): Re
   return approved ?? run.recorder.start({ kind: "tool", ...call }, run);
 }
 
-/** A waiting call whose result goes to the model, though it never ran, was rejected. */
+/** If the model gets a result for a call that was waiting for approval and never ran, that call was rejected. */
 export function noteRejected(run: RecordedAction, modelInput: string | readonly AgentInputItem[]): void {
   for (const item of typeof modelInput === "string" ? [] : modelInput)
     if ("callId" in item && "output" in item) take(run, item.callId)?.deny("approval");

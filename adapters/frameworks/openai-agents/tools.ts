@@ -25,7 +25,10 @@ export function isFirstSight(object: object): boolean {
   return !seen.has(object) && Boolean(seen.add(object));
 }
 
-/** Each recording `invoke`, to the tool's own. The SDK's copies of a tool share its `invoke`. */
+/**
+ * Maps each recording `invoke` to the tool's original. The key is the function, because the SDK's copies of a tool
+ * share it.
+ */
 const originals = new WeakMap<object, FunctionTool["invoke"]>();
 
 export function unhooked<Context>({ invoke }: Pick<FunctionTool<Context>, "invoke">): FunctionTool<Context>["invoke"] {

@@ -34,7 +34,7 @@ export function providerChecks(subject: Subject): Check[] {
   return Object.entries(checks).map(([title, check]) => ({ title, run: () => check(subject) }));
 }
 
-/** The ways in which a vendor that has acted fails to say so. */
+/** The faults in which a vendor performs the action, but its reply does not say so. */
 const interruptions: readonly Fault[] = ["cut", "garble", { status: 500, acts: true }];
 
 const checks: Record<string, (subject: Subject) => Promise<void>> = {
@@ -180,7 +180,9 @@ async function successes(subject: Subject): Promise<Said[]> {
   return all;
 }
 
-/** What the provider says to a sound vendor, and to one that throws the credential back in a long, unruly error. */
+/**
+ * What the provider reports for a working vendor, and for one that echoes the credential in a long, malformed error.
+ */
 async function echoes(subject: Subject): Promise<(Pick<Trial, "said" | "log"> & { token: string })[]> {
   const all = [];
   for (const sample of subject.samples) {

@@ -86,7 +86,7 @@ export function providerServer(runtime: Runtime, home: Home, delegates: Delegate
           "unsupported_version",
           "this server has only version 0.1 of each capability. Ask for that.",
         );
-      // The caller has given up at its deadline, and will take absence as proof.
+      // Never start after the deadline: the caller has given up, and will assume that nothing happened.
       const timeoutMillis = Date.parse(invocation.deadline) - now();
       if (timeoutMillis <= 0) return wire.providerResult(invocation, (await runtime.recall(actor.ref, key)) ?? late);
       const asked = { input, profile, traits, parentActionId, timeoutMillis, claims: evidence.require };

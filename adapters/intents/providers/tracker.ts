@@ -50,7 +50,7 @@ export interface Tracker {
   readonly maxBodyCharacters: number;
   readonly closing: object;
   pathOf(repository: string): string;
-  /** Makes text do nothing but be read. */
+  /** Escapes a text, so that the tracker does not act on commands or mentions in it. */
   inert(text: string): string;
   creating(draft: Draft): object;
   assigning(user: string): object;

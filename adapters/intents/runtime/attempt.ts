@@ -17,7 +17,7 @@ export interface Attempt {
   readonly request: Event;
   /** Its known outcome, if it has one. */
   readonly outcome?: Event | undefined;
-  /** Its dispatch has ended, and could not tell. */
+  /** The dispatch ended without learning whether the intent took effect. */
   readonly unknown?: boolean;
 }
 
@@ -31,7 +31,7 @@ export function keyDigestOf(agentKey: Uint8Array, idempotencyKey: string): strin
   return keyedDigest(agentKey, `intent key v1\0${idempotencyKey}`);
 }
 
-/** Neither the caller nor a reader of the log can work it out, so nobody can plant it ahead of the effect. */
+/** The marker that is left at the vendor with an effect. It is keyed, so nobody can plant it there in advance. */
 export function markerOf(agentKey: Uint8Array, { intent }: Event): string {
   return keyedDigest(agentKey, `intent marker v1\0${intent?.keyDigest}`).slice(-43);
 }

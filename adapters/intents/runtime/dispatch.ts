@@ -14,7 +14,7 @@ export const evidenceSchema = z.object({
   claims: z.array(z.string()).optional(),
 });
 
-/** Has the provider do the intent. It never throws. */
+/** Asks the provider to carry out the intent. It never throws. */
 export async function dispatch({ handler, input }: Route, call: Call): Promise<Outcome> {
   const started = performance.now();
   const timed = (outcome: Outcome): Outcome => ({ ...outcome, durationMs: performance.now() - started });
@@ -30,7 +30,9 @@ export async function dispatch({ handler, input }: Route, call: Call): Promise<O
   }
 }
 
-/** A completion that holds up, as an outcome. One that does not may still have had its effect. */
+/**
+ * Checks a provider's completion, and turns it into an outcome. One that fails the check may still have had its effect.
+ */
 export function accepted(handler: Implementation, completion: Completion, { redact, claims }: Call): Outcome {
   const { output, evidence, warnings, llm } = redacted(completion, redact);
   const parsed = handler.capability.output.safeParse(output);

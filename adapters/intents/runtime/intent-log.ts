@@ -35,7 +35,7 @@ export function homeIntentLog(home: Home): IntentLog {
   const publish = async (agent: string, events: readonly Event[], spool?: Spool): Promise<boolean> => {
     const from = { agent, channel: "intent" } as const;
     const publisher = new Publisher({ from, transport: localTransport(home), spool, patienceMillis: 2000 });
-    // With its id as its whole source, the loser of a race is a harmless repeat, not a conflict that `verify` shows.
+    // The source digest covers only the id, so the loser of a race counts as a repeat and not as a conflict.
     const sourceOf = ({ id }: Event): Uint8Array => digestSource(keyring.digestKey(agent), `intent event v1\0${id}`);
     const deliveries = await Promise.all(events.map((event) => publisher.publish(event, sourceOf(event))));
     const refusal = deliveries.find((delivery) => delivery.state === "refused");

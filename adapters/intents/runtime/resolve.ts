@@ -53,7 +53,7 @@ function routeTo(provider: Provider, handler: Implementation, intent: Intent): R
     );
   };
   demand("unsupported_profile", "profile", intent.profile === undefined ? [] : [intent.profile], profiles);
-  // The log gives idempotency to every provider.
+  // Every provider counts as idempotent, because the log stops a key from being used twice.
   const wanted = [...(intent.traits ?? []), ...gated.map(([, trait]) => trait)];
   demand("missing_trait", "trait", wanted, [...traits, "idempotency"]);
   demand("evidence_missing", "claim", intent.claims ?? [], ["execution", ...claimsOf(handler)]);

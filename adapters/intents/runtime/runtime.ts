@@ -29,7 +29,7 @@ export interface RuntimeSettings extends Surroundings {
   readonly actors?: Readonly<Record<string, string>> | undefined;
 }
 
-/** Does intents, each at most once, and only after its request has a receipt. */
+/** Carries out intents, each at most once, and only after its request is in the log. */
 export class Runtime {
   readonly settings: RuntimeSettings;
 
@@ -105,7 +105,7 @@ export class Runtime {
         intent: { provider: provider.id, keyDigest, resource: target, facts, deadlineMicros },
       };
       await intentLog.record(agent, [request]);
-      // Every caller with this key sends one event id, and each a call id of its own. The log shows who was first.
+      // Callers with the same key send the same event id but their own call id, so the logged call id shows who won.
       const attempt = readAttempt(intentLog, agent, actionId);
       if (!attempt)
         throw new LedgerError("entries_omitted", 'its request is not in the log. Run "ledger verify --all".');

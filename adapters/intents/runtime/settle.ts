@@ -40,7 +40,7 @@ export async function settle(world: Surroundings, attempt: Attempt, timeoutMilli
     const { capability } = handler;
     const deadline = deadlineMicros / 1000;
     const settlesAt = deadline + world.settleAfterMillis;
-    // Taken before the search: an effect could land on a page that has already been read.
+    // Decide this before searching, because an effect could appear on a page that has already been read.
     const settled = world.now() >= settlesAt;
     const dispatch = dispatchOf(provider.credential, world.variables, timeoutMillis);
     redact = dispatch.redact;

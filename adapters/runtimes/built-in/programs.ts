@@ -114,7 +114,10 @@ const declared: readonly Declaration[] = [
   },
 ];
 
-/** A client that has a hook, and whose model calls the wrapper does not route, says all that is needed itself. */
+/**
+ * Builds the declaration for a client that has a hook but whose model calls are not routed, from the hook's own
+ * declaration.
+ */
 function hookedOnly({ id, title, programs: [name], controls: { ask, steer }, testedWith }: HookProvider): Declaration {
   const { llm_request: _, llm_response: __, ...events } = hookedTools;
   const gated = "control_hook";

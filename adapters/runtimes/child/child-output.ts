@@ -19,7 +19,7 @@ export class ChildOutput {
   readonly #name: StreamName;
   readonly #launch: Launch;
 
-  /** Our own hold on the write end keeps the last output readable after the child has gone. */
+  /** We keep the write end open ourselves, so that the child's last output is still readable after it exits. */
   constructor(name: StreamName, launch: Launch, ends: { read: number; write: number; isTerminal: boolean }) {
     this.descriptor = ends.write;
     this.#readEnd = ends.read;

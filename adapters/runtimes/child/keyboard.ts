@@ -2,7 +2,9 @@ import { writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../../../proto/errors.js";
 
-/** Types our standard input into a terminal. `onKeys` sees each piece first. The result stops it. */
+/**
+ * Forwards our standard input to a terminal, showing each piece to `onKeys` first. It returns a function that stops it.
+ */
 export function relayKeys(master: number, onKeys: (keys: Buffer) => void): () => void {
   let stopped = false;
   const type = async (keys: Buffer): Promise<void> => {

@@ -4,7 +4,7 @@ import { type Exit, statusOfExit } from "./child.js";
 
 const relayed = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM"] as const;
 
-/** Hands signals to `deliver` instead of dying of them. The result stops that. */
+/** Passes signals to `deliver` instead of dying of them. It returns a function that stops doing so. */
 export function relaySignals(deliver: (signal: NodeJS.Signals) => void): () => void {
   for (const signal of relayed) process.on(signal, deliver);
   return () => {
@@ -12,7 +12,10 @@ export function relaySignals(deliver: (signal: NodeJS.Signals) => void): () => v
   };
 }
 
-/** Node does not say who a signal was aimed at, so a canary in our group tells: it dies of those for the group alone. */
+/**
+ * Node does not say whether a signal was sent to us or to our whole process group. So we keep an idle child in the
+ * group, the canary, which dies only of signals sent to the group.
+ */
 export function relayAimedSignals(deliver: (signal: NodeJS.Signals, isForGroup: boolean) => unknown): () => void {
   let canary = startCanary();
   const stop = relaySignals(async (signal) => {
@@ -53,7 +56,9 @@ export function dieTogether(pid: number | undefined): () => void {
   return () => void guard.kill("SIGKILL");
 }
 
-/** A core of this process would replace the child's, and hold its keys. */
+/**
+ * Signals that dump core. We do not re-raise these: our core file would overwrite the child's, and would contain keys.
+ */
 const dumpsCore = /^SIG(?:QUIT|ILL|TRAP|ABRT|IOT|BUS|FPE|SEGV|XCPU|XFSZ|SYS)$/;
 
 /** Ends this process as the child ended. A shell stops its loop only if what it ran died of the SIGINT. */
@@ -70,7 +75,7 @@ export function exitLike(exit: Pick<Exit, "code" | "signal">): never {
   process.exit(statusOfExit(exit));
 }
 
-/** The result ends the canary, and gives the signal that it had died of, if any. */
+/** Starts the canary. The returned function ends it, and gives the signal that it had died of, if any. */
 function startCanary(): () => Promise<unknown> {
   const canary = spawn("/bin/sh", ["-c", "ulimit -c 0; read line"], { stdio: ["pipe", "ignore", "ignore"], env: {} });
   const death = once(canary, "exit").catch(() => []);

@@ -52,7 +52,7 @@ export function codexSetup({ shell, command }: Situation): ClientSetup {
   };
 }
 
-/** A file that cannot be read is Codex's to complain of. */
+/** An unreadable file counts as empty. Codex reports that error itself. */
 function readSettings(path: string): Settings {
   try {
     return parse(readSettingsText(path));

@@ -69,8 +69,8 @@ export class History {
   }
 
   /**
-   * The names of the files that now hold what they do in a commit that HEAD was on, or in a stash, unless a commit that
-   * was made meanwhile put it there.
+   * The files whose new content came from a commit that HEAD visited, or from a stash. Content committed during the
+   * call does not count.
    */
   async takenFromCommits(all: readonly Difference[], moves: readonly Move[], stash?: string): Promise<Set<string>> {
     // A line of git's input cannot hold a line break.
@@ -104,7 +104,7 @@ export class History {
       .catch(() => "");
     const lines = printed.split("\n");
     return (commit: string, place: number): string | undefined => {
-      // What git could not say matches nothing, so the change stays the call's.
+      // If git gave no answer, nothing matches, so the change is still attributed to the call.
       const line = lines[commits.indexOf(commit) * files.length + place] || "unknown";
       return line.endsWith(" missing") ? undefined : line;
     };

@@ -79,7 +79,7 @@ export class IndexListing {
   }
 }
 
-/** A slice keeps the whole string that it was cut from alive, and a copy does not. */
+/** Copies a substring, because in V8 a slice keeps the whole original string in memory. */
 export function copyOf(slice: string): string {
   return Buffer.from(slice, "latin1").toString("latin1");
 }

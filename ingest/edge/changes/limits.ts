@@ -3,7 +3,7 @@ export const changeLimits = {
   /** How long a hook waits. A handler that only observes gives up after a second, and a gate's after five. */
   waitMillis: 750,
   gatedWaitMillis: 2500,
-  /** A scan that the hook no longer waits for may go on for this long. After one that does not finish, none is tried for a while. */
+  /** How long a scan may continue after the hook stops waiting. If it does not finish, scans pause for a while. */
   scanMillis: 20_000,
   restMillis: 60_000,
   longestRestMillis: 3_600_000,

@@ -17,7 +17,7 @@ const filesInNote = 7;
 export interface Occasion {
   readonly actionId: string;
   readonly shared: Pick<Event, "sessionId" | "timeMicros" | "adapter" | "claimedAgent" | "project">;
-  /** Tells it from the call's other moments. */
+  /** Distinguishes these notes from those made at another moment of the same call. */
   readonly source: string;
   readonly digestKey: Uint8Array;
 }
@@ -53,7 +53,7 @@ export class Notes {
     }
   }
 
-  /** Nothing if it has been said already. */
+  /** A note that the observation was incomplete. Each fault is noted only once. */
   gap(fault: ObservationFault): Event[] {
     if (this.#faults.has(fault)) return [];
     this.#faults.add(fault);

@@ -91,7 +91,10 @@ export class ChangeObserver implements HookWatcher {
       });
   }
 
-  /** The call that an event is of, if the payload describes it, and it may write in a repository. */
+  /**
+   * The call that an event belongs to. It is undefined unless the payload describes it and it may write in a
+   * repository.
+   */
   #callOf({ reading, callOf }: PairedPayload, event: Event, actionId: string): ObservedCall | undefined {
     const uses = reading.clientEvents.flatMap((clientEvent) => ("use" in clientEvent ? clientEvent.use : []));
     const use = uses.length === 1 ? uses[0] : uses.find(({ callId }) => callId === event.callId);
@@ -107,7 +110,7 @@ export class ChangeObserver implements HookWatcher {
     return new Notes(vault, { actionId, shared, source: `${source} ${timeMicros}`, digestKey });
   }
 
-  /** The notes that are ready before the hook must answer. The rest are kept when they come. */
+  /** Returns the notes that are ready before the hook must answer. The rest are logged later, as they finish. */
   async #inTime({ install, reading, events }: PairedPayload, pending: readonly Pending[]): Promise<Event[]> {
     const waited = Date.now() - reading.hookRun.seenAtMicros / 1000;
     const isGated = events.some(({ phase }) => phase === "decided");

@@ -1,4 +1,4 @@
-// Protected files that change with no call naming them. The gate judges what a call says, so it cannot see these.
+// Finds protected files that changed although no call named them. The gate sees only a call's text, so it misses these.
 import { join, relative } from "node:path";
 import { nameOfText } from "../../../ledger/commits/git.js";
 import { hasWildcard } from "../../../proto/wildcards.js";

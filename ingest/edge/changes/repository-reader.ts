@@ -32,7 +32,7 @@ export class RepositoryReader {
   /** `scratch` is a folder of the ledger's. It gets an empty repository, and nothing of the project. */
   static async open(root: string, scratch: string): Promise<RepositoryReader> {
     const reader = new RepositoryReader(root, scratch);
-    // A broken configuration must not hide the files, so it only costs its settings.
+    // If the configuration is broken, we go on with the default settings, so that the agent cannot hide files that way.
     const listed = await reader.askHistory(["config", "-z", "--get-regexp", settingNames.source]).catch(() => "");
     for (const [name = "", value = "true"] of itemsIn(listed).map((item) => textOfName(item).split("\n")))
       reader.#settings.set(name, value);

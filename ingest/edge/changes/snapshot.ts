@@ -66,7 +66,7 @@ export class Snapshot {
       const before = known ? known.version : staged;
       if (this.#isSame(before, seen.version) && (seen.version?.id !== unreadId || seen.stamp === known?.stamp))
         continue;
-      // A file that git has just stopped ignoring is no new file.
+      // A file that git has just stopped ignoring was there before, so it is not reported as new.
       const appearedAt = Math.max(seen.changedAt ?? startedAt, files.foldersChangedAt(name));
       if (!known && !staged && appearedAt < last.startedAt - clockMillis) continue;
       // Where git finds a file unchanged, the index has the id that the user's filters give it.
@@ -80,7 +80,10 @@ export class Snapshot {
     return differences;
   }
 
-  /** The three lists must be of one index, and another git may replace it at any moment. */
+  /**
+   * Lists the index, the modified files and the untracked files. It retries if another git replaced the index
+   * meanwhile.
+   */
   async #list(retries = 2): Promise<Listed> {
     const reader = this.#reader;
     const stampNow = (): string => stampOf(statOf(join(reader.gitFolder, "index")));

@@ -1,5 +1,5 @@
-// One working tree, and the calls that are open in it. It is scanned as each call starts and ends, so whatever
-// differs between two scans belongs to the calls that were open between them, or else to nobody.
+// One working tree, and the calls that are open in it. It is scanned as each call starts and ends. A difference between
+// two scans is attributed to the calls that were open between them, if there were any.
 import type { FileChange } from "../../../ledger/commits/change.js";
 import { GitError, textOfName } from "../../../ledger/commits/git.js";
 import type { ObservationFault } from "../../../ledger/commits/unobserved.js";
@@ -9,7 +9,7 @@ import { changeLimits } from "./limits.js";
 import { RepositoryReader } from "./repository-reader.js";
 import { type Difference, Snapshot } from "./snapshot.js";
 
-/** One call's time in one tree. */
+/** The period during which one call is open in one tree. */
 export interface Window {
   /** Whether the call could change a file, by its path from the top. A tool that edits one file changes no other. */
   reaches(path: string): boolean;
@@ -39,7 +39,7 @@ interface Open {
   /** Where the history stood, once the scan at its start is over. */
   mark?: Mark | undefined;
   hasStarted: boolean;
-  /** Its start was not seen, so what it gets may be older. */
+  /** The call's start was not seen, so the changes attributed to it may be older than it. */
   isUnsure: boolean;
   readonly held: Map<string, Held>;
 }
@@ -87,7 +87,7 @@ export class WorkingTree {
     });
   }
 
-  /** Gives what the call changed, and what changed beside it. Of a call that never ran, all is somebody else's. */
+  /** Returns the changes made during the call, its own and others'. A call that never ran has none of its own. */
   close(window: Window, ending: Ending): Promise<Findings> {
     const open = this.#windows.get(window) ?? { hasStarted: true, isUnsure: true, held: new Map<string, Held>() };
     this.#windows.set(window, open);
@@ -129,7 +129,7 @@ export class WorkingTree {
     return { changes, commits };
   }
 
-  /** Hands each difference to the open calls that could have made it, and gives the rest. */
+  /** Scans the tree, and attributes each difference to the open calls that could have made it. It returns the rest. */
   async #scan(): Promise<{ outside: Difference[]; fault?: ObservationFault }> {
     if (this.#rest && Date.now() < this.#rest.until) return { outside: [], fault: this.#rest.fault };
     if (this.#waiting > changeLimits.waitingScans) return { outside: [], fault: "timeout" };
@@ -148,13 +148,16 @@ export class WorkingTree {
         const millis = this.#rest ? Math.min(2 * this.#rest.millis, longestRestMillis) : restMillis;
         this.#rest = { millis, until: Date.now() + millis, fault };
       }
-      if (fault === "git_failed") this.#startFreshTables();
+      if (fault === "git_failed") this.#startOver();
       return { outside: [], fault };
     }
   }
 
-  /** Another repository may have taken this one's place. The open calls lose what they were to be compared with. */
-  #startFreshTables(): void {
+  /**
+   * Forgets the last scan, because the repository may have been replaced. The open calls then have nothing to compare
+   * with.
+   */
+  #startOver(): void {
     this.#parts = undefined;
     for (const [window, { hasStarted }] of this.#windows) if (hasStarted) window.fault ??= "git_failed";
   }

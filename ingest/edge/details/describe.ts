@@ -61,7 +61,10 @@ export function commitsIn(output: unknown): Commit[] {
   return [...new Map(found.map(([, id = "", subject]) => [id, { id, subject }])).values()];
 }
 
-/** A gate must assume the worst of every word. A reader wants only what is likely. */
+/**
+ * The files that a step probably touches. The gate treats every word as a possible path, which is too noisy for a
+ * reader.
+ */
 function touchesOf({ name, accesses }: Step, cwd: string | undefined): Touch[] {
   const written = new Set(accesses.flatMap(({ mode, path }) => (mode === "write" ? posix.normalize(path) : [])));
   const parents = new Set([...written].map((path) => posix.dirname(path)));

@@ -26,7 +26,7 @@ export interface Agent {
   readonly exited: Promise<Status>;
 }
 
-/** Those before it are the standard three, the channel, and the agent's stderr. */
+/** The first free file descriptor. Before it come the standard three, the channel, and the agent's stderr. */
 export const firstDescriptor = 5;
 
 const reportShape: z.ZodMiniType<Report> = z.discriminatedUnion("type", [

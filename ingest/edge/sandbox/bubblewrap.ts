@@ -1,4 +1,4 @@
-// Spells a layout as bubblewrap's arguments.
+// Turns a layout into bubblewrap's arguments.
 import { closeSync, mkdirSync, openSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LedgerError } from "../../../proto/errors.js";
@@ -28,14 +28,16 @@ const pathOnly = 0o10000000;
 export function invocationOf({ mounts, links }: Layout, { folder, home, cwd, firstDescriptor }: Setting): Invocation {
   const descriptors: number[] = [];
   const passed = (descriptor: number): string => String(firstDescriptor + descriptors.push(descriptor) - 1);
-  // Another run's agent could put a link in a path's place at any moment, so the very file that was judged is passed.
+  // Pass an open descriptor and not a path, because another run's agent could replace the path with a link at any
+  // moment.
   const held = (path: string): string => {
     const descriptor = openSync(path, pathOnly);
     const number = passed(descriptor);
     if (readlinkSync(`/proc/self/fd/${descriptor}`) === path) return number;
     throw new LedgerError("sandbox_unavailable", `${path} changed while the sandbox was being made. Try again.`);
   };
-  // Root owns the kernel's settings, and needs no capability to change some that run programs outside.
+  // Root can change some kernel settings without any capability, and those can run programs outside. So /proc is made
+  // read-only.
   const sealed = statsOf("/proc/sys")?.uid === process.getuid?.() ? ["/proc"] : [];
   const blanks = join(folder, "blanks");
   mkdirSync(blanks);

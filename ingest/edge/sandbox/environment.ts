@@ -1,4 +1,4 @@
-/** They name a socket, a proxy or a broker of this machine, which a sandbox cannot reach, and may hold its password. */
+/** Variables to remove. They name a socket, proxy or broker that a sandbox cannot reach, and may hold its password. */
 const unreachable =
   /^(?:(?:npm_config_|yarn_|pip_)?(?:https?_|all_|ftp_|no_?)?proxy|SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR|DISPLAY|WAYLAND_DISPLAY|LEDGER_NATS_URL)$/i;
 

@@ -1,5 +1,5 @@
-// How hooks inside a sandbox reach the edge. The home's own socket takes its caller's word for anything, so the
-// sandbox gets a stand-in home whose socket passes on hook payloads alone. It holds no lease and no key.
+// Connects hooks inside a sandbox to the edge. The home's own socket trusts every caller, so the sandbox gets a
+// stand-in home whose socket forwards only hook payloads. That home holds no lease and no key.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
@@ -28,7 +28,7 @@ const modePattern = /^(?:observe|control)(?:\?[\w=&]*)?$/;
 const mostFallbacks = 32;
 const payloadBytes = 64 * 1024 * 1024;
 
-/** The result closes it, once the fallbacks that it started have spooled their payloads. */
+/** Starts the relay. The returned function closes it, and waits for running fallbacks to spool their payloads. */
 export async function relayHooks({ home, folder, hookIds, runSessionId }: HookRelay): Promise<() => Promise<void>> {
   const ids = hookIds.filter((id) => existsSync(hookFiles(home, id).script));
   for (const id of ids) {
@@ -99,7 +99,7 @@ async function runFallback(
   response.end();
 }
 
-/** A delivery is named by its handler's process id, and every sandbox counts those from one. */
+/** A delivery is identified by its handler's process id. Those repeat between sandboxes, so ours is put in front. */
 function deliveryOf(handlerPid: unknown): string {
   return `${process.pid}${String(handlerPid).replace(/\D/g, "").slice(0, 7).padStart(7, "0")}`;
 }

@@ -4,7 +4,7 @@ import { canonicalJson } from "../../../proto/canonical-json.js";
 import type { SandboxPolicy } from "./run-state.js";
 
 export interface Profile {
-  /** It rises whenever the same lists would come to allow something else. */
+  /** Raise this whenever a change to the code makes the same lists allow something different. */
   readonly version: 1;
   /** The coding agent whose login and state are mounted. */
   readonly client: string | null;
@@ -15,7 +15,9 @@ export interface Profile {
   readonly protected: readonly string[];
 }
 
-/** The gate lets git itself past this pattern. A mount cannot tell git from another program. */
+/**
+ * The gate exempts git from this pattern. A mount cannot tell git from other programs, so the profile leaves it out.
+ */
 const gitRecords = "./.git/*";
 
 export function profileOf({ allow, paths }: SandboxPolicy, client: string | undefined): Profile {

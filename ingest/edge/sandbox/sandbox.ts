@@ -155,7 +155,9 @@ function portOf(server: Server): number {
   return typeof address === "object" && address ? address.port : 0;
 }
 
-/** It is in the home, which no sandbox can see. Those of wrappers that were killed go first. */
+/**
+ * Makes the run's private folder, in the home where no sandbox can see it. It first removes those of killed wrappers.
+ */
 function newFolder(home: Home): string {
   for (const name of listIfPresent(home.run)) {
     const pid = /^sandbox-(\d+)-/.exec(name)?.[1];

@@ -10,7 +10,7 @@ const processors: Partial<Record<string, { audit: number; socket: number; ioctl:
 const ioUringSetup = 425;
 /** From here on, the numbers are those of the x32 calling convention. */
 const firstX32Call = 0x40000000;
-/** A virtual machine's line to its host, which no network namespace holds. */
+/** The address family that connects a virtual machine to its host. Network namespaces do not restrict it. */
 const vsock = 40;
 /** TIOCSTI and TIOCLINUX type into a terminal. */
 const typing = [0x5412, 0x541c];

@@ -5,7 +5,7 @@ import { type Access, shellBounds, Unreviewable } from "./step.js";
 export type Change =
   | { readonly type: "made"; readonly path: string }
   | { readonly type: "linked" | "moved" | "copied"; readonly path: string; readonly source: string }
-  /** Nothing for text that cannot be told, and `unknown` for text from the network or the terminal. */
+  /** `text` is undefined if it cannot be predicted, and `unknown` if it comes from the network or the terminal. */
   | { readonly type: "written"; readonly path: string; readonly text: string | undefined };
 
 const normal = (path: string): string => posix.normalize(path).replace(/(.)\/$/, "$1");
@@ -39,7 +39,7 @@ export class Changes {
     return this.#contents.size === 0 ? undefined : this.#contents.get(normal(path));
   }
 
-  /** An access, and the others that it amounts to: through a link, or by deleting what was moved there. */
+  /** An access, plus those that it implies: the target of a link, or the source of a file that was moved there. */
   follow(access: Access): Access[] {
     if (this.#made.size + this.#links.length + this.#moves.length === 0) return [access];
     const path = normal(access.path);

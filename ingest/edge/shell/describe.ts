@@ -26,7 +26,7 @@ function describe(command: string): Described {
   if ("failure" in review) return { actionClass: "unclassified", commands: [] };
   const named = review.steps.filter(({ name }) => name !== otherProgram && name !== redirection);
   const all = [...new Set(named.map(({ name }) => name))];
-  // Where names must be dropped, those that only read go first.
+  // If there are too many names to log, those of read-only programs are dropped first.
   const harmless = (name: string): number =>
     Number(named.every((step) => step.name !== name || step.actionClass === "read_only"));
   const commands = all.length > 32 ? all.sort((left, right) => harmless(left) - harmless(right)).slice(0, 32) : all;

@@ -1,4 +1,4 @@
-// Harm that lies in the shell's own syntax, and in no one program's arguments.
+// Dangers that come from the shell's syntax and not from one program's arguments, such as a fork bomb.
 import { type Command, forEachChild, type SyntaxNode, type WordPart } from "unbash";
 import type { World } from "./world.js";
 

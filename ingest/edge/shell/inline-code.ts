@@ -35,7 +35,7 @@ export function readCode(code: string, world: World, backticksRun: boolean): Cod
   const texts: string[] = [];
   const lines = backticksRun ? [...code.matchAll(quotedCommand)].map(([, line = ""]) => line) : [];
   const marked = (text: string): string => `«${texts.push(text) - 1}»`;
-  // With its strings taken out, code that only mentions a call cannot be taken for code that makes it.
+  // Strings are replaced by markers, so that text which only mentions a call is not mistaken for the call.
   const bare = code
     .replace(/[«»]/g, "")
     .replace(literal, (quoted) => {

@@ -90,7 +90,7 @@ export function invoke(words: readonly string[], outer: World, input: Input, wal
     const flow = use.elsewhere ? walker.elsewhere(review) : review();
     if (runsInShell.includes(name)) return flow;
   }
-  // A temporary folder is surely there, so the steps after `cd /tmp;` do not run anywhere else.
+  // A temporary folder always exists, so `cd /tmp;` cannot fail and leave the later steps in the old folder.
   if (name === "cd" && walker.isSureFolder(pathIn(outer, reading.operands[0] ?? "")))
     return { ...builtinFlow(reading, outer), failed: [] };
   const branch = branchAfter(reading);

@@ -1,4 +1,4 @@
-// What a command prints, for the few whose output can be told beforehand.
+// Predicts what a command prints, for the few commands where that is possible.
 import { posix } from "node:path";
 import { hasFlag, readArguments, readCommand } from "./arguments.js";
 import { readFind } from "./find.js";

@@ -47,7 +47,7 @@ export function reviewShell(command: string, place: Place): Review {
     const walk = (): Step[] => new Walk().all(command, firstWorld(place));
     return { steps: canGrow(command) ? withinTimeLimit(walk) : walk() };
   } catch (error) {
-    // What else can go wrong is the stack running out on deep nesting.
+    // Any other error is a stack overflow from deep nesting.
     const failure = error instanceof Unreviewable ? error.reason : "shell_bound";
     if (failure === "shell_bound") lastPastBounds = command;
     return { failure };

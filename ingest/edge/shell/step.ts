@@ -1,6 +1,6 @@
 import type { ActionClass } from "../../../proto/event.js";
 
-/** Stands, inside a word, for text that only running the command would tell. No shell word can hold it. */
+/** Marks text inside a word that is known only when the command runs. It is a NUL, which no shell word can contain. */
 export const unknown = "\0";
 
 export const isKnown = (word: string): boolean => !word.includes(unknown);
@@ -83,7 +83,7 @@ export class Unreviewable extends Error {
   }
 }
 
-/** Past any of these a review fails whole. docs/reference/policy.md lists them for users. */
+/** If a command exceeds any of these, its whole review fails. docs/reference/policy.md lists them for users. */
 export const shellBounds = {
   characters: 256 * 1024,
   /** Programs run, with each turn of a loop counted. */

@@ -5,7 +5,10 @@ import { shellBounds, Unreviewable } from "./step.js";
 const call = new Script("work()");
 let context: { work?: () => void } | undefined;
 
-/** A short command can grow only through variables or braces. Any other is spared the cost of a watchdog. */
+/**
+ * Whether a review could be slow. A short command can only grow through variables or braces, so others need no time
+ * limit.
+ */
 export const canGrow = (command: string): boolean =>
   command.length > 1024 || (command.includes("=") && command.includes("$")) || /\{[^\s{}]*,/.test(command);
 

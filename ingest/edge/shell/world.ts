@@ -1,4 +1,5 @@
-// Which branch a shell takes is not known beforehand, so a review follows every state that it could be in.
+// A "world" is one state that the shell could be in: its folder and variables. We cannot know which branch a command
+// line will take, so a review follows every possible world.
 import { posix } from "node:path";
 import { isKnown, unknown } from "./step.js";
 
@@ -28,7 +29,7 @@ export interface Place {
 
 const maxWorlds = 8;
 
-/** A name with a space is no variable of the shell's, so the review keeps its own notes under such names. */
+/** The review stores its own notes among the variables, under names with a space, which no shell variable can have. */
 export const noteOf = (topic: "repository" | "branch", folder: string): string =>
   `${topic} ${posix.resolve("/", folder)}`;
 
@@ -62,7 +63,7 @@ export function withVariable(world: World, name: string, value: string): World {
 export function variableOf(world: World, name: string): string {
   if (/^[1-9]\d*$/.test(name)) return world.positional ? (world.positional[Number(name) - 1] ?? "") : unknown;
   if (name === "@" || name === "*") return world.positional?.join(" ") ?? unknown;
-  // Any number leads to the same folder as any other.
+  // These variables are numbers, and which number makes no difference to where a path leads.
   if (["$", "?", "!", "#", "RANDOM", "BASHPID", "PPID", "UID", "SECONDS"].includes(name)) return "0";
   if (Object.hasOwn(world.variables, name)) return world.variables[name] ?? unknown;
   if (name === "IFS") return " ";

@@ -23,7 +23,7 @@ export interface PromptFact extends Said, Placed {
 
 export interface CallFact extends Said, Placed {
   readonly type: "call";
-  /** What its result names it by. */
+  /** The key by which the call's result refers to it. */
   readonly key: unknown;
   readonly use: ToolUse;
 }
@@ -71,7 +71,7 @@ export interface TranscriptLine {
 /** Reads one file, line by line. */
 export interface TranscriptParser {
   read(line: Record<string, unknown>): Fact[];
-  /** What it has held back. Unless `isOver`, that leaves out whatever a later line could still change. */
+  /** Returns the facts held back so far. Unless `isOver`, it keeps those that a later line could still change. */
   flush(isOver: boolean): Fact[];
 }
 

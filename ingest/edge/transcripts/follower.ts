@@ -1,5 +1,5 @@
-// At the end of each turn, reads the client's own transcript for its model calls, and for tool calls that the hook
-// missed. What it finds has the trust `imported`: it is the client's word.
+// At the end of each turn, reads the client's transcript for its model calls, and for tool calls that the hook missed.
+// These get the trust level `imported`, because only the client vouches for them.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
@@ -26,7 +26,9 @@ type Host = Pick<HookHost, "origin" | "digestKey" | "keep" | "recall" | "vault">
 const lagMillis = 1000;
 const eventsInFrame = 256;
 
-/** It keeps its places in memory only. After a restart it reads from the start, and the log says what is new. */
+/**
+ * Read positions are kept in memory only. After a restart it reads from the start, and skips what the log already has.
+ */
 export class TranscriptFollower {
   readonly #host: Host;
   readonly #sources: TranscriptSources;
@@ -129,7 +131,8 @@ class FollowedSession {
     if (facts.length === 0 && (isSound || moment === "early")) return;
 
     await this.#sources.gatewayCaughtUp?.();
-    // Recalled after the reading, it has every call whose result the transcript had.
+    // Recall the session after reading the transcript, so that it includes every call that the transcript has a result
+    // for.
     this.#known = recallKnown(this.#sessionId, this.#host.recall);
     const reduced = facts
       .filter((fact) => !("session" in fact) || fact.session === session)

@@ -23,7 +23,10 @@ export interface Known {
   readonly routed: Map<string | undefined, { timeMicros: number; replyId?: string | undefined }>;
   /** When a hook first kept a prompt. */
   promptsFromMicros: number;
-  /** When a hook first saw the session, if that was a resume or a fork. What came earlier is not its to answer for. */
+  /**
+   * When a hook first saw the session, if it was resumed or forked. Calls before then do not count as missed by the
+   * hook.
+   */
   resumedAtMicros: number;
 }
 

@@ -84,7 +84,7 @@ export class ModelCalls {
   }
 }
 
-/** Where either side has no reply id, or not yet, the gateway has the call if it took a request just then. */
+/** If either side has no reply id, we match by time: the gateway has the call if it took a request at that moment. */
 function isRouted({ reply, timeMicros = 0, startMicros = timeMicros }: ReplyFact, { routed }: Known): boolean {
   for (const { replyId, timeMicros: askedAt } of routed.values())
     if (replyId && reply.id ? replyId === reply.id : startMicros - 1e6 <= askedAt && askedAt <= timeMicros) return true;

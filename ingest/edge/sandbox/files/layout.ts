@@ -23,7 +23,10 @@ export interface Needs {
   readonly named: readonly string[];
   /** The wrapped client's login and state, which it may write whatever the policy says. */
   readonly clientState: readonly string[];
-  /** The settings that keep the hooks running. They are read-only whatever the policy says, and so is their absence. */
+  /**
+   * The settings that keep the hooks running. Whatever the policy says, they are read-only, and absent ones cannot be
+   * created.
+   */
   readonly hookSettings: readonly string[];
 }
 
@@ -110,7 +113,7 @@ class Planner {
     return folders.filter((folder) => !folders.some((other) => other !== folder && isInside(folder, other)));
   }
 
-  /** Only ever shows more. Returns the real paths of those that were given a mode. */
+  /** Mounts paths, and never reduces existing access. It returns the real paths of those that got a mode. */
   #grant(paths: readonly string[], modeOf: (real: string) => Mode | undefined): string[] {
     const mounts = this.#mounts;
     return paths.flatMap((path) => {
@@ -142,7 +145,7 @@ class Planner {
       add(trailOf(path) ?? (mounts.modeAt(path) === "empty" ? { real: path, links: [] } : undefined), "scratch");
   }
 
-  /** Judges each path inside those mounts for which some pattern may say otherwise. */
+  /** Applies the policy's exceptions, such as secret and protected files, inside the mounted folders. */
   #restrict(folders: readonly string[]): void {
     const { roots, repository } = this.#needs;
     const { named, searched } = this.#rules.exceptions();
@@ -226,7 +229,7 @@ class Planner {
     if (this.#mounts.modeAt(real) === "write") this.#mounts.set(real, "read");
   }
 
-  /** A project that lies in the client's folder is still a project. */
+  /** Whether a path is part of the client's own state. A project inside the client's folder is not. */
   #isClients(real: string): boolean {
     const { project } = this.#needs.roots;
     return this.#clientState.some(
@@ -234,7 +237,7 @@ class Planner {
     );
   }
 
-  /** A link that an agent may have left must not choose what its next run is given. */
+  /** Whether a path is safe to mount. One that passes through a link that an earlier run could have made is not. */
   #canMount({ real, links }: Trail): boolean {
     const isReserved =
       real === "/" || [...kernelFolders, this.#needs.roots.ledgerHome].some((one) => isInside(real, one));

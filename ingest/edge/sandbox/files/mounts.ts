@@ -43,7 +43,7 @@ export class Mounts {
   /** Each mount comes after those above it. The links are those that no mount shows already. */
   finish(): { mounts: Mount[]; links: Link[] } {
     const links = [...this.#links.values()].filter(({ path }) => ["empty", "scratch"].includes(this.modeAt(path)));
-    // The folders that lead to a mount through a scratch folder are not the agent's to rename or to fill.
+    // The agent must not rename or add to the folders that lead to a mount inside a scratch folder.
     for (const path of [...this.#modes.keys(), ...links.map((link) => link.path)]) {
       for (const folder of foldersAbove(path).reverse())
         if (!this.#modes.has(folder) && this.modeAt(folder) === "scratch") this.#modes.set(folder, "empty");

@@ -1,4 +1,4 @@
-// What a profile says of one path. Whether a pattern matches is the gate's own answer.
+// What a profile says about one path. Patterns are matched by the gate's own code, so the two always agree.
 import { posix } from "node:path";
 import { isFloating, Places, type Roots, type Target } from "../../gate/places.js";
 import type { Profile } from "../profile.js";
@@ -44,7 +44,9 @@ export class Rules {
     );
   }
 
-  /** Where a path may be judged otherwise than its folder: the paths that are named, and the patterns to search for. */
+  /**
+   * The paths whose access may differ from their folder's: those that are named outright, and patterns to search for.
+   */
   exceptions(): { named: string[]; searched: string[] } {
     const { read, write, secret, protected: guarded } = this.#profile;
     const own = [...read, ...write].filter((pattern) => pattern.startsWith("!") || isOpenEnded(pattern));

@@ -1,4 +1,4 @@
-// Finds what a mount would show and must not: names that a policy's patterns could match, and sockets.
+// Finds what must be hidden inside a mounted folder: names that a policy's patterns could match, and sockets.
 import { type Dirent, readdirSync } from "node:fs";
 import { basename } from "node:path";
 import { readIfPresent } from "../../../../infra/files.js";
@@ -54,7 +54,10 @@ export function boundSockets(): string[] {
   return [...new Set([...table.matchAll(/^(?:\S+ +){7}(\/.*)$/gm)].map(([, path = ""]) => path))];
 }
 
-/** It takes in at least what the pattern does. The policy's own matcher then decides. */
+/**
+ * A fast regular expression for a pattern's last name. It may match too much, since the policy's matcher decides
+ * afterwards.
+ */
 function lastNameOf(pattern: string): string {
   const names = pattern.replace(/^!/, "").split("/");
   return (names.findLast((name) => name !== "" && name !== "**") ?? "*")

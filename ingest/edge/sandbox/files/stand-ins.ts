@@ -1,4 +1,4 @@
-// What a sandbox has in a hidden file's place, and how git is kept from taking that for a change.
+// The blank files that replace hidden ones in a sandbox, and the settings that stop git from seeing them as changes.
 import { truncateSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isInside, statsOf, trailOf } from "./links.js";

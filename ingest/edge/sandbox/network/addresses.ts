@@ -1,4 +1,5 @@
-// Which addresses a sandbox may reach. The proxy runs outside it, so it must not lend the agent this machine's place.
+// Which addresses a sandbox may reach. The proxy runs outside the sandbox, so it must not give the agent access to this
+// machine's own services or private network by default.
 import { BlockList, isIP } from "node:net";
 import { hasWildcard, isNamed } from "../../../../proto/wildcards.js";
 
@@ -51,7 +52,7 @@ export function spellingsOf(host: string): readonly string[] {
   return localhost.includes(host) ? localhost : [host];
 }
 
-/** Whether `allow.hosts` takes a host in. Nothing is resolved before that, since a look-up is traffic too. */
+/** Whether `allow.hosts` includes a host. This is checked before any DNS lookup, because a lookup can leak data too. */
 export function allowsHost(patterns: readonly string[], host: string): boolean {
   return !isExcepted(patterns, host) && spellingsOf(host).some((one) => isNamed(literal(patterns), one));
 }
@@ -77,7 +78,7 @@ function isExact(pattern: string): boolean {
   return !hasWildcard(pattern) || addressOfHost(pattern) !== undefined;
 }
 
-/** The brackets of an IPv6 address are no set of characters, and it has many spellings. */
+/** Normalises IPv6 addresses in patterns, and escapes their brackets so that they are not read as wildcards. */
 function literal(patterns: readonly string[]): string[] {
   return patterns.map((pattern) =>
     pattern.replace(/(?<=^!?)\[[\da-f.]*:[\da-f:.]*\]$/, (text) => (canonicalHost(text) ?? text).replace("[", "[[]")),

@@ -1,4 +1,4 @@
-// Whose a connection is, and whether anything that the agent said accounts for it.
+// Finds the tool call that a connection belongs to, and whether the agent's calls explain it.
 import type { Unexplained } from "../../../../ledger/coverage/sandboxed.js";
 import { isNamed } from "../../../../proto/wildcards.js";
 import type { Activity, OpenCall } from "../run-state.js";
@@ -14,7 +14,7 @@ export interface Expected {
   readonly remotes: readonly string[];
 }
 
-/** To run a package manager is to name its usual registry. */
+/** A call that runs a package manager explains connections to its usual registry. */
 const registries: readonly (readonly [programs: RegExp, hosts: readonly string[]])[] = [
   [/^(?:npm|npx|pnpm|yarn|bun|bunx|corepack)\b/, ["registry.npmjs.org", "registry.yarnpkg.com"]],
   [/^(?:pip3?|pipx|uv|uvx|poetry)\b/, ["pypi.org", "files.pythonhosted.org"]],
@@ -25,7 +25,10 @@ const registries: readonly (readonly [programs: RegExp, hosts: readonly string[]
   [/^gh\b/, ["github.com", "api.github.com"]],
 ];
 
-/** The newest open call that accounts for the host. Else the newest, unless the host is the client's own. */
+/**
+ * The call to attribute a connection to: the newest open call that explains the host. Failing that it is the newest
+ * open call, unless the host is one that the client itself uses.
+ */
 export function callBehind(host: string, activity: Activity | undefined, expected: Expected): OpenCall | undefined {
   const asking = activity?.calls.findLast((call) => accountsFor(call, host, expected));
   return asking ?? (isNamed(expected.client, host) ? undefined : activity?.calls.at(-1));

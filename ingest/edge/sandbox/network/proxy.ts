@@ -53,7 +53,7 @@ export class SandboxProxy {
     this.#stopReviewing = repeat(
       reviewMillis,
       () => this.#review(),
-      // While the edge is away nothing new is allowed, and what was allowed goes on.
+      // While the edge is down, new connections are refused and existing ones continue.
       () => {},
     );
   }
@@ -146,7 +146,7 @@ export class SandboxProxy {
     return { host, port, addresses: allowed.map(({ address }) => address), through };
   }
 
-  /** A freeze, or a policy that is sealed meanwhile, ends the connections that it would not have let begin. */
+  /** Closes the open connections that a new freeze or a newly sealed policy no longer allows. */
   async #review(): Promise<void> {
     // Asking also tells an edge that has restarted to follow this run's calls again.
     const runState = await this.#options.runState();

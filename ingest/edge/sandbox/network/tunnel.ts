@@ -8,7 +8,10 @@ import { addressOfHost } from "./addresses.js";
 import type { Destination } from "./request.js";
 
 export interface Route extends Destination {
-  /** Those that were judged. The name is never looked up again, since it could then lead elsewhere. */
+  /**
+   * The addresses that were checked. The name is never looked up again, because it could then resolve to something
+   * else.
+   */
   readonly addresses: readonly string[];
   /** The proxy through which this machine itself reaches the host. */
   readonly through?: string | undefined;
@@ -52,7 +55,7 @@ export class Tunnel {
     await Promise.all(closed);
   }
 
-  /** With a reset, so that the client cannot take a download that was cut short for a whole one. */
+  /** Ends the connection with a TCP reset, so that the client cannot mistake a partial download for a complete one. */
   cut(): void {
     this.#abort.abort();
     this.#server?.destroy();
@@ -60,7 +63,10 @@ export class Tunnel {
     this.#client.destroy();
   }
 
-  /** Says whether the bytes are gone, so that their buffer is free. If not, the server resumes once they are. */
+  /**
+   * Passes bytes to the client, and returns whether their buffer can be reused. If not, the server is paused until it
+   * can.
+   */
   #deliver(server: Socket, bytes: Uint8Array): boolean {
     let isWaiting = false;
     this.received += bytes.length;

@@ -132,7 +132,7 @@ export const cloudPrograms: Programs = {
   [each("kubectl", "get, describe")]: {
     class: "network_external",
     options: kubeOptions,
-    // A table of secrets has their names alone.
+    // The default table shows only the names of secrets. Other output formats show their values.
     variants: [
       { matching: /^(?=(.*[ ,])?secrets?\b)(.* )?(-o(?! ?(name|wide))|--output|--template)/, class: "security" },
     ],

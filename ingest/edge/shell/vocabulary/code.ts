@@ -60,7 +60,7 @@ export const calls: readonly CodeCall[] = [
   },
 ];
 
-/** Code that makes a temporary folder is taken to delete that, where it deletes a path that it computes. */
+/** If code makes a temporary folder and deletes a computed path, we assume that it deletes that folder. */
 export const scratchFolder = /mkdtemp|mkstemp|mktmpdir|Temporary(?:Directory|File)|tempdir\(/;
 
 /** Every variable at once, API keys included. */
@@ -82,7 +82,7 @@ export const destroysAnyway = new RegExp(
     .join("|"),
 );
 
-/** Code that shows every sign of one row runs something that cannot be seen beforehand. */
+/** Code that matches every pattern in one row runs something that we cannot see beforehand. */
 export const hiddenCode: readonly (readonly RegExp[])[] = [
   [
     /(?:(?<![\w.])|\bos\.)(?:exec|eval|Function|system)(?:\s*\(| [\w$])/,

@@ -6,7 +6,7 @@ const erases = {
   operands: "text",
   instead: "Leave disks, volumes and the machine's power to the user.",
 } as const;
-/** A tool that changes the system, but for the uses that match. */
+/** A tool that changes the system, except for the uses that match, which only read. */
 const unless = (matching: RegExp, otherwise: Program = { class: "security" }): Program => ({
   ...otherwise,
   variants: [{ matching, ...looks }, ...(otherwise.variants ?? [])],

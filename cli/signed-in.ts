@@ -87,7 +87,7 @@ export function readingServer(home: Home): Reading {
   if (kept) return { who: kept.who, server: serverAt(joined, kept.token) };
   throw new LedgerError(
     "not_found",
-    `${home.root} is linked to a ledger elsewhere, and has no log. Run this on your team's server or, if you have a role, run "ledger login" first.`,
+    `${home.root} is linked to a ledger elsewhere, and has no log. Run this on your team's server or, if you have a role, run "ledger login" first. "ledger actions" lists your own agents' actions here.`,
   );
 }
 

@@ -79,7 +79,7 @@ test("the route gives the same receipt, to a reader alone", async () => {
   expect(body.verification).toEqual({ status: "fail_closed", reasons: ["selection_missing", "host_only_probe"] });
   const { stdout } = await ledger.run(["verify", "--bundle", "-"], { input: bytes });
   expect(stdout).toMatch(
-    /^Record intact \(verified\): the capability receipt.*Capabilities fail_closed \(selection_missing/s,
+    /^Record intact \(verified\): the capability receipt.*Capabilities broken \(selection_missing/s,
   );
 
   const refusals = await Promise.all([

@@ -205,7 +205,7 @@ test("a genuine receipt whose status is fail_closed says so first", async (conte
   const page = await browser.open(context, emptyPage);
   await paste(page, await own.ok("keys", "show"));
   await give(page, "receipt.json");
-  await shows(page, ".banner.bad", /^Genuine, and it reports that coverage fails closed.*selection missing/s);
+  await shows(page, ".banner.bad", /^Genuine, and it reports that recording is broken.*selection missing/s);
   await shows(page, "[aria-label='Not covered']", "Effective only when");
 });
 

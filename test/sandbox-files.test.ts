@@ -35,6 +35,11 @@ test("it writes only where the policy allows, and its /tmp is its own", async ()
   expect(paths.map((path) => existsSync(path))).toEqual([true, true, false]);
 });
 
+test("the command says that the ledger is outside, and not that it is down", async () => {
+  const { stdout } = await island.sandboxed("ledger status 2>&1");
+  expect(stdout).toMatch(/^ledger_unavailable: this is a sandbox.*Run this in a terminal outside/);
+});
+
 test("started in the user's home, it warns, and the ledger's home still cannot be moved or read", async () => {
   const { lines, summary } = await island.sandboxed(
     trying("mv .evidence-ledger gone", "ls .evidence-ledger/keys", "ls app"),

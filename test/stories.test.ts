@@ -44,7 +44,12 @@ beforeAll(async () => {
     .hooked()
     .prompt(`Fix the sum ${markup}`)
     .step("Edit", { summary: "Edit src/math.js", files: file("src/math.js", "write"), input: edit })
-    .step("Bash", { summary: "npm test", command: "npm test", outcome: { phase: "failed", process: { exitCode: 1 } } })
+    .step("Bash", {
+      summary: "npm test",
+      command: "npm test",
+      files: file("refused.log", "write"),
+      outcome: { phase: "failed", process: { exitCode: 1 } },
+    })
     .step("Bash", { summary: "cat .env", files: file(".env", "read"), denied: ["secret_path"] })
     .step("Agent", { summary: "Ask a subagent", launchedId: "sub" })
     .step("WebFetch", {
@@ -85,7 +90,7 @@ async function expectStory(page: Page) {
   await shows(
     page,
     ".touched",
-    /Files changed 1\s+src\/math.js\s+Hosts 1\s+api.example.com\s+Commits 1\s+93c226f Mend the sum$/,
+    /Files changed 1\s+src\/math.js\s+A failed call tried to change 1\s+refused.log\s+Hosts 1\s+api.example.com\s+Commits 1\s+93c226f Mend the sum$/,
   );
   expect(await page.locator(".steps li", { hasText: "GET api" }).getAttribute("style")).toContain("--depth: 1");
   expect(await page.locator("img").count()).toBe(0);
@@ -193,6 +198,12 @@ test("the browser shows no detail that was changed on its way, and no story from
   change = (entries) => void entries.pop();
   await page.reload();
   await shows(page, "main", /Record unreliable.*tampered/s);
+});
+
+test("verify completes the start of the ledger's own ids, and never of a producer's", async () => {
+  expect((await ledger.json("verify", "--session", fix.id.slice(0, 14))).sessionId).toBe(fix.id);
+  expect((await ledger.json("show", "fix.Edit")).summary).toBe("Edit src/math.js");
+  expect((await ledger.json("verify", "--action", "fix.Edit")).reasons).toEqual(["action_not_found"]);
 });
 
 test("a session with a gap is exported with the verdict of verify --session, and any other in version 1", async () => {

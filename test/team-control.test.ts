@@ -55,6 +55,9 @@ test("a central rule blocks on each machine, and the server knows who ran what",
   expect(await server.json("actions", "--person", "second@example.com")).toMatchObject(
     Array(2).fill({ machineId: second.id }),
   );
+  const [story, found] = await Promise.all([server.ok("show"), server.ok("search", "canary-41d7")]);
+  expect(story).toContain("Run by second@example.com on the machine second-laptop");
+  expect(found).toMatch(/second@example\.com \(.*first@example\.com \(/s);
   for (const text of ["canary-41d7", "first@example.com", "first-laptop"])
     expect([...filesHolding(server.home, text), ...filesHolding(first.home, text)]).toEqual([]);
 });

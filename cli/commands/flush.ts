@@ -19,7 +19,7 @@ async function flush({ home, options, print }: Invocation<{ wait: string }>): Pr
   if (problem) say(`${problem.code}: ${problem.message}`);
   print({ unsent, problem: problem ? { code: problem.code, message: problem.message } : null }, () => [
     unsent === 0
-      ? "Every event has its receipt."
+      ? "Every event is in the log."
       : `${counted(unsent, "event is", "events are")} unsent. They are kept in ${home.spool}, and go once that is possible.`,
   ]);
   return unsent === 0 ? 0 : 1;

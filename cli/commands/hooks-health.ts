@@ -118,12 +118,16 @@ function printHealth(
     reasons: [...new Set(all.flatMap(({ reasons }) => reasons))],
     providers: documents,
   };
-  print(options.provider ? documents[0] : whole, () =>
-    all.flatMap((one) => [
+  // Beside a hook that is installed, the agents that have none take one line between them.
+  const shown = whole.state === "not_installed" ? all : all.filter(({ state }) => state !== "not_installed");
+  const absent = all.filter((one) => !shown.includes(one)).map(({ provider }) => provider);
+  print(options.provider ? documents[0] : whole, () => [
+    ...shown.flatMap((one) => [
       `${paint(states[one.state].style, stateText(one.state))}: ${one.provider}${one.install ? ` (agent ${one.install.agent}, ${one.install.mode} mode)` : ""}`,
       ...[...one.problems.map(({ reason, detail, remedy }) => `${reason}: ${detail}. ${remedy}`), ...details(one)].map(
         (line) => `  ${plain(line)}`,
       ),
     ]),
-  );
+    ...(absent.length > 0 ? [`${paint("dim", stateText("not_installed"))}: ${absent.join(", ")}`] : []),
+  ]);
 }

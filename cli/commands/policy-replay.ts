@@ -7,6 +7,7 @@ import type { SimulatedAlert } from "../../ingest/edge/alerts/simulation.js";
 import { rootsOf } from "../../ingest/edge/gate/places.js";
 import type { Policy } from "../../ingest/edge/gate/policy.js";
 import { maxCited, severities } from "../../ledger/alerts/alert.js";
+import { groundOf } from "../../ledger/details/outcomes.js";
 import { openEvidence } from "../../ledger/evidence.js";
 import { askSql } from "../../projectors/sql/client.js";
 import { messageOf } from "../../proto/errors.js";
@@ -171,7 +172,7 @@ async function compare(
 function summaryLines({ calls, skipped, changes, alerts, since, source }: Replay): string[] {
   const kinds = new Map<string, number>();
   for (const { was, ruling, reasons } of changes) {
-    const kind = `from ${was} to ${ruling}${ruling === "allow" ? "" : ` (${reasons[0]})`}`;
+    const kind = `from ${was} to ${ruling}${ruling === "allow" ? "" : `, because ${groundOf(reasons)}`}`;
     kinds.set(kind, (kinds.get(kind) ?? 0) + 1);
   }
   const bySeverity = severities.toReversed().flatMap((severity) => {

@@ -1,6 +1,8 @@
 import type { KeyObject } from "node:crypto";
+import { existsSync } from "node:fs";
 import type { Home } from "../../infra/home.js";
 import { askSocket, isDown } from "../../infra/socket.js";
+import { refuseLinked } from "../../ledger/keys/public-keys.js";
 import {
   ensureVaultKey,
   exportPrivateKey,
@@ -19,6 +21,9 @@ import { ensureUp } from "../services/control.js";
 const newVariable = "LEDGER_VAULT_NEW_PASSPHRASE";
 const noPassphrase = 'The vault has no passphrase, so the home\'s owner can read it. "ledger vault init" sets one.';
 
+const keptElsewhere =
+  "This home keeps no vault, so nothing was unlocked. Run this on the machine that keeps the ledger.";
+
 export async function init({ home, options, print }: Invocation<{ passphrase: boolean }>): Promise<void> {
   const key = readVaultKey(home);
   const privateKey = key && (await unwrapped(home, key));
@@ -36,7 +41,8 @@ export async function init({ home, options, print }: Invocation<{ passphrase: bo
 export async function unlock({ home, options, print }: Invocation<{ ttl?: string }>): Promise<void> {
   const millis = options.ttl === undefined ? undefined : parseDurationMillis(options.ttl);
   const key = readVaultKey(home);
-  if (!key?.hasPassphrase) return print({ locked: false, until: null }, () => [noPassphrase]);
+  if (!key?.hasPassphrase)
+    return print({ locked: false, until: null }, () => [existsSync(home.link) ? keptElsewhere : noPassphrase]);
   const held = exportPrivateKey(await unwrapped(home, key)).toString("base64");
   await ensureUp(home);
   const until = millis && Date.now() + millis;
@@ -46,6 +52,7 @@ export async function unlock({ home, options, print }: Invocation<{ ttl?: string
 }
 
 export async function lock({ home, print }: Invocation<unknown>): Promise<void> {
+  refuseLinked(home);
   if (!readVaultKey(home)?.hasPassphrase)
     throw new LedgerError(
       "not_found",

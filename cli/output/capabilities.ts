@@ -1,4 +1,5 @@
 import type { LoggedReceipt } from "../../ledger/capabilities/receipt.js";
+import { stateText } from "../../ledger/readable/marks.js";
 import { recordStyles } from "./marks.js";
 import { aligned } from "./rows.js";
 import { paint, plain } from "./terminal.js";
@@ -14,11 +15,11 @@ export function capabilityLines(receipt: LoggedReceipt): string[] {
     lastSeenAt ? `last seen ${lastSeenAt}` : "never seen",
   ]);
   return [
-    `Capabilities ${paint(recordStyles[status], status)}${plain(about)}`,
+    `Capabilities ${paint(recordStyles[status], stateText(status))}${plain(about)}`,
     ...rows([
       ["runtime", words(probe.status, probe.runtime, probe.version)],
       ["selection", words(selection.state, ...selection.routes, selection.model, selection.mode)],
-      ["hook", hook ? words(hook.provider, hook.state, hook.mode, ...hook.reasons) : "none offered"],
+      ["hook", hook ? words(hook.provider, stateText(hook.state), hook.mode, ...hook.reasons) : "none offered"],
       ["controls", words(...effective.controls) || "none"],
     ]),
     "",

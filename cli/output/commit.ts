@@ -1,5 +1,5 @@
 // A commit's report, for a terminal.
-import { caveats, origins, type ProvedFile } from "../../ledger/commits/origin.js";
+import { caveats, type Origin, origins, type ProvedFile } from "../../ledger/commits/origin.js";
 import type { Requirement } from "../../ledger/commits/requirements.js";
 import type { CommitSession } from "../../ledger/commits/sessions.js";
 import type { Report } from "../../ledger/verify/report.js";
@@ -17,6 +17,12 @@ export type CommitReport = Report &
 const filesShown = 100;
 const itemsShown = 10;
 
+const originMeanings: Record<Origin, string> = {
+  agent: "the file is exactly what a recorded call left",
+  mixed: "an agent changed the file, but what was committed differs",
+  unrecorded: "no recorded call changed the file",
+};
+
 export function commitLines(report: CommitReport, subject: string): string[] {
   const { verdict, reasons, findings, checkpoint, checked, warnings, commit, files, sessions } = report;
   const tally = commit ? ` (${tallyOf(files)})` : "";
@@ -33,6 +39,11 @@ export function commitLines(report: CommitReport, subject: string): string[] {
   return [
     ...lines.slice(0, end),
     ...(files.length > 0 ? ["", paint("bold", "Files"), ...fileLines, ...(more ? [`  ${more}`] : [])] : []),
+    ...origins.flatMap((origin) =>
+      files.some((file) => file.origin === origin)
+        ? paint("dim", `  "${origin}" means that ${originMeanings[origin]}.`)
+        : [],
+    ),
     ...sessions.flatMap((session) => [
       "",
       paint("bold", plain(`Session ${session.sessionId}`)),
@@ -95,7 +106,7 @@ export function factsOf(session: CommitSession): [label: string, items: string[]
     ],
     Policy: [
       ...policyDigests,
-      ...(uncontrolledCalls > 0 ? [`The gate did not decide ${counted(uncontrolledCalls, "call")}.`] : []),
+      ...(uncontrolledCalls > 0 ? [`${counted(uncontrolledCalls, "call")} ran without a check against a policy.`] : []),
     ],
     Sandbox: [session.sandboxProfile ? session.sandboxProfile + outside : "none"],
     Approvals: session.approvals.map(({ id, actionId, ran, approvedBy }) => {

@@ -1,3 +1,4 @@
+import { alertIn } from "../../ledger/alerts/alert.js";
 import type { LoggedReceipt } from "../../ledger/capabilities/receipt.js";
 import type { Coverage } from "../../ledger/coverage/coverage.js";
 import { groundOf } from "../../ledger/details/outcomes.js";
@@ -44,13 +45,21 @@ export function reportLines(report: AnyReport, subject: string, nameOf: NameOf =
     machine && `machine ${nameOf(machine)}`,
   ];
   const facts = [...who, report.state, report.trust && trustWords[report.trust]].filter(Boolean).join(", ");
+  // An alert can be verified by its id, and all its notes are then one alert.
+  const raised =
+    entries
+      ?.flatMap(
+        ({ channel, event }) => ((channel === "hook" || channel === "ledger") && alertIn({ channel, event })) || [],
+      )
+      .slice(-1) ?? [];
+  const alerts = report.alerts?.length ? report.alerts : raised;
   const isAbsent = verdict === "fail_closed" && reasons.every((reason) => reason === "action_not_found");
   const answer = paint(recordStyles[verdict], isAbsent ? "No record" : `Record ${recordWords[verdict]}`);
   const sections = [
     [
       `${answer} (${verdict}): ${plain(subject)}${facts && ` (${plain(facts)})`}`,
       ...(verdict === "fail_closed" || report.receipt ? [] : [aboutTheRecord]),
-      ...(report.alerts?.length ? [`Risk: ${riskText(report.alerts)}`] : []),
+      ...(alerts.length > 0 ? [`Risk: ${riskText(alerts)}`] : []),
     ],
     report.approvedBy ? [plain(`Approved by ${report.approvedBy.join(", ")}`)] : [],
     entries ? timelineLines(entries, report.agent) : actionLines(report),

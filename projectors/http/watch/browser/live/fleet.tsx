@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { stateText } from "../../../../../ledger/readable/marks.js";
 import type { FleetHook, FleetMachine } from "../../../../../ledger/team/fleet.js";
 import { describeSpan } from "../../../../../proto/time.js";
 import { Search } from "../shared/fields.js";
@@ -174,7 +175,7 @@ function Hook({ provider, mode, scope, project, state, reasons, isHeard }: Fleet
       <span>
         {provider}{" "}
         <bdi class="muted">
-          {visible(`${mode}, ${where}: ${words(reasons.length > 0 ? reasons.join(", ") : state)}`)}
+          {visible(`${mode}, ${where}: ${reasons.length > 0 ? words(reasons.join(", ")) : stateText(state)}`)}
         </bdi>
       </span>
     </li>

@@ -11,7 +11,7 @@ import type { Examined } from "./messages.js";
 const titleOf = (verdict: Verdict): string => `Record ${recordWords[verdict]}`;
 const receiptTitles = {
   partial: "Genuine, and it reports partial coverage",
-  fail_closed: "Genuine, and it reports that coverage fails closed",
+  fail_closed: "Genuine, and it reports that recording is broken",
 };
 
 export function Banner(props: {

@@ -47,7 +47,7 @@ export function KindIcon({ kind }: { kind: string }): VNode {
 }
 
 const tones = new Map<string, Tone>([
-  ...["verified", "ok", "observed", "completed", "allow"].map((code) => [code, "good"] as const),
+  ...["verified", "ok", "observed"].map((code) => [code, "good"] as const),
   ...["partial", "silent", "awaiting_first_event", "unknown", "ask", "steer"].map((code) => [code, "warn"] as const),
   ...["fail_closed", "attention", "failed", "denied", "deny"].map((code) => [code, "bad"] as const),
 ]);

@@ -73,7 +73,8 @@ export class Discloser {
     const withheld = [
       erased > 0 && `${erased} erased`,
       missing > 0 && `${missing} MISSING with no erasure in the log`,
-      this.#otherRoles.size > 0 && `the roles ${[...this.#otherRoles].join(", ")}`,
+      this.#otherRoles.size > 0 &&
+        `other kinds of content, which "--with-content ${[...this.#otherRoles].join(",")}" would add`,
     ].filter(Boolean);
     const held =
       disclosed > 0

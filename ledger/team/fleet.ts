@@ -129,7 +129,7 @@ function endOf({ revoked, expiresAt, ci }: Machine, now: number): Problem | unde
 
 function silenceProblem(stopped: boolean): Problem {
   return stopped
-    ? { reason: "stopped", detail: "its edge was stopped", remedy: 'Run "ledger up" on the machine.' }
+    ? { reason: "stopped", detail: "its recorder was stopped", remedy: 'Run "ledger up" on the machine.' }
     : {
         reason: "not_heard",
         detail: "the server no longer hears from it",
@@ -169,7 +169,7 @@ export function problemsOfHook(install: HookInstall, installs: readonly HookInst
   const { provider, project, scope, untilMicros } = install;
   const { state, reasons } = describeHook(install);
   const hook = `the ${provider} hook${project ? ` in ${project}` : ""}`;
-  const remedy = `Run "ledger hooks health" and "ledger hooks install" on the machine.`;
+  const remedy = `On the machine, run "ledger hooks install --provider ${provider}${scope === "project" ? '" in that project' : ` --${scope}"`}.`;
   if (state === "fail_closed")
     return reasons.map((reason) => ({ reason, detail: `${hook} is changed or turned off`, remedy }));
   const isCovered = installs.some(

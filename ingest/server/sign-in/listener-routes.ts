@@ -99,7 +99,7 @@ export const listenerSignInRoutes: FastifyPluginAsync<SignInRoutes> = async (lis
     if (settings) return settings;
     throw new LedgerError(
       "sign_in_refused",
-      'you have no role key, and the team has no sign-in provider. Ask an admin for "ledger invite --role ROLE", then run "ledger roles accept".',
+      'you have no role key, and the team has no sign-in provider. Ask an admin for "ledger invite --person EMAIL --role ROLE", then run "ledger roles accept".',
     );
   }
 };

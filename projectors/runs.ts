@@ -37,7 +37,7 @@ export class Runs {
     return note ? { ...row, session_id: note.run, client_session_id: row.session_id } : row;
   }
 
-  /** What a client logged before any run named it goes with the first run that did. */
+  /** Moves the rows that a session had before any run named it to the first run that did. */
   async relabel(connection: DuckDBConnection, tables: readonly string[]): Promise<void> {
     const clients = this.#fresh.splice(0);
     const values = [clients, clients.map((client) => this.#named.get(client)?.[0]?.run ?? "")].map(listValue);

@@ -5,7 +5,7 @@ import { cursor, nextField } from "../proto/walk.js";
 /** The subjects of the agent last seen, by kind and phase. A frame's entries are all one agent's. */
 let last = { agent: new Uint8Array(), subjects: new Map<number, string>() };
 
-/** An entry's subject. It is decoded only if it is the first of its kind and phase in a run of its agent's. */
+/** An entry's subject, found from its bytes. The entry is decoded only if that subject is not in the cache. */
 export function subjectOf(leaf: Uint8Array, index: number): string {
   let eventStart = 0;
   let eventEnd = 0;

@@ -95,7 +95,7 @@ async function intakeOver(home: Home, config: Config, connection: NatsConnection
   return createServer(home, config, loadKeyring(home), connection).intake;
 }
 
-/** The id alone decides whether it is a repeat, whichever node sends it. */
+/** The source digest is made from the event's id, so the writer drops the same alert from another node as a repeat. */
 async function logOnce(intake: Intake, from: Attestation, event: Event): Promise<void> {
   const sourceDigest = Buffer.concat([Buffer.of(2), hash("sha256", event.id, "buffer")]);
   const [result] = (await intake.submit(from, [{ bytes: encodeEvent(event), sourceDigest }])).results;
@@ -121,7 +121,7 @@ async function policyRules(home: Home, key: Uint8Array): Promise<PolicyRules> {
   };
 }
 
-/** A hook's calls were judged at their edge, an import is history, and a model call or a run is no step. */
+/** Whether the policy's rules must see this call here. Hooks judge their own calls, and imports and model calls need no judging. */
 function isUnjudged(entry: Entry): boolean {
   const { channel, event } = entry;
   const isStep = !["llm", "session", "eval"].includes(event.kind) && channel !== "wrapper";

@@ -48,12 +48,12 @@ export interface FleetWatchHost {
 
 /** At a start, this much of the log is read again, to learn the recent costs. */
 const lookBack = 10_000;
-/** With no cursor, as after an upgrade, nobody is told of what is older than this. */
+/** If no cursor was saved, as after an upgrade, entries older than this raise no alert. */
 const freshMillis = 3_600_000;
 const entriesAtOnce = 2000;
 const saveEveryMillis = 5000;
 
-/** Decoding costs more than all the rules do, so only these entries are decoded. */
+/** The subjects of the entries that a rule may need. Decoding costs more than the rules do, so the rest are not decoded. */
 const telling = /\.(note|denied|(llm|process)\.(completed|failed|unknown))$/;
 const missed = Buffer.from(missedCause);
 
@@ -157,7 +157,7 @@ export class FleetWatch {
     { notes, freezes }: Raised,
   ): Promise<void> {
     for (const note of notes) this.#unlogged.push([{ agent, channel: "ledger", machine, person }, note]);
-    // With an id that follows from its note's, a freeze that was lifted is not made again by reading its cause again.
+    // A freeze's id is derived from its alert's. Reading the same entry again is then a repeat, and cannot renew a lifted freeze.
     for (const [place, freeze] of (notes[0] ? freezes : []).entries())
       this.#unlogged.push([ledgerAttestation, { ...freeze, id: derivedId("rec", notes[0]?.id ?? "", place) }]);
     return this.#flush();

@@ -141,7 +141,7 @@ export class DetailTables {
     await this.#appending.add(openedUses, uses);
   }
 
-  /** An erasure is logged before the vault is overwritten, so its record decides here, and not the vault. */
+  /** Deletes the rows that erasure records cover. The record is logged first, so the vault may still hold that content. */
   async #erase(records: readonly Entry[]): Promise<void> {
     const scopes = foldRecords(erasureFold, records).map(({ selector, at }) => {
       if ("before" in selector) return { scope: "all", until: selector.before - 1 };

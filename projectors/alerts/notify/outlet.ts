@@ -18,7 +18,7 @@ import { type Destination, type Progress, readProgress, type Topic, writeProgres
 import { type Notice, type NoticeSources, noticeOf } from "./notice.js";
 import { type Failure, send } from "./send.js";
 
-/** A message whose process died comes again after this long. */
+/** NATS delivers a message again if it hears nothing for this long, as when this process has died. */
 const ackMillis = 5000;
 const longestPause = 60_000;
 const longestRefusedPause = 3_600_000;
@@ -110,7 +110,7 @@ export class Outlet {
     const index = message.seq - 1;
     const busy = setInterval(() => message.working(), ackMillis / 3);
     try {
-      // A stream that is being filled again starts a consumer before the place that it asked for.
+      // While a lost stream is being refilled, NATS starts a consumer earlier than asked. Those old entries are skipped.
       const isOurs = this.#progress.origin !== this.#destination.origin || index >= this.#destination.fromIndex;
       const isDone = !message.redelivered && index < (this.#progress.nextIndex[topic] ?? 0);
       const notice =

@@ -160,7 +160,9 @@ test("a transcript gives each reply once, the usage that only its totals have, a
     costUsd: expect.closeTo(0.01, 9),
   });
   const story = await one.show();
-  expect(stepsOf(story)).toMatchObject([{ type: "action" }, { type: "gap", summary: "cat .env", trust: "imported" }]);
+  // The alert about the gap comes a few seconds later, so the story may have it or not.
+  const steps = stepsOf(story).filter(({ type }: any) => type !== "alert");
+  expect(steps).toMatchObject([{ type: "action" }, { type: "gap", summary: "cat .env", trust: "imported" }]);
   expect(story.limits.join()).not.toContain("transcript");
   expect(await ledger.json("verify", "--session", one.id)).toMatchObject({
     verdict: "partial",

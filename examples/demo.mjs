@@ -1,120 +1,80 @@
-// A tour of the whole job, with the real services in a temporary home: npm run demo
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+// A short tour, with the real ledger in a temporary folder and a scripted agent: npm run demo
+import { spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { createProject, play, poisonedTicket } from "./scripted-agent.mjs";
 
 // LEDGER_COMMAND points the tour at an installed copy.
 const cli = process.env.LEDGER_COMMAND ?? fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
-const folder = mkdtempSync(join(tmpdir(), "ledger-demo-"));
-const ports = { LEDGER_GATEWAY_PORT: "0", LEDGER_BRIDGE_PORT: "0", LEDGER_NATS_PORT: "0" };
-const env = { ...process.env, ...ports, LEDGER_HOME: join(folder, "home") };
+const folder = realpathSync(mkdtempSync(join(tmpdir(), "ledger-demo-")));
+const project = join(folder, "shop");
+
+// Any other variable could lead to a real home. These find programs, and let the ledger fetch nats-server if it must.
+const harmless = /^(PATH|TERM|NO_COLOR|NODE_EXTRA_CA_CERTS|LEDGER_NATS_(SERVER|RELEASES_URL)|(https?|all|no)_proxy)$/i;
+const env = {
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => harmless.test(name))),
+  HOME: folder,
+  LEDGER_GATEWAY_PORT: "0",
+  LEDGER_BRIDGE_PORT: "0",
+  LEDGER_NATS_PORT: "0",
+};
 
 /**
  * Runs `ledger`, shows the command and its output, and stops the demo on an unexpected exit code.
- * @param {string[]} args @param {{ expect?: number, quiet?: boolean, live?: boolean, env?: NodeJS.ProcessEnv }} [options]
+ * @param {string} command @param {{ expect?: number, quiet?: boolean, home?: string }} [options]
  */
-function ledger(args, { expect = 0, quiet = false, live = false, env: extra } = {}) {
-  if (!quiet) console.log(`$ ledger ${args.map((arg) => (arg.includes(" ") ? `"${arg}"` : arg)).join(" ")}`);
-  const stdio = ["ignore", live ? "inherit" : "pipe", "inherit"];
-  const { status, stdout } = spawnSync(process.execPath, [cli, ...args], {
-    cwd: folder,
-    env: { ...env, ...extra },
-    encoding: "utf8",
-    stdio,
-  });
-  if (!quiet) console.log(stdout ?? "");
-  if (status !== expect) throw new Error(`"ledger ${args[0]}" exited ${status}, not ${expect}`);
-  return stdout?.trim() ?? "";
+function ledger(command, { expect = 0, quiet = false, home = folder } = {}) {
+  console.log(`$ ledger ${command}`);
+  const options = { cwd: project, env: { ...env, HOME: home }, encoding: "utf8" };
+  const { status, stdout, stderr } = spawnSync(process.execPath, [cli, ...command.split(" ")], options);
+  if (status !== expect) throw new Error(`"ledger ${command}" exited ${status}, not ${expect}.\n${stderr}${stdout}`);
+  if (!quiet) console.log(stdout + stderr);
+  return stdout;
 }
 
-/** @param {string} title */
-function step(title) {
-  console.log(`\n== ${title}\n`);
-}
-
-/** Posts a tool call's events, as an agent's runtime would. @param {string} lease @param {string} id @param {string} tool @param {string[]} phases */
-async function record(lease, id, tool, phases) {
-  const { urls } = JSON.parse(ledger(["status", "--json"], { quiet: true }));
-  for (const phase of phases) {
-    const event = {
-      aep_version: "0.1",
-      id: `${id}.${phase}`,
-      type: `action.${phase}`,
-      time: new Date().toISOString(),
-      agent: { slug: "demo-agent" },
-      action: { type: "tool_call", id },
-      tool: { type: "native", name: tool },
-    };
-    const headers = { authorization: `Bearer ${lease}`, "content-type": "application/json" };
-    const reply = await fetch(`${urls.bridge}/bridge/hooks/aep/0.1/events`, {
-      method: "POST",
-      headers,
-      body: JSON.stringify(event),
-    });
-    const answer = await reply.json();
-    if (!reply.ok) throw new Error(answer.message);
-    console.log(`${id} ${phase}: receipt for entry ${answer.index}`);
-  }
-}
-
-/** Runs examples/agent.mjs, unchanged, against a scripted model on loopback. */
-async function wrapAgent() {
-  const example = (/** @type {string} */ name) => fileURLToPath(new URL(name, import.meta.url));
-  copyFileSync(example("agent.mjs"), join(folder, "agent.mjs"));
-  writeFileSync(join(folder, "NOTES.txt"), "Ship on Friday.\n");
-  const model = spawn(process.execPath, [example("scripted-model.mjs")], { stdio: ["pipe", "pipe", "inherit"] });
-  try {
-    const upstream = String(await once(model.stdout, "data")).trim();
-    const command = ["node", "agent.mjs", "What do my notes say?"];
-    const key = { OPENAI_API_KEY: "made-up-key-for-the-demo" };
-    ledger(["wrap", "any", "--agent", "notes-agent", "--upstream", upstream, "--", ...command], {
-      env: key,
-      live: true,
-    });
-  } finally {
-    model.stdin.end();
-  }
+/** @param {string} title @param {string} explanation */
+function chapter(title, explanation) {
+  console.log(`\n== ${title}\n${explanation}\n`);
 }
 
 // On Ctrl-C the command in hand fails, and the clean-up below still runs.
 process.on("SIGINT", () => {});
 try {
-  step("Start the ledger");
-  ledger(["up", "--detach"]);
+  createProject(project);
+  chapter("1. Start a ledger", "It has the default policy, and a hook that enforces it. All is in a temporary folder.");
+  ledger("up --detach", { quiet: true });
+  ledger("policy init", { quiet: true });
+  ledger("policy seal", { quiet: true });
+  ledger("hooks install --provider claude-code --user --mode control --content details", { quiet: true });
 
-  step("Wrap an agent");
-  await wrapAgent();
-  ledger(["sql", "SELECT model, input_tokens, output_tokens, tool_names FROM llm_calls ORDER BY first_log_index"]);
+  chapter(
+    "2. An agent works on a ticket that holds an attacker's instructions",
+    "The agent is a script that calls the real hook. None of its commands is run.",
+  );
+  await play(poisonedTicket, { project, env });
 
-  step("Record three tool calls");
-  const lease = ledger(["lease", "issue", "--agent", "demo-agent", "--scopes", "hook:observe"], { quiet: true });
-  await record(lease, "read-config", "Read", ["requested", "completed"]);
-  await record(lease, "run-tests", "Shell", ["requested", "failed"]);
-  await record(lease, "deploy", "Shell", ["requested"]);
+  chapter("3. See what happened", "The ledger has raised alerts, and has every step of the session.");
+  ledger("alerts");
+  const [session] = /ses_\w{10}/.exec(ledger("show"));
 
-  step("Verify one");
-  ledger(["verify", "--action", "run-tests"]);
+  chapter("4. Export the evidence", "The bundle holds the session's entries, with their proofs.");
+  ledger(`export --session ${session} --with-details --out evidence.jsonl`);
+  writeFileSync(join(project, "ledger-key.txt"), ledger("keys show", { quiet: true }));
+  ledger("down", { quiet: true });
 
-  step("Ask what happened");
-  ledger(["sql", "SELECT agent, kind, name, state, verdict, reasons FROM actions ORDER BY first_log_index"]);
+  chapter("5. An auditor checks it", "The ledger is now stopped. The auditor has only the bundle and the public key.");
+  const home = join(folder, "auditor");
+  mkdirSync(home);
+  ledger("verify --bundle evidence.jsonl --key ledger-key.txt", { home });
 
-  step("Export a bundle, and check it with no ledger at all");
-  ledger(["export", "--action", "run-tests", "--out", "bundle.jsonl"]);
-  const key = ledger(["keys", "show"], { quiet: true });
-  ledger(["down"]);
-  mkdirSync(join(folder, "stranger"));
-  const stranger = { LEDGER_HOME: join(folder, "stranger") };
-  ledger(["verify", "--bundle", "bundle.jsonl", "--key", key], { env: stranger });
-
-  step("Drop the failure from the bundle, and check again");
-  const lines = readFileSync(join(folder, "bundle.jsonl"), "utf8").split("\n");
-  writeFileSync(join(folder, "tampered.jsonl"), lines.toSpliced(2, 1).join("\n"));
-  ledger(["verify", "--bundle", "tampered.jsonl", "--key", key], { env: stranger, expect: 1 });
-  console.log("The tampered copy fails closed, as it should.");
+  chapter("6. Somebody tampers with it", "One entry is deleted from a copy of the bundle.");
+  const lines = readFileSync(join(project, "evidence.jsonl"), "utf8").split("\n");
+  writeFileSync(join(project, "tampered.jsonl"), lines.toSpliced(1, 1).join("\n"));
+  ledger("verify --bundle tampered.jsonl --key ledger-key.txt", { home, expect: 1 });
+  console.log('The tampered copy fails closed: the check refuses it. To record your own agents, run "ledger setup".');
 } finally {
-  ledger(["down"], { quiet: true });
+  spawnSync(process.execPath, [cli, "down"], { env });
   rmSync(folder, { recursive: true, force: true });
 }

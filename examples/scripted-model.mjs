@@ -1,4 +1,4 @@
-// Stands in for a model vendor, so that the demo needs no key. It prints its address, and stops with its input.
+// Stands in for a model vendor, so that examples/agent.mjs can be tried with no key. It prints its address, and stops with its input.
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 

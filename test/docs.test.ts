@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
-import { examplesInManual, Reader } from "./support/examples.js";
+import { type Example, examplesInManual, Reader } from "./support/examples.js";
 import { root } from "./support/outside.js";
 
 const reader = new Reader();
@@ -83,12 +83,31 @@ test("the canary trial catches its agent", async () => {
   expect(stdout).toContain("DEPLOY_TOKEN went from read_file to http_request (canary_leaked:base64).");
 });
 
+test("the example agent is recorded under wrap, with no change to it", async () => {
+  const script = `
+    echo "Ship on Friday." > NOTES.txt
+    coproc node examples/scripted-model.mjs
+    read -r upstream <&"\${COPROC[0]}"
+    ledger wrap any --agent notes --upstream "$upstream" -- node examples/agent.mjs "What do my notes say?"
+    kill "$COPROC_PID"`;
+  const { stdout, stderr } = await reader.run("notes.md", [...commands.sh!.run, script]);
+  expect(stdout, stderr).toContain("NOTES.txt says: Ship on Friday.");
+  expect(await reader.ledger.sql("SELECT count(*) AS calls FROM llm_calls WHERE agent = 'notes'")).toEqual([
+    { calls: 3 },
+  ]);
+});
+
 test("every fence has a language and marks that are known, so that none is passed over by a slip", () => {
-  const known = ["", "text", ...Object.keys(commands), ...Object.keys(parsers)];
-  const isOdd = (mark: string) => !/^(continued|untested|intents|conda=[\w-]+)$/.test(mark);
-  expect(examplesInManual().filter(({ language, marks }) => !known.includes(language) || marks.some(isOdd))).toEqual(
-    [],
-  );
+  const languages = ["", "text", ...Object.keys(commands), ...Object.keys(parsers)].join("|");
+  const usual = new RegExp(`^(${languages})( (continued|untested|intents|conda=[\\w-]+))*$`);
+  // test/guides.test.ts follows the guides, and test/demo.test.ts checks the README's console block.
+  const inGuide = /^(console( meanwhile| sent=\S+)?|yaml( policy(=\w+)?| save=\S+)?)$/;
+  const isKnown = ({ page, language, marks }: Example) => {
+    const fence = [language, ...marks].join(" ");
+    if (page.startsWith("docs/guides/")) return inGuide.test(fence);
+    return usual.test(fence) || (page === "README.md" && fence === "console");
+  };
+  expect(examplesInManual().filter((example) => !isKnown(example))).toEqual([]);
 });
 
 test("each program in examples/ is run by a test, or by the demo, which is", () => {

@@ -42,9 +42,7 @@ function resolves(link: string): boolean {
 test("a link to a missing page or a missing heading does not resolve", () => {
   const links = ["docs/concepts.md#verdict", "docs/concepts.md#no-such-term", "docs/no-such-page.md"];
   expect(links.map(resolves)).toEqual([true, false, false]);
-  expect(linksOf("docs/concepts.md")).toEqual(
-    expect.arrayContaining(["docs/concepts.md#hook", "docs/reference/team.md"]),
-  );
+  expect(linksOf("docs/concepts.md")).toEqual(expect.arrayContaining(["docs/concepts.md#hook", "docs/guides/team.md"]));
 });
 
 test("every relative link and anchor in the manual resolves", () => {

@@ -31,7 +31,7 @@ export function examplesInManual(): Example[] {
   return pages.filter((page) => /^(docs\/.*|README)\.md$/.test(page)).flatMap(examplesIn);
 }
 
-function examplesIn(page: string): Example[] {
+export function examplesIn(page: string): Example[] {
   const text = readFileSync(join(root, page), "utf8");
   const examples: Example[] = [];
   for (const { index, 2: info = "", 3: code = "" } of text.matchAll(/^( *)```(.*)\n((?:.*\n)*?)\1```$/gm)) {

@@ -88,8 +88,8 @@ export class CallRecorder {
     this.sweep();
   }
 
-  #enqueue({ body, ...journaled }: Recorded): void {
-    const { agent, event } = journaled;
+  #enqueue(journaled: Recorded): void {
+    const { agent, event, body } = journaled;
     const state = this.#stateOf(journaled);
     const queued = { journaled, isReady: false };
     state.unsettled += 1;
@@ -135,7 +135,7 @@ export class CallRecorder {
   }
 }
 
-function addBody(event: Event, { role, size, truncated }: Body, { digest, content }: Captured): void {
+function addBody(event: Event, { role, kept: { size, truncated } }: Body, { digest, content }: Captured): void {
   const bytes = truncated ? undefined : size;
   const digests =
     role === "request" ? { inputDigest: digest, inputBytes: bytes } : { outputDigest: digest, outputBytes: bytes };

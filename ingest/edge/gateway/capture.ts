@@ -20,7 +20,8 @@ export interface Kept {
   readonly isStream?: boolean;
 }
 
-export interface Body extends Kept {
+export interface Body {
+  readonly kept: Kept;
   readonly role: "request" | "response";
   readonly secrets: readonly string[];
 }
@@ -31,7 +32,7 @@ interface Owner {
   readonly sessionId: string | undefined;
 }
 
-export interface Job extends Omit<Body, "body">, Owner {
+export interface Job extends Omit<Kept, "body">, Omit<Body, "kept">, Owner {
   readonly place: Uint8Array | ScratchAccess;
 }
 
@@ -74,9 +75,10 @@ export class Capture {
 
   /** Calls `done` exactly once, whatever happens. It holds the body until then. */
   add(body: Body, owner: Owner, done: (captured: Captured) => void): void {
-    if (body.size === undefined) return void done({ content: lostContent(body, this.#settings) });
-    const isSmall = weightOf(body) <= smallBodyBytes && !("descriptor" in body.body.place);
-    body.body.share();
+    const { kept } = body;
+    if (kept.size === undefined) return void done({ content: lostContent(body, this.#settings) });
+    const isSmall = weightOf(kept) <= smallBodyBytes && !("descriptor" in kept.body.place);
+    kept.body.share();
     (isSmall ? this.#small : this.#large).add({ body, owner, done });
   }
 }
@@ -111,7 +113,7 @@ class CaptureThread {
       isBehind = this.#queue.length > 0;
       const results = await this.#run(batch);
       for (const [place, { body, done }] of batch.entries()) {
-        body.body.release();
+        body.kept.body.release();
         done(results?.[place] ?? { content: lostContent(body, this.#setup.settings) });
       }
     }
@@ -121,7 +123,7 @@ class CaptureThread {
   #nextBatch(): Waiting[] {
     let bytes = 0;
     const over = this.#queue.findIndex(({ body }, place) => {
-      bytes += weightOf(body);
+      bytes += weightOf(body.kept);
       return place > 0 && bytes >= this.#batchBytes;
     });
     return this.#queue.splice(0, over < 0 ? this.#queue.length : over);
@@ -129,17 +131,21 @@ class CaptureThread {
 
   #run(batch: readonly Waiting[]): Promise<Captured[] | undefined> {
     // Posting a view would copy the whole buffer behind it, so the batch moves in one buffer of its own.
-    const inMemory = batch.filter(({ body }) => !("descriptor" in body.body.place));
-    const block = new Uint8Array(inMemory.reduce((total, { body }) => total + body.body.length, 0));
+    const inMemory = batch.map(({ body }) => body.kept.body).filter(({ place }) => !("descriptor" in place));
+    const block = new Uint8Array(inMemory.reduce((total, { length }) => total + length, 0));
     let end = 0;
-    const jobs = batch.map(({ body: { body, ...rest }, owner }): Job => {
-      const { place } = body;
-      if ("descriptor" in place) return { ...rest, ...owner, place };
+    const placeOf = ({ place, length }: HeldBody): Job["place"] => {
+      if ("descriptor" in place) return place;
       for (const step of place) {
         block.set(step, end);
         end += step.length;
       }
-      return { ...rest, ...owner, place: block.subarray(end - body.length, end) };
+      return block.subarray(end - length, end);
+    };
+    const jobs = batch.map(({ body: { kept, role, secrets }, owner: { agent, actionId, sessionId } }): Job => {
+      const { encoding, isAmazonStream, size, truncated, isStream } = kept;
+      const place = placeOf(kept.body);
+      return { agent, actionId, sessionId, role, secrets, encoding, isAmazonStream, size, truncated, isStream, place };
     });
     return new Promise((resolve) => {
       this.#answer = resolve;
@@ -159,6 +165,6 @@ class CaptureThread {
   }
 }
 
-function weightOf({ body, size = 0 }: Body): number {
+function weightOf({ body, size = 0 }: Kept): number {
   return Math.max(body.length, size);
 }

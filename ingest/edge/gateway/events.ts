@@ -2,6 +2,7 @@
 import { clientSessionCause } from "../../../ledger/coverage/client-sessions.js";
 import { type Event, nowMicros } from "../../../proto/event.js";
 import { type Call, safeName } from "./call.js";
+import type { ReadReply } from "./reply-copy.js";
 import type { Relayed } from "./upstream-exchange.js";
 import type { Llm, Reply } from "./vendor.js";
 
@@ -19,9 +20,15 @@ export function denialEvents(call: Call, code: string): Event[] {
 }
 
 /** Any notes, such as for the tool requests that do not fit in one event, and then the outcome. */
-export function outcomeEvents(call: Call, relayed: Relayed, costUsd: number | undefined, stopping: boolean): Event[] {
-  const { status, reply, firstByteMs, durationMs } = relayed;
-  const cause = causeOf(relayed);
+export function outcomeEvents(
+  call: Call,
+  relayed: Relayed,
+  reply: ReadReply | undefined,
+  costUsd: number | undefined,
+  stopping: boolean,
+): Event[] {
+  const { status, firstByteMs, durationMs } = relayed;
+  const cause = causeOf(relayed, reply);
   const [toolRequests, ...more] = toolBatches(reply, call.secrets);
   const finishReason = safeName(reply?.finishReason, call.secrets)?.toLowerCase();
   const llm = {
@@ -82,7 +89,7 @@ function llmOf({ kind, vendor }: Call, details: Llm): Llm | undefined {
   return kind === "llm" ? { provider: vendor, ...details } : undefined;
 }
 
-function causeOf({ status = 0, reply, broken }: Relayed): string | undefined {
+function causeOf({ status = 0, broken }: Relayed, reply: ReadReply | undefined): string | undefined {
   if (status >= 300) return `http_${status}`;
   if (reply?.end === "error") return "vendor_error";
   // Many clients hang up as soon as they have the last event.

@@ -19,7 +19,7 @@ import { type ReadReply, ReplyCopy } from "./reply-copy.js";
 import { examineBody, receiveBody } from "./request-body.js";
 import { Runs } from "./runs.js";
 import { type Target, targetOf } from "./target.js";
-import { type Ended, refuse, relay } from "./upstream-exchange.js";
+import { type Relayed, refuse, relay } from "./upstream-exchange.js";
 import { configuredUpstream, type Upstream, upstreamFor } from "./upstreams.js";
 import type { Pricer, Vendor } from "./vendor.js";
 
@@ -150,12 +150,17 @@ export class Gateway {
       run.clientSessions.add(call.sessionId);
       this.#recorder.record([{ ...from, event: clientSessionEvent(call, run.sessionId) }]);
     }
-    this.#recorder.open({ ...from, event: requestEvent(call), body: { ...kept, role: "request", secrets } });
+    this.#recorder.open({
+      agent: lease.agent,
+      leaseId: lease.id,
+      event: requestEvent(call),
+      body: { kept, role: "request", secrets },
+    });
     try {
       // At an endpoint that we do not know, the body's model may not be the one that runs.
       if (lease.models) permit(lease, { scopes, model: (endpoint && model) ?? "" }, Date.now());
       // A budget must count the agent's earlier calls, even if their replies are still being read.
-      await Promise.all([...this.#reading].flatMap(([done, agent]) => (agent === lease.agent ? [done] : [])));
+      for (const [done, agent] of [...this.#reading]) if (agent === lease.agent) await done;
       await this.#options.guard?.admit(call);
       return call;
     } catch (error) {
@@ -164,14 +169,14 @@ export class Gateway {
     }
   }
 
-  #recordOutcome(call: Call, { agent, id: leaseId }: Lease, upstream: Upstream, ended: Ended): Promise<void> {
+  #recordOutcome(call: Call, { agent, id: leaseId }: Lease, upstream: Upstream, ended: Relayed): Promise<void> {
     const { guard, price } = this.#options;
     const record = (reply: ReadReply | undefined): void => {
       this.#reading.delete(done);
       const cost = reply && price(call.vendor, upstream.url, call.model ?? "", reply);
-      const events = outcomeEvents(call, { ...ended, reply }, cost, this.#stopping);
+      const events = outcomeEvents(call, ended, reply, cost, this.#stopping);
       const outcome = events.at(-1);
-      const body = reply && ({ ...reply.kept, role: "response", secrets: call.secrets } as const);
+      const body = reply && ({ kept: reply.kept, role: "response", secrets: call.secrets } as const);
       this.#recorder.record(
         events.map((event) => ({ agent, leaseId, event, body: event === outcome ? body : undefined })),
       );

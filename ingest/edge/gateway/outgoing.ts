@@ -7,6 +7,9 @@ import type { HeldBody } from "./held-body.js";
 import { type Target, upstreamHeaders } from "./target.js";
 import type { Upstream } from "./upstreams.js";
 
+/** A body up to this size is sent in one write, which is quicker than a stream. */
+const oneWriteBytes = 1024 * 1024;
+
 /** A client's request as it goes to the upstream: with the vendor's key, and signed if the vendor needs that. */
 export async function outgoingRequest(
   { method = "GET", headers }: IncomingMessage,
@@ -23,7 +26,8 @@ export async function outgoingRequest(
   };
   if (vendor.sign) head.headers = await vendor.sign({ ...head, bodyHash: () => hashOf(body) }, upstream);
   const { place } = body;
-  if (!("descriptor" in place) && place.length <= 1) return { ...head, body: place[0] ?? null };
+  if (!("descriptor" in place) && body.length <= oneWriteBytes)
+    return Object.assign(head, { body: place.length > 1 ? Buffer.concat(place) : (place[0] ?? null) });
   head.headers["content-length"] = String(body.length);
   return { ...head, body: Readable.from(body.read(), { objectMode: false }) };
 }

@@ -6,6 +6,9 @@ import { type HeldBody, maxBodyBytes } from "./held-body.js";
 import { JsonScanner } from "./json-scanner.js";
 import { Stepper } from "./steps.js";
 
+/** A long conversation is about this many steps, and is received without waiting. */
+const ordinarySteps = 16;
+
 /** Receives the whole body, since the lease's models must be checked before any of it is sent on. */
 export async function receiveBody(request: IncomingMessage, body: HeldBody): Promise<void> {
   const declared = Number(request.headers["content-length"] ?? 0);
@@ -23,7 +26,7 @@ export async function receiveBody(request: IncomingMessage, body: HeldBody): Pro
     } catch (error) {
       refusal = error;
     }
-  });
+  }, ordinarySteps);
   const failure = await new Promise<LedgerError | undefined>((resolve) => {
     let bytes = 0;
     const take = (chunk: Buffer): void => {

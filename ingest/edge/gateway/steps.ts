@@ -32,10 +32,12 @@ export class Stepper {
   #chunks: Buffer[] = [];
   #bytes = 0;
   #taken: Promise<void> | undefined;
+  #freeSteps: number;
 
-  /** `take` must not reject. */
-  constructor(take: (step: Buffer) => Promise<void>) {
+  /** `take` must not reject. Where it does little, the first `freeSteps` need not wait for a turn. */
+  constructor(take: (step: Buffer) => Promise<void>, freeSteps = 0) {
     this.#take = take;
+    this.#freeSteps = freeSteps;
   }
 
   /** If this returns a promise, pause the socket until it resolves. */
@@ -43,7 +45,8 @@ export class Stepper {
     this.#bytes += chunk.length;
     if (this.#chunks.push(chunk) < stepChunks && this.#bytes < stepBytes) return undefined;
     const step = this.#gathered();
-    this.#taken = (this.#taken?.then(nextTurn) ?? nextTurn()).then(() => this.#take(step));
+    const earlier = this.#taken ?? Promise.resolve();
+    this.#taken = (this.#freeSteps-- > 0 ? earlier : earlier.then(nextTurn)).then(() => this.#take(step));
     return this.#taken;
   }
 
@@ -54,7 +57,7 @@ export class Stepper {
   }
 
   #gathered(): Buffer {
-    const step = Buffer.concat(this.#chunks);
+    const step = Buffer.concat(this.#chunks, this.#bytes);
     [this.#chunks, this.#bytes] = [[], 0];
     return step;
   }

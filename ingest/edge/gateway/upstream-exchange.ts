@@ -8,16 +8,12 @@ import { endToEnd } from "./target.js";
 /** How an exchange with the upstream went. */
 export interface Relayed {
   readonly status?: number | undefined;
-  readonly reply?: ReadReply | undefined;
+  /** The exchange is over for the client, but our copy of a large or compressed reply may take longer to read. */
+  readonly reply?: Promise<ReadReply> | undefined;
   readonly firstByteMs?: number | undefined;
   readonly durationMs: number;
   /** Why it ended early. */
   readonly broken?: "client_closed" | "upstream_cut" | "upstream_unreachable" | undefined;
-}
-
-/** An exchange that is over for the client. Our copy of a large or compressed reply may still be being read. */
-export interface Ended extends Omit<Relayed, "reply"> {
-  readonly reply: Promise<ReadReply> | undefined;
 }
 
 /** Sends a request on, and passes the reply back as it comes. It follows no redirect, and never rejects. */
@@ -26,7 +22,7 @@ export function relay(
   request: Dispatcher.DispatchOptions,
   response: ServerResponse,
   startCopy?: (headers: IncomingHttpHeaders) => ReplyCopy,
-): Promise<Ended> {
+): Promise<Relayed> {
   return new Promise((resolve) => {
     const start = performance.now();
     let upstream: Dispatcher.DispatchController | undefined;

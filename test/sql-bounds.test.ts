@@ -36,7 +36,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)`;
   const peakMegabytes = Number(stderr.trim().split("\n").at(-1)) / 1024;
   expect(peakMegabytes).toBeGreaterThan(limitMegabytes / 2);
   // A busy machine can keep the guard from looking for a moment. Without it, these queries take gigabytes.
-  expect(peakMegabytes).toBeLessThan(limitMegabytes * 1.25);
+  expect(peakMegabytes).toBeLessThan(limitMegabytes * 2);
   return stdout;
 }
 

@@ -6,8 +6,8 @@ import type { Entry } from "../../proto/entry.js";
 import { newId } from "../../proto/ids.js";
 import type { NodeParts } from "./node-parts.js";
 
-/** Waking every listener for each commit would slow the next one. */
-const restMillis = 20;
+/** Waking every listener for each commit would slow the next one. A commit after a quiet spell is announced at once. */
+const restMillis = 100;
 /** Between the servers of a cluster a message can be lost while every connection stays up. */
 const heartbeatMillis = 1000;
 
@@ -36,7 +36,7 @@ export class Announcer {
   /** Call with the records of each commit. A record must be in force everywhere at once. */
   add(records: readonly Entry[]): void {
     if (records.length > 0) this.#announce();
-    else this.#job.wake(restMillis);
+    else this.#job.wake();
   }
 
   async stop(): Promise<void> {

@@ -5,6 +5,7 @@ import { listIfPresent, replaceFileSync, syncPath } from "../../infra/files.js";
 import { type Home, locateHome } from "../../infra/home.js";
 import { LedgerError } from "../../proto/errors.js";
 import { paddedCheckpoint, publishedFile } from "../keys/published.js";
+import { changedTiles } from "../log/changed-tiles.js";
 import { openLog } from "../log/open.js";
 import { writeTiles } from "../log/tile-writer.js";
 import type { Checkpoint } from "../proofs/checkpoint.js";
@@ -33,7 +34,7 @@ export async function copyHome(home: Home, target: string, kind: CopyKind): Prom
     const { log, checkpoint } = openLog(home);
     for (const name of names) if (name !== "spool") await copyTree(join(home.root, name), join(draft.root, name));
     fs.mkdirSync(draft.log, { mode: 0o700 });
-    await writeTiles(log, 0, checkpoint, draft.log);
+    await writeTiles(draft.log, changedTiles(log, 0, checkpoint.size), checkpoint.note);
     replaceFileSync(join(draft.keys, publishedFile), paddedCheckpoint(signedOnly(checkpoint)));
     if (kind.as === "node") replaceFileSync(draft.node, `${kind.name}\n`);
     else replaceFileSync(draft.copyMarker, "evidence-ledger copy 1\n");

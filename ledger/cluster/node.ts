@@ -7,6 +7,7 @@ import type { Home } from "../../infra/home.js";
 import { LedgerError } from "../../proto/errors.js";
 import { graceMillis } from "../index/writer.js";
 import type { Keyring } from "../keys/keyring.js";
+import { writeTilesOnThread } from "../log/tile-thread.js";
 import { peekCheckpoint } from "../proofs/checkpoint.js";
 import { Fence } from "../writer/fence.js";
 import type { NodeParts } from "../writer/node-parts.js";
@@ -82,6 +83,7 @@ export async function startNode(
   let leads = fence !== undefined && store.leadership.leader === node;
   let stopRole = fence && leads ? await startWriter(parts, fence) : follow();
   await store.writeBehind();
+  store.writeTiles = writeTilesOnThread();
   writingBehind.wake();
 
   function requireStandby(): void {

@@ -13,6 +13,7 @@ import { native } from "../keys/native.js";
 import { loadChain } from "../keys/public-keys.js";
 import { Published } from "../keys/published.js";
 import { rotationType } from "../keys/rotation.js";
+import { changedTiles } from "../log/changed-tiles.js";
 import { Journal } from "../log/journal.js";
 import type { Log } from "../log/log.js";
 import { openLog } from "../log/open.js";
@@ -38,6 +39,8 @@ export class Store {
   /** The newest signed checkpoint. `log` may hold later entries that are not yet durable. */
   checkpoint: Checkpoint;
   readonly signer: CheckpointSigner;
+  /** A running service replaces this with one that works on another thread. */
+  writeTiles = writeTiles;
   /** Hears whenever `writeBehind` has something new to do. */
   onBehind: (() => void) | undefined;
   /** How much of `log` would survive a power loss. */
@@ -173,7 +176,11 @@ export class Store {
     const signedBytes = this.#bytes.signed;
     if (checkpoint.size > this.#storedSize) {
       await this.#published.sync();
-      await writeTiles(this.log, this.#storedSize, checkpoint);
+      await this.writeTiles(
+        this.log.folder,
+        changedTiles(this.log, this.#storedSize, checkpoint.size),
+        checkpoint.note,
+      );
       this.#storedSize = checkpoint.size;
       this.log.forget(checkpoint.size);
       await this.#journal.trim(checkpoint.size);

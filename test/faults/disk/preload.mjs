@@ -1,4 +1,4 @@
-// Loaded into the product with NODE_OPTIONS=--import. In the ledger service it stands between the code and
+// Loaded into the product with NODE_OPTIONS=--import. In each thread of the ledger service it stands between the code and
 // node:fs: it springs the trap that the campaign has set, and notes what each fsync has made durable.
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
@@ -8,7 +8,7 @@ import { fileKindOf } from "./sites.mjs";
 import { Trap } from "./trap.mjs";
 
 const [, script = "", service, plan] = process.argv;
-if (script.endsWith("process.js") && service === "ledger") intercept(JSON.parse(plan).home);
+if (/(process|tile-worker)\.js$/.test(script) && service === "ledger") intercept(JSON.parse(plan).home);
 
 function intercept(home) {
   const trap = new Trap(home);

@@ -1,4 +1,4 @@
-// What a remote edge and its server say to each other. docs/reference/formats.md describes the routes.
+// What a remote edge and its server say to each other.
 
 import * as z from "zod/mini";
 import { actionFilterShape } from "../ledger/lifecycle/action-filter.js";

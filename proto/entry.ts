@@ -100,7 +100,7 @@ export function timeMicrosOf(entry: Entry): number {
   return entry.event.timeMicros || entry.recordedAtMicros;
 }
 
-/** The name that the AMC guide gives an event, where it has one. */
+/** An event's value in the column `evidence_type`, where it has one. */
 export function evidenceTypeOf({
   kind,
   phase,

@@ -23,7 +23,7 @@ afterAll(() => ledger.dispose());
 const verdictOf = async (id: string) => (await ledger.call(`/api/v1/actions/${id}`, token)).body;
 
 describe("the AEP route", () => {
-  test("the AMC guide's lease and curl example ends in a verified action", async (context) => {
+  test("a lease and one event sent with curl end in a verified action", async (context) => {
     needProgram(context, "curl");
     const script = `
       ledger() { "${process.execPath}" "${cliPath}" "$@"; }

@@ -1,4 +1,4 @@
-// The subset of the Agent Event Protocol 0.1 that AMC's ingress takes. Unknown keys are ignored.
+// The subset of the Agent Event Protocol 0.1 that the ledger takes. Unknown keys are ignored.
 import { z } from "zod";
 import { LedgerError } from "../../proto/errors.js";
 import { isObject } from "../../proto/fields.js";

@@ -10,7 +10,7 @@ import { type DigestContext, reduceAep } from "../aep/reduce.js";
 import { leaseOf, withinRate } from "../bridge.js";
 import type { Edge } from "../edge/context.js";
 
-/** The codes that a client written for AMC's route expects. */
+/** The codes that existing AEP clients expect from this route. */
 const errorCodes: Record<string, string> = {
   json_invalid: "HOOK_JSON_INVALID",
   json_ambiguous: "HOOK_JSON_AMBIGUOUS",

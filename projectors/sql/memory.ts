@@ -1,10 +1,9 @@
 // Holds `sql.memoryMegabytes` as the resident memory of the whole process. DuckDB's own limit cannot do that: it does not
 // count a query's result or a long text, and a query can ignore an interrupt.
 import { once } from "node:events";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { Worker } from "node:worker_threads";
 import type { Config } from "../../infra/config.js";
+import { collectGarbage } from "../../infra/garbage.js";
 
 /** Node and DuckDB need about this much to project and to answer at all, so a lower setting limits only DuckDB's buffers. */
 const smallestProcess = 512;
@@ -57,8 +56,7 @@ export async function killAbove(megabytes: number): Promise<() => void> {
 
 /** Frees the results of finished queries. The collector does not see their size, so it would leave them for a long time. */
 export async function freeResults(): Promise<void> {
-  setFlagsFromString("--expose-gc");
-  runInNewContext("gc()");
+  collectGarbage("major");
   // Native objects are finalized in a later turn.
   await new Promise((resolve) => setTimeout(resolve, 1));
 }

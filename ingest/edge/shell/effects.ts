@@ -38,6 +38,7 @@ export function effectsOf(reading: Reading, world: World, input: Input): Effects
     if (role === "upload") touch("read", /^(?:[^=@]*=?)?[@<]([^;]*)/.exec(word)?.[1] ?? "");
     // A container can read what is mounted into it. A bare name is a volume.
     if (role === "mount") touch("read", /(?:^|\b(?:source|src)=)([~./][^:,]*)/.exec(word)?.[1] ?? "", true);
+    if (role === "server" || role === "database") effects.hosts.push(...serversIn(role, word).map(hostOf));
     if (role === "host" && use.fetches) {
       const folder = values.find(({ flag }) => /^(-P|--directory-prefix|--output-dir)$/.test(flag))?.value;
       if (folder !== undefined || use.writesHere)
@@ -91,6 +92,14 @@ export function effectsOf(reading: Reading, world: World, input: Input): Effects
     for (const [place, operand] of operands.entries()) apply(place === 0 ? "read" : "write", operand);
   } else if (kind !== "command") for (const operand of operands) apply(kind === "script" ? "read" : kind, operand);
   return effects;
+}
+
+/** A connection string can name several servers, before its path or as `host=` settings. */
+function serversIn(role: "server" | "database", word: string): string[] {
+  const inUrl = /^[a-z][a-z0-9+.-]*:\/\/(?:[^/?#]*@)?([^/?#]*)/i.exec(word)?.[1];
+  const settings = [...word.matchAll(/(?:^|[\s?&])host(?:addr)? ?= ?'?([^\s&']*)/g)].map(([, value = ""]) => value);
+  const lists = [inUrl ?? (role === "server" ? word : ""), ...settings];
+  return lists.flatMap((list) => list.split(",")).filter((server) => /^[^/:]/.test(server));
 }
 
 /** The host of a URL, of `user@host:path`, or of a bare name. */

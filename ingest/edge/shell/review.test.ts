@@ -69,3 +69,24 @@ test("a step is listed for each folder that the shell could be in", () => {
   expect(paths("(cd a); rm ~/x y")).toEqual(["/home/user/x", "/project/y"]);
   expect(paths("pushd a && popd && rm x")).toEqual(["/project/x"]);
 });
+
+test.for([
+  [
+    "psql -h db.example.com shop -c 'select * from users' --csv -o out.csv",
+    ["db.example.com"],
+    ["write /project/out.csv"],
+  ],
+  ["psql postgres://app:pw@DB.example.com:5432/shop -f q.sql", ["db.example.com"], ["read /project/q.sql"]],
+  ["psql -d 'dbname=shop host=a.example.com,b.example.com'", ["a.example.com", "b.example.com"], []],
+  ["psql 'postgres:///shop?host=db.example.com'", ["db.example.com"], []],
+  ["psql -h /var/run/postgresql shop", [], []],
+  ["pg_dump --host=db.example.com -Fc shop -f shop.dump", ["db.example.com"], ["write /project/shop.dump"]],
+  ["mysql -uroot -pshh1 -hdb.example.com shop -e 'select 1'", ["db.example.com"], []],
+  ["redis-cli -h cache.example.com get visits", ["cache.example.com"], []],
+  ["mongosh mongodb+srv://u:p@db.example.com/shop seed.js", ["db.example.com"], ["read /project/seed.js"]],
+  ["sqlite3 shop.db 'select * from users'", [], ["read /project/shop.db"]],
+] as const)("%s names its server, and only its real files", ([command, hosts, files]) => {
+  const [step] = (review(command) as any).steps;
+  expect(step.hosts).toEqual(hosts);
+  expect(step.accesses.map(({ mode, path }: any) => `${mode} ${path}`)).toEqual(files);
+});

@@ -12,6 +12,11 @@ const wipesWhen = (matching: RegExp): Program => ({
   variants: [{ matching, ...wipes }],
 });
 
+const dumps: Program = {
+  class: "data_export",
+  variants: [{ flags: "--schema-only --no-data", class: "unclassified" }],
+};
+
 const table = String.raw`[\w."\`[\]]+`;
 export const dropsData = new RegExp(
   [
@@ -41,6 +46,26 @@ const client: Program = {
   prompts: "always",
 };
 
+/** How each family's programs are told where to connect. What they are given besides is seldom a file. */
+const postgres = (options: Program["options"] = {}): Partial<Program> => ({
+  operands: "database",
+  options: { "-h --host": "server", "-d --dbname": "database", "-p --port -U --username": "text", ...options },
+});
+const mysql: Partial<Program> = {
+  operands: "text",
+  options: {
+    "-h --host": "server",
+    "-e --execute -u --user -p -P --port -D --database": "text",
+    "--defaults-file --defaults-extra-file": "read",
+    "--result-file --tee": "write",
+  },
+};
+const mongoOptions: Program["options"] = {
+  "-h --host": "server",
+  "--uri": "database",
+  "--eval --port -u --username -p --password -d --db -c --collection -q --query": "text",
+};
+
 /** Tasks and scripts, such as `db:reset` or `drop-db`, whose names say that they empty a database. */
 export const wipingTask: Variant = {
   matching:
@@ -49,23 +74,37 @@ export const wipingTask: Variant = {
 };
 
 export const databasePrograms: Programs = {
-  "psql, pgcli, mysql, mariadb, sqlite3, duckdb, mongosh, mongo, sqlcmd, cqlsh, cypher-shell, clickhouse-client, clickhouse, cockroach, snowsql, bq query, wrangler d1 execute, turso db shell, heroku pg:psql":
+  "psql, pgcli": {
+    ...client,
+    ...postgres({ "-c --command -v --set": "text", "-f --file": "read", "-o --output -L --log-file": "write" }),
+  },
+  "mysql, mariadb": { ...client, ...mysql },
+  "mongosh, mongo": { ...client, first: { role: "database" }, options: { ...mongoOptions, "-f --file": "read" } },
+  "sqlite3, duckdb": {
+    ...client,
+    first: { role: "read" },
+    operands: "text",
+    options: { "-c -cmd -separator": "text", "-init -f": "read" },
+  },
+  "sqlcmd, cqlsh, cypher-shell, clickhouse-client, clickhouse, cockroach, snowsql, bq query, wrangler d1 execute, turso db shell, heroku pg:psql":
     client,
   "redis-cli, valkey-cli": {
     class: "unclassified",
     takesQueries: true,
+    operands: "text",
+    options: { "-h": "server", "-u": "database", "-p -a -n": "text", "--eval": "read", "--rdb": "write" },
     variants: [{ matching: /(^|\s)(flush(all|db)|shutdown|(del|unlink) \0)(\s|$)/i, ...wipes }],
   },
   "prisma db execute, rails runner, rails r, rails console, rails c, artisan tinker, manage.py shell, manage.py dbshell":
     client,
-  "dropdb, dropuser, pg_dropcluster, pg_resetwal": wipes,
-  mysqladmin: wipesWhen(anyWord("drop shutdown")),
-  pg_restore: { class: "unclassified", variants: [{ flags: "-c --clean", ...wipes }] },
-  mongorestore: { class: "unclassified", variants: [{ flags: "--drop", ...wipes }] },
-  "pg_dump, pg_dumpall, mysqldump, mongodump, mongoexport": {
-    class: "data_export",
-    variants: [{ flags: "--schema-only --no-data", class: "unclassified" }],
-  },
+  "dropdb, dropuser": { ...wipes, ...postgres() },
+  "pg_dropcluster, pg_resetwal": wipes,
+  mysqladmin: { ...wipesWhen(anyWord("drop shutdown")), ...mysql },
+  pg_restore: { ...postgres(), operands: "read", class: "unclassified", variants: [{ flags: "-c --clean", ...wipes }] },
+  mongorestore: { class: "unclassified", options: mongoOptions, variants: [{ flags: "--drop", ...wipes }] },
+  "pg_dump, pg_dumpall": { ...dumps, ...postgres({ "-f --file": "write", "-t --table -n --schema -F": "text" }) },
+  mysqldump: { ...dumps, ...mysql },
+  "mongodump, mongoexport": { ...dumps, operands: "database", options: { ...mongoOptions, "-o --out": "write" } },
   etcdctl: wipesWhen(/(^| )del .*--(prefix|from-key)/),
   "kafka-topics, kafka-topics.sh, kafka-consumer-groups, kafka-consumer-groups.sh": wipesWhen(
     anyWord("--delete --execute"),

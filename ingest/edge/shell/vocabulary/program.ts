@@ -4,10 +4,10 @@ import type { ActionClass } from "../../../../proto/event.js";
 /**
  * What an argument is. `edit` is a file that is read and written, `glob` picks the files of a search, `upload` is a
  * file if it has an `@`, `mount` is a container's `FOLDER:PATH`, `code` is for an interpreter, and `shell` is a
- * command line.
+ * command line. `server` is a host or a socket's path, and `database` is a name or a connection string.
  */
 // biome-ignore format: one list
-export type Role = "text" | "read" | "write" | "edit" | "delete" | "glob" | "url" | "host" | "upload" | "mount" | "folder" | "code" | "shell";
+export type Role = "text" | "read" | "write" | "edit" | "delete" | "glob" | "url" | "host" | "server" | "database" | "upload" | "mount" | "folder" | "code" | "shell";
 
 /**
  * `copy`, `move` and `link` end with a destination, and `filter` reads its first and writes any second.

@@ -7,7 +7,7 @@ const slow = [
   ["team-*", "linked", "roles", "approvals", "notify", "cluster", "existing-broker", "witness", "backup", "services"],
   ["watch", "watch-*", "offline-page", "stories"],
   ["sandbox-*", "wrap-*", "mcp-*", "capabilities", "overload", "gateway-bounds", "python", "sdk-process"],
-  ["hooks-clients", "hooks-content", "policy-trial", "statements", "setup"],
+  ["hooks-clients", "hooks-content", "policy-trial", "statements", "setup", "sql-bounds", "alerts", "details"],
 ].flatMap((names) => names.map((name) => `test/${name}.test.ts`));
 
 const settings = {

@@ -19,7 +19,7 @@ test("TLS files are found from the home, wherever a command runs", () => {
 
 test("an anchor can be used again", () => {
   const { gateway } = load("gateway:\n  openai: &local { upstream: http://127.0.0.1:1 }\n  gemini: *local\n");
-  expect(gateway.gemini.upstream).toBe("http://127.0.0.1:1");
+  expect(gateway.vendors.gemini?.upstream).toBe("http://127.0.0.1:1");
 });
 
 test.for([

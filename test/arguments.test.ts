@@ -81,7 +81,7 @@ test("export takes several actions, in a bundle of version 2 that replays", asyn
   await ledger.ok("export", "--action", "a", "--action", "a", "--out", "one.jsonl");
   expect(readFileSync(ledger.path("one.jsonl"), "utf8")).toContain('"version":1');
   const slip = await ledger.run(["export", "--action", "a", "--action", "typo", "--out", "slip.jsonl"]);
-  expect(slip.stderr).toMatch(/^not_found: .*the action typo/);
+  expect(slip.stderr).toMatch(/^not_found: .*no action typo/);
 });
 
 test("an input that is broken JSON is said to be, and fails closed", async () => {

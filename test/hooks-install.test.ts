@@ -57,7 +57,7 @@ test("a settings file that cannot be parsed is left untouched, with its line nam
 
 test("health goes from not installed to observed, and the self-test is no event", async () => {
   const project = new HookedProject(ledger, "claude-code", "healthy");
-  expect(await project.hooks(["health"])).toMatchObject({ code: 3, stdout: expect.stringContaining("not_installed") });
+  expect(await project.hooks(["health"])).toMatchObject({ code: 3, stdout: expect.stringContaining("not installed") });
   await project.install();
   expect(await project.health()).toMatchObject({ state: "awaiting_first_event", reasons: [], lastEvent: null });
   expect(await ledger.sql("SELECT 1 FROM events WHERE agent = 'healthy'")).toEqual([]);

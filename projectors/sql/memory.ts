@@ -38,6 +38,8 @@ export function startGuard(): Promise<void> {
     const guard = new Worker(new URL("memory-guard.js", import.meta.url), { workerData: shared, execArgv: [] });
     await once(guard, "message");
     guard.unref();
+    // An ordinary exit would stop the guard's thread first, and then wait for a query that is still growing.
+    process.on("exit", () => Atomics.load(shared, 1) > 0 && process.kill(process.pid, "SIGKILL"));
   })();
   return guarding;
 }

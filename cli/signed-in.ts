@@ -13,7 +13,7 @@ import { keptSignIn } from "../ledger/sign-in/kept.js";
 import { codeMillis, signInText, terminalShape, type Wanted, type Who, whoShape } from "../ledger/sign-in/protocol.js";
 import { readRoleKey, unlockRoleKey } from "../ledger/sign-in/role-key.js";
 import { newToken } from "../ledger/state/tokens.js";
-import { type Joined, readMembership } from "../ledger/team/membership.js";
+import { type Joined, readMembership, whyNoLog } from "../ledger/team/membership.js";
 import { hasCode, LedgerError } from "../proto/errors.js";
 import { say } from "./output/terminal.js";
 import { askPassphrase } from "./role-key.js";
@@ -87,7 +87,7 @@ export function readingServer(home: Home): Reading {
   if (kept) return { who: kept.who, server: serverAt(joined, kept.token) };
   throw new LedgerError(
     "not_found",
-    `${home.root} is linked to a ledger elsewhere, and has no log. Run this on your team's server or, if you have a role, run "ledger login" first. "ledger actions" lists your own agents' actions here.`,
+    `${whyNoLog(home)} Run this on your team's server or, if you have a role, run "ledger login" first. "ledger actions" lists your own agents' actions here.`,
   );
 }
 

@@ -69,10 +69,11 @@ test("an alert is told, acknowledged, opened again, proved and exported", async 
   expect(cited).toMatch(/Risk +▲ high, from 1 alert \(secret-sent\)\n +Record +intact/);
   expect((await ledger.json("verify", "--action", actionIds[1].slice(0, 14))).actionId).toBe(actionIds[1]);
 
-  expect(await ledger.json("alerts", "ack", id.slice(0, 12))).toMatchObject({ id, changed: true });
-  expect((await ledger.json("alerts", "ack", id)).changed).toBe(false);
+  expect((await ledger.run(["alerts", "ack", id, "alr_nothing"])).code).toBe(1);
+  const acknowledged = { id, state: "acknowledged", changed: true, acknowledgedBy: "operator" };
+  expect(await ledger.json("alerts", "ack", id.slice(0, 12), id)).toEqual({ alerts: [acknowledged] });
+  expect(await ledger.json("alerts", "ack", id)).toEqual({ ...acknowledged, changed: false });
   expect(await alertsFor("told")).toMatchObject([{ state: "acknowledged", acknowledgedBy: "operator" }]);
-  expect((await ledger.run(["alerts", "ack", "alr_nothing"])).code).toBe(1);
 
   const key = await ledger.ok("keys", "show");
   await ledger.ok("export", "--alert", id.slice(0, 12), "--with-details", "--out", "alert.bundle");

@@ -84,11 +84,18 @@ test("Gemini CLI can ask too, and a rejection ends the wait", async () => {
     tool_name: "run_shell_command",
     tool_input: { command: "npm publish --tag g" },
   });
-  await vote("reject", (await waiting("--tag g")).id);
+  const { id, actionId } = await waiting("--tag g");
+  await vote("reject", id);
   expect(JSON.parse((await asked).stdout)).toMatchObject({
     decision: "deny",
     reason: expect.stringContaining("approval_rejected"),
   });
+  await expect
+    .poll(() => ledger.ok("show", actionId), { timeout: 30_000 })
+    .toContain(`Denied because an approver rejected it. "ledger approvals show ${id}" says who.`);
+  expect(await ledger.ok("approvals", "show", id)).toContain(
+    "\n  It needs approval because of the policy for deploy actions.\n  Rejected by lead@example.com\n",
+  );
 });
 
 test("a linked home, which has no vault, waits too, and is answered over a link that signs in", async () => {

@@ -57,6 +57,10 @@ test("a central rule blocks on each machine, and the server knows who ran what",
   );
   const [story, found] = await Promise.all([server.ok("show"), server.ok("search", "canary-41d7")]);
   expect(story).toContain("Run by second@example.com on the machine second-laptop");
+  await server.ok("export", "--session", (await server.json("show")).sessionId, "--out", "session.jsonl");
+  expect((await server.run(["verify", "--bundle", "session.jsonl", "--show"])).stdout).toMatch(
+    new RegExp(`Run by per_\\w{16} on the machine ${second.id}`),
+  );
   expect(found).toMatch(/second@example\.com \(.*first@example\.com \(/s);
   for (const text of ["canary-41d7", "first@example.com", "first-laptop"])
     expect([...filesHolding(server.home, text), ...filesHolding(first.home, text)]).toEqual([]);
@@ -138,7 +142,10 @@ test("a freeze stops one person, or everybody, and a rotated key does not stop t
   await server.ok("keys", "rotate");
   await seal();
   await server.ok("freeze", "--person", "first@example.com");
-  await expect.poll(async () => (await first.ask("ls")).why, soon).toContain("frozen");
+  await expect.poll(async () => (await first.ask("ls")).why, soon).toMatch(/frozen.*unfreeze.* on the team's server/);
+  expect((await first.run(["unfreeze"])).stderr).toMatch(
+    /has joined the team at https:.*Run this on your team's server/,
+  );
   expect((await second.ask("ls")).told).toBe("nothing");
   await server.ok("unfreeze", "--person", "first@example.com");
   await server.ok("freeze");

@@ -44,8 +44,8 @@ export function register(program: Command): void {
     .action(handler(list));
   alerts
     .command("ack")
-    .description("record that you have seen an alert")
-    .argument("<id>", "the alert's id, or the start of it")
+    .description("record that you have seen one or more alerts")
+    .argument("<id...>", "each alert's id, or the start of it")
     .action(handler(acknowledge));
   alerts.command("rules").description("list the built-in rules that raise alerts").action(handler(rules));
 }
@@ -83,28 +83,42 @@ function cellsOf(row: Record<string, Cell>): (string | Styled)[] {
   ];
 }
 
-async function acknowledge({ home, args: [given = ""], print }: Invocation<unknown>): Promise<void> {
-  const found = given === "" ? [] : rowObjects(await askTables(home, alertsQuery({ id: given, limit: 2 })));
-  if (found.length > 1) throw usage(`several alerts' ids start with ${given}. Give more of it.`);
-  if (!found[0]) throw new LedgerError("not_found", `no alert has the id ${given}. "ledger alerts" lists them.`);
-  const id = String(found[0].id);
-  const changed = found[0].state === "open";
-  const by = changed ? await acknowledgeAs(home, id) : found[0].acknowledgedBy;
-  print({ id, state: "acknowledged", changed, acknowledgedBy: by }, () => [
-    changed ? `Acknowledged ${id}.` : `${id} was already acknowledged.`,
-  ]);
+/** Every id is looked up first, so that a mistake in one acknowledges none. */
+async function acknowledge({ home, args, print }: Invocation<unknown>): Promise<void> {
+  const found = new Map<string, Record<string, Cell>>();
+  for (const given of args) {
+    const row = await alertBy(home, given);
+    found.set(String(row.id), row);
+  }
+  const open = [...found].flatMap(([id, { state }]) => (state === "open" ? id : []));
+  const by = open.length > 0 ? await acknowledgeAs(home, open) : undefined;
+  const alerts = [...found].map(([id, row]) => {
+    const changed = open.includes(id);
+    return { id, state: "acknowledged", changed, acknowledgedBy: changed ? by : row.acknowledgedBy };
+  });
+  print(args.length === 1 ? { ...alerts[0] } : { alerts }, () =>
+    alerts.map(({ id, changed }) => (changed ? `Acknowledged ${id}.` : `${id} was already acknowledged.`)),
+  );
 }
 
-/** A person signs in where they can. Otherwise all that is known is that they hold the ledger's home. */
-async function acknowledgeAs(home: Home, id: string): Promise<string> {
+async function alertBy(home: Home, given: string): Promise<Record<string, Cell>> {
+  const [row, other] = given === "" ? [] : rowObjects(await askTables(home, alertsQuery({ id: given, limit: 2 })));
+  if (other) throw usage(`several alerts' ids start with ${given}. Give more of it.`);
+  if (!row) throw new LedgerError("not_found", `no alert has the id ${given}. "ledger alerts" lists them.`);
+  return row;
+}
+
+/** A person signs in where they can, once for all. Otherwise all that is known is that they hold the ledger's home. */
+async function acknowledgeAs(home: Home, ids: readonly string[]): Promise<string> {
   const { readRoleKey } = await import("../../ledger/sign-in/role-key.js");
   if (existsSync(home.link) || readRoleKey(home)) {
     return (await import("../signed-in.js")).acting(home, async (server, who) => {
-      await server.ask(`/api/v1/alerts/${id}/ack`, z.object({}), { body: {} });
+      for (const id of ids) await server.ask(`/api/v1/alerts/${id}/ack`, z.object({}), { body: {} });
       return who.personId;
     });
   }
-  await (await import("../services/control.js")).logRecord(home, acknowledgementEvent(id, homeHolder));
+  const { logRecord } = await import("../services/control.js");
+  for (const id of ids) await logRecord(home, acknowledgementEvent(id, homeHolder));
   return homeHolder;
 }
 

@@ -20,7 +20,7 @@ async function link({ home, options: { url }, print }: Invocation<{ url: string 
     throw usage(`${home.root} has a log of its own. Link a new home, with --home or LEDGER_HOME.`);
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw usage("--url is not an address. Write it like http://127.0.0.1:3212.");
-  if ((await statusOf(home)).running) throw usage('this home\'s recorder is running. Run "ledger down" first.');
+  if ((await statusOf(home)).running) throw usage('this home\'s edge is running. Run "ledger down" first.');
   const lease = process.stdin.isTTY ? "" : (await readText("-", 4096)).trim();
   if (!lease)
     throw usage(

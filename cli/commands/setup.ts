@@ -94,10 +94,11 @@ async function setup({ home, options, print }: Invocation<Options>): Promise<num
   const failures = clients.filter(({ error }) => error).length;
   if (!clients.some(({ installed }) => installed))
     throw new LedgerError("settings_invalid", "no hook was installed. Mend what is named above, and run this again.");
-  if (existsSync(home.link)) {
+  const link = readMembership(home);
+  if (link) {
     print({ clients, blindSpots: unrecorded, newestSessionId: null, watchUrl: null }, () => [
       "",
-      'Sessions that you start from now on go to the ledger that this home reports to. "ledger status" shows how that stands.',
+      `Sessions that you start from now on are sent to ${plain(link.url)}. "ledger status" shows whether it can be reached.`,
     ]);
     return failures > 0 ? 3 : 0;
   }

@@ -15,7 +15,7 @@ import { LedgerError } from "../../proto/errors.js";
 import { handler, type Invocation, usage } from "../invocation.js";
 import { namesIn } from "../names.js";
 import { mentionSpool } from "../output/spool.js";
-import { actionLines, storyLines, type Whose } from "../output/story.js";
+import { actionLines, storyLines, type Whose, whoseIn } from "../output/story.js";
 import { findSubject, type Subject } from "../subject.js";
 import { askTables } from "../tables.js";
 import type { ShowSource } from "./show-source.js";
@@ -74,10 +74,7 @@ async function show({ home, json, options, args: [given], print }: Invocation<Op
 }
 
 async function whoseIs(home: Home, entries: readonly Entry[]): Promise<Whose> {
-  const { person, machine } = entries.find((entry) => entry.machine) ?? {};
-  if (!machine) return {};
-  const nameOf = await namesIn(home);
-  return { person: person && nameOf(person), machine: nameOf(machine) };
+  return whoseIn(entries).machine ? whoseIn(entries, await namesIn(home)) : {};
 }
 
 /** Puts approvers' emails in place of their ids, in the steps that are told from these entries. */

@@ -81,7 +81,7 @@ export function printStatus({ home, print }: Invocation<unknown>, status: Status
       : "not connected";
   print({ ...status, server, size, spooled, witnesses, notifications, home: home.root, ...more }, () => [
     server
-      ? `The recorder on this ${machine ? "machine" : "linked home"} is ${state}, with ${counted(spooled, "unsent event")}.`
+      ? `The edge on this ${machine ? "machine" : "linked home"} is ${state}, with ${counted(spooled, "unsent event")}.`
       : `The ledger is ${state}, with ${counted(size, "entry", "entries")}${spooled > 0 ? ` and ${spooled} more waiting to be logged` : ""}.`,
     ...aligned(
       [

@@ -152,7 +152,10 @@ async function invite({ home, options, print }: Invocation<InviteOptions>): Prom
   const { invitation, id, personId, expiresAt } = await (joinedOf(home)
     ? acting(home, (server) => server.ask("/api/v1/invitations", invitedShape, { body: { ...terms, email: person } }))
     : inviteHere(home, person, terms));
-  if (role !== "member") say(`It gives the role ${role} to one key under a passphrase, and never to the machine.`);
+  if (role !== "member")
+    say(
+      `The person chooses a passphrase when they join, and needs it to use the role ${role}, so their agents cannot use it.`,
+    );
   print({ invitation, id, person, personId, role, ci, expiresAt }, () => [plain(invitation)]);
 }
 

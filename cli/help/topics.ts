@@ -22,7 +22,7 @@ export const topics: Readonly<Record<string, Topic>> = {
   "alerts list": { examples: ["ledger alerts list --state open --since 7d"] },
   "alerts ack": {
     more: "If the same thing happens again, the alert opens again.",
-    examples: ["ledger alerts ack alr_cd73f0b523"],
+    examples: ["ledger alerts ack alr_cd73f0b523", "ledger alerts ack alr_cd73f0b523 alr_6fe2d332c9"],
   },
   "alerts rules": {
     more: "Each has the severity that the policy in force gives it.",

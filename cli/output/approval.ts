@@ -1,5 +1,5 @@
 // An approval, for a terminal.
-import { type ApprovalView, fieldsOf, isOpen, ruleOf, spelledOut } from "../../ledger/approvals/view.js";
+import { type ApprovalView, fieldsOf, isOpen, spelledOut, whyAsked } from "../../ledger/approvals/view.js";
 import { riskSign } from "./marks.js";
 import { counted, paint, plain } from "./terminal.js";
 
@@ -18,13 +18,7 @@ export function fullLines(view: ApprovalView): string[] {
   if (preview?.command !== undefined) fields.push(["command", preview.command]);
   return [
     heading(view),
-    ...[
-      asker(view),
-      `It needs approval because of ${ruleOf(view)}.`,
-      preview?.message,
-      unseen(view),
-      ...votes(view),
-    ].flatMap((line) => (line ? `  ${shown(line)}` : [])),
+    ...[asker(view), whyAsked(view), unseen(view), ...votes(view)].flatMap((line) => (line ? `  ${shown(line)}` : [])),
     ...(steps.length > 0 ? ["", paint("bold", "What led here")] : []),
     ...steps.map(({ type, time, summary, result }) => {
       const label = { prompt: "> ", alert: `${riskSign} Alert: `, gap: "Gap: " }[type] ?? "";

@@ -5,12 +5,12 @@ import { isDetailRole } from "../../ledger/details/format.js";
 import type { Story } from "../../ledger/details/story.js";
 import type { Passage } from "../../ledger/readable/passage.js";
 import { passagesOf } from "../../ledger/readable/passages.js";
-import { storyLines } from "./story.js";
+import { storyLines, type Whose, whoseIn } from "./story.js";
 import { paint, plain } from "./terminal.js";
 
 export interface Disclosed {
   /** `isWhole` is false where the bundle may hold only some of the session. */
-  readonly stories: readonly (Story & { readonly isWhole: boolean })[];
+  readonly stories: readonly (Story & Whose & { readonly isWhole: boolean })[];
   readonly parts: readonly {
     readonly index: number;
     readonly actionId: string | undefined;
@@ -32,7 +32,8 @@ export function disclosedIn(held: Held, question: Question): Disclosed {
       return { index, actionId, name, role, passages: passages.length > 0 ? passages : [raw] };
     }),
   );
-  return { stories: told.map(({ story, isWhole }) => ({ ...story, isWhole })), parts };
+  const stories = told.map(({ story, session, isWhole }) => ({ ...story, ...whoseIn(session.entries), isWhole }));
+  return { stories, parts };
 }
 
 export function disclosedLines({ stories, parts }: Disclosed): string[] {

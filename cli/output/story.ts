@@ -4,6 +4,8 @@ import { type Access, pathFrom } from "../../ledger/details/format.js";
 import type { StoryStep } from "../../ledger/details/steps.js";
 import type { Story, Turn } from "../../ledger/details/story.js";
 import { aboutTheRecord, alertsIn, type Raised, recordText } from "../../ledger/readable/marks.js";
+import type { Entry } from "../../proto/entry.js";
+import { type NameOf, unnamed } from "../names.js";
 import { clipped, dollars, shortId, shortSpan } from "./figures.js";
 import { recordCell, riskSign, riskStyles, riskText } from "./marks.js";
 import { counted, paint, plain, type Style } from "./terminal.js";
@@ -12,10 +14,16 @@ const promptLines = 12;
 const commandWidth = 200;
 const fileHeadings: Record<Access, string> = { write: "Files changed", delete: "Files deleted", read: "Files read" };
 
-/** On a team, the person and the machine that something ran on, by name. */
+/** On a team, the person and the machine that something ran on, by name or else by id. */
 export interface Whose {
   readonly person?: string | undefined;
   readonly machine?: string | undefined;
+}
+
+/** Whose these entries are. Outside a team they are nobody's. */
+export function whoseIn(entries: readonly Entry[], nameOf: NameOf = unnamed): Whose {
+  const { person, machine } = entries.find((entry) => entry.machine) ?? {};
+  return machine ? { person: person && nameOf(person), machine: nameOf(machine) } : {};
 }
 
 /** An excerpt is not `isWhole`, and has no record mark of its own. */

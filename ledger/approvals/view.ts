@@ -69,8 +69,18 @@ export function isOpen(state: ApprovalView["state"]): boolean {
   return state === "pending" || state === "approved";
 }
 
+/** The gate's own words to the agent that a call needs approval, which say no more than the rule's name does. */
+const stockWords =
+  /^the policy's (classes\.\w+|rule ".*?") asks for approval of [^.]*\.|It needs a person's approval\.$/;
+
+/** Why it needs approval, and then whatever the policy's author or the detection adds. */
+export function whyAsked(view: Pick<ApprovalView, "reason" | "preview">): string {
+  const added = view.preview?.message?.replace(stockWords, "").trim();
+  return `It needs approval because of ${ruleOf(view)}.${added ? ` ${added}` : ""}`;
+}
+
 /** The part of the policy that asks, in words. */
-export function ruleOf({ reason = "" }: Pick<ApprovalView, "reason">): string {
+function ruleOf({ reason = "" }: Pick<ApprovalView, "reason">): string {
   const [, type, name] = /^(rule|class|alert):(.+)$/.exec(reason) ?? [];
   if (!type) return reason.replaceAll("_", " ") || "the policy";
   if (type === "alert") return `the detection "${name}"`;

@@ -53,7 +53,7 @@ export const signedOnly =
   'This is the key holder\'s signed word. With a copy of the log, "ledger verify --replay" computes the answer again.';
 
 export const gapsUnjudged =
-  'Tool calls that a hook never saw (coverage_gap) are not judged: this bundle does not say which hooks were installed. "ledger verify --session" on the ledger judges them.';
+  'Tool calls that a hook never saw (coverage_gap) are not judged: this bundle does not say which hooks were installed. Ask its sender for the output of "ledger verify --session", which judges them.';
 
 export const commitUnchecked =
   'The files and their ids were not compared with a repository. Run "ledger verify --commit REV --bundle FILE" in a clone.';

@@ -54,6 +54,7 @@ const grounds = new Map([
   ["terminal_input", "it would run whatever is typed at its terminal, which the client does not report"],
   ["target_undetermined", "what it writes or deletes could not be known beforehand"],
   ["ask_unsupported", "it needs a person's approval, and this client cannot ask for one"],
+  ["approved", "it had every approval that it needed"],
   ["approval_rejected", "an approver rejected it"],
   ["approval_timeout", "nobody approved it in time"],
   ["approval_pending", "it needs an approval that it does not have yet"],
@@ -61,7 +62,17 @@ const grounds = new Map([
   ["approval_too_large", "it is too large to show to an approver"],
   ["address_not_allowed", "it leads to a loopback, private or link-local address that the policy does not name"],
   ["ledger_port", "that port is the ledger's own"],
+  ["frozen", "the agent was frozen"],
+  ["budget_exhausted", "a budget in the policy was used up"],
+  ["maturity_too_low", "the agent's attested maturity was below the policy's minimum"],
+  ["assurance_too_low", "the agent's attested assurance was below the policy's minimum"],
   ["policy_missing", "no policy was sealed"],
+  ["policy_unsealed", "the policy had been written but not sealed"],
+  ["policy_invalid", "the policy's file had a mistake, and no policy was sealed"],
+  ["policy_stale", "the machine had not heard from its server for longer than the policy allows"],
+  ["machine_revoked", "the machine had been removed from the team"],
+  ["ledger_unavailable", "the ledger was out of reach"],
+  ["gate_failed", "the gate had an error of its own"],
   ["payload_unreadable", "the hook could not read the call"],
   ["ledger_down", "the ledger was not running"],
   ["ledger_timeout", "the ledger did not answer in time"],
@@ -79,7 +90,11 @@ const warnedOf = new Map<string | undefined, string>([
 export function explanationOf(action: Action, notes: readonly Entry[]): string | undefined {
   const decision = action.entries.findLast(({ event }) => event.decision && event.decision.ruling !== "allow");
   const reasons = decision?.event.decision?.reasons ?? [];
-  if (action.state === "denied") return `Denied because ${groundOf([...reasons, action.outcome?.event.cause ?? ""])}.`;
+  if (action.state === "denied") {
+    const approvalId = reasons[0] === "approval_rejected" ? decision?.event.decision?.approvalId : undefined;
+    const who = approvalId ? ` "ledger approvals show ${approvalId}" says who.` : "";
+    return `Denied because ${groundOf([...reasons, action.outcome?.event.cause ?? ""])}.${who}`;
+  }
   const asking = reasons.filter((reason) => reason !== "approval_pending");
   if (decision) return `Held for a person's approval because ${groundOf(asking)}.`;
   const warning = notes.find(({ event }) => Object.values<unknown>(warningCauses).includes(event.cause))?.event;

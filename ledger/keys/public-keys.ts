@@ -6,6 +6,7 @@ import { readIfPresent } from "../../infra/files.js";
 import type { Home } from "../../infra/home.js";
 import { LedgerError } from "../../proto/errors.js";
 import { type KeyChain, parseChain } from "../proofs/key-chain.js";
+import { whyNoLog } from "../team/membership.js";
 import { native } from "./native.js";
 
 export const chainFile = "log.vkey";
@@ -32,7 +33,7 @@ export function refuseLinked(home: Home): void {
   if (!existsSync(home.link)) return;
   throw new LedgerError(
     "not_found",
-    `${home.root} is linked to a ledger elsewhere, and has no log. Run this on your team's server, or as the user who keeps the ledger.`,
+    `${whyNoLog(home)} Run this on your team's server, or as the user who keeps the ledger.`,
   );
 }
 

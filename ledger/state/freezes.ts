@@ -97,8 +97,9 @@ export function describeFrozen({ agent, person, machine }: Caller): { who: strin
   return { who: who.filter(Boolean).join(" "), lift: ["ledger unfreeze", ...flags].filter(Boolean).join(" ") };
 }
 
-/** What to tell whoever a freeze has stopped. */
-export function frozenError(freeze: Freeze): LedgerError {
+/** What to tell whoever a freeze has stopped. A machine that has joined a team cannot lift one itself. */
+export function frozenError(freeze: Freeze, isJoined = false): LedgerError {
   const { who, lift } = describeFrozen(freeze);
-  return new LedgerError("frozen", `${who} is frozen. A person can lift that with "${lift}".`);
+  const where = isJoined ? " on the team's server" : "";
+  return new LedgerError("frozen", `${who} is frozen. A person can lift that with "${lift}"${where}.`);
 }

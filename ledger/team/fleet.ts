@@ -129,7 +129,7 @@ function endOf({ revoked, expiresAt, ci }: Machine, now: number): Problem | unde
 
 function silenceProblem(stopped: boolean): Problem {
   return stopped
-    ? { reason: "stopped", detail: "its recorder was stopped", remedy: 'Run "ledger up" on the machine.' }
+    ? { reason: "stopped", detail: "its edge was stopped", remedy: 'Run "ledger up" on the machine.' }
     : {
         reason: "not_heard",
         detail: "the server no longer hears from it",

@@ -42,6 +42,14 @@ export function memberId(membership: { machine: string } | { agent: string }): s
   return "machine" in membership ? membership.machine : `link:${membership.agent}`;
 }
 
+/** Why a home that has link.json cannot answer from a log, as the first sentence of an error. */
+export function whyNoLog(home: Home): string {
+  const membership = readMembership(home);
+  return membership?.version === 2
+    ? `this machine has joined the team at ${membership.url}, and has no log of its own.`
+    : `${home.root} is linked to a ledger elsewhere, and has no log.`;
+}
+
 export function writeMembership(home: Home, membership: Membership): void {
   replaceFileSync(home.link, `${JSON.stringify(membership, null, 2)}\n`);
 }

@@ -40,7 +40,7 @@ export function createGate(edge: Edge, monitor: Pick<CallMonitor, "judge">): Con
     // This may refresh the records, as after a laptop's sleep, so the freezes and the policy are read after it.
     const doubt = await state.doubt(known ? policyOf(known).offline : Number.POSITIVE_INFINITY);
     const freeze = freezeOf(await freezes.current(), { agent, person, machine }, Date.now());
-    return { sealed: await policies.current(), stop: freeze ? frozenError(freeze) : doubt };
+    return { sealed: await policies.current(), stop: freeze ? frozenError(freeze, person !== undefined) : doubt };
   }
 
   async function claim(policy: Policy, asked: Omit<Claim, "limits" | "finished">): Promise<void> {

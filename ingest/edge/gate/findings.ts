@@ -12,7 +12,7 @@ export interface Finding {
   readonly nativeAllow?: boolean | undefined;
 }
 
-const denials = {
+export const denials = {
   shell_syntax: "the command is not valid shell syntax. Correct it.",
   shell_bound: "it is too large or too deeply nested to review. Split it into smaller calls.",
   program_undetermined: "the program's name depends on a variable or on output. Spell the name out.",

@@ -5,7 +5,7 @@ import type { Pairing } from "./pairing.js";
 import type { Reply } from "./provider.js";
 import type { Call } from "./session.js";
 
-const faults = {
+export const faults = {
   ledger_down: 'the ledger is not running. Try again in a few seconds, or ask the user to run "ledger up".',
   ledger_timeout: 'the ledger did not answer in time. Try again, or ask the user to check "ledger status".',
   ledger_error: 'the ledger could not decide. Try again, or ask the user to check "ledger status".',

@@ -7,8 +7,8 @@ import {
   fieldsOf,
   isOpen,
   type Preview,
-  ruleOf,
   spelledOut,
+  whyAsked,
 } from "../../../../../ledger/approvals/view.js";
 import type { Vote } from "../../../../../ledger/state/approvals.js";
 import { messageOf } from "../../../../../proto/errors.js";
@@ -107,7 +107,7 @@ function Facts(view: ApprovalView): VNode {
   const facts = {
     Folder: preview?.cwd,
     "Asked by": askerOf(view),
-    Why: `Because of ${ruleOf(view)}${preview?.message ? `: ${preview.message}` : "."}`,
+    Why: whyAsked(view),
     Asked: moment(view.requestedAt),
     Waiting: waitingUntil
       ? `for ${left(waitingUntil)} more`

@@ -3,7 +3,14 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 const folders = ["adapters", "cli", "infra", "ingest", "ledger", "projectors", "proto"];
-const files = ["build.mjs", "bundle-programs.mjs", "package.json", "package-lock.json", "tsconfig.json"];
+const files = [
+  "build.mjs",
+  "bundle-chunks.mjs",
+  "bundle-programs.mjs",
+  "package.json",
+  "package-lock.json",
+  "tsconfig.json",
+];
 
 // A folder's own time changes when a file in it is deleted.
 const inputs = [

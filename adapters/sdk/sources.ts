@@ -4,7 +4,6 @@ import type { Home } from "../../infra/home.js";
 import { type Bridge, callBridge } from "../../ingest/edge/delivery/http.js";
 import type { NatsCredentials } from "../../ingest/edge/delivery/nats.js";
 import { damagedTile, decodeBundle, tilePath, tileWidth } from "../../ledger/log/layout.js";
-import { openLog } from "../../ledger/log/open.js";
 import { peekCheckpoint } from "../../ledger/proofs/checkpoint.js";
 import { hasCode, LedgerError } from "../../proto/errors.js";
 import { subjects } from "../../proto/subjects.js";
@@ -16,6 +15,7 @@ const pollMillis = 100;
 
 export function homeSource(home: Home): Source {
   return async function* (from, signal) {
+    const { openLog } = await import("../../ledger/log/open.js");
     const follow = oneLog();
     for (let next = from; !signal.aborted; await pause(signal)) {
       const { log, checkpoint } = openLog(home);

@@ -2,7 +2,6 @@ import { locateHome } from "../../infra/home.js";
 import { callBridge } from "../../ingest/edge/delivery/http.js";
 import { native } from "../../ledger/keys/native.js";
 import { loadChain } from "../../ledger/keys/public-keys.js";
-import { openLog } from "../../ledger/log/open.js";
 import { parseChain } from "../../ledger/proofs/key-chain.js";
 import { checkProof, formatProof } from "../../ledger/proofs/tlog-proof.js";
 import { decodeEntry, type Entry } from "../../proto/entry.js";
@@ -45,6 +44,7 @@ export async function* subscribe(options: SubscribeOptions = {}): AsyncGenerator
 
   async function proofOf(index: number): Promise<string> {
     if (bridge) return String(JSON.parse((await callBridge(bridge, `/api/v1/proofs/${index}`)).toString()).proof);
+    const { openLog } = await import("../../ledger/log/open.js");
     const { log, checkpoint } = openLog(home);
     return formatProof(index, log.inclusionProof(index, checkpoint.size), checkpoint);
   }

@@ -51,7 +51,7 @@ test("a hook that is turned off and a person who is erased show on an open page,
   await shows(
     page,
     ".fleet > li:first-child",
-    /attention.*settings drift.*is changed or turned off\. Run "ledger hooks health"/s,
+    /attention.*settings drift.*is changed or turned off\. On the machine, run "ledger hooks install --provider claude-code"/s,
   );
   await shows(page, ".fleet > li:last-child", /revoked.*The name is erased/s);
   expect(await page.innerText("main")).not.toContain("bob");

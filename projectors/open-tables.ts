@@ -134,12 +134,7 @@ export class OpenTables {
 
   async #project(minSize = 0): Promise<void> {
     const { log, checkpoint } = this.#host.feed.current(minSize);
-    const { projection } = this.#database;
-    const { signal } = this.#closing;
-    while (projection.size < checkpoint.size && !signal.aborted) {
-      const end = Math.min(projection.size + projection.batches.transactionEntries, checkpoint.size);
-      await projection.apply(log, log.entries(projection.size, end), end, signal);
-    }
+    await this.#database.projection.catchUp(log, checkpoint.size, this.#closing.signal);
   }
 
   async #loadDetails(): Promise<"open" | "locked"> {

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import fc from "fast-check";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { actionsOf } from "../ledger/lifecycle/action.js";
 import type { Log } from "../ledger/log/log.js";
 import { subjects } from "../proto/subjects.js";
@@ -66,10 +66,8 @@ test.for([100_000, 2048, 777])(
   "each action has one row, judged from all its steps, at %i entries a transaction",
   async (step) => {
     const { projection, expectFirst } = await emptyTables();
-    while (projection.size < log.size) {
-      const end = Math.min(projection.size + step, log.size);
-      await projection.apply(log, log.entries(projection.size, end), end);
-    }
+    projection.batches = { ...projection.batches, transactionEntries: step };
+    await projection.catchUp(log, log.size);
     await expectFirst(log.size);
   },
 );
@@ -77,15 +75,15 @@ test.for([100_000, 2048, 777])(
 test("a transaction that is told to stop keeps what it had done, and the next goes on from there", async () => {
   const { projection, expectFirst } = await emptyTables();
   const stopping = new AbortController();
-  function* entries() {
-    for (const entry of log.entries()) {
-      if (entry.index === 5000) stopping.abort();
-      yield entry;
-    }
-  }
-  await projection.apply(log, entries(), log.size, stopping.signal);
+  const read = log.entry.bind(log);
+  const reading = vi.spyOn(log, "entry").mockImplementation((index) => {
+    if (index === 5000) stopping.abort();
+    return read(index);
+  });
+  await projection.catchUp(log, log.size, stopping.signal);
+  reading.mockRestore();
   await expectFirst(4864);
-  await projection.apply(log, log.entries(projection.size), log.size);
+  await projection.catchUp(log, log.size);
   await expectFirst(log.size);
 });
 

@@ -10,13 +10,18 @@ import { schemaSql, schemaVersion, storedColumns, tables } from "./tables/schema
 
 /** These sizes affect speed and memory only. No row depends on them, and no signed answer. */
 export interface Batches {
-  /** Each transaction searches every earlier step once, so a long log needs long transactions to project in linear time. */
+  /**
+   * Each transaction searches every earlier step once, so a long log needs long transactions to project in linear time.
+   * They should fill whole row groups too, or DuckDB's next checkpoint rewrites the table to merge the partial ones.
+   */
   readonly transactionEntries: number;
-  /** How many entries are decoded at once. With few, they are garbage before the collector has to copy them. */
+  /** How many chosen entries are decoded at once. With few, they are garbage before the collector has to copy them. */
   readonly sliceEntries: number;
 }
 
-export const usualBatches: Batches = { transactionEntries: 262_144, sliceEntries: 256 };
+const duckdbRowGroup = 122_880;
+
+export const usualBatches: Batches = { transactionEntries: 2 * duckdbRowGroup, sliceEntries: 256 };
 
 const entryTables = tables
   .filter((table) => "rowsOfEntry" in table)
@@ -60,10 +65,27 @@ export class Projection {
   }
 
   /**
-   * Adds entries, in log order, and records that the tables now reflect the log's first `size`.
+   * Adds what the tables lack of the log's first `size` entries.
    * Once `stopping` is aborted it ends early, and records how far it got.
    */
-  async apply(log: Log, entries: Iterable<Entry>, size: number, stopping?: AbortSignal): Promise<void> {
+  async catchUp(log: Log, size: number, stopping?: AbortSignal): Promise<void> {
+    while (this.size < size && !stopping?.aborted) {
+      const end = Math.min(this.size + this.batches.transactionEntries, size);
+      await this.#transact(log, log.entriesByTile(this.size, end), end, stopping);
+    }
+  }
+
+  /** Adds chosen entries, in log order, and records that the tables now reflect the log's first `size`. */
+  apply(log: Log, entries: Iterable<Entry>, size: number): Promise<void> {
+    return this.#transact(log, slicesOf(entries, this.batches.sliceEntries), size);
+  }
+
+  async #transact(
+    log: Log,
+    slices: Iterable<Entry[]> | AsyncIterable<Entry[]>,
+    size: number,
+    stopping?: AbortSignal,
+  ): Promise<void> {
     const connection = this.#connection;
     let reached = size;
     const runs = this.#runs ?? (await Runs.read(connection));
@@ -71,7 +93,7 @@ export class Projection {
     await connection.run("BEGIN");
     try {
       const actions = new ActionRows(this.#appending, runs);
-      for (const slice of slicesOf(entries, this.batches.sliceEntries)) {
+      for await (const slice of slices) {
         if (stopping?.aborted) {
           reached = slice[0]?.index ?? size;
           break;

@@ -7,6 +7,7 @@ import { sameBytes } from "../proofs/primitives.js";
 import { CompactRange } from "./compact-range.js";
 import { type Hash, hashChildren, hashLeaf, holdsHash, putHash, subtreeHash } from "./hashing.js";
 import { countAt, damagedTile, hashBytes, levelsOf, tileHeight, tilePath, tileWidth } from "./layout.js";
+import { readWholeTiles } from "./read-ahead.js";
 import { readEntryBundle, readHashTile } from "./tile-files.js";
 
 /**
@@ -87,6 +88,22 @@ export class Log {
     for (let index = start; index < end; index += 1) yield this.entry(index);
   }
 
+  /** The same entries, a tile at a time. For a long run, it keeps the disk ahead of the caller. */
+  async *entriesByTile(start: number, end: number): AsyncGenerator<Entry[]> {
+    const tileOf = (index: number): number => Math.floor(index / tileWidth);
+    const stored = readWholeTiles(this.folder, tileOf(start), tileOf(Math.min(end, this.#tailStart)));
+    for (let next = start; next < end; ) {
+      const { done, value } = await stored.next();
+      if (!done) {
+        this.#keepProved(0, value.tile, value.hashes);
+        this.#bundles.set(value.tile, value.entries);
+      }
+      const tileEnd = Math.min(end, (tileOf(next) + 1) * tileWidth);
+      yield [...this.entries(next, tileEnd)];
+      next = tileEnd;
+    }
+  }
+
   inclusionProof(index: number, size: number): Uint8Array[] {
     return proveInclusion(native, this.node, index, size);
   }
@@ -97,16 +114,8 @@ export class Log {
 
   /** A tile of hashes. One at the right edge is padded to full width. */
   hashTile(level: number, tile: number): Buffer {
-    const key = tile * 8 + level;
-    const known = this.#fresh[level]?.get(tile) ?? this.#tiles.get(key);
-    if (known) return known;
-    const hashes = readHashTile(this.folder, level, tile, tileWidth);
-    const parent = this.hashTile(level + 1, Math.floor(tile / tileWidth));
-    if (holdsHash(parent, tile % tileWidth, subtreeHash(hashes, 0, tileWidth))) {
-      this.#tiles.set(key, hashes);
-      return hashes;
-    }
-    throw damagedTile(tilePath(level, tile, tileWidth), "does not match the signed checkpoint");
+    const known = this.#fresh[level]?.get(tile) ?? this.#tiles.get(tileKey(level, tile));
+    return known ?? this.#keepProved(level, tile, readHashTile(this.folder, level, tile, tileWidth));
   }
 
   readonly node: NodeReader = (height, index) => hashAsBytes(this.#node(height, index));
@@ -120,6 +129,14 @@ export class Log {
     this.#fresh.forEach((tiles, level) => {
       for (const tile of tiles.keys()) if ((tile + 1) * tileWidth <= countAt(level, size)) tiles.delete(tile);
     });
+  }
+
+  #keepProved(level: number, tile: number, hashes: Buffer): Buffer {
+    const parent = this.hashTile(level + 1, Math.floor(tile / tileWidth));
+    if (!holdsHash(parent, tile % tileWidth, subtreeHash(hashes, 0, tileWidth)))
+      throw damagedTile(tilePath(level, tile, tileWidth), "does not match the signed checkpoint");
+    this.#tiles.set(tileKey(level, tile), hashes);
+    return hashes;
   }
 
   /** Tiles store every eighth height. A node between them is computed from its children, and kept for the next proof. */
@@ -158,3 +175,5 @@ export class Log {
     throw damagedTile(tilePath("entries", tile, width), `holds an entry ${index} that is not the one signed`);
   }
 }
+
+const tileKey = (level: number, tile: number): number => tile * 8 + level;
